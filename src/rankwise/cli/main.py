@@ -1,0 +1,118 @@
+"""The entry point: the commands, and what becomes of errors, warnings and a closed pipe."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from rankwise.cli.terminal import say
+from rankwise.core.errors import RankwiseError, RankwiseWarning
+from rankwise.core.progress import logger, showing
+from rankwise.core.version import __version__
+
+# Each is a function in the module of its name, which imports heavy code only when called.
+COMMANDS = [
+    "demo",
+    "split",
+    "train",
+    "rank",
+    "similar",
+    "diversify",
+    "forecast",
+    "evaluate",
+    "info",
+    "export",
+    "serve",
+]
+STUDIES = ["diversity", "forecast"]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"rankwise {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train a ranker, make its lists diverse, and know how good each list is."""
+
+
+def build_app() -> typer.Typer:
+    plain: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
+    app = typer.Typer(callback=_root, add_completion=False, pretty_exceptions_enable=False, **plain)
+    for name in COMMANDS:
+        app.command(name)(getattr(import_module(f"rankwise.cli.{name}"), name))
+    study = typer.Typer(help="Run a whole comparison, and write its report.", **plain)
+    for name in STUDIES:
+        study.command(name)(getattr(import_module(f"rankwise.cli.study_{name}"), f"study_{name}"))
+    app.add_typer(study, name="study")
+    return app
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def _remarks_on_stderr() -> Iterator[None]:
+    said: set[str] = set()
+
+    def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(f"Warning: {message}")
+
+    handler, level = _Remarks(), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", RankwiseWarning)
+            warnings.showwarning = show_warning
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+@contextmanager
+def _bars_on_terminal() -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    try:
+        with showing(bars):
+            yield
+    finally:
+        bars.stop()
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit: 0 when done, 2 on bad input, 130 on Ctrl-C."""
+    try:
+        with _remarks_on_stderr(), _bars_on_terminal():
+            build_app()(args=arguments, prog_name="rankwise")
+    except RankwiseError as error:
+        say(f"Error: {error}")
+        sys.exit(2)
+    except MemoryError:
+        say("Error: This job needs more memory than is free. Nothing was overwritten.")
+        sys.exit(2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,61 @@
+"""Ragged arrays: one flat array, and the offset at which each row starts."""
+
+import numpy as np
+
+from rankwise.core.types import Array, Codes, Mask, Offsets, Positions
+
+
+def offsets_of(lengths: Array) -> Offsets:
+    """
+    >>> offsets_of(np.array([2, 0, 1])).tolist()
+    [0, 2, 2, 3]
+    """
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def row_of_each(offsets: Offsets) -> Codes:
+    """
+    >>> row_of_each(np.array([0, 2, 2, 3])).tolist()
+    [0, 0, 2]
+    """
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def place_in_row(offsets: Offsets) -> Positions:
+    """
+    >>> place_in_row(np.array([0, 2, 2, 3])).tolist()
+    [0, 1, 0]
+    """
+    return np.arange(offsets[-1], dtype=np.int64) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
+def take_rows(offsets: Offsets, rows: Array) -> tuple[Offsets, Positions]:
+    """Return the offsets of these rows and the positions of their entries. Row -1 is empty.
+
+    >>> [part.tolist() for part in take_rows(np.array([0, 2, 2, 3]), np.array([2, -1, 0]))]
+    [[0, 1, 1, 3], [2, 0, 1]]
+    """
+    starts = offsets[rows]
+    lengths = np.where(rows < 0, 0, offsets[rows + 1] - starts)
+    taken = offsets_of(lengths)
+    return taken, np.arange(taken[-1], dtype=np.int64) + np.repeat(starts - taken[:-1], lengths)
+
+
+def keep_entries(offsets: Offsets, keep: Mask) -> Offsets:
+    """Return the offsets that are left when only the marked entries stay.
+
+    >>> keep_entries(np.array([0, 2, 2, 3]), np.array([False, True, True])).tolist()
+    [0, 1, 1, 2]
+    """
+    return offsets_of(keep)[offsets]
+
+
+def group_by_row(row: Array, rows: int) -> tuple[Offsets, Positions]:
+    """Return the offsets and the stable order that bring each row's entries together.
+
+    >>> [part.tolist() for part in group_by_row(np.array([1, 0, 1]), 3)]
+    [[0, 1, 3, 3], [1, 0, 2]]
+    """
+    return offsets_of(np.bincount(row, minlength=rows)), np.argsort(row, kind="stable")

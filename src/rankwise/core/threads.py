@@ -1,0 +1,97 @@
+"""Work in blocks on a thread pool, with results that do not depend on the number of threads.
+
+Blocks are cut by the size of the job alone, and BLAS runs single-threaded inside them.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from rankwise.core.errors import SettingError
+from rankwise.core.types import Array
+
+T = TypeVar("T")
+Span: TypeAlias = tuple[int, int]
+
+
+def thread_count(threads: int | None) -> int:
+    """Return `threads`, or else RANKWISE_THREADS, or else the cores this process may use."""
+    asked = str(os.environ.get("RANKWISE_THREADS", "") if threads is None else threads)
+    if not asked:
+        if sys.platform == "linux":
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if not asked.isdecimal() or int(asked) < 1:
+        raise SettingError(f"threads must be a whole number of at least 1, not {asked}.")
+    return int(asked)
+
+
+def even_spans(count: int, size: int) -> list[Span]:
+    """Cut range(count) into spans of `size`.
+
+    >>> even_spans(5, 2)
+    [(0, 2), (2, 4), (4, 5)]
+    """
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def weighted_spans(cumulative: Array, size: float) -> list[Span]:
+    """Cut rows into spans that each cost about `size`, given the cost before each row.
+
+    >>> weighted_spans(np.array([0, 10, 11, 12, 20]), 10)
+    [(0, 1), (1, 4)]
+    """
+    cuts = np.searchsorted(cumulative, np.arange(size, cumulative[-1], size))
+    edges = np.unique(np.r_[0, cuts, len(cumulative) - 1]).tolist()
+    return [(edges[i], edges[i + 1]) for i in range(len(edges) - 1)]
+
+
+def map_spans(work: Callable[[int, int], T], spans: Sequence[Span], threads: int | None) -> list[T]:
+    """Call `work(start, stop)` for each span, and return the results in order."""
+    workers = min(thread_count(threads), len(spans))
+    if workers <= 1:
+        return [work(start, stop) for start, stop in spans]
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(pool.map(lambda span: work(*span), spans))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@lru_cache(maxsize=1)
+def _blas_libraries(modules_loaded: int) -> Any:
+    # The search takes milliseconds, and only an import can change its answer.
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SharedBlasLimit:
+    """The limit is process-wide, so the first thread in sets it and the last one out lifts it."""
+
+    lock = threading.Lock()
+    holders = 0
+    undo = ExitStack()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread, so that it neither oversubscribes nor rounds differently."""
+    shared = _SharedBlasLimit
+    with shared.lock:
+        if not shared.holders:
+            shared.undo.enter_context(_blas_libraries(len(sys.modules)).limit(limits=1))
+        shared.holders += 1
+    try:
+        yield
+    finally:
+        with shared.lock:
+            shared.holders -= 1
+            if not shared.holders:
+                shared.undo.close()

@@ -1,0 +1,1 @@
+"""The five nouns, their splits and the distances between items."""

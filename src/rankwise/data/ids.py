@@ -1,0 +1,140 @@
+"""The caller's ids, and the integer codes that stand for them inside."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.stored import Stored, require
+from rankwise.core.types import Array, Codes
+
+IdsLike: TypeAlias = "Ids | pl.Series | Iterable[Any] | str | int"
+
+_FEW = 64  # up to this many look-ups, a dictionary beats a join
+
+
+@dataclass(frozen=True, eq=False)
+class Ids(Stored, kind="ids"):
+    """Distinct ids, of the type that the caller gave. An id's code is its position.
+
+    >>> Ids.of([7, 12]).find(["12", "007"]).tolist()
+    [1, -1]
+    """
+
+    values: pl.Series
+
+    @staticmethod
+    def of(ids: IdsLike) -> "Ids":
+        """Return the distinct ids, in the order in which they first appear."""
+        return ids if isinstance(ids, Ids) else Ids(as_series(ids).unique(maintain_order=True))
+
+    @staticmethod
+    def encode(column: IdsLike, *, sort: bool = False) -> tuple["Ids", Codes]:
+        """Return a column's distinct ids and each row's code.
+
+        Sorted ids make a model independent of the order of its training rows.
+        """
+        series = as_series(column)
+        ids = Ids.of(series)
+        if sort:
+            ids = Ids(ids.values.gather(typed_ids(ids.text).arg_sort()))
+        return ids, _positions(series, ids.values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def text(self) -> pl.Series:
+        return id_text(self.values)
+
+    @cached_property
+    def _code_of_text(self) -> dict[str, int]:
+        return {text: code for code, text in enumerate(self.text.to_list())}
+
+    def find(self, wanted: IdsLike) -> Codes:
+        """Return the code of each id, or -1. Ids of different types match by their text."""
+        if wanted is self:
+            return np.arange(len(self), dtype=np.int32)
+        series = as_series(wanted)
+        if len(series) <= _FEW:
+            codes = self._code_of_text
+            return np.array([codes.get(text, -1) for text in id_text(series).to_list()], np.int32)
+        if series.dtype == self.values.dtype:
+            return _positions(series, self.values)
+        return _positions(id_text(series), self.text)
+
+    def decode(self, codes: Array) -> pl.Series:
+        """Return the id of each code."""
+        return self.values.gather(codes)
+
+    def take(self, codes: Array) -> "Ids":
+        """Return the ids with these distinct codes."""
+        return Ids(self.decode(codes))
+
+    def to_list(self) -> list[Any]:
+        return self.values.to_list()
+
+    def verify(self) -> None:
+        require(isinstance(self.values, pl.Series), "ids are not a column")
+        require(self.values.n_unique() == len(self), "an id appears twice")
+        require(not self.values.has_nulls(), "an id is missing")
+
+
+def as_series(ids: IdsLike) -> pl.Series:
+    """Return ids as a column. Mixed types and categories become text."""
+    if isinstance(ids, Ids):
+        return ids.values
+    if isinstance(ids, pl.Series):
+        series = ids
+    elif isinstance(ids, np.ndarray) and ids.dtype != object:
+        series = pl.Series(ids)
+    else:
+        alone = isinstance(ids, str) or not isinstance(ids, Iterable)
+        given: Any = [ids] if alone else ids
+        listed = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
+        listed = [value.item() if isinstance(value, np.generic) else value for value in listed]
+        if not all(type(value) is int and abs(value) < 2**63 for value in listed):
+            kinds = {type(value) for value in listed}
+            if kinds != {float}:
+                listed = [None if value is None else str(value) for value in listed]
+        series = pl.Series(listed, dtype=None if listed else pl.Int64)
+    if isinstance(series.dtype, pl.Categorical | pl.Enum):
+        return series.cast(pl.String)
+    return series
+
+
+def id_text(series: pl.Series) -> pl.Series:
+    """Spell each id. A whole float is spelt as an integer, which is what pandas made it from."""
+    text = series.cast(pl.String)
+    return text.str.strip_suffix(".0") if series.dtype.is_float() else text
+
+
+def typed_ids(text: pl.Series) -> pl.Series:
+    """Return integers if every id survives the round trip through int64, or else the text.
+
+    >>> typed_ids(pl.Series(["7", "12"])).to_list(), typed_ids(pl.Series(["007"])).to_list()
+    ([7, 12], ['007'])
+    """
+    numbers = text.cast(pl.Int64, strict=False)
+    return numbers if numbers.cast(pl.String).equals(text) else text
+
+
+def concat_ids(columns: Sequence[pl.Series]) -> pl.Series:
+    """Join columns of ids end to end, as text where their types differ."""
+    filled = [column for column in columns if len(column)] or [columns[0]]
+    if len({column.dtype for column in filled}) > 1:
+        whole = all(column.dtype.is_integer() for column in filled)
+        text = pl.concat([id_text(column) for column in filled])
+        return typed_ids(text) if whole else text
+    return pl.concat(filled)
+
+
+def _positions(column: pl.Series, distinct: pl.Series) -> Codes:
+    if not len(distinct):
+        return np.full(len(column), -1, np.int32)
+    codes = pl.Series(np.arange(len(distinct), dtype=np.int32))
+    found = column.replace_strict(distinct, codes, default=-1, return_dtype=pl.Int32)
+    return found.to_numpy(writable=True)

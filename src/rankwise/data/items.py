@@ -1,0 +1,123 @@
+"""What is known about each item."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import require_choice
+from rankwise.core.ragged import row_of_each, take_rows
+from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
+from rankwise.core.types import Codes, Mask, Offsets, Singles
+from rankwise.data.ids import Ids
+
+
+@dataclass(frozen=True, eq=False)
+class Tags(Stored, kind="tags"):
+    """Each item's distinct tags, as rising codes into the sorted `names`."""
+
+    names: Ids
+    offsets: Offsets
+    tag: Codes
+
+    def take(self, rows: Codes) -> "Tags":
+        offsets, at = take_rows(self.offsets, rows)
+        return Tags(self.names, offsets, self.tag[at])
+
+    def having(self, tags: Codes) -> Mask:
+        """Mark the items that have any of these tags."""
+        marked = np.zeros(len(self.offsets) - 1, np.bool_)
+        marked[row_of_each(self.offsets)[np.isin(self.tag, tags)]] = True
+        return marked
+
+    def to_lists(self) -> list[list[str]]:
+        names = self.names.text.gather(self.tag).to_list()
+        return [names[self.offsets[i] : self.offsets[i + 1]] for i in range(len(self.offsets) - 1)]
+
+    def verify(self) -> None:
+        require_codes("a tag", self.tag, len(self.names))
+        require_offsets("the tag index", self.offsets, len(self.offsets) - 1, len(self.tag))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Items(Stored, kind="items"):
+    """Items with their tags, vectors or distances, and perhaps titles and groups.
+
+    Distances come from `matrix` if there is one, or else `vectors`, or else `tags`. An item is
+    untagged, and has no distances, if it has no tags, a zero vector, or NaN on the diagonal.
+    """
+
+    ids: Ids
+    tags: Tags | None = None
+    vectors: Singles | None = None
+    matrix: Singles | None = None
+    titles: pl.Series | None = None
+    groups: pl.Series | None = None
+    distance: str = "cosine"
+
+    def __post_init__(self) -> None:
+        require_choice("distance", self.distance, ["cosine", "jaccard"])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"Items({len(self):,} items, {int(self.tagged.sum()):,} with distances)"
+
+    @property
+    def tagged(self) -> Mask:
+        """Mark the items that have distances."""
+        if self.matrix is not None:
+            return ~np.isnan(self.matrix.diagonal())
+        if self.vectors is not None:
+            return np.asarray(self.vectors.any(axis=1))
+        if self.tags is not None:
+            return np.diff(self.tags.offsets) > 0
+        return np.zeros(len(self), np.bool_)
+
+    def aligned(self, ids: Ids) -> "Items":
+        """Return a row for each of these ids, in their order. An absent item is untagged."""
+        if ids is self.ids:
+            return self
+        rows = self.ids.find(ids)
+        absent = rows < 0
+        vectors = matrix = None
+        if self.vectors is not None:
+            vectors = self.vectors[rows]
+            vectors[absent] = 0
+        if self.matrix is not None:
+            matrix = self.matrix[np.ix_(rows, rows)]
+            matrix[absent] = matrix[:, absent] = np.nan
+        at = pl.Series(rows).replace(-1, None)
+        return replace(
+            self,
+            ids=ids,
+            tags=None if self.tags is None else self.tags.take(rows),
+            vectors=vectors,
+            matrix=matrix,
+            titles=None if self.titles is None else self.titles.gather(at),
+            groups=None if self.groups is None else self.groups.gather(at),
+        )
+
+    def to_frame(self) -> pl.DataFrame:
+        """Return the column item, then whichever of title, tags, vector and group there are."""
+        tags = None if self.tags is None else self.tags.to_lists()
+        columns = {
+            "item": self.ids.values,
+            "title": self.titles,
+            "tags": None if tags is None else pl.Series(tags, dtype=pl.List(pl.String)),
+            "vector": None if self.vectors is None else pl.Series(self.vectors),
+            "group": self.groups,
+        }
+        return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+    def verify(self) -> None:
+        count = len(self)
+        require(self.tags is None or len(self.tags.offsets) == count + 1, "tags do not fit items")
+        if self.vectors is not None:
+            require_finite("the item vectors", self.vectors, np.float32, count, None)
+        if self.matrix is not None:
+            fits = self.matrix.shape == (count, count) and self.matrix.dtype == np.float32
+            require(fits, "the distance matrix does not fit the items")
+        for column in (self.titles, self.groups):
+            require(column is None or len(column) == count, "a column does not fit the items")

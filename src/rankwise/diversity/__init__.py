@@ -1,0 +1,1 @@
+"""Re-rankers, regularisers, tilt and the search for a gain."""

@@ -1,0 +1,1 @@
+"""The names of models, `load`, and other systems' model formats."""

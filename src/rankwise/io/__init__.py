@@ -1,0 +1,1 @@
+"""Readers, writers, data sets and the model container."""

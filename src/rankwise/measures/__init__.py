@@ -1,0 +1,1 @@
+"""Accuracy, diversity and significance."""
