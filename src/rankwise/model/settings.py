@@ -58,7 +58,7 @@ def _accepts(annotation: Any, value: Any) -> bool:
     if annotation is int:
         return isinstance(value, Integral) and not isinstance(value, bool)
     if annotation is float:
-        return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < math.inf
+        return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
     return annotation is Any or isinstance(value, origin or annotation)
 
 

@@ -1,0 +1,157 @@
+"""Distances among the items of one list, for kernels. No items × items matrix is formed.
+
+A kernel opens a `Pool` on a list, then asks for one member's distances to all the others. For
+tags, the pool chains together the members that share each tag, so that a row of distances costs
+only the overlaps that exist.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankwise.core.errors import InputError
+from rankwise.core.jit import kernel, summing_kernel
+from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles
+from rankwise.data.ids import Ids
+from rankwise.data.items import Items
+
+COSINE, JACCARD, VECTORS, MATRIX = range(4)
+
+
+class Space(NamedTuple):
+    """`Items` as kernels see them. Arrays that the form does not use are empty."""
+
+    form: int
+    tagged: Mask
+    offsets: Offsets
+    tag: Codes
+    tag_count: int
+    dense: Singles  # unit vectors, or the caller's matrix
+
+
+class Pool(NamedTuple):
+    """The members of one list. It owns its arrays, so threads never share a reference count."""
+
+    form: int
+    tagged: Mask
+    size: Doubles  # Jaccard: the number of tags. Cosine: one over its root
+    starts: Codes  # each member's first tag entry
+    first: Codes  # for each entry, the head of its tag's chain
+    following: Codes  # the next entry in the chain, or -1
+    owner: Codes
+    dense: Singles
+
+
+def space_of(items: Items, ids: Ids | None = None) -> Space:
+    """Return the distances among `ids`, indexed by their codes, or among all the items."""
+    items = items if ids is None else items.aligned(ids)
+    offsets, tag = np.zeros(1, np.int64), np.zeros(0, np.int32)
+    if items.matrix is not None:
+        return Space(MATRIX, items.tagged, offsets, tag, 0, np.require(items.matrix, "f4", "CW"))
+    if items.vectors is not None:
+        if items.distance != "cosine":
+            raise InputError("Jaccard distance is for tags. Use --distance cosine with vectors.")
+        return Space(VECTORS, items.tagged, offsets, tag, 0, unit_rows(items.vectors))
+    if items.tags is None:
+        raise InputError(
+            "These items have no tags or vectors to measure distances by. "
+            "Name the column with --columns tags=NAME."
+        )
+    return Space(
+        COSINE if items.distance == "cosine" else JACCARD,
+        items.tagged,
+        np.require(items.tags.offsets, np.int64, "CW"),
+        np.require(items.tags.tag, np.int32, "CW"),
+        len(items.tags.names),
+        np.zeros((0, 0), np.float32),
+    )
+
+
+def unit_rows(vectors: Singles) -> Singles:
+    """Scale each row to length 1. A zero row stays zero."""
+    length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+    unit = np.empty(vectors.shape, np.float32)
+    return np.divide(vectors, np.where(length > 0, length, 1)[:, None], out=unit)
+
+
+@kernel
+def chain_heads(space: Space) -> Codes:
+    """Return the scratch array that one thread passes to each `open_pool`."""
+    return np.full(space.tag_count, -1, np.int32)
+
+
+@kernel
+def open_pool(space: Space, members: Codes, sources: int, heads: Codes) -> Pool:
+    """Prepare for `distances_from` any of the first `sources` members."""
+    count, form = len(members), space.form
+    tagged, size = np.empty(count, np.bool_), np.zeros(count)
+    starts = np.zeros(count + 1, np.int32)
+    for a in range(count):
+        tagged[a] = space.tagged[members[a]]
+        if form <= JACCARD:
+            tags = space.offsets[members[a] + 1] - space.offsets[members[a]]
+            starts[a + 1] = starts[a] + tags
+            size[a] = tags if form == JACCARD else 1 / np.sqrt(max(tags, 1))
+
+    entries = starts[count]
+    first, following = np.empty(entries, np.int32), np.empty(entries, np.int32)
+    owner, tag_of = np.empty(entries, np.int32), np.empty(entries, np.int32)
+    for a in range(count):
+        for entry in range(starts[a], starts[a + 1]):
+            tag = space.tag[space.offsets[members[a]] + entry - starts[a]]
+            tag_of[entry], owner[entry], following[entry] = tag, a, heads[tag]
+            heads[tag] = entry
+    for entry in range(entries):
+        first[entry] = heads[tag_of[entry]]
+    for entry in range(entries):
+        heads[tag_of[entry]] = -1
+
+    rows, width = (sources, count) if form == MATRIX else (count, space.dense.shape[1])
+    dense = np.empty((rows, width), np.float32)
+    for a in range(rows):
+        if form == MATRIX:
+            for b in range(width):
+                dense[a, b] = space.dense[members[a], members[b]]
+        elif form == VECTORS:
+            vector = space.dense[members[a]]
+            for b in range(width):
+                dense[a, b] = vector[b]
+    return Pool(form, tagged, size, starts, first, following, owner, dense)
+
+
+@summing_kernel
+def distances_from(pool: Pool, a: int, out: Doubles) -> None:
+    """Put member a's distance to each member in `out`. A pair with an untagged item gets 0."""
+    form, tagged, size, starts, first, following, owner, dense = pool
+    count = len(tagged)
+    for b in range(count):
+        out[b] = 0
+    if not tagged[a]:
+        return
+    if form == MATRIX:
+        for b in range(count):
+            out[b] = dense[a, b]
+    elif form == VECTORS:
+        for b in range(count):
+            cosine = np.float32(0)
+            for f in range(dense.shape[1]):
+                cosine += dense[a, f] * dense[b, f]
+            out[b] = 1.0 - cosine
+    else:
+        for entry in range(starts[a], starts[a + 1]):
+            link = first[entry]
+            while link >= 0:
+                out[np.uint32(owner[np.uint32(link)])] += 1
+                link = following[np.uint32(link)]
+        own = size[a]
+        if form == COSINE:
+            for b in range(count):
+                out[b] = 1 - out[b] * own * size[b]
+        else:
+            for b in range(count):
+                out[b] = 1 - out[b] / (own + size[b] - out[b])
+    # Equal items must be exactly 0 apart, or a z-score would magnify the rounding.
+    noise = 1e-6 if form == VECTORS else 1e-14
+    for b in range(count):
+        out[b] = out[b] if tagged[b] & (out[b] > noise) else 0.0
+    out[a] = 0
