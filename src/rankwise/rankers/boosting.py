@@ -1,0 +1,87 @@
+"""The one place that calls LightGBM."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankwise.core.progress import track
+from rankwise.core.threads import thread_count
+from rankwise.core.types import Array, Doubles, Offsets
+from rankwise.rankers.lightgbm_text import parse_lightgbm
+from rankwise.rankers.trees import Trees
+
+LONGEST_QUERY = 10_000  # LightGBM refuses a query with more rows
+
+_NOISE = 1e-9  # a metric is summed across threads, so a smaller gain may be only rounding
+
+
+class Examples(NamedTuple):
+    """Feature rows and their targets. A ranking objective needs each query's `offsets` too."""
+
+    values: Array
+    target: Array
+    offsets: Offsets | None = None
+    weight: Array | None = None
+
+
+class Boosted(NamedTuple):
+    """The trees that were kept, and the loss that each column's splits removed."""
+
+    trees: Trees
+    gain: Doubles
+
+
+def boost(
+    train: Examples,
+    parameters: Mapping[str, Any],
+    *,
+    rounds: int,
+    valid: Examples | None = None,
+    patience: int = 50,
+    seed: int = 0,
+    threads: int | None = None,
+    report: Callable[[int, float], None] | None = None,
+) -> Boosted:
+    """Grow trees with these LightGBM parameters, silently, and alike on any number of threads.
+
+    With `valid`, stop after `patience` rounds without a gain in the first metric and keep the
+    best round. `report(round, loss)` then hears each round from 1; a lower loss is better.
+    """
+    import lightgbm
+
+    settings = {
+        "verbosity": -1,
+        "deterministic": True,
+        "force_row_wise": True,
+        "feature_pre_filter": False,
+        "seed": seed,
+        "num_threads": thread_count(threads),
+    } | dict(parameters)
+
+    def dataset(examples: Examples, reference: Any = None) -> Any:
+        group = None if examples.offsets is None else np.diff(examples.offsets)
+        values = np.ascontiguousarray(examples.values, np.float32)
+        options = {"group": group, "weight": examples.weight, "params": settings}
+        return lightgbm.Dataset(values, examples.target, reference, **options)
+
+    training = dataset(train)
+    booster = lightgbm.Booster(settings, training)
+    if valid is not None:
+        booster.add_valid(dataset(valid, training), "valid")
+    kept, least = 1, np.inf
+    for done in track(range(1, rounds + 1), "Growing trees"):
+        booster.update()
+        if valid is None:
+            kept = done
+            continue
+        _, _, metric, higher_is_better = booster.eval_valid()[0][:4]
+        loss = -metric if higher_is_better else metric
+        if report is not None:
+            report(done, float(loss))
+        if loss < least - _NOISE:
+            kept, least = done, loss
+        elif done - kept >= patience:
+            break
+    trees, _ = parse_lightgbm(booster.model_to_string(num_iteration=kept))
+    return Boosted(trees, booster.feature_importance("gain", kept).astype(np.float64))

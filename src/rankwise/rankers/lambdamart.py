@@ -1,0 +1,133 @@
+"""LambdaMART (Burges, 2010): boosted trees on gradients weighted by the change in nDCG."""
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from rankwise.core.progress import note
+from rankwise.core.ragged import group_by_row, offsets_of, place_in_row, row_of_each
+from rankwise.core.stored import require, require_finite
+from rankwise.core.types import Array, Doubles
+from rankwise.data.documents import Documents
+from rankwise.model.base import learned
+from rankwise.model.settings import Count, NonNegative, Within
+from rankwise.rankers.base import Ranker
+from rankwise.rankers.boosting import LONGEST_QUERY, Examples, boost
+from rankwise.rankers.trees import Trees
+
+Fraction = Annotated[float, Within(0.001, 1)]
+
+_MOST_LEVELS = 1024  # LightGBM's work on each query grows with the number of distinct grades
+
+
+class TreeRanker(Ranker):
+    """A ranker whose score is a sum of trees."""
+
+    trees_: Trees = learned()
+    gain_: Doubles = learned()
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"trees kept": len(self.trees_)}
+
+    def verify(self) -> None:
+        super().verify()
+        fits = isinstance(self.trees_, Trees) and self.trees_.columns == len(self.features_)
+        require(fits and self.trees_.outputs == 1, "the trees do not fit the features")
+        require_finite("the features' gain", self.gain_, np.float64, len(self.features_))
+
+    def _score(self, values: Array) -> Doubles:
+        return self.trees_.predict(values, self.threads)
+
+    def _importance(self) -> Doubles:
+        return self.gain_
+
+
+class LambdaMART(TreeRanker, kind="lambdamart"):
+    """LambdaMART on LightGBM. The settings that default to None follow the size of the data.
+
+    Attributes:
+        trees: The most trees to grow: 1,000 with validation data, and otherwise 100 to 500.
+        leaves: Leaves in each tree: from 7 on small data to 63 on a million rows.
+        min_leaf: The fewest rows in a leaf: a twentieth of the rows, up to 50.
+        learning_rate: The weight of each tree.
+        feature_share: The share of the features that each split may choose from.
+        row_share: The share of the rows that each tree sees.
+        regularization: The L2 penalty on leaf values.
+        gain: A grade g is worth g if `linear`, and 2^g − 1 if `exponential`.
+        cutoff: The k of the nDCG@k that decides, on validation data, how many trees to keep.
+        patience: How many trees may pass without a gain on validation data.
+    """
+
+    trees: Count | None = None
+    leaves: Annotated[int, Within(2, 131_072)] | None = None
+    min_leaf: Annotated[int, Within(1, 2**31 - 1)] | None = None
+    learning_rate: Annotated[float, Within(1e-6, 10)] = 0.05
+    feature_share: Fraction = 0.5
+    row_share: Fraction = 1.0
+    regularization: NonNegative = 0.0
+    gain: Literal["linear", "exponential"] = "linear"
+    cutoff: Annotated[int, Within(1, LONGEST_QUERY)] = 10
+    patience: Count = 50
+
+    def lightgbm_parameters(self, rows: int) -> dict[str, Any]:
+        """Return what LightGBM is told for this many training rows, apart from the gains."""
+        min_leaf = self.min_leaf or int(np.clip(rows // 20, 1, 50))
+        return {
+            "objective": "lambdarank",
+            "metric": "ndcg",
+            "eval_at": [self.cutoff],
+            "lambdarank_truncation_level": max(30, self.cutoff + 3),
+            "learning_rate": self.learning_rate,
+            "num_leaves": self.leaves or int(np.clip(np.sqrt(rows) / 16, 7, 63)),
+            "min_data_in_leaf": min_leaf,
+            "min_data_in_bin": min(min_leaf, 3),
+            "feature_fraction_bynode": self.feature_share,
+            "bagging_fraction": max(self.row_share, min(2 / rows, 1)),
+            "bagging_freq": int(self.row_share < 1),
+            "lambda_l2": self.regularization,
+        }
+
+    def _fit(self, data: Documents, valid: Documents | None) -> None:
+        rows = len(data.item)
+        grades = [part.grades() for part in (data, valid) if part is not None]
+        levels = _levels(np.concatenate(grades))
+        unwatched = int(np.clip(np.sqrt(rows) / 2, 100, 500))
+        self.trees_, self.gain_ = boost(
+            _examples(data, levels, self.seed),
+            self.lightgbm_parameters(rows) | {"label_gain": self._gains(levels).tolist()},
+            rounds=self.trees or (unwatched if valid is None else 1000),
+            valid=None if valid is None else _examples(valid, levels, self.seed),
+            patience=self.patience,
+            seed=self.seed,
+            threads=self.threads,
+        )
+        if valid is not None:
+            note(f"Kept {len(self.trees_):,} trees, the best on the validation data.")
+
+    def _gains(self, levels: Doubles) -> Doubles:
+        # nDCG is a ratio, so dividing by the top gain changes nothing but keeps it finite.
+        top = levels[-1] or 1.0
+        if self.gain == "linear":
+            return np.asarray(levels / top)
+        return np.asarray(np.exp2(levels - top) - np.exp2(-top))
+
+
+def _levels(grade: Doubles) -> Doubles:
+    """Return the distinct grades, thinned evenly if they are many. LightGBM gets their places."""
+    distinct = np.unique(grade)
+    kept = np.linspace(0, len(distinct) - 1, min(len(distinct), _MOST_LEVELS))
+    return distinct[kept.round().astype(np.int64)]
+
+
+def _examples(data: Documents, levels: Doubles, seed: int) -> Examples:
+    """Label the rows, and deal a query that is too long for LightGBM into equal random parts."""
+    label = np.searchsorted(levels, data.grades())
+    parts = -(-np.diff(data.offsets) // LONGEST_QUERY)
+    if parts.max() == 1:
+        return Examples(data.values, label, data.offsets)
+    query, first_part = row_of_each(data.offsets), offsets_of(parts)
+    shuffled = data.order_by(np.random.default_rng(seed).random(len(query)))
+    part = np.empty(len(query), np.int64)
+    part[shuffled] = first_part[query] + place_in_row(data.offsets) % parts[query]
+    offsets, order = group_by_row(part, int(first_part[-1]))
+    return Examples(data.values[order], label[order], offsets)

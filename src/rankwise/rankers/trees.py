@@ -1,0 +1,185 @@
+"""One array form for a sum of decision trees, whoever grew them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankwise.core.jit import kernel
+from rankwise.core.ragged import offsets_of, row_of_each
+from rankwise.core.stored import (
+    Stored,
+    require,
+    require_array,
+    require_codes,
+    require_finite,
+    require_offsets,
+)
+from rankwise.core.threads import even_spans, map_spans
+from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
+
+_BLOCK = 256  # rows that stay in cache while every tree passes over them
+_LANES = 8  # rows that descend side by side, so that their loads overlap
+
+
+class Tree(NamedTuple):
+    """One tree, with each split listed before its children. A child below 0 is leaf `~child`."""
+
+    feature: Array
+    threshold: Array
+    missing_left: Array
+    left: Array
+    right: Array
+    leaves: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trees(Stored, kind="trees"):
+    """Tree t holds nodes offsets[t] to offsets[t + 1], root first, and adds to output t % outputs.
+
+    A row goes to node `left` if its value is at most `threshold`, or is NaN and `missing_left`
+    is set, and otherwise to `left + 1`. A leaf is its own `left`, and sends every row there.
+    """
+
+    columns: int
+    outputs: int
+    offsets: Offsets
+    feature: Codes
+    threshold: Singles
+    missing_left: Mask
+    left: Codes
+    value: Doubles
+
+    @staticmethod
+    def of(trees: Sequence[Tree], columns: int, outputs: int = 1) -> "Trees":
+        offsets = offsets_of(np.array([2 * len(tree.feature) + 1 for tree in trees], np.int64))
+        size = int(offsets[-1])
+        feature, left = np.zeros(size, np.int32), np.arange(size, dtype=np.int32)
+        threshold, value = np.full(size, np.inf, np.float32), np.zeros(size)
+        missing_left = np.ones(size, np.bool_)
+        for root, tree in zip(offsets.tolist(), trees, strict=False):
+            splits = len(tree.feature)
+            # Sorted by label, the nodes are the leaves, last first, and then the splits.
+            labels = np.r_[0 if splits else -1, np.column_stack([tree.left, tree.right]).ravel()]
+            order = np.argsort(labels)
+            whole = np.array_equal(labels[order], np.arange(-splits - 1, splits))
+            require(whole and len(tree.leaves) == splits + 1, "a tree's nodes do not join up")
+            at = root + order[splits + 1 :]
+            value[root + order[splits::-1]] = tree.leaves
+            feature[at], missing_left[at] = tree.feature, tree.missing_left
+            threshold[at] = single_at_most(tree.threshold)
+            left[at] = root + 1 + 2 * np.arange(splits)
+        built = Trees(columns, outputs, offsets, feature, threshold, missing_left, left, value)
+        built.verify()
+        return built
+
+    @staticmethod
+    def from_lightgbm(booster: Any) -> "Trees":
+        """Return trees that give a booster's raw scores: log-odds for a classifier."""
+        from rankwise.rankers.lightgbm_text import parse_lightgbm
+
+        return parse_lightgbm(booster.model_to_string())[0]
+
+    @staticmethod
+    def from_sklearn(forest: Any) -> "Trees":
+        """Return trees that give the predictions of a regression forest with one output."""
+        trees = []
+        for estimator in forest.estimators_:
+            grown = estimator.tree_
+            split = grown.children_left >= 0
+            label = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split))
+            rule = grown.feature[split], grown.threshold[split], grown.missing_go_to_left[split]
+            children = label[grown.children_left[split]], label[grown.children_right[split]]
+            leaves = grown.value[~split, 0, 0] / len(forest.estimators_)
+            trees.append(Tree(*rule, *children, leaves))
+        return Trees.of(trees, int(forest.n_features_in_))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def is_split(self) -> Mask:
+        return np.asarray(self.left != np.arange(len(self.left)))
+
+    def split_counts(self) -> Doubles:
+        """Return how many splits test each column."""
+        return np.bincount(self.feature[self.is_split], minlength=self.columns).astype(np.float64)
+
+    def predict(self, values: Array, threads: int | None = None) -> Doubles:
+        """Return the sum of leaves: [rows], or [rows, outputs] if there are several outputs."""
+        rows = np.ascontiguousarray(values, np.float32)
+        require_array("the feature matrix", rows, np.float32, None, self.columns)
+        sums = np.zeros((len(rows), self.outputs))
+        nodes = self.offsets, self.feature, self.threshold, self.missing_left, self.left, self.value
+
+        def add(start: int, stop: int) -> None:
+            _add_leaves(*nodes, rows[start:stop], sums[start:stop])
+
+        map_spans(add, even_spans(len(rows), 16 * _BLOCK), threads)
+        return sums[:, 0] if self.outputs == 1 else sums
+
+    def verify(self) -> None:
+        size = len(self.left)
+        sizes = self.columns, self.outputs
+        require(all(type(n) is int and n > 0 for n in sizes), "the trees have no input or output")
+        require(self.outputs <= max(len(self), 1), "an output has no tree")
+        require_offsets("trees", self.offsets, len(self), size)
+        require(np.diff(self.offsets).all(), "a tree is empty")
+        require_codes("a tree's feature", self.feature, self.columns)
+        require_codes("a tree's child", self.left, size)
+        require(len(self.feature) == size, "a tree's node has no feature")
+        require_array("thresholds", self.threshold, np.float32, size)
+        require_array("missing_left", self.missing_left, np.bool_, size)
+        require_finite("a leaf", self.value, np.float64, size)
+        split = self.is_split
+        stays = (self.threshold[~split] == np.inf) & self.missing_left[~split]
+        require(stays.all() and not np.isnan(self.threshold).any(), "a threshold is wrong")
+        child, end = self.left[split], self.offsets[1:][row_of_each(self.offsets)[split]]
+        onward = (child > np.flatnonzero(split)) & (child + 1 < end)
+        once = np.bincount(np.r_[child, child + 1]).max(initial=0) <= 1
+        require(onward.all() and once, "a tree's nodes do not join up")
+
+
+def single_at_most(threshold: Array) -> Singles:
+    """Round down to float32, which keeps the answer to x ≤ threshold for every float32 x.
+
+    >>> bool(np.float64(single_at_most(np.array([0.1]))[0]) <= 0.1 < np.float64(np.float32(0.1)))
+    True
+    """
+    exact = np.asarray(threshold, np.float64)
+    with np.errstate(over="ignore"):
+        nearest = exact.astype(np.float32)
+        return np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+
+
+@kernel
+def _add_leaves(
+    offsets: Offsets,
+    feature: Codes,
+    threshold: Singles,
+    missing_left: Mask,
+    left: Codes,
+    value: Doubles,
+    rows: Singles,
+    sums: Doubles,
+) -> None:
+    # Unsigned indices spare Numba's test for negative ones, and no step branches on the data.
+    at = np.empty(_LANES, np.uint32)
+    for block in range(0, len(rows), _BLOCK):
+        stop = min(block + _BLOCK, len(rows))
+        for tree in range(len(offsets) - 1):
+            output = tree % sums.shape[1]
+            for first in range(block, stop, _LANES):
+                at[:] = offsets[tree]
+                moved = True
+                while moved:
+                    moved = False
+                    for lane in range(_LANES):
+                        node = at[lane]
+                        x = rows[np.uint64(min(first + lane, stop - 1)), np.uint32(feature[node])]
+                        goes_left = (x <= threshold[node]) | ((x != x) & missing_left[node])
+                        at[lane] = left[node] + 1 - goes_left
+                        moved |= at[lane] != node
+                for lane in range(min(_LANES, stop - first)):
+                    sums[first + lane, output] += value[at[lane]]
