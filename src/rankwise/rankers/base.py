@@ -1,5 +1,6 @@
 """What every model on `Documents` shares."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from rankwise.data.coerce import as_documents
 from rankwise.data.documents import Documents
 from rankwise.data.features import Features
 from rankwise.data.run import Run
+from rankwise.measures.accuracy import of_grades
+from rankwise.measures.measure import Measure
 from rankwise.model.base import Model, learned
 from rankwise.rankers.fingerprints import fingerprints
 
@@ -81,6 +84,8 @@ class Ranker(Model):
         return self
 
     def _arranged(self, documents: Documents) -> Documents:
+        if not self.trained_on_:  # it knows only the features that it uses, so others are no news
+            documents = _without_others(documents, self.features_)
         return documents.with_features(self.features_)
 
     def _fit(self, data: Documents, valid: Documents | None) -> None:
@@ -97,3 +102,23 @@ def has_preference(documents: Documents) -> Mask:
     """Mark the queries with two different grades. The others say nothing about order."""
     grade, starts = documents.grades(), documents.offsets[:-1]
     return np.asarray(np.maximum.reduceat(grade, starts) > np.minimum.reduceat(grade, starts))
+
+
+def mean_ndcg(documents: Documents, scores: Doubles) -> float:
+    """Return the mean nDCG@10, by which a ranker compares its own versions."""
+    grades = documents.grades()[documents.order_by(scores)]
+    return float(of_grades(Measure.parse("ndcg@10"), grades, documents.offsets, threads=1).mean())
+
+
+def _without_others(documents: Documents, wanted: Features) -> Documents:
+    have = documents.features
+    if have.numbers is not None and wanted.numbers is not None:
+        numbers = set(wanted.numbers)
+        kept = [at for at, number in enumerate(have.numbers) if number in numbers]
+        features = Features.numbered([have.numbers[at] for at in kept])
+    elif (names := set(wanted.names)) <= set(have.names):
+        kept = [at for at, name in enumerate(have.names) if name in names]
+        features = Features([have.names[at] for at in kept])
+    else:
+        return documents
+    return replace(documents, values=documents.values[:, kept], features=features)

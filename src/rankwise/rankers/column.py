@@ -1,0 +1,48 @@
+"""Ranking by one feature, such as BM25: the baseline that a team has before it trains."""
+
+from typing import Self
+
+import numpy as np
+
+from rankwise.core.errors import InputError, SettingError
+from rankwise.core.stored import require
+from rankwise.core.types import Array, Doubles, Frame
+from rankwise.data.coerce import as_documents
+from rankwise.data.documents import Documents
+from rankwise.data.features import Features
+from rankwise.rankers.base import Ranker
+
+_LOWEST = float(np.finfo(np.float32).min)
+
+
+class ColumnRanker(Ranker, kind="column"):
+    """Scores each document with one feature's value. A missing value ranks last.
+
+    Attributes:
+        column: The feature's name, or its number in a LETOR file.
+    """
+
+    column: str | int | None = None
+
+    def fit(self, data: Documents | Frame, *, valid: Documents | Frame | None = None) -> Self:
+        """Find the column. Nothing is learned, so the documents need no grades."""
+        features = as_documents(data).features
+        if self.column is None:
+            raise SettingError("Name the feature to rank by, as in column:bm25 or column:25.")
+        name, numbers = str(self.column), [str(number) for number in features.numbers or []]
+        if name not in features.names and name not in numbers:
+            some = ", ".join(features.names[:50]) + (", …" if len(features) > 50 else "")
+            raise InputError(f"There is no feature {name!r} to rank by. The data has: {some}.")
+        at = (features.names if name in features.names else numbers).index(name)
+        number = None if features.numbers is None else [features.numbers[at]]
+        return self._adopt(Features([features.names[at]], number))
+
+    def verify(self) -> None:
+        super().verify()
+        require(len(self.features_) == 1, "it ranks by more than one column")
+
+    def _score(self, values: Array) -> Doubles:
+        return np.nan_to_num(values[:, 0], nan=_LOWEST).astype(np.float64)
+
+    def _importance(self) -> Doubles:
+        return np.ones(1)

@@ -1,0 +1,140 @@
+"""RankNet (Burges et al., 2005): a neural scorer trained on the logistic loss of pairs."""
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+
+from rankwise.core.stored import require, require_finite
+from rankwise.core.types import Array, Doubles, Positions
+from rankwise.data.documents import Documents
+from rankwise.model.base import learned
+from rankwise.model.settings import Count, NonNegative, Within
+from rankwise.rankers.base import Ranker, mean_ndcg
+from rankwise.rankers.layers import forward
+from rankwise.rankers.pairs import Pairs
+from rankwise.rankers.scaling import Scaling
+from rankwise.rankers.training import (
+    Device,
+    Optimizer,
+    Schedule,
+    apply_network,
+    choose_device,
+    train_network,
+)
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.nn import Module
+
+_FEWEST_PAIRS = 4096  # in an epoch, so that a small file gets enough steps
+_SAMPLE = 2000  # rows on which importance is measured
+
+
+class RankNet(Ranker, kind="ranknet"):
+    """Minimises the mean of log(1 + exp(sⱼ − sᵢ)) over pairs in which i has the higher grade.
+
+    An epoch draws as many pairs as there are rows, so a long list costs no more than its length.
+    Training needs the `neural` extra, and scoring does not.
+
+    Attributes:
+        width: Units in each hidden layer.
+        layers: Hidden layers, with ReLU.
+        dropout: The share of the inputs and hidden units that each training step leaves out.
+        epochs: The most epochs: 100 with validation data, and otherwise 10.
+        batch_size: Pairs in each step.
+        patience: How many epochs may pass without a gain in nDCG@10 on validation data.
+    """
+
+    width: Annotated[int, Within(1, 8192)] = 64
+    layers: Annotated[int, Within(1, 16)] = 1
+    dropout: Annotated[float, Within(0, 0.9)] = 0.2
+    epochs: Count | None = None
+    batch_size: Count = 256
+    learning_rate: Annotated[float, Within(1e-9, 10)] = 0.001
+    weight_decay: NonNegative = 0.01
+    optimizer: Optimizer = "adam"
+    patience: Count = 10
+    device: Device = "auto"
+
+    scaling_: Scaling = learned()
+    hidden_: list[Array] = learned()
+    weights_: Doubles = learned()
+    sensitivity_: Doubles = learned()
+
+    def verify(self) -> None:
+        super().verify()
+        inputs = len(self.features_)
+        fits = isinstance(self.scaling_, Scaling) and len(self.scaling_) == inputs
+        require(fits and isinstance(self.hidden_, list), "the network does not fit the features")
+        require_finite("the features' importance", self.sensitivity_, np.float64, inputs)
+        for layer in self.hidden_:
+            require_finite("a layer", layer, np.float64, inputs + 1, None)
+            inputs = layer.shape[1]
+        require_finite("the last layer", self.weights_, np.float64, inputs)
+
+    def _fit(self, data: Documents, valid: Documents | None) -> None:
+        choose_device(self.device)
+        scaling, pairs = Scaling.of(data.values, compress=True), Pairs(data)
+        random = np.random.default_rng([self.seed, 1])
+        self.scaling_, self.hidden_, self.weights_ = scaling, [], np.zeros(len(scaling))
+
+        def batch(rows: Positions) -> list[Array]:
+            return [scaling.apply(data.values[np.concatenate(pairs.draw(len(rows), random))])]
+
+        def valid_loss(network: "Module") -> float:
+            assert valid is not None
+            rows = valid.values
+            scores = apply_network(network, lambda at: [scaling.apply(rows[at])], len(rows), 4096)
+            return -mean_ndcg(valid, scores[:, 0].astype(np.float64))
+
+        if pairs.count.any():
+            weights = train_network(
+                lambda: self._network(len(scaling)),
+                batch,
+                _pair_loss,
+                max(len(data.item), _FEWEST_PAIRS),
+                self._schedule(100 if valid is not None else 10),
+                valid_loss=None if valid is None else valid_loss,
+            )
+            *hidden, last = (array.astype(np.float64) for array in weights.values())
+            layers = zip(hidden[::2], hidden[1::2], strict=True)
+            self.hidden_ = [np.ascontiguousarray(np.vstack([w.T, bias])) for w, bias in layers]
+            self.weights_ = last[0]
+        self.sensitivity_ = self._sensitivity(data.values[:: -(-len(data.item) // _SAMPLE)])
+
+    def _schedule(self, usual_epochs: int) -> Schedule:
+        names = Schedule.__dataclass_fields__.keys() - {"epochs"}
+        return Schedule(epochs=self.epochs or usual_epochs, **{n: getattr(self, n) for n in names})
+
+    def _network(self, inputs: int) -> "Module":
+        from torch import nn
+
+        network = nn.Sequential(nn.Dropout(self.dropout))
+        for sizes in pairwise([inputs] + [self.width] * self.layers):
+            network.extend(nn.Sequential(nn.Linear(*sizes), nn.ReLU(), nn.Dropout(self.dropout)))
+        return network.append(nn.Linear(self.width, 1, bias=False))
+
+    def _sensitivity(self, values: Array) -> Doubles:
+        """Return the mean size of the score's slope along each scaled feature."""
+        units, active = self.scaling_.apply(values).astype(np.float64), []
+        for layer in self.hidden_:
+            units = np.maximum(np.einsum("ri,iu->ru", units, layer[:-1]) + layer[-1], 0)
+            active.append(units > 0)
+        slope = np.broadcast_to(self.weights_, units.shape)
+        for layer, passes in zip(self.hidden_[::-1], active[::-1], strict=True):
+            slope = np.einsum("ru,iu->ri", slope * passes, layer[:-1])
+        return np.asarray(np.abs(slope).mean(axis=0) * (self.scaling_.scale > 0))
+
+    def _score(self, values: Array) -> Doubles:
+        return forward(values, self.scaling_, self.hidden_, self.weights_, self.threads)
+
+    def _importance(self) -> Doubles:
+        return self.sensitivity_
+
+
+def _pair_loss(network: "Module", rows: "Tensor") -> "Tensor":
+    from torch.nn.functional import softplus
+
+    better, worse = network(rows).chunk(2)
+    return softplus(worse - better).mean()

@@ -1,0 +1,86 @@
+"""Feature scaling, which is part of a model so that raw columns can be given as they are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankwise.core.jit import kernel
+from rankwise.core.stored import Stored, require, require_array, require_finite
+from rankwise.core.types import Array, Doubles, Mask, Singles
+
+_HEAVY_KURTOSIS = 20  # a normal column has 3, and an exponential one 9
+_FARTHEST = 1e30  # a new value may be far outside the training range, and must stay finite
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scaling(Stored, kind="scaling"):
+    """Maps a column to (f(x) − mean)·scale, and a missing value to 0, the training mean.
+
+    f(x) is x, or asinh((x − origin)/knee) where the knee is above 0, which is a logarithm that
+    takes zeros and negative values. A constant column has a scale of 0.
+    """
+
+    origin: Doubles
+    knee: Doubles
+    mean: Doubles
+    scale: Doubles
+    had_missing: Mask
+
+    @staticmethod
+    def of(values: Singles, *, compress: bool) -> "Scaling":
+        """Standardise each column. With `compress`, heavy-tailed ones go through asinh first."""
+        origin, knee, mean, scale = (np.zeros(values.shape[1]) for _ in range(4))
+        had_missing = np.zeros(values.shape[1], np.bool_)
+        for index, raw in enumerate(values.T):
+            column = raw.astype(np.float64)
+            column = column[np.isfinite(column)]
+            had_missing[index] = len(column) < len(raw)
+            if not len(column) or column.min() == column.max():
+                continue
+            if compress and _is_heavy(column):
+                origin[index] = np.clip(0, column.min(), column.max())
+                column -= origin[index]
+                knee[index] = np.quantile(np.abs(column[column != 0]), 0.1)
+                column = np.arcsinh(column / knee[index])
+            mean[index], scale[index] = column.mean(), 1 / column.std()
+        return Scaling(origin, knee, mean, scale, had_missing)
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    @property
+    def compressed(self) -> Mask:
+        return self.knee > 0
+
+    def apply(self, values: Array) -> Singles:
+        rows = np.ascontiguousarray(values, np.float32)
+        require_array("the feature matrix", rows, np.float32, None, len(self))
+        return _scaled(rows, self.origin, self.knee, self.mean, self.scale)
+
+    def verify(self) -> None:
+        for part in (self.origin, self.knee, self.mean, self.scale):
+            require_finite("the scaling", part, np.float64, len(self))
+        require_array("the scaling", self.had_missing, np.bool_, len(self))
+        require((self.knee >= 0).all(), "the scaling has a negative knee")
+
+
+def _is_heavy(column: Doubles) -> bool:
+    squares = np.square((column - column.mean()) / column.std())
+    is_flag = ((column == column.min()) | (column == column.max())).all()
+    return bool(np.square(squares).mean() > _HEAVY_KURTOSIS and not is_flag)
+
+
+@kernel
+def _scaled(
+    values: Singles, origin: Doubles, knee: Doubles, mean: Doubles, scale: Doubles
+) -> Singles:
+    scaled = np.zeros_like(values)
+    for row in range(len(values)):
+        for column in range(len(mean)):
+            x = np.float64(values[row, column])
+            if knee[column] > 0:
+                x = np.arcsinh((x - origin[column]) / knee[column])
+            z = (x - mean[column]) * scale[column]
+            if z == z:
+                scaled[row, column] = min(max(z, -_FARTHEST), _FARTHEST)
+    return scaled
