@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from rankwise.core.errors import InputError
 from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array, Codes
 
@@ -30,6 +31,14 @@ class Ids(Stored, kind="ids"):
     def of(ids: IdsLike) -> "Ids":
         """Return the distinct ids, in the order in which they first appear."""
         return ids if isinstance(ids, Ids) else Ids(as_series(ids).unique(maintain_order=True))
+
+    @staticmethod
+    def along(ids: "IdsLike | None", count: int, what: str) -> "Ids":
+        """Return the ids of an array's rows or columns, which are their numbers unless given."""
+        series = as_series(np.arange(count) if ids is None else ids)
+        if len(series) != count or series.drop_nulls().n_unique() != count:
+            raise InputError(f"There are {count:,} {what}. Give a distinct id for each of them.")
+        return Ids(series)
 
     @staticmethod
     def encode(column: IdsLike, *, sort: bool = False) -> tuple["Ids", Codes]:

@@ -1,15 +1,18 @@
 """What is known about each item."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import require_choice
+from rankwise.core.errors import InputError, require_choice
 from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
-from rankwise.core.types import Codes, Mask, Offsets, Singles
-from rankwise.data.ids import Ids
+from rankwise.core.types import Codes, Frame, Mask, Offsets, Singles
+from rankwise.data.ids import Ids, IdsLike
+from rankwise.data.tables.columns import ITEMS, Columns
+from rankwise.data.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,45 @@ class Items(Stored, kind="items"):
 
     def __post_init__(self) -> None:
         require_choice("distance", self.distance, ["cosine", "jaccard"])
+
+    @staticmethod
+    def from_frame(
+        frame: Frame,
+        *,
+        distance: str = "cosine",
+        group: str | None = None,
+        columns: Columns = None,
+    ) -> "Items":
+        """Build from a frame of ids with tags or vectors, or with distances if `distance="matrix"`.
+
+        >>> Items.from_frame({"id": [1, 2], "genres": ["Crime|Drama", ""]})
+        Items(2 items, 1 with distances)
+        """
+        from rankwise.data.tables.items import build_items, with_group
+
+        return build_items(Table.of(frame, ITEMS, with_group(columns, group)), distance, group)
+
+    @staticmethod
+    def from_vectors(vectors: Any, ids: "IdsLike | None" = None) -> "Items":
+        """Build from a matrix with a row for each item. Ids are row numbers unless given."""
+        from rankwise.data.tables.documents import dense_values
+
+        rows = dense_values(vectors)
+        if np.isnan(rows).any():
+            raise InputError("The vectors hold NaN. Give an item with no vector a row of zeros.")
+        return Items(Ids.along(ids, len(rows), "vectors"), vectors=rows)
+
+    @staticmethod
+    def from_matrix(distances: Any, ids: "IdsLike | None" = None) -> "Items":
+        """Build from a symmetric matrix of distances. Ids are row numbers unless given."""
+        from rankwise.data.tables.documents import dense_values
+        from rankwise.data.tables.items import checked_matrix
+
+        matrix = dense_values(distances)
+        if matrix.shape[0] != matrix.shape[1]:
+            raise InputError(f"A matrix of distances must be square, not {matrix.shape}.")
+        named = Ids.along(ids, len(matrix), "rows")
+        return Items(named, matrix=checked_matrix(matrix, "The matrix"))
 
     def __len__(self) -> int:
         return len(self.ids)

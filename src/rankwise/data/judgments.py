@@ -1,13 +1,15 @@
 """What is known to be relevant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Codes, Doubles, Offsets
+from rankwise.core.types import Codes, Doubles, Frame, Offsets
 from rankwise.data.ids import Ids
+from rankwise.data.tables.columns import JUDGMENTS, Columns
+from rankwise.data.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,6 +22,22 @@ class Judgments:
     item: Codes
     grade: Doubles
 
+    @staticmethod
+    def from_frame(
+        frame: Frame,
+        *,
+        min_rating: float | None = None,
+        graded: bool = False,
+        columns: Columns = None,
+    ) -> "Judgments":
+        """Build from a frame with query, item and grade columns, or from one of interactions.
+
+        An interaction has the grade 1, or its rating if `graded`.
+        """
+        from rankwise.data.tables.lists import build_judgments
+
+        return build_judgments(Table.of(frame, JUDGMENTS, columns), min_rating, graded=graded)
+
     def __len__(self) -> int:
         return len(self.queries)
 
@@ -29,6 +47,12 @@ class Judgments:
     @property
     def top_grade(self) -> float:
         return float(np.max(self.grade, initial=0.0))
+
+    def at_least(self, minimum: float | None) -> "Judgments":
+        """Count each grade below the minimum as 0."""
+        if minimum is None:
+            return self
+        return replace(self, grade=np.where(self.grade >= minimum, self.grade, 0.0))
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns query, item and grade."""

@@ -9,8 +9,10 @@ import polars as pl
 
 from rankwise.core.limits import require_list_length
 from rankwise.core.ragged import keep_entries, offsets_of, place_in_row, row_of_each, take_rows
-from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets
+from rankwise.core.types import Array, Codes, Doubles, Frame, Mask, Offsets
 from rankwise.data.ids import Ids, concat_ids
+from rankwise.data.tables.columns import RUN, Columns
+from rankwise.data.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,6 +24,17 @@ class Run:
     offsets: Offsets
     item: Codes
     score: Doubles
+
+    @staticmethod
+    def from_frame(frame: Frame, *, columns: Columns = None) -> "Run":
+        """Build from a frame with query and item columns, ordered by rank, or else by score.
+
+        >>> Run.from_frame({"query": [1, 1], "item": ["a", "b"], "score": [0.2, 0.9]})[1]
+        ['b', 'a']
+        """
+        from rankwise.data.tables.lists import build_run
+
+        return build_run(Table.of(frame, RUN, columns))
 
     @staticmethod
     def concat(parts: Sequence["Run"]) -> "Run":

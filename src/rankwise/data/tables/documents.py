@@ -1,0 +1,158 @@
+"""From feature tables, and from flat rows, to `Documents`."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from rankwise.core import limits
+from rankwise.core.errors import InputError, SettingError
+from rankwise.core.ragged import group_by_row, place_in_row
+from rankwise.core.types import Codes, Doubles, Singles
+from rankwise.data.documents import Documents
+from rankwise.data.features import Features
+from rankwise.data.ids import Ids, concat_ids
+from rankwise.data.tables.columns import column_called, some
+from rankwise.data.tables.numbers import finite_numbers, numbers
+from rankwise.data.tables.pairs import first_repeat
+from rankwise.data.tables.table import Table, joined_ids, locate
+
+Names: TypeAlias = Sequence[str] | str | None
+
+
+def build_documents(
+    tables: Sequence[Table], features: Names = None, ignore: Names = None
+) -> Documents:
+    """Features go in the natural order of their names, whatever the order of the columns."""
+    names = sorted(_feature_columns(tables[0], features, ignore), key=natural_key)
+    rows = sum(len(table) for table in tables)
+    require_dense_size(tables[0].source, rows, len(names))
+    values = np.empty((rows, len(names)), np.float32)
+    start = 0
+    for table in tables:
+        _fill(values[start : start + len(table)], table, names)
+        start += len(table)
+    return grouped(tables, values, Features(names))
+
+
+def grouped(tables: Sequence[Table], values: Singles, features: Features) -> Documents:
+    """Bring each query's rows together. A row with no item is named by its position."""
+    queries, query = Ids.encode(joined_ids(tables, "query"))
+    offsets, order = group_by_row(query, len(queries))
+    position = np.empty(len(query), np.int64)
+    position[order] = place_in_row(offsets)
+    items, item = _items(tables, position)
+    if (repeat := first_repeat(query, item)) is not None:
+        table, row = locate(tables, repeat)
+        twice = f"query {table['query'][row]} has the item {items.values[int(item[repeat])]} twice"
+        raise table.error(row, f"{twice}. Remove one of the two rows.")
+    grade = _grades(tables)
+    if (np.diff(query) < 0).any():
+        item, values, grade = item[order], values[order], None if grade is None else grade[order]
+    return Documents(queries, items, offsets, item, values, features, grade)
+
+
+def dense_values(values: Any) -> Singles:
+    """Return a NumPy or SciPy matrix in single precision."""
+    try:
+        rows, features = np.shape(values)
+        require_dense_size("The matrix", rows, features)
+        with np.errstate(over="ignore"):
+            dense = values.astype(np.float32).toarray() if hasattr(values, "toarray") else values
+            matrix = np.ascontiguousarray(dense, np.float32)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError("Expected a matrix of numbers, with two dimensions.") from error
+    if np.isinf(matrix).any():
+        raise InputError("The matrix has values that are too large. Cap them, or make them NaN.")
+    return matrix
+
+
+def natural_key(name: str) -> tuple[list[tuple[int, str]], str]:
+    """
+    >>> sorted(["f10", "bm25", "f2"], key=natural_key)
+    ['bm25', 'f2', 'f10']
+    """
+    parts = [part.lstrip("0") for part in re.split(r"([0-9]+)", name.casefold())]
+    return [(len(part) * (at % 2), part) for at, part in enumerate(parts)], name
+
+
+def require_dense_size(source: str, rows: int, features: int) -> None:
+    if features > limits.MAX_FEATURES:
+        raise InputError(
+            f"{source} has more than {limits.MAX_FEATURES:,} distinct features, which is the "
+            "limit. Keep the useful ones, or hash them into fewer."
+        )
+    if rows * features * 4 > limits.MAX_DENSE_BYTES:
+        raise InputError(
+            f"{source} has {rows:,} rows and {features:,} features, which as a dense matrix is "
+            f"past the limit of {limits.MAX_DENSE_BYTES / 2**30:g} GiB. Keep fewer of either."
+        )
+
+
+def _items(tables: Sequence[Table], position: np.ndarray) -> tuple[Ids, Codes]:
+    parts = np.split(position, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
+    columns = [
+        table.ids("item") if "item" in table else pl.Series(part)
+        for table, part in zip(tables, parts, strict=True)
+    ]
+    return Ids.encode(concat_ids(columns))
+
+
+def _grades(tables: Sequence[Table]) -> Doubles | None:
+    """A column that is blank throughout means that there are no grades yet."""
+    for table in tables:
+        if "grade" not in table or (len(table) and _is_blank(table)):
+            return None
+    return np.fmax(np.concatenate([finite_numbers(table, "grade") for table in tables]), 0.0)
+
+
+def _is_blank(table: Table) -> bool:
+    return bool(np.isnan(numbers(table, table.roles["grade"])).all())
+
+
+def _feature_columns(table: Table, features: Names, ignore: Names) -> list[str]:
+    chosen = table.other_columns if features is None else _columns(table, _listed(features))
+    ignored = {column_called(name, table.frame.columns) for name in _listed(ignore)}
+    chosen = [name for name in dict.fromkeys(chosen) if name not in ignored]
+    if table.roles.get("grade") in chosen:
+        raise SettingError(f"The grade column {table.roles['grade']} cannot also be a feature.")
+    if not chosen:
+        raise InputError(
+            f"{table.source} has no feature columns. Its columns are: "
+            f"{some(table.frame.columns)}. Give a table with a numeric column for each feature."
+        )
+    return chosen
+
+
+def _listed(names: Names) -> list[str]:
+    listed = names.split(",") if isinstance(names, str) else names or []
+    return [str(name).strip() for name in listed if str(name).strip()]
+
+
+def _columns(table: Table, wanted: Sequence[str]) -> list[str]:
+    have = table.frame.columns
+    exact = set(have)
+    found = [name if name in exact else column_called(name, have) for name in wanted]
+    if missing := [name for name, column in zip(wanted, found, strict=True) if column is None]:
+        raise InputError(
+            f"{table.source} lacks the feature columns {some(missing)}. "
+            f"Its columns are: {some(have)}. Add them, or correct --features."
+        )
+    return [column for column in found if column is not None]
+
+
+def _fill(values: Singles, table: Table, names: list[str]) -> None:
+    for at, name in enumerate(_columns(table, names)):
+        remedy = (
+            "Encode the column as numbers, such as one 0/1 column for each of its values, "
+            f"or leave it out with --ignore {name}."
+        )
+        column = numbers(table, name, remedy)
+        too_large = pl.Series(np.abs(column) > np.finfo(np.float32).max)
+        problem = f"{{}} in the column {name} is too large. Cap it, or leave the cell empty."
+        table.refuse(too_large, table.frame[name], problem)
+        values[:, at] = column

@@ -1,0 +1,68 @@
+"""pandas, Arrow and Polars frames as Polars frames."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.types import Frame
+from rankwise.data.ids import as_series
+
+
+def to_polars(frame: Frame, what: str = "a table") -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect()
+    try:
+        if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+            return _from_pandas(frame)
+        if hasattr(frame, "__arrow_c_stream__") or isinstance(frame, Mapping):
+            return pl.DataFrame(frame, strict=False)
+    except (pl.exceptions.PolarsError, TypeError, ValueError) as error:
+        raise InputError(f"The frame cannot be read: {str(error).splitlines()[0]}") from error
+    raise InputError(
+        f"Expected {what}, or a pandas, Polars or Arrow frame, not {type(frame).__name__}. "
+        "To read a file, use one of rankwise's read_ functions."
+    )
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Convert column by column, which needs no pyarrow. An index counts as a column."""
+    index = frame.index
+    columns = [
+        _column("" if name is None else str(name), index.get_level_values(level))
+        for level, name in enumerate(index.names)
+        if name not in frame.columns
+        and (name is not None or (index.nlevels == 1 and type(index).__name__ != "RangeIndex"))
+    ]
+    columns += [_column(str(name), cells) for name, cells in frame.items()]
+    return pl.DataFrame(columns)
+
+
+def _column(name: str, cells: Any) -> pl.Series:
+    if getattr(cells.dtype, "tz", None) is not None:
+        return pl.Series(name, cells.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+    if cells.dtype.kind == "M":
+        return pl.Series(name, cells.to_numpy("datetime64[us]"))
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
+        return pl.Series(name, cells.to_numpy(), nan_to_null=True)
+    values = np.where(cells.isna(), None, cells.astype(object).to_numpy()).tolist()
+    first = next((value for value in values if value is not None), "")
+    if isinstance(first, list | tuple | set | np.ndarray):
+        return pl.Series(name, [_listed(value) for value in values], strict=False)
+    if isinstance(first, int | float) or hasattr(first, "isoformat"):
+        kinds = {type(value) for value in values} - {type(None)}
+        if len(kinds) == 1:
+            return pl.Series(name, values, strict=False)
+    return as_series(values).alias(name)
+
+
+def _listed(cell: Any) -> list[Any] | None:
+    if isinstance(cell, np.ndarray):
+        return list(cell.tolist())
+    if isinstance(cell, list | tuple | set):
+        return list(cell)
+    return None if cell is None else [cell]

@@ -1,0 +1,141 @@
+"""From a table to `Items`."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError, require_choice
+from rankwise.core.types import Codes, Singles
+from rankwise.data.ids import Ids
+from rankwise.data.items import Items
+from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
+from rankwise.data.tables.documents import natural_key
+from rankwise.data.tables.numbers import numbers
+from rankwise.data.tables.table import Table
+from rankwise.data.tables.tags import tags_from_cells, tags_from_flags
+
+
+def with_group(columns: Columns, group: str | None) -> dict[str, str]:
+    """Return the named columns, with the one that `group` names."""
+    return parse_columns(columns) | ({} if group is None else {"group": group})
+
+
+def build_items(table: Table, distance: str = "cosine", group: str | None = None) -> Items:
+    """An item may have several rows, each with more of its tags."""
+    require_choice("distance", distance, ["cosine", "jaccard", "matrix"])
+    group_column = table.roles.get("group")
+    if group is not None and (group_column := column_called(group, table.frame.columns)) is None:
+        raise InputError(
+            f"{table.source} has no column {group!r}. Its columns are: "
+            f"{some(table.frame.columns)}. Give --group one of them."
+        )
+    ids, item = Ids.encode(table.ids("item"))
+    first = np.unique(item, return_index=True)[1]
+    titles = _text(table, table.roles.get("title"), first)
+    groups = _text(table, group_column, first)
+    if distance == "matrix":
+        return Items(ids, matrix=_matrix(table, ids, item), titles=titles, groups=groups)
+
+    tags = tags_from_cells(table["tags"], item, len(ids)) if "tags" in table else None
+    numbered = [] if "tags" in table else _numbered_columns(table)
+    if tags is None and "vector" not in table and (distance == "jaccard" or not numbered):
+        tags = tags_from_flags(table, item, len(ids))
+    vectors = None
+    if distance == "cosine" and ("vector" in table or numbered):
+        _require_one_row_each(table, item)
+        vectors = _listed_vectors(table) if "vector" in table else _block(table, numbered)
+        vectors = _checked_vectors(table, vectors)
+    if tags is None and vectors is None and (groups is None or len(ids) < len(item)):
+        wanted = (
+            "tags, which Jaccard distance needs" if distance == "jaccard" else "tags or vectors"
+        )
+        raise InputError(
+            f"{table.source} has no {wanted}. Its columns are: {some(table.frame.columns)}. "
+            "If it does describe items, say which with --columns tags=NAME or vector=NAME."
+        )
+    return Items(ids, tags, vectors, None, titles, groups, distance)
+
+
+def checked_matrix(matrix: Singles, source: str) -> Singles:
+    """An item with NaN on the diagonal has no distances. All the others' must be sound."""
+    known = ~np.isnan(matrix.diagonal())
+    among = matrix if known.all() else matrix[np.ix_(known, known)]
+    if not np.isfinite(among).all() or (among < -1e-6).any():
+        raise InputError(f"{source} has missing, infinite or negative distances. Correct them.")
+    if (np.abs(among.diagonal()) > 1e-5).any():
+        raise InputError(
+            f"{source} does not have 0 on its diagonal. If these are similarities, give 1 - s."
+        )
+    if not np.allclose(among, among.T, rtol=1e-4, atol=1e-6):
+        raise InputError(f"{source} is not symmetric. Average it with its transpose.")
+    sound = np.maximum((matrix + matrix.T) / 2, 0)
+    np.fill_diagonal(sound, 0)
+    sound[~known] = sound[:, ~known] = np.nan
+    return sound
+
+
+def _text(table: Table, column: str | None, rows: np.ndarray) -> pl.Series | None:
+    if column is None or table.frame[column].dtype.is_nested():
+        return None
+    return table.frame[column].gather(rows).cast(pl.String).replace("", None)
+
+
+def _require_one_row_each(table: Table, item: Codes) -> None:
+    problem = "the item {} appears again. A table of vectors or distances has one row an item."
+    table.refuse(~pl.Series(item).is_first_distinct(), table["item"], problem)
+
+
+def _numbered_columns(table: Table) -> list[str]:
+    """Return the largest family of columns such as e0, e1, e2."""
+    families = defaultdict(list)
+    for name in table.other_columns:
+        if found := re.fullmatch(r"(\D*)\d+", name):
+            families[found[1]].append(name)
+    largest = max(families.values(), key=len, default=[])
+    return sorted(largest, key=natural_key) if len(largest) > 1 else []
+
+
+def _block(table: Table, columns: list[str]) -> Singles:
+    block = np.empty((len(table), len(columns)), np.float32)
+    with np.errstate(over="ignore"):
+        for at, name in enumerate(columns):
+            block[:, at] = numbers(table, name)
+    return block
+
+
+def _listed_vectors(table: Table) -> Singles:
+    cells = table["vector"]
+    if isinstance(cells.dtype, pl.Array):
+        cells = cells.arr.to_list()
+    if not isinstance(cells.dtype, pl.List):
+        cells = cells.cast(pl.String).str.extract_all(r"[^\s,;|\[\]()]+")
+    lengths = cells.list.len().fill_null(0)
+    width = int(lengths.to_numpy().max(initial=0))
+    problem = f"this vector is shorter than the longest, which has {width} numbers. Correct it."
+    table.refuse((lengths > 0) & (lengths < width), cells, problem)
+    vectors = np.full((len(table), max(width, 1)), np.nan, np.float32)
+    if width:
+        flat = cells.filter(lengths > 0).explode().cast(pl.Float32, strict=False)
+        vectors[(lengths > 0).to_numpy()] = flat.fill_null(np.inf).to_numpy().reshape(-1, width)
+    return vectors
+
+
+def _checked_vectors(table: Table, vectors: Singles) -> Singles:
+    """An item whose whole vector is missing is untagged."""
+    vectors[np.isnan(vectors).all(axis=1)] = 0
+    problem = "the vector of {} has a value that is missing or not a finite number. Correct it."
+    table.refuse(pl.Series(~np.isfinite(vectors).all(axis=1)), table["item"], problem)
+    return vectors
+
+
+def _matrix(table: Table, ids: Ids, item: Codes) -> Singles:
+    _require_one_row_each(table, item)
+    columns = ids.text.to_list() if table.headed else table.other_columns
+    if len(columns) != len(ids) or not set(columns) <= set(table.frame.columns):
+        raise InputError(
+            f"{table.source} is not a square matrix of distances. It needs a column of item ids, "
+            "and then a column for each item, headed by its id."
+        )
+    return checked_matrix(_block(table, columns), table.source)

@@ -1,0 +1,75 @@
+"""Numbers as people and spreadsheets write them."""
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.types import Doubles
+from rankwise.data.tables.table import Table
+
+MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "?"]
+
+_WITH_POINT = r"^[-+]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][-+]?\d+)?$"
+_WITH_COMMA = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?([eE][-+]?\d+)?$"
+
+
+def present_text(cells: pl.Series) -> pl.Series:
+    """Return trimmed text, with null for each way of writing that a value is missing."""
+    text = cells.cast(pl.String).str.strip_chars()
+    return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+
+
+def numbers(table: Table, column: str, remedy: str = "Correct it.") -> Doubles:
+    """Return a column in double precision, with NaN where a cell is missing."""
+    cells = table.frame[column]
+    if (
+        cells.dtype.is_nested()
+        or cells.dtype.is_temporal()
+        or cells.dtype in (pl.Object, pl.Binary)
+    ):
+        raise InputError(
+            f"{table.source} has {cells.dtype} values in its column {column}, not numbers. {remedy}"
+        )
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        return cells.cast(pl.Float64).to_numpy()
+    text = present_text(cells)
+    values = _parse(table, text)
+    problem = f"{{}} in the column {column} is not a number. {remedy}"
+    table.refuse(values.is_null() & text.is_not_null(), cells, problem)
+    return values.to_numpy()
+
+
+def finite_numbers(table: Table, role: str, remedy: str = "Correct it.") -> Doubles:
+    """Return a role's column, which may have no gaps."""
+    values = numbers(table, table.roles[role], remedy)
+    problem = f"the {role} is missing or infinite. Fill it in, or remove the row."
+    table.refuse(~pl.Series(values).is_finite(), table[role], problem)
+    return values
+
+
+def _parse(table: Table, text: pl.Series) -> pl.Series:
+    text = text.str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "${1}${2}")
+    text = text.str.replace("−", "-", literal=True).str.replace(r"^(?i)true$", "1")
+    text = text.str.replace(r"^(?i)false$", "0")
+    if (table.decimal or _decimal_mark(table, text)) == ",":
+        spelt = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+        fits = text.str.contains(_WITH_COMMA)
+    else:
+        spelt, fits = text.str.replace_all(",", "", literal=True), text.str.contains(_WITH_POINT)
+    fits |= ~text.str.contains("[.,]")
+    return spelt.set(~fits.fill_null(True), None).cast(pl.Float64, strict=False)
+
+
+def _decimal_mark(table: Table, text: pl.Series) -> str:
+    """Return the mark that some cell proves. In 1,234 alone, the comma could be either thing."""
+    has_comma = text.str.contains(",", literal=True)
+    if not has_comma.any():
+        return "."
+    point, comma = text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
+    only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
+    if not only_point and not only_comma:
+        problem = (
+            f"the comma in {{}} (column {text.name}) may mark decimals or thousands. "
+            "Give the decimal mark with --decimal , or --decimal ."
+        )
+        table.refuse(has_comma & point, text, problem)
+    return "," if only_comma > only_point else "."

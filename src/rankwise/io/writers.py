@@ -1,0 +1,113 @@
+"""Writing a table or a noun in the format that its path's extension names."""
+
+import gzip
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+import polars as pl
+
+from rankwise.core.errors import OutputError
+from rankwise.core.types import Frame, PathLike
+from rankwise.data.documents import Documents
+from rankwise.data.interactions import Interactions
+from rankwise.data.items import Items
+from rankwise.data.judgments import Judgments
+from rankwise.data.run import Run
+from rankwise.data.tables.frames import to_polars
+from rankwise.io.atomic import atomic_path, check_output
+from rankwise.io.line_formats import letor_lines, qrels_lines, trec_lines
+
+Noun = Interactions | Documents | Items | Judgments | Run
+
+TABLE_FORMATS = [".csv", ".tsv", ".parquet", ".jsonl"]
+_OWN_FORMATS: dict[type, list[str]] = {
+    Run: [".trec"],
+    Judgments: [".qrels"],
+    Documents: [".txt", ".letor"],
+}
+_BATCH_CELLS = 2**20
+
+
+def write(data: Noun | Frame, path: PathLike) -> None:
+    """Write a frame or a noun as .csv, .tsv, .parquet or .jsonl, gzipped if .gz follows.
+
+    A run can also be .trec, judgments .qrels, and documents .txt or .letor, which is LETOR.
+    """
+    form = _format(path, _OWN_FORMATS.get(type(data), []))
+    with opened(path) as stream:
+        write_to(stream, data, form)
+
+
+def check_table_output(
+    path: PathLike | None, inputs: Iterable[PathLike | None] = (), run: bool = False
+) -> None:
+    """Refuse, before any work is done, a path where a table or run cannot be written."""
+    if path is not None:
+        check_output(path, [source for source in inputs if source is not None])
+        _format(path, _OWN_FORMATS[Run] if run else [])
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[IO[bytes]]:
+    """Yield a stream whose bytes appear at `path` all at once, gzipped if it ends in .gz."""
+    with atomic_path(path) as partial, partial.open("wb") as stream:
+        if Path(path).suffix.lower() != ".gz":
+            yield stream
+            return
+        with gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream, mtime=0) as packed:
+            yield cast(IO[bytes], packed)
+
+
+def write_to(stream: IO[bytes], data: Noun | Frame, form: str) -> None:
+    """Python writes the bytes, so that a full disk or a closed pipe raises its usual error."""
+    for block in _blocks(data, form):
+        stream.write(block)
+
+
+def _blocks(data: Noun | Frame, form: str) -> Iterator[bytes]:
+    if form not in TABLE_FORMATS:
+        if isinstance(data, Documents):
+            return letor_lines(data)
+        return trec_lines(data) if isinstance(data, Run) else qrels_lines(cast(Judgments, data))
+    return _table_blocks(data.to_frame() if isinstance(data, Noun) else to_polars(data), form)
+
+
+def _table_blocks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
+    if form == ".parquet":
+        buffer = io.BytesIO()
+        frame.write_parquet(buffer)
+        yield buffer.getvalue()
+        return
+    size = max(_BATCH_CELLS // max(frame.width, 1), 1)
+    for start in range(0, max(frame.height, 1), size):
+        part, buffer = frame.slice(start, size), io.BytesIO()
+        if form == ".jsonl":
+            part.write_ndjson(buffer)
+        else:
+            separator = "\t" if form == ".tsv" else ","
+            _flat(part).write_csv(buffer, separator=separator, include_header=start == 0)
+        yield buffer.getvalue()
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Join each list with bars. A lone tag with a comma gets a bar too, so that it stays whole."""
+    lists = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.List | pl.Array)]
+    return frame.with_columns(
+        frame[name].cast(pl.List(pl.String)).list.join("|").str.replace(r"^([^|]*,[^|]*)$", "${1}|")
+        for name in lists
+    )
+
+
+def _format(path: PathLike, own: list[str]) -> str:
+    target = Path(path)
+    form = Path(target.name.lower().removesuffix(".gz")).suffix
+    if form in TABLE_FORMATS + own:
+        return form
+    if target.is_char_device() or target.is_fifo() or target.parent == Path("/dev"):
+        return ".csv"
+    raise OutputError(
+        f"Cannot tell what format to give {path}. End it with {', '.join(TABLE_FORMATS + own)}."
+    )
