@@ -1,7 +1,8 @@
 """What every model on `Documents` shares."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,8 @@ from rankwise.measures.accuracy import of_grades
 from rankwise.measures.measure import Measure
 from rankwise.model.base import Model, learned
 from rankwise.rankers.fingerprints import fingerprints
+
+Report: TypeAlias = Callable[[int, float], None]  # hears each step from 1, and its validation loss
 
 
 class Ranker(Model):
@@ -38,12 +41,20 @@ class Ranker(Model):
         if held is not None and not has_preference(held).any():
             warn("Ignoring the validation data: no query in it has two different grades.")
             held = None
-        self._fit(documents, held)
-        used = [documents] if held is None else [documents, held]
-        self.features_ = documents.features
+        return self.learn(documents, held)
+
+    def learn(self, data: Documents, valid: Documents | None, report: Report | None = None) -> Self:
+        """Train on documents that `fit` would accept as they are. `report` may raise to stop."""
+        self._fit(data, valid, report)
+        used = [data] if valid is None else [data, valid]
+        self.features_ = data.features
         self.seen_ = np.unique(np.concatenate([fingerprints(part) for part in used]))
-        self.trained_on_ = {"queries": len(documents), "documents": len(documents.item)}
+        self.trained_on_ = {"queries": len(data), "documents": len(data.item)}
         return self
+
+    def most_steps(self) -> int:
+        """Return how many trees or epochs a fit with validation data may report."""
+        return 1
 
     def score(self, data: Documents | Frame) -> Doubles:
         """Return a score for each row of the documents, which are grouped by query."""
@@ -88,7 +99,7 @@ class Ranker(Model):
             documents = _without_others(documents, self.features_)
         return documents.with_features(self.features_)
 
-    def _fit(self, data: Documents, valid: Documents | None) -> None:
+    def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
         raise NotImplementedError
 
     def _score(self, values: Array) -> Doubles:

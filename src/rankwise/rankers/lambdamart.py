@@ -11,7 +11,7 @@ from rankwise.core.types import Array, Doubles
 from rankwise.data.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
-from rankwise.rankers.base import Ranker
+from rankwise.rankers.base import Ranker, Report
 from rankwise.rankers.boosting import LONGEST_QUERY, Examples, boost
 from rankwise.rankers.trees import Trees
 
@@ -52,7 +52,7 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         learning_rate: The weight of each tree.
         feature_share: The share of the features that each split may choose from.
         row_share: The share of the rows that each tree sees.
-        regularization: The L2 penalty on leaf values.
+        regularisation: The L2 penalty on leaf values.
         gain: A grade g is worth g if `linear`, and 2^g − 1 if `exponential`.
         cutoff: The k of the nDCG@k that decides, on validation data, how many trees to keep.
         patience: How many trees may pass without a gain on validation data.
@@ -64,7 +64,7 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
     learning_rate: Annotated[float, Within(1e-6, 10)] = 0.05
     feature_share: Fraction = 0.5
     row_share: Fraction = 1.0
-    regularization: NonNegative = 0.0
+    regularisation: NonNegative = 0.0
     gain: Literal["linear", "exponential"] = "linear"
     cutoff: Annotated[int, Within(1, LONGEST_QUERY)] = 10
     patience: Count = 50
@@ -84,10 +84,13 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
             "feature_fraction_bynode": self.feature_share,
             "bagging_fraction": max(self.row_share, min(2 / rows, 1)),
             "bagging_freq": int(self.row_share < 1),
-            "lambda_l2": self.regularization,
+            "lambda_l2": self.regularisation,
         }
 
-    def _fit(self, data: Documents, valid: Documents | None) -> None:
+    def most_steps(self) -> int:
+        return self.trees or 1000
+
+    def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
         rows = len(data.item)
         grades = [part.grades() for part in (data, valid) if part is not None]
         levels = _levels(np.concatenate(grades))
@@ -95,11 +98,12 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         self.trees_, self.gain_ = boost(
             _examples(data, levels, self.seed),
             self.lightgbm_parameters(rows) | {"label_gain": self._gains(levels).tolist()},
-            rounds=self.trees or (unwatched if valid is None else 1000),
+            rounds=(self.trees or unwatched) if valid is None else self.most_steps(),
             valid=None if valid is None else _examples(valid, levels, self.seed),
             patience=self.patience,
             seed=self.seed,
             threads=self.threads,
+            report=report,
         )
         if valid is not None:
             note(f"Kept {len(self.trees_):,} trees, the best on the validation data.")

@@ -10,7 +10,7 @@ from rankwise.core.types import Array, Doubles, Positions
 from rankwise.data.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
-from rankwise.rankers.base import Ranker, mean_ndcg
+from rankwise.rankers.base import Ranker, Report, mean_ndcg
 from rankwise.rankers.layers import forward
 from rankwise.rankers.pairs import Pairs
 from rankwise.rankers.scaling import Scaling
@@ -73,7 +73,10 @@ class RankNet(Ranker, kind="ranknet"):
             inputs = layer.shape[1]
         require_finite("the last layer", self.weights_, np.float64, inputs)
 
-    def _fit(self, data: Documents, valid: Documents | None) -> None:
+    def most_steps(self) -> int:
+        return self.epochs or 100
+
+    def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
         choose_device(self.device)
         scaling, pairs = Scaling.of(data.values, compress=True), Pairs(data)
         random = np.random.default_rng([self.seed, 1])
@@ -94,8 +97,9 @@ class RankNet(Ranker, kind="ranknet"):
                 batch,
                 _pair_loss,
                 max(len(data.item), _FEWEST_PAIRS),
-                self._schedule(100 if valid is not None else 10),
+                self._schedule((self.epochs or 10) if valid is None else self.most_steps()),
                 valid_loss=None if valid is None else valid_loss,
+                report=report,
             )
             *hidden, last = (array.astype(np.float64) for array in weights.values())
             layers = zip(hidden[::2], hidden[1::2], strict=True)
@@ -103,9 +107,9 @@ class RankNet(Ranker, kind="ranknet"):
             self.weights_ = last[0]
         self.sensitivity_ = self._sensitivity(data.values[:: -(-len(data.item) // _SAMPLE)])
 
-    def _schedule(self, usual_epochs: int) -> Schedule:
+    def _schedule(self, epochs: int) -> Schedule:
         names = Schedule.__dataclass_fields__.keys() - {"epochs"}
-        return Schedule(epochs=self.epochs or usual_epochs, **{n: getattr(self, n) for n in names})
+        return Schedule(epochs=epochs, **{n: getattr(self, n) for n in names})
 
     def _network(self, inputs: int) -> "Module":
         from torch import nn

@@ -10,7 +10,7 @@ from rankwise.core.types import Array, Doubles
 from rankwise.data.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Within
-from rankwise.rankers.base import Ranker, mean_ndcg
+from rankwise.rankers.base import Ranker, Report, mean_ndcg
 from rankwise.rankers.hinge import PairwiseHinge
 from rankwise.rankers.layers import forward
 from rankwise.rankers.scaling import Scaling
@@ -64,7 +64,7 @@ class RankSVM(LinearRanker, kind="ranksvm"):
         compressed = np.array(self.features_.names)[self.scaling_.compressed].tolist()
         return super().summary() | {"c used": self.c_, "on a log scale": ", ".join(compressed)}
 
-    def _fit(self, data: Documents, valid: Documents | None) -> None:
+    def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
         best = self._solve(data, valid, Scaling.of(data.values, compress=self.scaling == "log"))
         if self.scaling == "auto":
             logs = Scaling.of(data.values, compress=True)

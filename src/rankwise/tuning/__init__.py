@@ -1,1 +1,5 @@
-"""Hyperband searches."""
+"""Hyperband, for any objective and for rankers and recommenders."""
+
+from rankwise.tuning.models import tune
+
+__all__ = ["tune"]

@@ -1,0 +1,95 @@
+"""Tuning a ranker or a recommender."""
+
+import dataclasses
+import warnings
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from rankwise.core.errors import RankwiseWarning, SettingError, warn
+from rankwise.core.progress import muted, note
+from rankwise.core.types import Frame, PathLike
+from rankwise.data.documents import Documents
+from rankwise.data.interactions import Interactions
+from rankwise.data.items import Items
+from rankwise.measures.measure import Measure
+from rankwise.model.base import Model
+from rankwise.rankers import Ranker
+from rankwise.recommenders.base import Recommender
+from rankwise.tuning.hyperband import Found, fingerprint, search
+from rankwise.tuning.spaces import Range
+from rankwise.tuning.tasks import SPACES, RankerTask, RecommenderTask
+
+M = TypeVar("M", bound=Model)
+
+
+def tune(
+    model: M,
+    data: Documents | Interactions | Frame,
+    *,
+    valid: Documents | Interactions | Frame | None = None,
+    items: Items | Frame | None = None,
+    trials: int | None = None,
+    minutes: float | None = None,
+    measure: str | None = None,
+    journal: PathLike | None = None,
+    fixed: Collection[str] = (),
+) -> M:
+    """Return an unfitted copy of the model, with the best settings that Hyperband finds.
+
+    Trials are scored on `valid`, or on a fifth of `data`, by `measure`: nDCG@10 for a ranker and
+    nDCG@20 for a recommender. The model as given is the first trial. A setting that differs from
+    its default, or is named in `fixed`, is left alone. The budget is 30 trials unless `trials` or
+    `minutes` says otherwise, and a search with a `journal` file resumes where it was stopped.
+    """
+    if not isinstance(model, Model):
+        raise SettingError(f"tune needs a model, such as LambdaMART(), not {model!r}.")
+    if isinstance(inner := model.get_params().get("model"), Model):
+        budget: dict[str, Any] = {"trials": trials, "minutes": minutes, "journal": journal}
+        tuned = tune(inner, data, valid=valid, items=items, measure=measure, fixed=fixed, **budget)
+        return model.clone(model=tuned)
+    space = _open_settings(model, [fixed] if isinstance(fixed, str) else fixed)
+    task: RankerTask | RecommenderTask
+    if space and isinstance(model, Ranker):
+        task = RankerTask(model, data, valid)
+    elif space and isinstance(model, Recommender):
+        task = RecommenderTask(model, data, valid, items)
+    else:
+        warn(f"There is nothing to tune: {model.kind} has no open setting to search.")
+        return model.clone()
+    target = Measure.parse(measure or task.usual_measure)
+    if not target.is_accuracy:
+        raise SettingError(f"Tuning needs a measure of accuracy, such as ndcg@10, not {measure}.")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RankwiseWarning)  # about models that the caller never gets
+        found = search(
+            lambda settings, report: task.loss(settings, target, report),
+            space,
+            steps=task.steps,
+            trials=trials,
+            minutes=minutes,
+            seed=model.seed,
+            journal=journal,
+            identity=fingerprint(model, task.identity, target),
+            first={},
+        )
+        with muted():
+            settings = task.finish(found.settings)
+    note(_remark(found, settings, target))
+    return model.clone(**settings)
+
+
+def _open_settings(model: Model, fixed: Collection[str]) -> dict[str, Range]:
+    untouched = {f.name for f in dataclasses.fields(model) if vars(model).get(f.name) == f.default}
+    space = SPACES.get(model.kind, {})
+    return {name: values for name, values in space.items() if name in untouched - set(fixed)}
+
+
+def _remark(found: Found, settings: dict[str, Any], measure: Measure) -> str:
+    chosen = ", ".join(f"{name}={value}" for name, value in settings.items())
+    untuned = found.trials["loss"][0]
+    against = "" if untuned is None else f", against {-untuned:.4f} untuned"
+    return (
+        f"Best of {len(found.trials):,} trials: {chosen or 'the settings as given'}. Validation "
+        f"{measure.text} is {-found.loss:.4f}{against}; expect less on new data."
+    )
