@@ -5,6 +5,7 @@ import polars as pl
 
 from rankwise.core.ragged import offsets_of
 from rankwise.data.ids import Ids
+from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items, Tags
 
 FORMS = ["cosine", "jaccard", "vectors", "matrix"]
@@ -37,3 +38,18 @@ def plain_ild(members, distance):
     pairs = [distance[a, b] for a in members for b in members if a != b]
     pairs = [pair for pair in pairs if not np.isnan(pair)]
     return np.mean(pairs) if pairs else np.nan
+
+
+def random_likes(users=60, items=40, density=0.2, seed=0, weights=False):
+    """Return interactions in which every user and item has a like, and their dense matrix."""
+    rng = np.random.default_rng(seed)
+    taste = rng.normal(size=(users, 3)) @ rng.normal(size=(3, items)) + rng.normal(size=items)
+    taste += rng.normal(size=taste.shape)
+    dense = (taste > np.quantile(taste, 1 - density)).astype(float)
+    dense[np.arange(users), rng.integers(items, size=users)] = 1
+    dense[rng.integers(users, size=items), np.arange(items)] = 1
+    if weights:
+        dense *= rng.integers(1, 5, dense.shape)
+    user, item = dense.nonzero()
+    frame = pl.DataFrame({"user": user, "item": item, "plays": dense[user, item]})
+    return Interactions.from_frame(frame, weight="plays" if weights else None), dense

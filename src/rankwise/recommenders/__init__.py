@@ -1,1 +1,13 @@
 """Models on `Interactions`."""
+
+from rankwise.recommenders.base import Recommender
+from rankwise.recommenders.ease import EASE
+from rankwise.recommenders.ials import IALS
+from rankwise.recommenders.popular import Popular
+from rankwise.recommenders.rankals import RankALS
+
+RECOMMENDERS: dict[str, type[Recommender]] = {
+    model.kind: model for model in (Popular, RankALS, IALS, EASE)
+}
+
+__all__ = ["EASE", "IALS", "RECOMMENDERS", "Popular", "RankALS", "Recommender"]

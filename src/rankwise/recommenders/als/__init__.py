@@ -1,0 +1,1 @@
+"""Alternating least squares: the two losses, and the solvers that they share."""

@@ -1,0 +1,139 @@
+"""The training loop, over sides that may be local or spread across a cluster."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from rankwise.core.errors import DivergenceError
+from rankwise.core.progress import track
+from rankwise.core.simd import TILE, aligned_zeros, padded
+from rankwise.core.threads import serial_blas
+from rankwise.core.types import Doubles, Singles
+from rankwise.recommenders.als.cholesky import CholeskySolver
+from rankwise.recommenders.als.conjugate import ConjugateSolver
+from rankwise.recommenders.als.losses import Loss, UserStep
+from rankwise.recommenders.als.systems import Solver, Systems, gram, times
+from rankwise.recommenders.histories import Likes, transposed
+
+MOST_EXACT_FACTORS = 32
+_LARGEST_FACTOR = 1e6  # sound fits stay near 1, and float32 still holds this one's square
+
+
+class Penalty(Protocol):
+    """A term added to the loss, which reaches the solvers only as an extra right-hand side."""
+
+    def on_users(self, items: Singles) -> Doubles | None:
+        """Return M, such that user u's right side gains M·pᵤ."""
+
+    def on_items(self, items: Singles, user_gram: Doubles | None) -> Doubles:
+        """Return what each item's right side gains."""
+
+
+class UserSums(NamedTuple):
+    of_loss: Doubles
+    gram: Doubles | None
+
+
+class Sides(Protocol):
+    """Holds the likes and the users' vectors."""
+
+    def solve_users(self, step: UserStep, pull: Doubles | None) -> UserSums: ...
+
+    def solve_items(self, shared: Doubles, extra: Singles | None, start: Singles) -> Singles: ...
+
+
+def width_for(factors: int) -> int:
+    """Return the factors plus the columns of zeros that the solver's vectors need."""
+    return padded(factors, TILE if factors <= MOST_EXACT_FACTORS else 16)
+
+
+def solver_for(systems: Systems, width: int, threads: int | None) -> Solver:
+    if width <= MOST_EXACT_FACTORS:
+        return CholeskySolver(systems, threads)
+    return ConjugateSolver(systems, threads)
+
+
+def widened(factors: Singles) -> Singles:
+    wide = aligned_zeros(len(factors), width_for(factors.shape[1]))
+    wide[:, : factors.shape[1]] = factors
+    return wide
+
+
+class UserSide:
+    """Some users' systems and vectors."""
+
+    def __init__(self, systems: Systems, loss: Loss, width: int, threads: int | None) -> None:
+        self.loss, self.scale, self.threads = loss, systems.scale, threads
+        self.solver = solver_for(systems, width, threads)
+
+    def solve(self, step: UserStep, pull: Doubles | None, vectors: Singles) -> UserSums:
+        """Update `vectors` in place."""
+        extra = None if pull is None else times(vectors, pull, np.empty_like(vectors), self.threads)
+        fitted = self.solver.solve(*step, extra, vectors)
+        return UserSums(
+            self.loss.user_sums(vectors, self.scale, fitted, self.threads),
+            None if pull is None else gram(vectors, None, self.threads),
+        )
+
+    def fold_in(self, step: UserStep, pull: Doubles | None) -> Singles:
+        """Solve for the vectors from the likes alone. A `pull` acts on the plain solution."""
+        vectors = aligned_zeros(len(self.scale), step.fixed.shape[1])
+        with serial_blas():
+            self.solver.solve(*step, None, vectors, fully=True)
+            if pull is not None:
+                extra = times(vectors, pull, np.empty_like(vectors), self.threads)
+                self.solver.solve(*step, extra, vectors, fully=True)
+        return vectors
+
+
+class LocalSides:
+    def __init__(self, likes: Likes, loss: Loss, width: int, threads: int | None) -> None:
+        by_user, terms = loss.user_systems(likes), loss.item_terms()
+        entries = loss.item_entries(likes, by_user)
+        by_item = Systems(*transposed(likes.offsets, likes.item, len(terms[0]), *entries), *terms)
+        self.item_solver = solver_for(by_item, width, threads)
+        del by_item, entries
+        self.users = UserSide(by_user, loss, width, threads)
+        self.vectors = aligned_zeros(len(by_user.scale), width)
+
+    def solve_users(self, step: UserStep, pull: Doubles | None) -> UserSums:
+        return self.users.solve(step, pull, self.vectors)
+
+    def solve_items(self, shared: Doubles, extra: Singles | None, start: Singles) -> Singles:
+        self.item_solver.solve(self.vectors, shared, extra, start)
+        return start
+
+
+def alternate(
+    sides: Sides,
+    loss: Loss,
+    start: Singles,
+    iterations: int,
+    penalty: Penalty | None,
+    threads: int | None,
+) -> Singles:
+    """Return the item factors after so many pairs of steps from `start`."""
+    items = widened(start)
+    with serial_blas(), np.errstate(all="ignore"):
+        for _ in track(range(iterations), "Fitting factors"):
+            pull = penalty.on_users(items) if penalty else None
+            step = loss.user_step(items, threads)
+            sums = sides.solve_users(step, pull)
+            require_bounded(np.sqrt(np.abs(sums.of_loss)) / _LARGEST_FACTOR)
+            shared, extra, origin = loss.item_step(sums.of_loss, items)
+            if penalty:
+                pushed = penalty.on_items(items, sums.gram)
+                extra = pushed if extra is None else extra + pushed
+            items -= origin.astype(np.float32)
+            items = sides.solve_items(shared, None if extra is None else extra.astype("f4"), items)
+            items += origin.astype(np.float32)
+            require_bounded(items)
+    return np.ascontiguousarray(items[:, : start.shape[1]])
+
+
+def require_bounded(factors: Singles | Doubles) -> None:
+    if not max(factors.max(initial=0), -factors.min(initial=0)) < _LARGEST_FACTOR:
+        raise DivergenceError(
+            "Training diverged. If a diversity regulariser is on, lower --strength or let --gain "
+            "find it. Otherwise raise the model's regularisation."
+        )

@@ -1,0 +1,38 @@
+"""RankALS: alternating least squares on a pairwise loss."""
+
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+
+from rankwise.core.errors import warn
+from rankwise.model.settings import NonNegative, Within
+from rankwise.recommenders.als.losses import Loss, PairwiseLoss, PrintedPairwiseLoss
+from rankwise.recommenders.factors import FactorModel, Factors, Iterations
+
+
+class RankALS(FactorModel, kind="rankals"):
+    """Fits the difference in score between each liked item and every other item j.
+
+    Item j counts in proportion to its popularity raised to `importance`. `regularisation` is β,
+    for importances that sum to 1. `item_step="printed"` is Wasilewski and Hurley's incomplete
+    step, kept for comparison. See `PairwiseLoss` for the equations.
+    """
+
+    factors: Factors = 20
+    iterations: Iterations = 10
+    regularisation: NonNegative = 0.0
+    importance: Annotated[float, Within(0, 2)] = 0.5
+    item_step: Literal["complete", "printed"] = "complete"
+
+    def settle(self) -> None:
+        if (self.history_.likes.weight != 1).any():
+            warn("rankals uses weights only for items' importance. Use ials to weigh each like.")
+
+    def schedule(self) -> tuple[int, int]:
+        return self.factors, self.iterations
+
+    def loss(self) -> Loss:
+        importance = self.popularity_.astype(np.float64) ** self.importance
+        form = PairwiseLoss if self.item_step == "complete" else PrintedPairwiseLoss
+        return form((importance / importance.sum()).astype(np.float32), self.regularisation)
