@@ -1,1 +1,6 @@
-"""Forecasts of each list's quality."""
+"""Forecasts of how good each list is, with intervals and measured skill."""
+
+from rankwise.forecast.forecaster import Forecaster
+from rankwise.forecast.methods import METHODS
+
+__all__ = ["METHODS", "Forecaster"]

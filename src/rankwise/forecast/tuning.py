@@ -1,0 +1,53 @@
+"""Searching a method's settings on the training queries."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.progress import note
+from rankwise.core.types import PathLike
+from rankwise.forecast.lists import Examples
+from rankwise.forecast.methods.base import Method, Report
+
+
+@dataclass(frozen=True)
+class Budget:
+    """A search stops at whichever limit comes first. With a journal, it resumes."""
+
+    trials: int | None = None
+    minutes: float | None = None
+    journal: PathLike | None = None
+
+
+def tuned(
+    method: Method, examples: Examples, budget: Budget, fixed: Collection[str] = ()
+) -> Method:
+    """Return an unfitted copy with the settings that forecast a held-out fifth best."""
+    from rankwise.tuning.hyperband import fingerprint, search
+
+    space = {k: v for k, v in method.search_space(len(examples)).items() if k not in fixed}
+    if not space:
+        note("The forecaster has no settings left to tune.")
+        return method
+    train, valid = examples.split(method.seed + 1)
+    spread = np.maximum(examples.target.std(axis=0), 1e-3)
+
+    def objective(settings: dict[str, Any], report: Report) -> float:
+        forecast = method.clone(**settings).fit(train, report).predict(valid.lists)
+        return float(np.mean(((forecast - valid.target) / spread) ** 2))
+
+    lists = examples.lists
+    found = search(
+        objective,
+        space,
+        steps=method.steps,
+        trials=budget.trials,
+        minutes=budget.minutes,
+        seed=method.seed,
+        journal=budget.journal,
+        identity=fingerprint(method, examples.target, lists.signals, lists.values),
+        first={},
+    )
+    return method.clone(**found.settings)
