@@ -14,7 +14,7 @@ from rankwise.data.features import Features
 from rankwise.data.ids import Ids, IdsLike, as_series, concat_ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
-from rankwise.data.splits import held_out_count
+from rankwise.data.splits import held_out_queries
 from rankwise.data.tables.columns import DOCUMENTS, Columns
 from rankwise.data.tables.table import Table
 
@@ -128,9 +128,8 @@ class Documents:
 
     def split(self, test: float = 0.2, *, seed: int = 0) -> tuple["Documents", "Documents"]:
         """Return training and test documents, with each query whole on one side."""
-        count = held_out_count(len(self), test, "queries")
-        order = np.random.default_rng(seed).permutation(len(self))
-        return self.take(np.sort(order[count:])), self.take(np.sort(order[:count]))
+        held = held_out_queries(len(self), test, seed)
+        return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
     def order_by(self, score: Doubles) -> Positions:
         """Return the rows of each query, best first. Ties keep their file order."""

@@ -17,6 +17,13 @@ def held_out_count(total: int, share: float, what: str) -> int:
     return min(max(round(total * share), 1), total - 1)
 
 
+def held_out_queries(total: int, share: float, seed: int) -> Mask:
+    held = np.zeros(total, np.bool_)
+    count = held_out_count(total, share, "queries")
+    held[np.random.default_rng(seed).permutation(total)[:count]] = True
+    return held
+
+
 def held_out_rows(
     user: Codes, time: pl.Series | None, share: float, *, by: str, per_user: bool, seed: int
 ) -> Mask:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -52,6 +53,28 @@ def grouped(tables: Sequence[Table], values: Singles, features: Features) -> Doc
     if (np.diff(query) < 0).any():
         item, values, grade = item[order], values[order], None if grade is None else grade[order]
     return Documents(queries, items, offsets, item, values, features, grade)
+
+
+def chosen_features(documents: Documents, features: Names, ignore: Names) -> Documents:
+    """Keep some of a LETOR file's features, by their names or numbers."""
+    wanted, ignored = set(_listed(features)), set(_listed(ignore))
+    if not wanted and not ignored:
+        return documents
+    have = list(zip(documents.features.names, documents.features.numbers or [], strict=True))
+    if unknown := wanted - {str(key) for both in have for key in both}:
+        raise InputError(
+            f"The data lacks the features {some(sorted(unknown))}. "
+            "Give their numbers, or name them with --feature-names."
+        )
+    kept = [
+        at
+        for at, (name, number) in enumerate(have)
+        if not {name, str(number)} & ignored and (not wanted or {name, str(number)} & wanted)
+    ]
+    if not kept:
+        raise SettingError("No feature is left. Ignore fewer of them.")
+    chosen = Features([have[at][0] for at in kept], [have[at][1] for at in kept])
+    return replace(documents, values=documents.values.take(kept, axis=1), features=chosen)
 
 
 def dense_values(values: Any) -> Singles:

@@ -50,7 +50,7 @@ def _parse(table: Table, text: pl.Series) -> pl.Series:
     text = text.str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "${1}${2}")
     text = text.str.replace("−", "-", literal=True).str.replace(r"^(?i)true$", "1")
     text = text.str.replace(r"^(?i)false$", "0")
-    if (table.decimal or _decimal_mark(table, text)) == ",":
+    if (table.decimal or _decimal_mark(table, text)) == "comma":
         spelt = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
         fits = text.str.contains(_WITH_COMMA)
     else:
@@ -63,13 +63,13 @@ def _decimal_mark(table: Table, text: pl.Series) -> str:
     """Return the mark that some cell proves. In 1,234 alone, the comma could be either thing."""
     has_comma = text.str.contains(",", literal=True)
     if not has_comma.any():
-        return "."
+        return "point"
     point, comma = text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
     only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
     if not only_point and not only_comma:
         problem = (
             f"the comma in {{}} (column {text.name}) may mark decimals or thousands. "
-            "Give the decimal mark with --decimal , or --decimal ."
+            "Give the decimal mark with --decimal comma or --decimal point."
         )
         table.refuse(has_comma & point, text, problem)
-    return "," if only_comma > only_point else "."
+    return "comma" if only_comma > only_point else "point"

@@ -88,11 +88,9 @@ class Table:
         elif cells.dtype.is_float():
             blank |= cells.is_nan()
         self.refuse(blank, cells, f"the {role} is blank. Fill it in, or remove the row.")
-        return typed_ids(cells) if self.lines is not None and cells.dtype == pl.String else cells
-
-    def describe_columns(self, roles: Sequence[str]) -> str:
-        used = ", ".join(f"{role}={self.roles[role]}" for role in roles if role in self)
-        return f"columns {used}" if self.headed else f"no header, so columns {used}"
+        if self.lines is None:
+            return cells
+        return typed_ids(cells) if cells.dtype == pl.String else cells.cast(pl.Int64)
 
 
 def joined_ids(tables: Sequence[Table], role: str) -> pl.Series:

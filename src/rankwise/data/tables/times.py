@@ -6,8 +6,6 @@ from rankwise.core.errors import InputError
 from rankwise.data.tables.numbers import numbers, present_text
 from rankwise.data.tables.table import Table
 
-DATE_ORDERS = ["day-first", "month-first"]
-
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = (
     r"(?:(?:t|,?\s+)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
@@ -25,8 +23,10 @@ class UnclearTimesError(InputError):
 def times(table: Table) -> pl.Series:
     """Return the time column as numbers or datetimes, with null where a cell is missing."""
     cells = table["time"]
-    if cells.dtype.is_temporal() or cells.dtype.is_integer():
+    if cells.dtype.is_temporal():
         return cells
+    if cells.dtype.is_integer():
+        return cells.cast(pl.Int64, strict=False)
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64).fill_nan(None)
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):

@@ -1,0 +1,214 @@
+"""The rows of a text table, a block at a time, so that a large file is never whole in memory.
+
+Polars reads a block in which every line is one full row. Python's csv module reads any other,
+since it can say which line is short, long or unclosed.
+"""
+
+import csv
+import io
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.types import Array
+from rankwise.data.tables.table import counted
+from rankwise.io.known_layouts import with_netflix_items, with_single_spaces
+from rankwise.io.layout import WHOLE_LINE, Layout
+from rankwise.io.source import Source
+
+_LINE = "\nline"  # no heading holds a line end
+
+
+def read_rows(
+    source: Source, layout: Layout, wanted: Sequence[str], numeric: Collection[str]
+) -> tuple[pl.DataFrame, Array]:
+    """Return the wanted columns, trimmed, and each row's line. Blank rows are left out.
+
+    A column of integers that all survive the round trip is held as integers, and a `numeric` one
+    that is all plain numbers as doubles. Any other stays text.
+    """
+    parts = [
+        _compact([part[name] for name in (*wanted, _LINE)], numeric)
+        for part in _Rows(source, layout).parts()
+        if part.height
+    ]
+    if not parts:
+        return pl.DataFrame(schema=dict.fromkeys(wanted, pl.String)), np.zeros(0, np.int32)
+    frame = pl.concat(parts, how="vertical_relaxed", rechunk=False)
+    if source.ends_mid_line and layout.names[-1] in wanted:
+        _require_whole_last_cell(source, layout, frame[layout.names[-1]], frame[_LINE][-1])
+    return frame.drop(_LINE), frame[_LINE].to_numpy()
+
+
+class _Rows:
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self.source, self.layout = source, layout
+        self.width = len(layout.names)
+        self.separator = WHOLE_LINE if layout.separator == "::" else layout.separator
+        self.line = self.start = layout.skip  # the last line read, and the first of its row
+        self.blocks = self._below_header()
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        for block in self.blocks:
+            if not block.strip():
+                self.line += block.count(b"\n")
+                continue
+            part = self._regular(block)
+            yield self._irregular(block) if part is None else part
+
+    def _below_header(self) -> Iterator[bytes]:
+        blocks = self.source.blocks()
+        if self.layout.form == "Netflix Prize":
+            blocks = with_netflix_items(blocks)
+        elif self.layout.form != "table":
+            blocks = with_single_spaces(blocks)
+        skip = self.layout.skip
+        for block in blocks:
+            if skip:
+                *above, block = block.split(b"\n", skip)
+                skip -= len(above)
+            yield (
+                block.replace(b"::", WHOLE_LINE.encode())
+                if self.layout.separator == "::"
+                else block
+            )
+
+    def _regular(self, block: bytes) -> pl.DataFrame | None:
+        """Return the block's rows, or None if any line needs a closer look."""
+        mark = self.separator.encode()
+        quotes = self.layout.quoted and b'"' in block
+        if quotes and (b' "' in block or b'" ' in block):
+            return None
+        if b"#" in block and (block.startswith(b"#") or b"\n#" in block):
+            return None
+        try:
+            part = pl.read_csv(
+                block,
+                has_header=False,
+                separator=self.separator,
+                quote_char='"' if quotes else None,
+                schema=dict.fromkeys(self.layout.names, pl.String),
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == 10)
+        filled = int((np.diff(ends, prepend=-1) > 1).sum())
+        whole = block.count(mark) == (self.width - 1) * filled
+        if part.height != len(ends) or (part[:, -1].has_nulls() if quotes else not whole):
+            return None
+        if not block.isascii() or any(space in block for space in {b" ", b"\t"} - {mark}):
+            part = part.select(pl.all().str.strip_chars().replace("", None))
+        if self.layout.header and (part[:, -1] == self.layout.header[-1]).any():
+            return None
+        lines = pl.Series(_LINE, np.arange(self.line + 1, self.line + 1 + len(ends)), pl.UInt32)
+        self.line += len(ends)
+        used = part.select(pl.any_horizontal(pl.all().str.len_bytes() > 0).fill_null(False))
+        return part.with_columns(lines).filter(used.to_series())
+
+    def _irregular(self, block: bytes) -> pl.DataFrame:
+        pending = self._lines(block)
+        reader = csv.reader(
+            self._feed(pending),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.layout.quoted else csv.QUOTE_NONE,
+            skipinitialspace=True,
+        )
+        rows, lines = [], []
+        while pending:
+            if self._is_comment(pending[-1]):
+                pending.pop()
+                self.line += 1
+                continue
+            start = self.start = self.line + 1
+            hashed = pending[-1].startswith("#")
+            try:
+                cells = [cell.strip() for cell in next(reader)]
+            except csv.Error:
+                raise self._unclosed() from None
+            if any(cells) and cells[: self.width] != self.layout.header:
+                if len(cells) != self.width and hashed:
+                    continue
+                rows.append(cells if len(cells) == self.width else self._fitted(cells, start))
+                lines.append(start)
+        part = pl.DataFrame(rows, dict.fromkeys(self.layout.names, pl.String), orient="row")
+        return part.select(pl.all().replace("", None)).with_columns(
+            pl.Series(_LINE, lines, pl.UInt32)
+        )
+
+    @staticmethod
+    def _lines(block: bytes) -> list[str]:
+        return io.StringIO(block.decode(), newline="\n").readlines()[::-1]
+
+    def _feed(self, pending: list[str]) -> Iterator[str]:
+        """Yield the pending lines, and then the next block's if a quoted cell runs on into it."""
+        while True:
+            while not pending:
+                if (block := next(self.blocks, None)) is None:
+                    raise self._unclosed()
+                pending += self._lines(block)
+            self.line += 1
+            yield pending.pop()
+
+    def _is_comment(self, line: str) -> bool:
+        """In a table, #7 may be an id. A hash and a space always start a comment."""
+        return line.startswith(("# ", "#\n") if self.layout.form == "table" else "#")
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        run = self.layout.form == "TREC run"  # trec_eval ignores what follows the run's name
+        if len(cells) > self.width and (run or not any(cells[self.width :])):
+            return cells[: self.width]
+        if run and len(cells) == self.width - 1 and not self._is_last(line):
+            return [*cells, ""]
+        remedy = (
+            "The file may be cut off: copy or export it again, or complete the row."
+            if len(cells) < self.width
+            else "Put quotes around any cell that holds the separator."
+        )
+        found = f"this row has {counted(len(cells), 'field')}, not {self.width}"
+        raise InputError(f"{self.source.name}, line {line}: {found}. {remedy}")
+
+    def _is_last(self, line: int) -> bool:
+        return self.source.ends_mid_line and line == sum(
+            b.count(b"\n") for b in self.source.blocks()
+        )
+
+    def _unclosed(self) -> InputError:
+        return InputError(
+            f"{self.source.name}, line {self.start}: a quote opens here and never closes. "
+            "The file may be cut off: copy or export it again, or close the quote."
+        )
+
+
+def _compact(part: list[pl.Series], numeric: Collection[str]) -> pl.DataFrame:
+    return pl.DataFrame([_compact_column(cells, cells.name in numeric) for cells in part])
+
+
+def _compact_column(cells: pl.Series, numeric: bool) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells
+    if cells.head(1).cast(pl.Int64, strict=False).null_count() == 0:
+        whole = cells.cast(pl.Int64, strict=False)
+        if whole.null_count() == cells.null_count() and whole.cast(pl.String).equals(cells):
+            small = whole.cast(pl.Int32, strict=False)
+            return small if small.null_count() == cells.null_count() else whole
+    if numeric:
+        doubles = cells.cast(pl.Float64, strict=False)
+        if doubles.null_count() == cells.null_count():
+            return doubles
+    return cells
+
+
+def _require_whole_last_cell(source: Source, layout: Layout, cells: pl.Series, line: int) -> None:
+    """With no final line end, a last cell that is oddly blank or short was probably cut."""
+    above, last = cells.slice(max(len(cells) - 1001, 0)).head(-1).cast(pl.String), cells[-1]
+    if len(above) < 2 or above.has_nulls() or cells.name == layout.roles.get("tags"):
+        return
+    shortest = int(above.str.len_chars().to_numpy().min())
+    timed = cells.name == layout.roles.get("time") and shortest >= 8
+    if last is None or (timed and len(str(last)) < shortest - 1):
+        raise InputError(
+            f"{source.name}, line {line}: the file stops inside its last row. "
+            "It may be cut off: copy or export it again, or end the row with a line break."
+        )

@@ -1,0 +1,172 @@
+"""The kernel that scans LETOR text: `grade qid:QUERY number:value ... # comment`.
+
+Every block ends in a line feed, and every loop here stops at one, so no read passes the end.
+Positions are unsigned, which spares each index a check for being negative.
+"""
+
+import numpy as np
+
+from rankwise.core.jit import kernel
+from rankwise.core.types import Array, Bytes, Positions, Singles
+
+OK, NO_QUERY, BAD_FEATURE = 0, 1, 2
+
+_LINE_END, _SPACE, _HASH, _COLON, _POINT, _PLUS, _MINUS = b"\n #:.+-"
+_QID = np.frombuffer(b"qid:", np.uint8)
+_DOCID = np.frombuffer(b"docid", np.uint8)
+_POWERS = np.array([float(f"1e{n}") for n in range(81)])
+_U0, _U1, _U10, _ZERO = (np.uint64(n) for n in (0, 1, 10, ord("0")))
+_LARGEST_NUMBER = np.uint64((2**64 - 10) // 10)
+
+
+@kernel
+def _skip_spaces(text: Bytes, at: np.uint64) -> np.uint64:
+    while text[at] <= _SPACE and text[at] != _LINE_END:
+        at += _U1
+    return at
+
+
+@kernel
+def _spells(text: Bytes, at: np.uint64, word: Bytes) -> bool:
+    for letter in word:
+        if text[at] | 32 != letter | 32 or text[at] <= _SPACE:
+            return False
+        at += _U1
+    return True
+
+
+@kernel
+def _copy_word(
+    text: Bytes, at: np.uint64, stop: int, keys: Bytes, filled: int
+) -> tuple[np.uint64, int]:
+    """Copy up to a space or the byte `stop`."""
+    while text[at] > _SPACE and text[at] != stop:
+        keys[filled] = text[at]
+        filled += 1
+        at += _U1
+    return at, filled
+
+
+@kernel
+def _digits(text: Bytes, at: np.uint64, value: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """Append the digits at `at` to `value`, which wraps after nineteen of them."""
+    while True:
+        digit = np.uint64(text[at]) - _ZERO
+        if digit >= _U10:
+            return at, value
+        value = value * _U10 + digit
+        at += _U1
+
+
+@kernel
+def _value(text: Bytes, start: np.uint64) -> tuple[np.uint64, np.float32]:
+    """Return a decimal number as its nearest double rounded to single, or NaN if unsure.
+
+    Up to 2⁵³ times a power of ten up to 10²², one rounded operation gives the nearest double
+    (Clinger, 1990). Past that the double may be a few units off, which matters only if it lies
+    that close to the midpoint of two singles.
+    """
+    unsure = np.float32(np.nan)
+    first = start + np.uint64(text[start] == _MINUS or text[start] == _PLUS)
+    at, mantissa = _digits(text, first, _U0)
+    digits, power = np.int64(at - first), 0
+    if text[at] == _POINT:
+        fraction = at + _U1
+        at, mantissa = _digits(text, fraction, mantissa)
+        power = -np.int64(at - fraction)
+        digits -= power
+    if digits > 19:  # leading zeros do not count
+        while text[first] == _ZERO or text[first] == _POINT:
+            digits -= text[first] == _ZERO and digits > 1
+            first += _U1
+    if text[at] | 32 == ord("e"):
+        sign = text[at + _U1]
+        begin = at + _U1 + np.uint64(sign == _MINUS or sign == _PLUS)
+        at, exponent = _digits(text, begin, _U0)
+        if not 0 < at - begin < 5:
+            return at, unsure
+        power += -np.int64(exponent) if sign == _MINUS else np.int64(exponent)
+    if not 0 < digits <= 19 or not -80 <= power <= 19:
+        return at, unsure
+    double = mantissa / _POWERS[-power] if power < 0 else mantissa * _POWERS[power]
+    inexact = mantissa > np.uint64(2**53) or power < -22
+    if inexact and np.float32(double * (1 - 1e-15)) != np.float32(double * (1 + 1e-15)):
+        return at, unsure
+    return at, np.float32(-double if text[start] == _MINUS else double)
+
+
+@kernel
+def _docid(text: Bytes, at: np.uint64, keys: Bytes, filled: int) -> tuple[np.uint64, int]:
+    """Copy what follows `docid =` in a comment, and move to the end of the line."""
+    found = False
+    while text[at] != _LINE_END:
+        after_gap = text[at] <= _SPACE or text[at] == _HASH
+        at += _U1
+        if after_gap and not found and _spells(text, at, _DOCID):
+            at = _skip_spaces(text, at + np.uint64(len(_DOCID)))
+            if text[at] == ord("=") or text[at] == _COLON:
+                at, filled = _copy_word(text, _skip_spaces(text, at + _U1), 0, keys, filled)
+                found = True
+    return at, filled
+
+
+@kernel
+def scan(
+    text: Bytes, keys: Bytes, rows: Positions, numbers: Array, values: Singles, odd: Positions
+) -> tuple[int, int, int, int, int, int]:
+    """Fill the arrays, and return the status, the lines, rows, key bytes and odd values done,
+    and the position reached.
+
+    `keys` gets a line of `grade query docid` for each row, and `rows` its line and the end of its
+    entries in `numbers` and `values`. `odd` gets the entry and the position of each value that is
+    left for Python to read.
+    """
+    at, entry = _U0, _U0
+    line = row = filled = odds = 0
+    while at < np.uint64(len(text)):
+        at = _skip_spaces(text, at)
+        if text[at] == _LINE_END or text[at] == _HASH:
+            while text[at] != _LINE_END:
+                at += _U1
+            at, line = at + _U1, line + 1
+            continue
+        if not _spells(text, at, _QID):
+            at, filled = _copy_word(text, at, _HASH, keys, filled)
+            at = _skip_spaces(text, at)
+        if not _spells(text, at, _QID):
+            return NO_QUERY, line, row, filled, odds, np.int64(at)
+        keys[filled] = _SPACE
+        at, filled = _copy_word(text, at + np.uint64(len(_QID)), _HASH, keys, filled + 1)
+        keys[filled] = _SPACE
+        at = _skip_spaces(text, at)
+        while text[at] != _LINE_END and text[at] != _HASH:
+            colon, number = _digits(text, at, _U0)
+            if text[colon] != _COLON or colon == at or not _fits(text, at, colon):
+                return BAD_FEATURE, line, row, filled, odds, np.int64(at)
+            at, value = _value(text, colon + _U1)
+            if np.isnan(value) or (text[at] > _SPACE and text[at] != _HASH):
+                odd[odds, 0], odd[odds, 1] = entry, colon + _U1
+                odds += 1
+                while text[at] > _SPACE and text[at] != _HASH:
+                    at += _U1
+            numbers[entry], values[entry] = number, value
+            entry += _U1
+            at = _skip_spaces(text, at)
+        at, filled = _docid(text, at, keys, filled + 1)
+        keys[filled] = _LINE_END
+        rows[row, 0], rows[row, 1] = line, entry
+        at, line, row, filled = at + _U1, line + 1, row + 1, filled + 1
+    return OK, line, row, filled, odds, np.int64(at)
+
+
+@kernel
+def _fits(text: Bytes, start: np.uint64, stop: np.uint64) -> bool:
+    """Whether these digits make a number below 2⁶⁴."""
+    if stop - start < 20:
+        return True
+    number = _U0
+    for at in range(start, stop):
+        if number > _LARGEST_NUMBER:
+            return False
+        number = number * _U10 + np.uint64(text[at]) - _ZERO
+    return True
