@@ -67,6 +67,10 @@ class Measure:
         return self.name in ACCURACY
 
     @property
+    def is_whole_run(self) -> bool:
+        return self.name in WHOLE_RUN
+
+    @property
     def needs_truth(self) -> bool:
         return self.is_accuracy or self.relevant_only
 

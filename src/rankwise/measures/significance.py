@@ -1,0 +1,121 @@
+"""Whether a difference between two runs is more than chance. Every test is two-sided."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankwise.core.types import Doubles
+
+TESTS = ["paired", "randomisation", "unpaired"]
+LEVEL_TOLERANCE = 1e-9  # the same items in another order may round differently
+_FLIPS = 10_000
+_EXACT_UP_TO = 16
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Shares(NamedTuple):
+    gain: float
+    lose: float
+    level: float
+
+
+def mean_interval(values: Doubles) -> Estimate:
+    """The mean and its 95% t interval, which is NaN for fewer than two values."""
+    from scipy.special import stdtrit
+
+    count = len(values)
+    mean = float(values.mean()) if count else np.nan
+    if count < 2:
+        return Estimate(mean, np.nan, np.nan)
+    reach = float(stdtrit(count - 1, 0.975) * np.sqrt(variance_of_mean(values)))
+    return Estimate(mean, mean - reach, mean + reach)
+
+
+def variance_of_mean(values: Doubles) -> float:
+    return float(values.var(ddof=1)) / len(values) if len(values) > 1 else np.nan
+
+
+def paired_t(differences: Doubles) -> float:
+    """The p-value of Student's t on each query's difference."""
+    from scipy.special import stdtr
+
+    if len(differences) < 2:
+        return np.nan
+    t = t_statistic(float(differences.mean()), variance_of_mean(differences))
+    return float(2 * stdtr(len(differences) - 1, -abs(t)))
+
+
+def unpaired_t(difference: float, variance: float, other_variance: float) -> float:
+    """The p-value of Wasilewski and Hurley's t = (μ₁ − μ₂) / √(σ₁² + σ₂²), taken as normal.
+
+    They call it paired, but it makes no use of both runs serving the same users.
+    """
+    from scipy.special import ndtr
+
+    return float(2 * ndtr(-abs(t_statistic(difference, variance + other_variance))))
+
+
+def t_statistic(difference: float, variance: float) -> float:
+    if np.isnan(variance):
+        return np.nan
+    if abs(difference) <= LEVEL_TOLERANCE:
+        return 0.0
+    return float(difference / np.sqrt(variance) if variance > 0 else np.sign(difference) * np.inf)
+
+
+def randomisation(differences: Doubles, seed: int = 0) -> float:
+    """The chance that random signs on the differences give as large a total (Fisher's test).
+
+    It is exact for up to 16 differences that are not 0, and from 10,000 draws for more.
+
+    >>> randomisation(np.array([0.1, 0.2, 0.0, 0.4]))
+    0.25
+    """
+    if not len(differences):
+        return np.nan
+    sizes = np.sort(np.abs(differences))
+    sizes = sizes[sizes > LEVEL_TOLERANCE]
+    observed = abs(differences.sum()) - LEVEL_TOLERANCE * len(differences)
+    if len(sizes) <= _EXACT_UP_TO:
+        return float(np.mean(np.abs(_signed_totals(sizes)) >= observed))
+    rng, totals = np.random.default_rng(seed), np.zeros(_FLIPS)
+    # One random byte flips eight signs, by picking one of their 256 totals.
+    for eight in np.pad(sizes, (0, -len(sizes) % 8)).reshape(-1, 8):
+        totals += _signed_totals(eight)[rng.integers(256, size=_FLIPS, dtype=np.uint8)]
+    return (1 + int(np.sum(np.abs(totals) >= observed))) / (1 + _FLIPS)
+
+
+def _signed_totals(sizes: Doubles) -> Doubles:
+    totals = np.zeros(1)
+    for size in sizes:
+        totals = np.concatenate([totals - size, totals + size])
+    return totals
+
+
+def holm(p: Doubles) -> Doubles:
+    """Adjust a family of p-values by Holm's step-down method. NaN stays, and is not counted.
+
+    >>> holm(np.array([0.04, 0.01, 0.03])).tolist()
+    [0.06, 0.03, 0.06]
+    """
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def shares(differences: Doubles) -> Shares:
+    """The shares of queries that gain, lose and stay level.
+
+    >>> shares(np.array([0.2, 0.1, -0.3, 1e-16]))
+    Shares(gain=0.5, lose=0.25, level=0.25)
+    """
+    count = len(differences) or np.nan
+    gain = int(np.sum(differences > LEVEL_TOLERANCE))
+    lose = int(np.sum(differences < -LEVEL_TOLERANCE))
+    return Shares(gain / count, lose / count, (len(differences) - gain - lose) / count)
