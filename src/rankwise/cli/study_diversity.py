@@ -1,0 +1,2 @@
+def study_diversity() -> None:
+    raise NotImplementedError
