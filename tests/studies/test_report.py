@@ -70,8 +70,8 @@ def test_plots_leave_matplotlib_as_they_found_it():
     script = """
 import sys, matplotlib
 from rankwise.studies import figures
-before = dict.copy(matplotlib.rcParams)
+before = dict(dict.items(matplotlib.rcParams))  # reading the backend would import pyplot
 figures.to_png(figures.new_figure(3, columns=2)[0], dpi=20)
-assert dict.copy(matplotlib.rcParams) == before and "matplotlib.pyplot" not in sys.modules
+assert dict(dict.items(matplotlib.rcParams)) == before and "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
