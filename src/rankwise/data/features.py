@@ -72,10 +72,15 @@ class Features(Stored, kind="features"):
         if self.numbers is not None and (other.numbers is not None or self._nameless):
             return self.numbers
         if not other._nameless:
-            return self.names
+            either_case = all(len(set(side._folded)) == len(side) for side in (self, other))
+            return self._folded if either_case else self.names
         found = [_NUMBERED.fullmatch(name) for name in self.names]
         keys = [int(f[1]) if f else name for f, name in zip(found, self.names, strict=True)]
         return keys if len(set(keys)) == len(keys) else self.names
+
+    @property
+    def _folded(self) -> list[str]:
+        return [name.casefold() for name in self.names]
 
     @property
     def _nameless(self) -> bool:

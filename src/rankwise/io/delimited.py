@@ -14,8 +14,9 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.types import Array
 from rankwise.data.tables.table import counted
+from rankwise.io.dialect import WHOLE_LINE, is_comment
 from rankwise.io.known_layouts import with_netflix_items, with_single_spaces
-from rankwise.io.layout import WHOLE_LINE, Layout
+from rankwise.io.layout import Layout
 from rankwise.io.source import Source
 
 _LINE = "\nline"  # no heading holds a line end
@@ -152,8 +153,7 @@ class _Rows:
             yield pending.pop()
 
     def _is_comment(self, line: str) -> bool:
-        """In a table, #7 may be an id. A hash and a space always start a comment."""
-        return line.startswith(("# ", "#\n") if self.layout.form == "table" else "#")
+        return is_comment(line) if self.layout.form == "table" else line.startswith("#")
 
     def _fitted(self, cells: list[str], line: int) -> list[str]:
         run = self.layout.form == "TREC run"  # trec_eval ignores what follows the run's name

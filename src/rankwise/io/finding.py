@@ -56,13 +56,13 @@ def holds_documents(
     """Whether a file is LETOR, or a table with a query column, and so not interactions."""
     style, named = Style.of(encoding), parse_columns(columns)
     source = sources_of(path, style.encoding, "ratings")[0]
-    if (form := text_form(source)) not in (None, "table", "JSON"):
+    if (form := text_form(source)) not in (None, "table", "MovieLens", "JSON"):
         return form == "LETOR"
     own = {role: name for role, name in named.items() if role != "user"}
     if (typed := typed_frame(source)) is not None:
         names = typed.collect_schema().names()
     else:
-        names = header_of(as_text(source), DOCUMENTS, own, style.separator)
+        names = header_of(as_text(source, DOCUMENTS, own), DOCUMENTS, own, style.separator)
     roles = match_roles(names, DOCUMENTS, own)
     users = match_roles(names, INTERACTIONS, {r: n for r, n in named.items() if r != "query"})
     if "query" not in roles or ("user" in named and "user" in users):

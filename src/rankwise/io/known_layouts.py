@@ -1,4 +1,4 @@
-"""The published formats that have no header: LETOR, TREC, the Netflix Prize and MovieLens 100K."""
+"""The published formats that have no header: LETOR, TREC, the Netflix Prize and MovieLens."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +7,9 @@ from typing import Literal, TypeAlias
 from rankwise.core.errors import InputError
 from rankwise.io.source import Source
 
-Form: TypeAlias = Literal["table", "LETOR", "TREC run", "qrels", "Netflix Prize", "JSON"]
+Form: TypeAlias = Literal[
+    "table", "MovieLens", "LETOR", "TREC run", "qrels", "Netflix Prize", "JSON"
+]
 
 # By the commas in a line: probe.txt, qualifying.txt, and the training files.
 NETFLIX_COLUMNS = [["item", "user"], ["item", "user", "time"], ["item", "user", "rating", "time"]]
@@ -18,6 +20,8 @@ MOVIELENS_100K_ITEMS = [
 ]
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_JSON = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|$))')
+_MOVIELENS = re.compile(r"[^,;\t]+::")
 _LETOR = re.compile(rf"\s*(\S+\s+)?qid:\S|\s*{_NUMBER}(\s+\d+:\S+){{2}}", re.IGNORECASE)
 _RUN = re.compile(r"\s*[^\s,;]+\s+[Qq]0\s+\S+\s+\S+\s+\S+")
 _RUN_WITH_ANY_ITERATION = re.compile(
@@ -39,7 +43,7 @@ def form_of(head: Sequence[str]) -> Form:
     lines = [line[:1000] for line in data_lines(head)]
     if not lines:
         return "table"
-    if re.match(r'\s*(\[\s*(\{|$)|\{\s*("|$))', lines[0]):
+    if any(_JSON.match(line) for line in lines[:1] + [n for n in lines[1:2] if '":' in n]):
         return "JSON"
     if any(_LETOR.match(line) for line in lines[:3]):
         return "LETOR"
@@ -47,7 +51,10 @@ def form_of(head: Sequence[str]) -> Form:
         return "Netflix Prize"
     if _RUN.match(lines[0]) or _RUN_WITH_ANY_ITERATION.fullmatch(lines[0]):
         return "TREC run"
-    return "qrels" if _is_qrels(lines) else "table"
+    if _is_qrels(lines):
+        return "qrels"
+    colons = sum(bool(_MOVIELENS.match(line)) for line in lines)
+    return "MovieLens" if 2 * colons > len(lines) else "table"
 
 
 def _is_qrels(lines: Sequence[str]) -> bool:
@@ -93,7 +100,8 @@ def is_movielens_100k_items(cells: Sequence[str]) -> bool:
 
 
 def refuse_netflix_titles(source: Source) -> None:
-    if all(re.match(r"\d+,(19\d\d|20\d\d|NULL),\D", line) for line in data_lines(source.head)[:2]):
+    lines = data_lines(source.head)[:2]
+    if lines and all(re.match(r"\d+,(19\d\d|20\d\d|NULL),\D", line) for line in lines):
         raise InputError(
             f"{source.name} has ids, years and titles, as the Netflix Prize's movie_titles does, "
             "and no tags. Give a table with each item's genres, or name one: --columns tags=3."

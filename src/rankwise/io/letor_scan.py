@@ -81,7 +81,7 @@ def _value(text: Bytes, start: np.uint64) -> tuple[np.uint64, np.float32]:
             first += _U1
     if text[at] | 32 == ord("e"):
         sign = text[at + _U1]
-        begin = at + _U1 + np.uint64(sign == _MINUS or sign == _PLUS)
+        begin = at + _U1 + np.uint64((sign == _MINUS) | (sign == _PLUS))
         at, exponent = _digits(text, begin, _U0)
         if not 0 < at - begin < 5:
             return at, unsure

@@ -59,7 +59,7 @@ def _line(
         parts.append(f"columns {used}" if table.headed else f"no header, so columns {used}")
     if first.encoding not in (None, "utf_8"):
         parts.append(f"encoding {first.encoding}")
-    if table is not None and table.lines is not None and form == "table":
+    if table is not None and table.lines is not None and form in ("table", "MovieLens"):
         changes = {"blank, title or comment": table.lines[-1] - len(table) - table.headed} | changes
     parts += [f"{count:,} {what}" for what, count in changes.items() if count]
     return f"Read {name}: {'; '.join(parts)}."

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ BLOCK_BYTES = 2**22
 
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_MAX_RATIO = 200
+_ANY_RATIO_BYTES = 2**26
 _HEAD_LINES = 100
 _MOST_HEAD_LINES = 100_000
 
@@ -52,7 +55,7 @@ class Source:
     @cached_property
     def magic(self) -> bytes:
         """The first bytes, after unpacking."""
-        with self._opened() as stream:
+        with self._opened() as (stream, _):
             return stream.read(8)
 
     @cached_property
@@ -63,7 +66,7 @@ class Source:
         for block in self.blocks():
             for line in io.BytesIO(block):
                 lines.append(line[:-1].decode())
-                filled += bool(line.strip(b' \t\n,;"')) and not line.startswith(b"#")
+                filled += bool(line.strip(b' \t\n,;"')) and not line.startswith(b"# ")
                 if filled == _HEAD_LINES or len(lines) == _MOST_HEAD_LINES:
                     return lines
         return lines
@@ -111,14 +114,12 @@ class Source:
     def _detect(self, data: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        # Its sense of what looks messy can prefer mojibake to sound UTF-8, so only order counts.
-        matches = from_bytes(
-            data, cp_isolation=_ENCODINGS, threshold=100.0, preemptive_behaviour=False
-        )
+        # Its ranking can put mojibake above sound UTF-8, as for "™", so the list's order decides.
+        matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
         found = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if found is None or (found.encoding != "utf_16" and b"\0" in data):
+        if found is None:
             raise self._not_text()
-        if found.encoding == "cp1252" and found.chaos > 0.2:
+        if found.encoding == "cp1252" and found.chaos > 0.2 and b"\0" not in data:
             warn(f"{self.name} was read as Windows-1252. If it is not, give its --encoding.")
         return found.encoding
 
@@ -139,18 +140,19 @@ class Source:
 
     def _chunks(self, size: int) -> Iterator[bytes]:
         total = 0
-        with self._opened() as stream:
+        with self._opened() as (stream, packed):
             while chunk := stream.read(size):
                 tail = bytearray(chunk[-1:])
                 while tail[-1] > 127 and len(tail) < 2**16 and (more := stream.read(2)):
                     tail += more  # so that a chunk does not end inside a character
                 total += len(chunk) + len(tail) - 1
-                if self.is_packed and total > limits.MAX_DECOMPRESSED_BYTES:
-                    raise too_large_unpacked(self.name)
+                if self.is_packed and unpacks_too_far(total, packed.tell()):
+                    raise too_large_unpacked(self.name, "If it is sound, unpack it first.")
                 yield chunk + tail[1:] if len(tail) > 1 else chunk
 
     @contextmanager
-    def _opened(self) -> Iterator[IO[bytes]]:
+    def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """Yield the unpacked stream, and the one beneath it."""
         with _explained(self.name), ExitStack() as stack:
             if isinstance(self.content, bytes):
                 stream = io.BufferedReader(io.BytesIO(self.content))
@@ -159,12 +161,17 @@ class Source:
             start = stream.peek(8)
             codec = next((c for magic, c in _PACKED.items() if re.match(magic, start)), None)
             self.is_packed = codec is not None
-            yield stream if codec is None else stack.enter_context(codec.open(stream))
+            yield stream if codec is None else stack.enter_context(codec.open(stream)), stream
 
 
-def too_large_unpacked(name: str) -> InputError:
-    limit = limits.MAX_DECOMPRESSED_BYTES / 2**30
-    return InputError(f"{name} unpacks to more than the limit of {limit:g} GiB. Unpack it first.")
+def unpacks_too_far(unpacked: int, packed: int) -> bool:
+    """The ratio stops a small file that would fill the memory long before the fixed limit."""
+    return unpacked > min(limits.MAX_DECOMPRESSED_BYTES, max(_ANY_RATIO_BYTES, _MAX_RATIO * packed))
+
+
+def too_large_unpacked(name: str, remedy: str) -> InputError:
+    limit = f"{limits.MAX_DECOMPRESSED_BYTES / 2**30:g} GiB, or {_MAX_RATIO} times its size"
+    return InputError(f"{name} unpacks to more than the limit of {limit}. {remedy}")
 
 
 @lru_cache(maxsize=4)

@@ -31,7 +31,7 @@ class Style:
                 "".encode(encoding)
             except (LookupError, ValueError):
                 raise SettingError(
-                    f"Unknown encoding {encoding!r}. Give a name such as utf-8, cp1251 or shift_jis."
+                    f"Unknown encoding {encoding!r}. Give a name such as cp1251 or shift_jis."
                 ) from None
         if separator is not None:
             separator = _SEPARATOR_NAMES.get(separator, separator)

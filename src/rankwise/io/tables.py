@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,18 +13,21 @@ from urllib.parse import unquote
 import polars as pl
 
 from rankwise.core import limits
-from rankwise.core.errors import InputError
+from rankwise.core.errors import InputError, warn
 from rankwise.data.ids import typed_ids
 from rankwise.data.tables.columns import Kind
 from rankwise.data.tables.documents import require_dense_size
+from rankwise.data.tables.numbers import proven_mark
 from rankwise.data.tables.table import Table
 from rankwise.io.delimited import read_rows
+from rankwise.io.dialect import cells_of
 from rankwise.io.known_layouts import Form, form_of
-from rankwise.io.layout import layout_of
-from rankwise.io.source import Source, too_large_unpacked
+from rankwise.io.layout import Layout, header_of, layout_of
+from rankwise.io.source import Source, too_large_unpacked, unpacks_too_far
 from rankwise.io.style import Style
 
 _NUMERIC_ROLES = ["rating", "weight", "grade", "rank", "score"]
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -36,18 +40,51 @@ def read_table(
             table = Table.of(pl.DataFrame(schema=typed.collect_schema()), kind, named, source.name)
             used = list(dict.fromkeys(table.roles.values()))
             every = verbatim or kind.uses_other_columns
-            frame = (typed if every else typed.select(pl.selectors.by_name(used))).collect()
+            typed = typed if every else typed.select(pl.selectors.by_name(used))
+            rows = typed.select(pl.len()).collect().item()
+            if 4 * rows * len(typed.collect_schema()) > limits.MAX_DECOMPRESSED_BYTES:
+                raise too_large_unpacked(source.name, "Give fewer rows or columns.")
+            frame = typed.collect()
         return replace(table, frame=frame, decimal=style.decimal, dates=style.dates)
 
-    source = as_text(source)
+    source = as_text(source, kind, named)
     layout = layout_of(source, kind, named, style.separator)
     require_dense_size(source.name, 0, len(layout.names) - len(layout.roles))
     used = set(layout.roles.values())
     wanted = [n for n in layout.names if verbatim or kind.uses_other_columns or n in used]
     textual = {name for role, name in layout.roles.items() if role not in _NUMERIC_ROLES}
-    frame, lines = read_rows(source, layout, wanted, set() if verbatim else set(wanted) - textual)
+    numeric = set(wanted) - textual
+    decimal = style.decimal or _decimal_mark(source, layout, numeric)
+    semicolons = layout.separator == ";"
+    as_doubles = not verbatim and (decimal == "point" or (decimal is None and not semicolons))
+    frame, lines = read_rows(source, layout, wanted, numeric if as_doubles else set())
     headed = layout.header is not None
-    return Table(frame, layout.roles, source.name, lines, headed, style.decimal, style.dates)
+    table = Table(frame, layout.roles, source.name, lines, headed, decimal, style.dates, semicolons)
+    return _without_totals(table, kind)
+
+
+def _decimal_mark(source: Source, layout: Layout, numeric: set[str]) -> str | None:
+    """A file has one decimal mark, so 4,5 in one column settles 1.234 in another."""
+    rows = (cells_of(row[:4000], layout.separator) for row in source.head[layout.skip :][:200])
+    cells = [
+        c for row in rows for name, c in zip(layout.names, row, strict=False) if name in numeric
+    ]
+    return proven_mark(pl.Series(cells, dtype=pl.String))
+
+
+def _without_totals(table: Table, kind: Kind) -> Table:
+    """A last row that starts with Total is a spreadsheet's sum if it lacks an id."""
+    if len(table) < 3 or len(kind.needed) < 2 or table.lines is None:
+        return table
+    above, last = table.frame.tail(2).select(table.roles[role] for role in kind.needed).rows()
+    if not any(_TOTAL.fullmatch(str(cell)) and cell not in above for cell in last):
+        return table
+    place = f"{table.source}, {table.place(-1)}"
+    if None not in last:
+        warn(f"{place} was read as data. If it is a row of totals, remove it.")
+        return table
+    warn(f"{place} is a row of totals, and was left out.")
+    return replace(table, frame=table.frame.head(-1), lines=table.lines[:-1])
 
 
 def text_form(source: Source) -> Form | None:
@@ -73,8 +110,11 @@ def typed_frame(source: Source) -> pl.LazyFrame | None:
     return _json(source).lazy() if text_form(source) == "JSON" else None
 
 
-def as_text(source: Source) -> Source:
-    """Return a workbook's first sheet as CSV, so that the rules for text apply to it."""
+def as_text(source: Source, kind: Kind, named: Mapping[str, str]) -> Source:
+    """Return a workbook's sheet as CSV, so that the rules for text apply to it.
+
+    It is the first sheet with the header that this kind needs, or else the first with any cells.
+    """
     if not source.magic.startswith(_WORKBOOK):
         return source
     import fastexcel
@@ -85,15 +125,18 @@ def as_text(source: Source) -> Source:
             members = zipfile.ZipFile(io.BytesIO(content)).infolist()
             if not any(member.filename.startswith("xl/") for member in members):
                 raise InputError(f"{source.name} is a zip archive. Unpack it, and give one file.")
-            if sum(member.file_size for member in members) > limits.MAX_DECOMPRESSED_BYTES:
-                raise too_large_unpacked(source.name)
+            if unpacks_too_far(sum(member.file_size for member in members), len(content)):
+                raise too_large_unpacked(source.name, "Save it as CSV.")
         book = fastexcel.read_excel(content)
-        sheets = (
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        sheets = [
+            pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
             for name in book.sheet_names
-        )
-        sheet = next((pl.DataFrame(sheet) for sheet in sheets if sheet.height), pl.DataFrame())
-    return Source(source.name, sheet.write_csv(include_header=False).encode(), "utf_8")
+        ]
+    texts = [
+        Source(source.name, sheet.write_csv(include_header=False).encode(), "utf_8")
+        for sheet in [sheet for sheet in sheets if sheet.height] or [pl.DataFrame()]
+    ]
+    return next((text for text in texts if header_of(text, kind, named, ",")), texts[0])
 
 
 def _is_folder(source: Source) -> bool:
@@ -134,14 +177,14 @@ def _json(source: Source) -> pl.DataFrame:
         place = "" if text.lstrip().startswith(b"[") else _first_bad_line(text)
         raise InputError(
             f"{source.name}{place} cannot be read as JSON Lines, and may be cut off. "
-            "Give one whole object a line, with one type of value under each key."
+            "Give one whole object a line, with null for NaN and one type of value under each key."
         ) from error
 
 
 def _first_bad_line(text: bytes) -> str:
     for number, line in enumerate(io.BytesIO(text), 1):
         try:
-            if line.strip() and not isinstance(json.loads(line), dict):
+            if line.strip() and not isinstance(json.loads(line, parse_constant=int), dict):
                 return f", line {number}:"
         except (ValueError, RecursionError):
             return f", line {number}:"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from rankwise.core.errors import InputError, SettingError, require_choice
+from rankwise.core.errors import InputError, SettingError, require_choice, warn
 
 Columns: TypeAlias = Mapping[str, str] | str | None
 
@@ -35,6 +35,8 @@ _RANK = ["rank", "position", "pos", "ranking"]
 ROLES = ["user", "query", "item", "rating", "time", "weight", "grade", "rank", "score"]
 ROLES += ["title", "tags", "vector", "group"]
 _OTHER_SPELLING = {"id": "item", "timestamp": "time", "genres": "tags", "label": "grade"}
+# One --columns serves all of a command's files, so a name for any other role may well be absent.
+_NAMED_FOR_ONE_FILE = {"rating", "time", "grade", "title", "tags", "vector"}
 _SAME_THING = {"user": "query", "query": "user"}
 
 
@@ -150,13 +152,23 @@ def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> d
     return {role: roles[role] for role in kind.usual if role in roles}
 
 
-def require_roles(source: str, names: Sequence[str], kind: Kind, roles: Mapping[str, str]) -> None:
+def require_roles(
+    source: str,
+    names: Sequence[str],
+    kind: Kind,
+    roles: Mapping[str, str],
+    named: Mapping[str, str],
+) -> None:
+    """Refuse a table that lacks a needed column, and remark on a named one that it lacks."""
     if missing := [role for role in kind.needed if role not in roles]:
         flag = ",".join(f"{role}=NAME" for role in missing)
         raise InputError(
             f"{source} has no {' or '.join(missing)} column. Its columns are: {some(names)}. "
             f"If it does hold {kind.what}, say which with --columns {flag}."
         )
+    for role in _NAMED_FOR_ONE_FILE & named.keys() & kind.usual.keys():
+        if named[role] and column_called(named[role], names) is None and role not in names:
+            warn(f"{source} has no column {named[role]!r}. Its columns are: {some(names)}.")
 
 
 def some(names: Sequence[str], count: int = 20) -> str:

@@ -78,7 +78,10 @@ def build_judgments(
             )
         if graded and min_rating is None:
             finite_numbers(table, "rating")
-        return build_interactions([held_out], min_rating).to_judgments(graded=graded)
+        likes = build_interactions([held_out], min_rating)
+        if not graded and min_rating is None and likes.rating is not None:
+            _remark_on_zeros(table, likes.rating)
+        return likes.to_judgments(graded=graded)
 
     queries, query = Ids.encode(table.ids("query"))
     items, item = Ids.encode(table.ids("item"))
@@ -93,13 +96,21 @@ def build_judgments(
     )
 
 
+def _remark_on_zeros(table: Table, rating: Doubles) -> None:
+    """Grades with no header look like ratings, and then a 0 would count as relevant."""
+    if zeros := int((rating <= 0).sum()):
+        warn(
+            f"{table.source} has {counted(zeros, 'row')} rated 0 or less, and every row counts as "
+            "relevant. If the ratings are grades, give --graded. Or give --min-rating."
+        )
+
+
 def _with_grades_settled(table: Table) -> Table:
     """A column called score holds ratings beside users, grades beside queries, or a run's."""
     if "grade" in table or "rating" in table or not ("rank" in table or "score" in table):
         return table
     if "rank" not in table:
         column = table.roles["score"]
-
         if not plain(table.roles["query"]).startswith(("q", "topic")):
             return replace(table, roles=table.roles | {"rating": column})
         if not (finite_numbers(table, "score") % 1).any():

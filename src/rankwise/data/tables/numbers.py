@@ -47,7 +47,7 @@ def finite_numbers(table: Table, role: str, remedy: str = "Correct it.") -> Doub
 
 
 def _parse(table: Table, text: pl.Series) -> pl.Series:
-    text = text.str.replace_all(r"(\d)[ '’\u00a0\u202f](\d{3})", "${1}${2}")
+    text = text.str.replace_all(r"\b[ '’\u00a0\u202f](\d{3})", "${1}")
     text = text.str.replace("−", "-", literal=True).str.replace(r"^(?i)true$", "1")
     text = text.str.replace(r"^(?i)false$", "0")
     if (table.decimal or _decimal_mark(table, text)) == "comma":
@@ -60,16 +60,31 @@ def _parse(table: Table, text: pl.Series) -> pl.Series:
 
 
 def _decimal_mark(table: Table, text: pl.Series) -> str:
-    """Return the mark that some cell proves. In 1,234 alone, the comma could be either thing."""
-    has_comma = text.str.contains(",", literal=True)
-    if not has_comma.any():
+    """In 1,234 alone, the comma could mark either thing."""
+    doubtful = text.str.contains("[.,]" if table.semicolons else ",")
+    if not doubtful.any():
         return "point"
-    point, comma = text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
-    only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
-    if not only_point and not only_comma:
+    point, comma = _proofs(text)
+    if not point and not comma:
         problem = (
-            f"the comma in {{}} (column {text.name}) may mark decimals or thousands. "
+            f"the mark in {{}} (column {text.name}) may be for decimals or for thousands. "
             "Give the decimal mark with --decimal comma or --decimal point."
         )
-        table.refuse(has_comma & point, text, problem)
-    return "comma" if only_comma > only_point else "point"
+        table.refuse(doubtful & text.str.contains(_WITH_POINT), text, problem)
+    return "comma" if comma > point else "point"
+
+
+def proven_mark(text: pl.Series) -> str | None:
+    """Return the decimal mark that some cell proves and none contradicts.
+
+    >>> proven_mark(pl.Series(["1.234", "4,5"])), proven_mark(pl.Series(["1.234", "4"]))
+    ('comma', None)
+    """
+    point, comma = _proofs(text)
+    return None if bool(point) == bool(comma) else "point" if point else "comma"
+
+
+def _proofs(text: pl.Series) -> tuple[int, int]:
+    """Count the cells that are numbers only with a decimal point, and only with a comma."""
+    point, comma = text.str.contains(_WITH_POINT), text.str.contains(_WITH_COMMA)
+    return int((point & ~comma).sum()), int((comma & ~point).sum())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from rankwise.core.errors import InputError
+from rankwise.core.errors import InputError, warn
 from rankwise.core.types import Array, Frame
 from rankwise.data.ids import concat_ids, typed_ids
 from rankwise.data.tables.columns import (
@@ -18,12 +18,15 @@ from rankwise.data.tables.columns import (
 )
 from rankwise.data.tables.frames import to_polars
 
+_AS_A_FLOAT = r"^\d+\.0$|^\d(\.\d+)?[eE]\+\d\d$"
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
     """`roles` gives each role's column. A text file has `lines`, the line of each row.
 
-    `decimal` and `dates` settle how ambiguous numbers and dates are read.
+    `decimal` and `dates` settle how ambiguous numbers and dates are read. A file with
+    `semicolons` may come from where 1.234 is over a thousand.
     """
 
     frame: pl.DataFrame
@@ -33,12 +36,14 @@ class Table:
     headed: bool = True
     decimal: str | None = None
     dates: str | None = None
+    semicolons: bool = False
 
     @staticmethod
     def of(frame: Frame, kind: Kind, columns: Columns = None, source: str = "The frame") -> "Table":
         cells = to_polars(frame, kind.what)
-        roles = match_roles(cells.columns, kind, parse_columns(columns))
-        require_roles(source, cells.columns, kind, roles)
+        named = parse_columns(columns)
+        roles = match_roles(cells.columns, kind, named)
+        require_roles(source, cells.columns, kind, roles, named)
         return Table(cells, roles, source)
 
     def __len__(self) -> int:
@@ -90,7 +95,14 @@ class Table:
         self.refuse(blank, cells, f"the {role} is blank. Fill it in, or remove the row.")
         if self.lines is None:
             return cells
-        return typed_ids(cells) if cells.dtype == pl.String else cells.cast(pl.Int64)
+        if cells.dtype != pl.String:
+            return cells.cast(pl.Int64)
+        if len(cells) and cells.head(1000).str.contains(_AS_A_FLOAT).all():
+            warn(
+                f"{self.source} has {role} ids such as {cells[0]}, which were probably saved as "
+                "floats. They stay as typed, so they do not match whole numbers in another file."
+            )
+        return typed_ids(cells)
 
 
 def joined_ids(tables: Sequence[Table], role: str) -> pl.Series:

@@ -13,6 +13,7 @@ _CLOCK = (
 )
 _YEAR_FIRST = r"^(?P<year>\d{4})[-/.](?P<month>\d{1,2})[-/.](?P<day>\d{1,2})"
 _YEAR_LAST = r"^(?P<day>\d{1,2})[-/.](?P<month>\d{1,2})[-/.](?P<year>\d{4}|\d\d)"
+_NUMBER = r"^[-+]?\d+([\s.,'’]\d{3})*([.,]\d*)?([eE][-+]?\d+)?$"
 _NAME = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
 
 
@@ -36,7 +37,7 @@ def times(table: Table) -> pl.Series:
     whole = text.cast(pl.Int64, strict=False)
     if whole.null_count() == text.null_count():
         return whole
-    if filled.head(100).str.contains(r"^[-+]?[\d ,']*\.?[\d,]*([eE][-+]?\d+)?$").mean() > 0.5:  # type: ignore[operator]
+    if 2 * filled.head(100).str.contains(_NUMBER).sum() > len(filled.head(100)):
         return pl.Series(numbers(table, cells.name), nan_to_null=True)
     distinct = filled.unique(maintain_order=True)
     parsed = text.replace_strict(distinct, _dates(table, distinct), default=None)

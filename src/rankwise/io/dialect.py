@@ -1,0 +1,52 @@
+"""What parts a text table's cells."""
+
+import csv
+import re
+from collections.abc import Sequence
+
+from rankwise.core import limits
+from rankwise.core.errors import InputError
+
+SEPARATORS = ["\t", ";", ",", "|"]
+WHOLE_LINE = "\x1f"  # a separator that no text uses
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
+
+
+def sniff(lines: Sequence[str]) -> str | None:
+    """Return the separator, a space if the lines have none, or None if two fit equally well.
+
+    >>> sniff(["7;12;4,5", "8;12;3"]), sniff(['7,"Up; Down"', "8,Heat"]), sniff(["7 12", "8 12"])
+    (';', ',', ' ')
+    """
+    from clevercsv import Detector
+
+    # Quoting is always RFC 4180's, so the sniffer is shown no marks to weigh as quotes or escapes.
+    masked = re.sub(r""""[^"]*"|["'~\\]""", "x", "\n".join(lines))
+    sample = "\n".join(line[:400] for line in masked.split("\n"))
+    dialect = Detector().detect(sample, SEPARATORS, method="consistency")
+    return None if dialect is None else dialect.delimiter or " "
+
+
+def unclear_separator(name: str) -> InputError:
+    return InputError(
+        f"Cannot tell what parts the columns of {name}. Say which character with --separator."
+    )
+
+
+def cells_of(line: str, separator: str) -> list[str]:
+    if separator == "::":
+        return [cell.strip() for cell in line.split("::")]
+    text = line.strip() if separator == " " else line
+    row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in row]
+
+
+def is_comment(line: str) -> bool:
+    """In a table, #7 may be an id. A hash and a space always start a comment."""
+    return line.startswith("# ") or line.strip() == "#"
+
+
+def rows_among(lines: Sequence[str]) -> list[str]:
+    """Drop a table's blank lines and comments."""
+    return [line for line in lines if line.strip(' \t,;"') and not is_comment(line)]
