@@ -1,1 +1,7 @@
-"""Re-rankers, regularisers, tilt and the search for a gain."""
+"""Re-rankers, regularisers, tilt, and the search for a strength."""
+
+from rankwise.diversity.diversified import Diversified
+from rankwise.diversity.lists import diversify, diversify_list
+from rankwise.diversity.methods import METHODS, REGULARISERS, RERANKERS
+
+__all__ = ["METHODS", "REGULARISERS", "RERANKERS", "Diversified", "diversify", "diversify_list"]

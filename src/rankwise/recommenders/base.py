@@ -91,6 +91,10 @@ class Recommender(Model):
         self.min_rating_, self.weighted_by_ = min_rating, weighted_by
         return self
 
+    def settled(self) -> Self:
+        """Return an unfitted copy that takes what this fit searched for as given."""
+        return self.clone()
+
     def _learn(self) -> None:
         raise NotImplementedError
 
@@ -104,10 +108,15 @@ class Recommender(Model):
     def catalogue(self) -> Ids:
         return self.history_.items
 
+    @property
+    def list_length(self) -> int:
+        """The n that `rank` uses unless told."""
+        return 20
+
     def rank(
         self,
         data: Interactions | Frame | None = None,
-        n: int = 20,
+        n: int | None = None,
         *,
         users: "IdsLike | None" = None,
         only: "IdsLike | None" = None,
@@ -124,7 +133,7 @@ class Recommender(Model):
         `max_per_group` use `items`, or else the items given to `fit`.
         """
         self.require_fitted()
-        n = require_list_length(n)
+        n = self.list_length if n is None else require_list_length(n)
         rules = Rules.of(
             self.catalogue,
             self.items_ if items is None else as_items(items),
@@ -160,7 +169,7 @@ class Recommender(Model):
         stored = self.history_
         if data is None and users is None:
             return Audience(stored, np.arange(len(stored), dtype=np.int32))
-        events = None if data is None else self._as_in_training(as_interactions(data))
+        events = None if data is None else self.as_in_training(as_interactions(data))
         wanted = Ids.of(users) if users is not None else events.users if events else Ids.of([])
         trained = stored.users.find(wanted)
         if len(wanted) and (trained >= 0).all() and events is None:
@@ -172,7 +181,8 @@ class Recommender(Model):
         histories = histories.updated(new, add_weights=events.weight is not None)
         return Audience(histories, np.where(np.diff(new.offsets) > 0, -1, trained))
 
-    def _as_in_training(self, events: Interactions) -> Interactions:
+    def as_in_training(self, events: Interactions) -> Interactions:
+        """Apply training's minimum rating to events that were read without one."""
         if self.min_rating_ is None or events.min_rating is not None or events.rating is None:
             return events
         return replace(events, liked=~(events.rating < self.min_rating_))

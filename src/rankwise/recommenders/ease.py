@@ -1,6 +1,6 @@
 """EASE: a linear item-to-item model with a closed form (Steck, 2019)."""
 
-from typing import Annotated, Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from rankwise.data.run import Run
 from rankwise.model.base import learned
 from rankwise.model.settings import Positive
 from rankwise.recommenders.base import Audience, Recommender
-from rankwise.recommenders.histories import Histories, Likes
+from rankwise.recommenders.histories import Likes
 from rankwise.recommenders.holdout import HoldOut, climb
 from rankwise.recommenders.precision import item_precision
 from rankwise.recommenders.selection import Barred, offer_rows, select
@@ -41,8 +41,8 @@ class EASE(Recommender, kind="ease"):
         count = len(self.catalogue)
         if not self.fits_in_memory(count):
             raise InputError(
-                f"ease needs {4 * count**2 / 2**30:,.1f} GiB for {count:,} items, which is past its "
-                f"limit of {self.max_memory:g}. Use --model ials or stack, or --set max_memory=GIB."
+                f"ease needs {4 * count**2 / 2**30:,.1f} GiB for {count:,} items, past its limit "
+                f"of {self.max_memory:g}. Use --model ials or stack, or --set max_memory=GIB."
             )
         self.regularisation_ = self.regularisation or self._search()
         weights = item_precision(self.history_, self.regularisation_, self.threads)
@@ -51,13 +51,17 @@ class EASE(Recommender, kind="ease"):
         self.weights_ = weights
 
     def _search(self) -> float:
-        start, held = usual_ridge(self.history_), HoldOut.of(self.history_, self.seed)
+        power = float(np.square(self.history_.likes.weight, dtype=np.float64).mean())
+        start, held = 15 * self.history_.noise_level * power, HoldOut.of(self.history_, self.seed)
         if not held.is_telling:
             return start
         moves = [lambda ridge: ridge * 2, lambda ridge: ridge / 2]
         best = climb(start, moves, lambda ridge: held.score(self.clone(regularisation=ridge)))
         note(f"ease chose regularisation={best:.4g} on an inner hold-out.")
         return best
+
+    def settled(self) -> Self:
+        return self.clone(regularisation=self.regularisation_)
 
     def scores(self, likes: Likes, start: int, stop: int) -> Singles:
         """Return all items' scores for these users. A user with no likes gets the popularity."""
@@ -85,10 +89,6 @@ class EASE(Recommender, kind="ease"):
     def verify(self) -> None:
         super().verify()
         require_finite("the item weights", self.weights_, np.float32, *[len(self.catalogue)] * 2)
-
-
-def usual_ridge(histories: Histories) -> float:
-    return 200.0
 
 
 @kernel

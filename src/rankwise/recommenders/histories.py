@@ -73,6 +73,15 @@ class Histories(Stored, kind="histories"):
         """Return the total weight of each item's likes."""
         return _totals(self.item, self.weight, len(self.items)).astype(np.float32)
 
+    @property
+    def noise_level(self) -> float:
+        """The largest singular value that so many likes would give if they fell at random.
+
+        A ridge in proportion to it keeps the factors that stand out from chance, at any size.
+        """
+        likes = len(self.likes.item)
+        return float(np.sqrt(likes / len(self)) + np.sqrt(likes / len(self.items)))
+
     def like_matrix(self) -> Any:
         """Return users × items as a SciPy sparse array of weights."""
         from scipy.sparse import csr_array

@@ -1,7 +1,6 @@
 """RankALS: alternating least squares on a pairwise loss."""
 
-from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -15,13 +14,14 @@ class RankALS(FactorModel, kind="rankals"):
     """Fits the difference in score between each liked item and every other item j.
 
     Item j counts in proportion to its popularity raised to `importance`. `regularisation` is β,
-    for importances that sum to 1. `item_step="printed"` is Wasilewski and Hurley's incomplete
-    step, kept for comparison. See `PairwiseLoss` for the equations.
+    for importances that sum to 1, and follows the size of the data unless given.
+    `item_step="printed"` is Wasilewski and Hurley's incomplete step, kept for comparison. See
+    `PairwiseLoss` for the equations.
     """
 
     factors: Factors = 20
     iterations: Iterations = 10
-    regularisation: NonNegative = 0.0
+    regularisation: NonNegative | None = None
     importance: Annotated[float, Within(0, 2)] = 0.5
     item_step: Literal["complete", "printed"] = "complete"
 
@@ -35,4 +35,12 @@ class RankALS(FactorModel, kind="rankals"):
     def loss(self) -> Loss:
         importance = self.popularity_.astype(np.float64) ** self.importance
         form = PairwiseLoss if self.item_step == "complete" else PrintedPairwiseLoss
-        return form((importance / importance.sum()).astype(np.float32), self.regularisation)
+        return form((importance / importance.sum()).astype(np.float32), self.ridge)
+
+    @property
+    def ridge(self) -> float:
+        given = self.regularisation
+        return 0.6 * self.history_.noise_level if given is None else given
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {"chosen": {"regularisation": self.ridge}}

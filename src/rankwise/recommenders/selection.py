@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.core.jit import kernel
-from rankwise.core.ragged import offsets_of
+from rankwise.core.ragged import offsets_of, take_rows
 from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions, Singles
 from rankwise.data.ids import Ids
@@ -27,6 +27,10 @@ class Barred(NamedTuple):
     offsets: Offsets
     item: Codes
     allowed: Mask
+
+    def take(self, rows: Positions) -> "Barred":
+        offsets, at = take_rows(self.offsets, rows)
+        return Barred(offsets, self.item[at], self.allowed)
 
 
 def select(
