@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import polars as pl
 
-from rankwise.core.errors import InputError, SettingError, require_choice, warn
+from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.stored import require
 from rankwise.core.types import Frame, PathLike
@@ -19,7 +19,7 @@ from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.forecast import training
-from rankwise.forecast.lists import FEWEST_QUERIES, Examples, Lists
+from rankwise.forecast.lists import FEWEST_QUERIES, Examples, Lists, measure_texts
 from rankwise.forecast.methods import Method, method_named
 from rankwise.forecast.predictor import Predictor
 from rankwise.forecast.signals import PREDICTORS
@@ -27,7 +27,6 @@ from rankwise.forecast.sources import queries, runs
 from rankwise.forecast.sources import users as user_lists
 from rankwise.forecast.tuning import Budget, tuned
 from rankwise.measures.conventions import convention_named
-from rankwise.measures.measure import ACCURACY, parse_measures
 from rankwise.model.base import Model, learned
 from rankwise.model.settings import Share, Within, check_setting
 from rankwise.rankers.base import Ranker
@@ -74,8 +73,7 @@ class Forecaster(Model, kind="forecaster"):
         super().__post_init__()
         if not isinstance(self.model, Ranker | Recommender | Forecaster | None):
             raise SettingError(f"model must be a ranker or a recommender, not {self.model!r}.")
-        for measure in parse_measures(self.measures):
-            require_choice("measure to forecast", measure.name, ACCURACY)
+        measure_texts(self.measures)
         convention_named(self.convention)
         self._method()
 
@@ -98,6 +96,7 @@ class Forecaster(Model, kind="forecaster"):
         """
         method, model = self._method(), self._model_to_fit()
         method.require_usable()
+        budget = Budget(trials, minutes, journal)
         if isinstance(model, Ranker):
             _refuse("a ranker", items=items, run=run, truth=truth)
             made = training.from_ranker(self, model, _needed(data, "graded documents"), valid)
@@ -109,7 +108,6 @@ class Forecaster(Model, kind="forecaster"):
             made = training.from_run(self, data, run, truth)
         examples = made.examples
         if trials is not None or minutes is not None:
-            budget = Budget(trials, minutes, journal)
             method = tuned(method, examples, budget, self.method_settings or ())
         with_and_without = model is None and made.features is not None
         sets = [examples, examples.without_features()] if with_and_without else [examples]

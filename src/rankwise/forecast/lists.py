@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError
+from rankwise.core.errors import InputError, require_choice
 from rankwise.core.ragged import offsets_of, row_of_each, take_rows
 from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions, Singles
@@ -18,7 +18,7 @@ from rankwise.data.splits import fold_of_each
 from rankwise.forecast.signals import SCORE_SIGNALS, score_signals
 from rankwise.measures.accuracy import of_grades, per_query
 from rankwise.measures.conventions import convention_named
-from rankwise.measures.measure import Measure
+from rankwise.measures.measure import ACCURACY, Measure, parse_measures
 
 FEWEST_QUERIES = 10
 MANY_QUERIES = 5_000  # from here on, one held-out fifth measures skill well enough
@@ -185,6 +185,14 @@ class Examples:
         """Return four fifths of the queries, and the other fifth."""
         held = self.folds(seed) == 0
         return self.take(~held), self.take(held)
+
+
+def measure_texts(measures: Sequence[str] | str) -> list[str]:
+    """Return the measures as they were asked for, if each can be forecast."""
+    parsed = parse_measures(measures)
+    for measure in parsed:
+        require_choice("measure to forecast", measure.name, ACCURACY)
+    return [measure.text for measure in parsed]
 
 
 def folds_of(group: Array, folds: int, seed: int) -> Codes:

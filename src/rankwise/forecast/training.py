@@ -7,9 +7,8 @@ from rankwise.data.coerce import as_documents, as_interactions, as_judgments, as
 from rankwise.data.features import Features
 from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
-from rankwise.forecast.lists import Aim, Examples, require_enough
+from rankwise.forecast.lists import Aim, Examples, measure_texts, require_enough
 from rankwise.forecast.sources import queries, runs, users
-from rankwise.measures.measure import parse_measures
 from rankwise.rankers.base import Ranker
 from rankwise.recommenders.base import Recommender
 
@@ -86,5 +85,4 @@ def from_run(plan: "Forecaster", data: Any, run: Any, truth: Any) -> Material:
 
 
 def _aim(plan: "Forecaster", top: float) -> Aim:
-    texts = [measure.text for measure in parse_measures(plan.measures)]
-    return Aim(texts, plan.convention, top or 1.0)
+    return Aim(measure_texts(plan.measures), plan.convention, top or 1.0)

@@ -10,6 +10,7 @@ from rankwise.core.progress import note
 from rankwise.core.types import PathLike
 from rankwise.forecast.lists import Examples
 from rankwise.forecast.methods.base import Method, Report
+from rankwise.model.settings import Count, Positive, check_setting
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,14 @@ class Budget:
     trials: int | None = None
     minutes: float | None = None
     journal: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        check_setting("trials", self.trials, Count | None)
+        check_setting("minutes", self.minutes, Positive | None)
+
+    def __str__(self) -> str:
+        limits = {"trials": self.trials, "minutes": self.minutes}
+        return " or ".join(f"{limit:g} {unit}" for unit, limit in limits.items() if limit)
 
 
 def tuned(

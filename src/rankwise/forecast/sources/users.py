@@ -55,7 +55,7 @@ def held_out_examples(
     for repeat in track(range(repeats if by == "random" else 1), "Ranking with likes held out"):
         held = _hold_out(data, _liked(data), share, by, seed + repeat)
         with quietly():
-            copy = model.clone().fit(data.keep(~held), items=model.items_)
+            copy = model.settled().fit(data.keep(~held), items=model.items_)
         parts.append(_judge(copy, None, data, held, aim, most, seed))
     examples = Examples.concat(parts)
     require_enough(len(np.unique(examples.group)), "users with a like to hold out")
@@ -66,7 +66,7 @@ def later_examples(
     model: Recommender, data: Interactions, aim: Aim, *, share: float, by: str, most: int, seed: int
 ) -> Examples:
     """Judge a model that exists: known users on their new likes, new users on a share of theirs."""
-    data, stored = model._as_in_training(data), model.history_
+    data, stored = model.as_in_training(data), model.history_
     user, item = stored.users.find(data.users)[data.user], stored.items.find(data.items)[data.item]
     width = np.int64(len(stored.items))
     pairs = row_of_each(stored.offsets) * width + stored.item
