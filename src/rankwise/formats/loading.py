@@ -6,7 +6,7 @@ import polars as pl
 
 from rankwise.core.errors import ModelFileError, RankwiseError
 from rankwise.core.types import PathLike
-from rankwise.io.container import read_container
+from rankwise.io.container import is_container, read_container
 from rankwise.model.base import Model
 from rankwise.model.state import decode
 
@@ -25,7 +25,11 @@ _MALFORMED = (
 
 
 def load(path: PathLike, *, threads: int | None = None) -> Model:
-    """Open a model file. It holds only arrays and JSON, so opening it runs no code."""
+    """Open a model file, or a RankLib or LightGBM text model. Opening one runs no code."""
+    if not is_container(path):
+        from rankwise.formats.importing import import_model
+
+        return import_model(path).use_threads(threads)
     description, arrays = read_container(path)
     for package in _MODEL_PACKAGES:
         import_module(f"rankwise.{package}")

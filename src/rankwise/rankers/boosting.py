@@ -83,5 +83,5 @@ def boost(
             kept, least = done, loss
         elif done - kept >= patience:
             break
-    trees, _ = parse_lightgbm(booster.model_to_string(num_iteration=kept))
+    trees = parse_lightgbm(booster.model_to_string(num_iteration=kept)).trees
     return Boosted(trees, booster.feature_importance("gain", kept).astype(np.float64))

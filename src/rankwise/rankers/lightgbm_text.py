@@ -1,5 +1,7 @@
 """LightGBM's text form of a model, read without LightGBM, whose parser trusts its input."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rankwise.core.stored import require
@@ -11,15 +13,23 @@ _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2
 _ZERO = np.float32(1e-35)  # LightGBM reads anything no larger than this as 0
 
 
-def parse_lightgbm(text: str) -> tuple[Trees, list[str]]:
-    """Return trees that give the raw scores, and the names of their columns."""
+class LightGBMModel(NamedTuple):
+    """Trees that give the raw scores, their columns' names, and which varied in training."""
+
+    trees: Trees
+    names: list[str]
+    varied: list[bool]
+
+
+def parse_lightgbm(text: str) -> LightGBMModel:
     body, ending, _ = text.partition("\nend of trees")
     require(ending, "it is cut off before its last tree ends")
     header, *blocks = map(_entries, body.split("\nTree="))
     names, outputs = header["feature_names"].split(" "), int(header["num_tree_per_iteration"])
     require(len(names) == int(header["max_feature_idx"]) + 1, "a feature has no name")
     weight = outputs / max(len(blocks), 1) if "average_output" in header else 1.0
-    return Trees.of([_tree(block, weight) for block in blocks], len(names), outputs), names
+    trees = Trees.of([_tree(block, weight) for block in blocks], len(names), outputs)
+    return LightGBMModel(trees, names, [span != "none" for span in header["feature_infos"].split()])
 
 
 def _entries(block: str) -> dict[str, str]:

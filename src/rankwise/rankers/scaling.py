@@ -17,19 +17,22 @@ class Scaling(Stored, kind="scaling"):
     """Maps a column to (f(x) − mean)·scale, and a missing value to 0, the training mean.
 
     f(x) is x, or asinh((x − origin)/knee) where the knee is above 0, which is a logarithm that
-    takes zeros and negative values. A constant column has a scale of 0.
+    takes zeros and negative values. A constant column has a scale of 0. `low` and `high` are the
+    range of x in training.
     """
 
     origin: Doubles
     knee: Doubles
     mean: Doubles
     scale: Doubles
+    low: Doubles
+    high: Doubles
     had_missing: Mask
 
     @staticmethod
     def of(values: Singles, *, compress: bool) -> "Scaling":
         """Standardise each column. With `compress`, heavy-tailed ones go through asinh first."""
-        origin, knee, mean, scale = (np.zeros(values.shape[1]) for _ in range(4))
+        origin, knee, mean, scale, low, high = (np.zeros(values.shape[1]) for _ in range(6))
         had_missing = np.zeros(values.shape[1], np.bool_)
         for index, raw in enumerate(values.T):
             column = raw.astype(np.float64)
@@ -37,13 +40,20 @@ class Scaling(Stored, kind="scaling"):
             had_missing[index] = len(column) < len(raw)
             if not len(column) or column.min() == column.max():
                 continue
+            low[index], high[index] = column.min(), column.max()
             if compress and _is_heavy(column):
-                origin[index] = np.clip(0, column.min(), column.max())
+                origin[index] = np.clip(0, low[index], high[index])
                 column -= origin[index]
                 knee[index] = np.quantile(np.abs(column[column != 0]), 0.1)
                 column = np.arcsinh(column / knee[index])
             mean[index], scale[index] = column.mean(), 1 / column.std()
-        return Scaling(origin, knee, mean, scale, had_missing)
+        return Scaling(origin, knee, mean, scale, low, high, had_missing)
+
+    @staticmethod
+    def none(columns: int) -> "Scaling":
+        """Leave each column as it is."""
+        zeros = np.zeros(columns)
+        return Scaling(zeros, zeros, zeros, zeros + 1, zeros, zeros, zeros > 0)
 
     def __len__(self) -> int:
         return len(self.mean)
@@ -58,7 +68,7 @@ class Scaling(Stored, kind="scaling"):
         return _scaled(rows, self.origin, self.knee, self.mean, self.scale)
 
     def verify(self) -> None:
-        for part in (self.origin, self.knee, self.mean, self.scale):
+        for part in (self.origin, self.knee, self.mean, self.scale, self.low, self.high):
             require_finite("the scaling", part, np.float64, len(self))
         require_array("the scaling", self.had_missing, np.bool_, len(self))
         require((self.knee >= 0).all(), "the scaling has a negative knee")

@@ -79,7 +79,7 @@ class Trees(Stored, kind="trees"):
         """Return trees that give a booster's raw scores: log-odds for a classifier."""
         from rankwise.rankers.lightgbm_text import parse_lightgbm
 
-        return parse_lightgbm(booster.model_to_string())[0]
+        return parse_lightgbm(booster.model_to_string()).trees
 
     @staticmethod
     def from_sklearn(forest: Any) -> "Trees":

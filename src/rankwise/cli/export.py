@@ -1,0 +1,53 @@
+"""`rankwise export`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rankwise.cli import options
+
+
+def export(
+    model: options.ModelFile,
+    to: Annotated[str, Option("--to", help="vectors, ranklib, elasticsearch, opensearch or solr.")],
+    out: Annotated[Path, Option("--out", help="The file to write, or the folder for vectors.")],
+    data: Annotated[
+        list[Path] | None,
+        Argument(metavar="[DATA]...", help="For vectors: new events, whose users are written."),
+    ] = None,
+    name: Annotated[
+        str | None, Option("--name", help="The model's name in the engine. Default: the file's.")
+    ] = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    threads: options.Threads = None,
+) -> None:
+    """Write a model for the search engine or vector index that serves it."""
+    from rankwise.core.errors import SettingError, require_choice
+    from rankwise.forecast import Forecaster
+    from rankwise.formats import exporting
+    from rankwise.formats.loading import load
+    from rankwise.io.atomic import check_output
+    from rankwise.io.readers import read_interactions
+    from rankwise.recommenders import Recommender
+
+    require_choice("format", to, exporting.FORMATS)
+    inputs = [model, *(data or [])]
+    check_output(out, inputs, folder=to == "vectors")
+    if out.is_dir():
+        for file in exporting.VECTOR_FILES:
+            check_output(out / file, inputs)
+    loaded, events = load(model, threads=threads), None
+    if data:
+        inner = loaded.model_ if isinstance(loaded, Forecaster) else loaded
+        if not isinstance(inner, Recommender):
+            raise SettingError("DATA is only for a recommender's vectors. Leave it out.")
+        events = read_interactions(
+            data,
+            min_rating=inner.min_rating_,
+            weight=inner.weighted_by_,
+            columns=columns,
+            encoding=encoding,
+        )
+    exporting.export(loaded, out, to=to, name=name, data=events)

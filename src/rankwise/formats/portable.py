@@ -1,0 +1,93 @@
+"""What the exports share: a ranker as plain trees or plain weights, in single precision."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from rankwise.core.errors import SettingError, warn
+from rankwise.core.types import Array, Doubles, Mask, Singles
+from rankwise.data.tables.columns import some
+from rankwise.rankers.lambdamart import TreeRanker
+from rankwise.rankers.ranksvm import LinearRanker
+from rankwise.rankers.trees import Trees
+
+T = TypeVar("T")
+
+_DEEPEST = 200  # the systems' parsers recurse, and JSON readers refuse deep nesting
+_LARGEST = np.finfo(np.float32).max
+
+
+class Linear(NamedTuple):
+    """The score is Σ weight·(x − mean)/deviation, plus a constant. Constant features are gone."""
+
+    column: Array
+    names: list[str]
+    weight: Doubles
+    mean: Doubles
+    deviation: Doubles
+
+
+def linear_of(model: LinearRanker, system: str) -> Linear:
+    scaling = model.scaling_
+    if scaling.compressed.any():
+        raise SettingError(
+            f"This model puts {names_of(model, scaling.compressed)} on a log scale, which has no "
+            f"form in {system}. Train with --set scaling=linear, or export lambdamart."
+        )
+    if (gaps := scaling.had_missing & (scaling.scale > 0)).any():
+        warn(
+            f"{system} reads a missing value as 0, and this model reads it as the training mean. "
+            f"Lists may differ where these are missing: {names_of(model, gaps)}."
+        )
+    column = np.flatnonzero(scaling.scale > 0)
+    if not len(column):
+        raise SettingError("No feature varied in training, so this model has nothing to export.")
+    names = [model.features_.names[at] for at in column]
+    parts = model.weights_[column], scaling.mean[column], 1 / scaling.scale[column]
+    return Linear(column, names, *parts)
+
+
+def fold_trees(
+    trees: Trees, leaf: Callable[[int], T], split: Callable[[int, int, T, T], T]
+) -> list[T]:
+    """Build each tree from `leaf(node)` and `split(node, depth, left, right)`."""
+    left = trees.left.tolist()
+
+    def build(node: int, depth: int) -> T:
+        if left[node] == node:
+            return leaf(node)
+        if depth == _DEEPEST:
+            raise SettingError(f"A tree is over {_DEEPEST} levels deep. Train with fewer leaves.")
+        return split(node, depth, build(left[node], depth + 1), build(left[node] + 1, depth + 1))
+
+    return [build(root, 0) for root in trees.offsets[:-1].tolist()]
+
+
+def finite(thresholds: Singles) -> Singles:
+    """A split on whether a value is missing has an infinite threshold, which JSON cannot hold."""
+    return np.clip(thresholds, -_LARGEST, _LARGEST)
+
+
+def single(number: float | np.floating) -> float:
+    """Return the shortest decimal that reads back as the same float32.
+
+    >>> single(np.float32(0.1)), float(np.float32(0.1))
+    (0.1, 0.10000000149011612)
+    """
+    short = float(str(np.float32(number)))
+    return short if abs(short) <= float(_LARGEST) else float(number)
+
+
+def columns_of(trees: Trees, nodes: Mask) -> Mask:
+    """Mark the columns that these nodes split on."""
+    return np.bincount(trees.feature[nodes & trees.is_split], minlength=trees.columns) > 0
+
+
+def missing_unlike_zero(trees: Trees) -> Mask:
+    """Mark the columns in which a missing value and a 0 take different ways."""
+    return columns_of(trees, trees.missing_left != (trees.threshold >= 0))
+
+
+def names_of(model: TreeRanker | LinearRanker, columns: Mask) -> str:
+    return some([model.features_.names[at] for at in np.flatnonzero(columns)])

@@ -1,0 +1,94 @@
+"""A model for the model store of Solr's Learning to Rank.
+
+Numbers in trees and normalisers must be strings, and a linear model's weights must not be.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.errors import warn
+from rankwise.core.types import Singles
+from rankwise.formats import portable
+from rankwise.formats.portable import single
+from rankwise.rankers.lambdamart import TreeRanker
+from rankwise.rankers.ranksvm import LinearRanker
+
+_SLACK = np.float32(1e-6)  # Solr adds this to each threshold, in single precision
+_ZERO = 1e-30  # LightGBM splits zero from the rest at ±1e-35, where no real value lies
+
+
+def write_solr(model: TreeRanker | LinearRanker, name: str) -> str:
+    parts = _trees(model) if isinstance(model, TreeRanker) else _linear(model)
+    return json.dumps({"name": name} | parts) + "\n"
+
+
+def _trees(model: TreeRanker) -> dict[str, Any]:
+    trees, names = model.trees_, model.features_.names
+    wanted = portable.finite(trees.threshold)
+    threshold = _less_slack(wanted)
+    moved = portable.columns_of(trees, (threshold + _SLACK != wanted) & (np.abs(wanted) > _ZERO))
+    if moved.any():
+        warn(
+            "Solr adds 0.000001 to each threshold, so it cannot hold some thresholds of these "
+            f"features to the last digit: {portable.names_of(model, moved)}. If their values are "
+            "far below 0.000001, scale them up and train again."
+        )
+    needs_missing = portable.missing_unlike_zero(trees).any()
+    if needs_missing:
+        warn(
+            "This model tells a missing value from 0. That needs Solr 9.2 or later, and features "
+            'whose defaultValue is "NaN".'
+        )
+
+    def leaf(node: int) -> dict[str, Any]:
+        return {"value": str(single(trees.value[node]))}
+
+    def split(node: int, depth: int, left: dict[str, Any], right: dict[str, Any]) -> dict[str, Any]:
+        rule = {"feature": names[trees.feature[node]], "threshold": str(single(threshold[node]))}
+        if needs_missing:
+            rule["missing"] = "left" if trees.missing_left[node] else "right"
+        return rule | {"left": left, "right": right}
+
+    roots = portable.fold_trees(trees, leaf, split)
+    used = np.flatnonzero(trees.split_counts()).tolist() or [0]  # Solr wants at least one
+    return {
+        "class": "org.apache.solr.ltr.model.MultipleAdditiveTreesModel",
+        "features": [{"name": names[at]} for at in used],
+        "params": ({"isNullSameAsZero": False} if needs_missing else {})
+        | {"trees": [{"weight": "1", "root": root} for root in roots]},
+    }
+
+
+def _less_slack(wanted: Singles) -> Singles:
+    """Return what Solr's addition turns into `wanted`.
+
+    Where nothing does, round up, so that a value on the threshold still goes left. Beside 0
+    round down instead, so that 0 keeps its side.
+    """
+    guess = wanted - _SLACK
+    with np.errstate(over="ignore"):
+        below, above = (np.nextafter(guess, np.float32(way)) for way in (-np.inf, np.inf))
+    at_least = np.where(guess + _SLACK >= wanted, guess, above)
+    at_most = np.where(guess + _SLACK <= wanted, guess, below)
+    return np.where(np.abs(wanted) > np.spacing(_SLACK), at_least, at_most)
+
+
+def _linear(model: LinearRanker) -> dict[str, Any]:
+    linear = portable.linear_of(model, "Solr")
+    features = [
+        {
+            "name": name,
+            "norm": {
+                "class": "org.apache.solr.ltr.norm.StandardNormalizer",
+                "params": {"avg": str(single(mean)), "std": str(single(deviation))},
+            },
+        }
+        for name, mean, deviation in zip(linear.names, linear.mean, linear.deviation, strict=True)
+    ]
+    return {
+        "class": "org.apache.solr.ltr.model.LinearModel",
+        "features": features,
+        "params": {"weights": dict(zip(linear.names, map(single, linear.weight), strict=True))},
+    }
