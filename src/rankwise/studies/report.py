@@ -175,6 +175,14 @@ def versions(*packages: str) -> dict[str, str]:
     return own | {name: metadata.version(name) for name in named}
 
 
+def signed(value: float, spec: str = ".1%") -> str:
+    """
+    >>> signed(-0.034), signed(0.1, ".2f")
+    ('−3.4%', '+0.10')
+    """
+    return _format(value, f"+z{spec}")
+
+
 def _flatten(blocks: Sequence[Block]) -> list[Block]:
     nested = [_flatten(block.blocks) if isinstance(block, Folded) else [block] for block in blocks]
     return [block for group in nested for block in group]

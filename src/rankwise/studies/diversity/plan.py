@@ -1,0 +1,137 @@
+"""What a study compares, and on which data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+
+from rankwise.core.errors import InputError, SettingError, require_choice
+from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.core.progress import note
+from rankwise.data.interactions import Interactions
+from rankwise.data.items import Items
+from rankwise.diversity import METHODS, REGULARISERS
+from rankwise.model.settings import Positive, Share, Within, check_setting
+from rankwise.recommenders import RECOMMENDERS, RankALS, Recommender
+
+ModelsLike: TypeAlias = str | Recommender | Sequence[str | Recommender] | Mapping[str, Recommender]
+
+DEFAULT_MODELS = ("ials", "rankals", "ease", "stack")
+PAPER_MIN_RATING, PAPER_MMR_STRENGTH = 5.0, 0.5
+_CURVE = (0.25, 0.5, 1.0, 1.5, 2.0)  # as multiples of the headline's gain
+_FEWEST_USERS = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The first model gets every method, and the others get the first method."""
+
+    models: dict[str, Recommender]
+    methods: list[str]
+    preset: str | None
+    n: int
+    gain: float
+    candidates: int
+    test: float
+    seed: int
+
+    @staticmethod
+    def of(
+        models: ModelsLike | None = None,
+        methods: Sequence[str] | str | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        preset: str | None = None,
+        n: int = 20,
+        gain: float = 0.1,
+        candidates: int | None = None,
+        test: float = 0.2,
+        seed: int = 0,
+    ) -> "Plan":
+        """Check every choice, and fill in the defaults or the preset's."""
+        if preset is not None:
+            require_choice("preset", preset, ["paper"])
+        check_setting("n", n, Annotated[int, Within(3, MAX_LIST_LENGTH)])
+        check_setting("gain", gain, Positive)
+        check_setting("test", test, Share)
+        if candidates is None:
+            candidates = (2 if preset else 5) * n
+        check_setting("candidates", candidates, Annotated[int, Within(n + 1)])
+        named = _named_models(models, preset, seed)
+        next(iter(named.values())).set_params(**settings or {})
+        return Plan(named, _named_methods(methods, preset), preset, n, gain, candidates, test, seed)
+
+    @property
+    def base(self) -> str:
+        return next(iter(self.models))
+
+    @property
+    def gains(self) -> list[float]:
+        return [self.gain if step == 1 else round(self.gain * step, 12) for step in _CURVE]
+
+    def split(self, data: Interactions, items: Items) -> tuple[Interactions, Interactions]:
+        """Return the training and test likes."""
+        if self.preset:
+            data = _as_in_the_paper(data, items)
+        train, test = data.split(self.test, seed=self.seed)
+        tagged = int(items.aligned(train.items).tagged.sum())
+        if tagged <= self.n:
+            raise InputError(
+                f"Only {tagged:,} of the {len(train.items):,} items liked in training have tags or "
+                f"vectors, too few to vary lists of {self.n}. Check that both files use the same "
+                "item ids, or ask for shorter lists."
+            )
+        judged = int(np.sum(train.users.find(test.users) >= 0))
+        if judged < _FEWEST_USERS:
+            raise InputError(
+                f"A study needs {_FEWEST_USERS} users with likes in both training and test, and "
+                f"there are {judged}. Give more data, or a lower --min-rating."
+            )
+        return train, test.keep(train.users.find(test.users)[test.user] >= 0)
+
+
+def _named_models(
+    models: ModelsLike | None, preset: str | None, seed: int
+) -> dict[str, Recommender]:
+    def named(name: str) -> Recommender:
+        require_choice("recommender", name, RECOMMENDERS)
+        if preset and name == "rankals":
+            return RankALS(factors=20, iterations=10, regularisation=0, importance=1, seed=seed)
+        return RECOMMENDERS[name](seed=seed)
+
+    if models is None and preset:
+        printed = named("rankals").clone(item_step="printed")
+        return {"rankals": named("rankals"), "rankals as printed": printed}
+    if isinstance(models, Mapping):
+        pairs = list(models.items())
+    else:
+        given = [models] if isinstance(models, str | Recommender) else models
+        built = [named(m) if isinstance(m, str) else m for m in given or DEFAULT_MODELS]
+        pairs = [(getattr(model, "kind", ""), model) for model in built]
+    if not pairs or not all(getattr(model, "kind", None) in RECOMMENDERS for _, model in pairs):
+        raise SettingError(f"Give the study plain recommenders: {', '.join(RECOMMENDERS)}.")
+    if len(dict(pairs)) < len(pairs):
+        raise SettingError("A model is named twice. To compare settings, give a dict of models.")
+    return {str(name): model.clone() for name, model in pairs}
+
+
+def _named_methods(methods: Sequence[str] | str | None, preset: str | None) -> list[str]:
+    if not methods:
+        return ["mmr", *REGULARISERS] if preset else list(METHODS)
+    named = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods))
+    for name in named:
+        require_choice("method", name, METHODS)
+    return named
+
+
+def _as_in_the_paper(data: Interactions, items: Items) -> Interactions:
+    """Five-star ratings are the likes, unless the caller chose otherwise. Untagged items go."""
+    if data.min_rating is None and data.rating is not None:
+        note(f"The paper's preset takes ratings of {PAPER_MIN_RATING:g} or more as the likes.")
+        liked = data.rating >= PAPER_MIN_RATING
+        if not liked.any():
+            raise InputError("No rating is 5 or more. Say which are likes with --min-rating.")
+        data = replace(data, liked=liked, min_rating=PAPER_MIN_RATING)
+    tagged = items.aligned(data.items).tagged[data.item]
+    return data.keep(tagged) if tagged.any() else data

@@ -1,0 +1,127 @@
+"""Running the comparison, from the split to the report."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.errors import SettingError, warn
+from rankwise.core.progress import note
+from rankwise.core.types import Frame, PathLike
+from rankwise.data.coerce import as_interactions, as_items
+from rankwise.data.interactions import Interactions
+from rankwise.data.items import Items
+from rankwise.io.atomic import check_output
+from rankwise.io.writers import write
+from rankwise.studies.cells import Cells
+from rankwise.studies.diversity import trials
+from rankwise.studies.diversity.choice import advice
+from rankwise.studies.diversity.findings import Findings
+from rankwise.studies.diversity.page import write_page
+from rankwise.studies.diversity.plan import ModelsLike, Plan
+from rankwise.studies.diversity.points import PLAIN, RANDOM, Bench, Point
+
+
+def study_diversity(
+    data: Interactions | Frame,
+    items: Items | Frame,
+    out: PathLike,
+    *,
+    models: ModelsLike | None = None,
+    methods: Sequence[str] | str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    n: int = 20,
+    gain: float = 0.1,
+    candidates: int | None = None,
+    test: float = 0.2,
+    seed: int = 0,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> pl.DataFrame:
+    """Compare ways to diversify, write report.html and results.csv in `out`, and return the rows.
+
+    The first of `models` is the base: it takes `settings` and gets every method, and the others
+    get the first method. The headline is nDCG@n at `gain` ILD above the base's plain lists.
+    `preset="paper"` has the settings of Wasilewski and Hurley (2016). Finished work is kept in
+    `out`, so a study that was stopped goes on from there.
+    """
+    plan = Plan.of(
+        models,
+        methods,
+        settings=settings,
+        preset=preset,
+        n=n,
+        gain=gain,
+        candidates=candidates,
+        test=test,
+        seed=seed,
+    )
+    check_output(out, folder=True)
+    return run_study(plan, as_interactions(data), as_items(items), Path(out), threads, executor)
+
+
+def run_study(
+    plan: Plan,
+    data: Interactions,
+    items: Items,
+    out: Path,
+    threads: int | None,
+    executor: Executor | None,
+) -> pl.DataFrame:
+    findings = find(plan, data, items, out / "cells", threads, executor)
+    for name, problem in findings.problems.items():
+        warn(f"The study goes on without {name}. {problem}")
+    results = findings.to_frame()
+    write(results, out / "results.csv")
+    report = write_page(findings, out)
+    note(advice(findings))
+    note(f"The report is {report}.")
+    return results
+
+
+def find(
+    plan: Plan,
+    data: Interactions,
+    items: Items,
+    folder: Path,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> Findings:
+    train, test = plan.split(data, items)
+    items = items.aligned(train.items)
+    for model in plan.models.values():
+        model.use_threads(threads)
+    [fitted] = Cells(folder, (train, items), executor).run(
+        trials.fit_base, [{"model": plan.models[plan.base]}], f"Training {plan.base}"
+    )
+    base = fitted["model"].use_threads(threads)
+    bench = Bench(train, test.to_judgments(), items, base, plan.n, plan.seed)
+    cells = _cells(plan)
+    results = Cells(folder, bench, executor).run(trials.trial, cells, "Trying the methods")
+    done = list(zip(cells, results, strict=True))
+    points = [Point(**point) for result in results for point in result["points"]]
+    problems = {f"{c['name']} + {c['method']}": r["problem"] for c, r in done if r["problem"]}
+    if not any(point.target for point in points):
+        raise SettingError(f"No method could run. {next(iter(problems.values()))}")
+    [analysis] = Cells(folder, items, executor).run(
+        trials.analyse_terms, [{"seed": plan.seed}], "Analysing the regularisers"
+    )
+    models = {cell["name"]: result for cell, result in done if "settings" in result}
+    return Findings(plan, bench, points, models, problems, analysis)
+
+
+def _cells(plan: Plan) -> list[dict[str, Any]]:
+    curve = {"gains": plan.gains, "headline": plan.gain, "candidates": plan.candidates}
+    fixed = [PLAIN, RANDOM, *["mmr"] * ("mmr" in plan.methods)]
+    return [
+        *({"name": plan.base, "method": method} for method in fixed),
+        *({"name": plan.base, "method": method} | curve for method in plan.methods),
+        *(
+            {"name": name, "method": plan.methods[0], "rival": model} | curve
+            for name, model in plan.models.items()
+            if name != plan.base
+        ),
+    ]
