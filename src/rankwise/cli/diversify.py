@@ -1,0 +1,2 @@
+def diversify() -> None:
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def info() -> None:
+    raise NotImplementedError
