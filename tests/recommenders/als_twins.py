@@ -38,7 +38,10 @@ def rank_item_systems(p, q, r, s, ridge, printed=False):
         matrix = total * moment + ridge * np.eye(q.shape[1])
         right = moment @ mean + (total - r[fans] @ s) @ p[fans]
         if not printed:
-            matrix, right = matrix + s[i] * everyone, right + s[i] * (n[fans] @ p[fans] + as_negative)
+            matrix, right = (
+                matrix + s[i] * everyone,
+                right + s[i] * (n[fans] @ p[fans] + as_negative),
+            )
         yield matrix, right
 
 

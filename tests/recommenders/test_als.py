@@ -87,14 +87,19 @@ def test_weighted_ials_equals_its_twin(factors, iterations, tolerance):
     model = IALS(factors=factors, iterations=iterations, alpha=0.5, regularisation=5).fit(data)
     q = model.starting_factors().astype(float)
     for _ in range(iterations):
-        q = twin.solve(twin.implicit_systems(twin.solve(twin.implicit_systems(q, r, 0.5, 5)), r.T, 0.5, 5))
+        q = twin.solve(
+            twin.implicit_systems(twin.solve(twin.implicit_systems(q, r, 0.5, 5)), r.T, 0.5, 5)
+        )
     p = twin.solve(twin.implicit_systems(q, r, 0.5, 5))
     np.testing.assert_allclose(model.user_factors_ @ model.item_factors_.T, p @ q.T, atol=tolerance)
 
 
 def test_vector_kernels_pass_on_a_generic_processor(tmp_path):
     generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    tests = [f"{__file__}::test_solvers_equal_plain_solves", __file__.replace("_als", "_inner_product")]
+    tests = [
+        f"{__file__}::test_solvers_equal_plain_solves",
+        __file__.replace("_als", "_inner_product"),
+    ]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
     finished = subprocess.run(command, env=os.environ | generic, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout

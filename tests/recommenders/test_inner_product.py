@@ -18,6 +18,10 @@ def test_top_n_equals_a_full_sort_ties_included(users, items, factors, n):
     barred = Barred(offsets_of(seen.sum(axis=1)), seen.nonzero()[1].astype(np.int32), allowed)
     run = VectorIndex(Ids.of(range(items)), q).top(Ids.of(range(users)), p, n, barred, 2)
     for user, scores in enumerate(p @ q.T):
-        best = [i for i in np.argsort(-scores, kind="stable") if allowed[i] and not seen[user, i]][:n]
+        best = [i for i in np.argsort(-scores, kind="stable") if allowed[i] and not seen[user, i]][
+            :n
+        ]
         assert run[user] == best
-        assert run.score[run.offsets[user] : run.offsets[user + 1]].tolist() == scores[best].tolist()
+        assert (
+            run.score[run.offsets[user] : run.offsets[user + 1]].tolist() == scores[best].tolist()
+        )

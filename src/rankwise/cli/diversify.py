@@ -1,2 +1,61 @@
-def diversify() -> None:
-    raise NotImplementedError
+"""`rankwise diversify`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rankwise.cli import options
+
+
+def diversify(
+    run: Annotated[Path, Argument(metavar="RUN", help="Lists of candidates, from any tool.")],
+    items: Annotated[Path, Option("--items", help="A table of items' tags or vectors.")],
+    n: Annotated[int, Option("-n", help="The length of the new lists.")] = 20,
+    method: Annotated[
+        str, Option("--method", help="msd, mmr, mmr-max, dpp, xquad or calibrated.")
+    ] = "msd",
+    strength: options.Strength = None,
+    gain: options.Gain = None,
+    budget: options.Budget = None,
+    truth: Annotated[
+        Path | None, Option("--truth", help="The held-out data on which --budget is spent.")
+    ] = None,
+    history: options.History = None,
+    min_rating: options.MinRating = None,
+    distance: options.Distance = "cosine",
+    out: options.OutTable = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    cluster: options.Cluster = None,
+    threads: options.Threads = None,
+) -> None:
+    """Re-rank a run's candidates into more diverse lists."""
+    from rankwise.cli.output import emit
+    from rankwise.diversity import lists
+    from rankwise.diversity.methods import check_aim, reranker_named
+    from rankwise.io import readers
+    from rankwise.io.writers import check_table_output
+
+    check_table_output(out, [run, items, truth, history], run=True)
+    check_aim(reranker_named(method), strength, gain, budget)
+    text: dict[str, Any] = {"columns": columns, "encoding": encoding}
+    request: dict[str, Any] = {
+        "run": readers.read_run(run, **text),
+        "items": readers.read_items(items, distance=distance, **text),
+        "n": n,
+        "method": method,
+        "strength": strength,
+        "gain": gain,
+        "budget": budget,
+        "truth": truth and readers.read_judgments(truth, min_rating=min_rating, **text),
+        "history": history and readers.read_interactions(history, min_rating=min_rating, **text),
+        "threads": threads,
+    }
+    if cluster is None:
+        emit(lists.diversify(**request), out)
+        return
+    from rankwise.cluster import Cluster
+
+    with Cluster(cluster, threads=threads) as workers:
+        emit(workers.diversify(**request), out)

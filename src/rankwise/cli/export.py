@@ -24,12 +24,11 @@ def export(
     threads: options.Threads = None,
 ) -> None:
     """Write a model for the search engine or vector index that serves it."""
+    from rankwise.cli.inputs import Inputs
     from rankwise.core.errors import SettingError, require_choice
-    from rankwise.forecast import Forecaster
     from rankwise.formats import exporting
-    from rankwise.formats.loading import load
+    from rankwise.formats.loading import load, ranking_model
     from rankwise.io.atomic import check_output
-    from rankwise.io.readers import read_interactions
     from rankwise.recommenders import Recommender
 
     require_choice("format", to, exporting.FORMATS)
@@ -39,15 +38,8 @@ def export(
         for file in exporting.VECTOR_FILES:
             check_output(out / file, inputs)
     loaded, events = load(model, threads=threads), None
-    if data:
-        inner = loaded.model_ if isinstance(loaded, Forecaster) else loaded
-        if not isinstance(inner, Recommender):
-            raise SettingError("DATA is only for a recommender's vectors. Leave it out.")
-        events = read_interactions(
-            data,
-            min_rating=inner.min_rating_,
-            weight=inner.weighted_by_,
-            columns=columns,
-            encoding=encoding,
-        )
+    if isinstance(inner := ranking_model(loaded), Recommender):
+        events = Inputs(columns, encoding).events(data, inner)
+    elif data:
+        raise SettingError("DATA is only for a recommender's vectors. Leave it out.")
     exporting.export(loaded, out, to=to, name=name, data=events)

@@ -40,6 +40,7 @@ def forecast(
     threads: options.Threads = None,
 ) -> None:
     """Forecast how good each list is, with an interval. Needs no grades."""
+    from rankwise.cli.inputs import Inputs
     from rankwise.cli.output import emit
     from rankwise.core.errors import InputError, SettingError
     from rankwise.core.progress import note
@@ -50,30 +51,27 @@ def forecast(
     from rankwise.recommenders import Recommender
 
     paths = data or []
-    if out is not None:
-        check_table_output(out, filter(None, [model, *paths, run, users, feature_names]))
+    check_table_output(out, [model, *paths, run, users, feature_names])
     forecaster = load(model, threads=threads)
     if not isinstance(forecaster, Forecaster):
         raise SettingError(
             f"{model} holds no forecaster. Train with --forecast ndcg@10, or add one with: "
             f"rankwise train DATA --from {model} --forecast ndcg@10 --out NEW_MODEL"
         )
-    inner, given = forecaster.model_, None
-    reading: dict[str, Any] = {"columns": columns, "encoding": encoding}
-    if paths and isinstance(inner, Recommender):
-        like = {"min_rating": inner.min_rating_, "weight": inner.weighted_by_}
-        given = readers.read_interactions(paths, **like, **reading)
+    inner, inputs = forecaster.model_, Inputs(columns, encoding, features, ignore, feature_names)
+    given: Any = None
+    if isinstance(inner, Recommender):
+        given = inputs.events(paths, inner)
     elif paths and inner is None and run is None:
-        if paths[1:] or readers.holds_documents(paths[0], **reading):
+        if paths[1:] or readers.holds_documents(paths[0], **inputs.text):
             raise InputError(f"{model} forecasts one run. Give the run, alone or as --run RUN.")
-        given = readers.read_run(paths[0], **reading)
+        given = readers.read_run(paths[0], **inputs.text)
     elif paths:
-        chosen = {"features": features, "ignore": ignore, "feature_names": feature_names}
-        given = readers.read_documents(paths, **chosen, **reading)
+        given = inputs.documents(paths)
     table = forecaster.predict(
         given,
         run=None if run is None else readers.read_run(run, encoding=encoding),
-        users=None if users is None else readers.read_ids(users, "user", encoding=encoding),
+        users=inputs.ids(users, "user"),
         level=level,
         below=below,
         worst=worst,

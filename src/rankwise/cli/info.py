@@ -1,2 +1,49 @@
-def info() -> None:
-    raise NotImplementedError
+"""`rankwise info`"""
+
+import json
+from typing import Annotated, Any
+
+from typer import Option
+
+from rankwise.cli import options
+from rankwise.cli.terminal import format_cell, printable, show_table
+
+_FEATURES_SHOWN = 20
+
+
+def info(
+    model: options.ModelFile,
+    as_json: Annotated[bool, Option("--json", help="Print all of it, for a program.")] = False,
+) -> None:
+    """Show a model's settings, data, feature importance and measured skill."""
+    from rankwise.formats.loading import describe, load
+
+    parts = describe(load(model))
+    if as_json:
+        print(json.dumps(parts, indent=2, default=lambda frame: frame.to_dicts()))
+        return
+    for title, part in parts.items():
+        _show(title, part)
+
+
+def _show(title: str, part: Any) -> None:
+    import polars as pl
+
+    if isinstance(part, pl.DataFrame):
+        hidden = part.height - _FEATURES_SHOWN
+        print(f"\n{title}:")
+        show_table(part.head(_FEATURES_SHOWN))
+        print(f"and {hidden:,} more; --json has them all.\n" if hidden > 0 else "")
+    elif isinstance(part, dict):
+        print(f"{title}:")
+        for name, value in part.items():
+            if value is not None and name != "threads":
+                print(f"  {printable(name)}: {_text(value)}")
+    else:
+        print(f"{title}: {_text(part)}")
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_text, value))
+    return f"{value:.6g}" if isinstance(value, float) else format_cell(value)

@@ -4,13 +4,14 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
+from rankwise.cli.reading import with_reading_flags
 from rankwise.cli.terminal import say
 from rankwise.core.errors import RankwiseError, RankwiseWarning
 from rankwise.core.progress import logger, showing
@@ -47,14 +48,18 @@ def _root(
     """Train a ranker, make its lists diverse, and know how good each list is."""
 
 
+def _command(name: str) -> Callable[..., None]:
+    return with_reading_flags(getattr(import_module(f"rankwise.cli.{name}"), name))
+
+
 def build_app() -> typer.Typer:
     plain: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
     app = typer.Typer(callback=_root, add_completion=False, pretty_exceptions_enable=False, **plain)
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"rankwise.cli.{name}"), name))
+        app.command(name)(_command(name))
     study = typer.Typer(help="Run a whole comparison, and write its report.", **plain)
     for name in STUDIES:
-        study.command(name)(getattr(import_module(f"rankwise.cli.study_{name}"), f"study_{name}"))
+        study.command(name)(_command(f"study_{name}"))
     app.add_typer(study, name="study")
     return app
 

@@ -37,6 +37,18 @@ Group = Annotated[
 ]
 History = Annotated[Path | None, Option("--history", help="The users' past interactions.")]
 
+Strength = Annotated[float | None, Option("--strength", help="The method's own λ.")]
+Gain = Annotated[float | None, Option("--gain", help="The rise in mean ILD to reach, such as 0.1.")]
+Budget = Annotated[
+    float | None, Option("--budget", help="The share of held-out nDCG to spend, such as 0.02.")
+]
+Candidates = Annotated[
+    int | None, Option("--candidates", help="How many items a method chooses among. Default: 5n.")
+]
+
+Trials = Annotated[int | None, Option("--trials", min=1, help="Each search's trials. Default: 30.")]
+Minutes = Annotated[float | None, Option("--minutes", help="Each search's most minutes.")]
+
 FeatureColumns = Annotated[
     str | None, Option("--features", help="A table's feature columns, with commas between.")
 ]

@@ -51,10 +51,8 @@ def study_forecast(
     tune: Annotated[
         bool, Option("--tune", help="Tune each forecaster in each fold, with the same budget.")
     ] = False,
-    trials: Annotated[
-        int | None, Option("--trials", help="Each search's trials. Default: 30.")
-    ] = None,
-    minutes: Annotated[float | None, Option("--minutes", help="Each search's minutes.")] = None,
+    trials: options.Trials = None,
+    minutes: options.Minutes = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     features: options.FeatureColumns = None,
@@ -65,32 +63,34 @@ def study_forecast(
     threads: options.Threads = None,
 ) -> None:
     """Compare rankers × forecasters × measures, and write results.csv and report.html."""
-    from rankwise.io.readers import read_documents
+    from rankwise.cli.inputs import Inputs
+    from rankwise.cluster.connection import executor_on
+    from rankwise.formats.names import parse_settings
+    from rankwise.studies.folders import check_folder
     from rankwise.studies.forecast import study
     from rankwise.studies.forecast.folds import letor_files
     from rankwise.tuning.hyperband import USUAL_TRIALS
 
     paths = [file for path in data for file in letor_files(path)]
-    study.check_folder(out, paths)
-    reading: dict[str, Any] = {"columns": columns, "encoding": encoding, "features": features}
-    reading |= {"ignore": ignore, "feature_names": feature_names}
-    grid: dict[str, Any] = {"rankers": rankers, "forecasters": forecasters, "measures": measures}
-    grid |= {"folds": folds, "rel": rel, "convention": convention, "below": below}
-    grid |= {"preset": preset, "settings": dict(map(_setting, settings or [])), "minutes": minutes}
-    grid["trials"] = USUAL_TRIALS if tune and trials is None and minutes is None else trials
-    sets = [read_documents(path, **reading) for path in paths]
-    with ExitStack() as stack:
-        if cluster is not None:
-            from rankwise.cluster.connection import connect
-
-            grid["executor"] = stack.enter_context(connect(cluster)).get_executor()
-        found = study.study_forecast(sets, out, **grid, seed=seed, threads=threads)
+    check_folder(out, study.FILES, paths)
+    inputs = Inputs(columns, encoding, features, ignore, feature_names)
+    with executor_on(cluster, threads) as executor:
+        found = study.study_forecast(
+            [inputs.documents(path) for path in paths],
+            out,
+            rankers=rankers,
+            forecasters=forecasters,
+            measures=measures,
+            folds=folds,
+            rel=rel,
+            convention=convention,
+            below=below,
+            preset=preset,
+            settings=parse_settings(settings),
+            trials=USUAL_TRIALS if tune and trials is None and minutes is None else trials,
+            minutes=minutes,
+            seed=seed,
+            threads=threads,
+            executor=executor,
+        )
     terminal.show_table(found.overall.rename({"r2": "mean r2"}))
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    key, _, value = text.partition("=")
-    try:
-        return key, json.loads(value)
-    except ValueError:
-        return key, value

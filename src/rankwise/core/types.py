@@ -1,10 +1,10 @@
-"""Names for the array types that cross module boundaries."""
+"""The array types that cross module boundaries."""
 
 import os
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -17,3 +17,8 @@ Doubles: TypeAlias = NDArray[np.float64]
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Frame: TypeAlias = Any  # from pandas, Polars or Arrow
+
+
+def for_kernel(array: Array, dtype: DTypeLike | None = None) -> Array:
+    """Copy a read-only or strided array, for which Numba would compile a kernel again."""
+    return np.require(array, dtype, ["C", "W"])

@@ -11,7 +11,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel, summing_kernel
-from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles
+from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles, for_kernel
 from rankwise.data.ids import Ids
 from rankwise.data.items import Items
 
@@ -47,7 +47,7 @@ def space_of(items: Items, ids: Ids | None = None) -> Space:
     items = items if ids is None else items.aligned(ids)
     offsets, tag = np.zeros(1, np.int64), np.zeros(0, np.int32)
     if items.matrix is not None:
-        return Space(MATRIX, items.tagged, offsets, tag, 0, np.require(items.matrix, "f4", "CW"))
+        return Space(MATRIX, items.tagged, offsets, tag, 0, for_kernel(items.matrix, "f4"))
     if items.vectors is not None:
         if items.distance != "cosine":
             raise InputError("Jaccard distance is for tags. Use --distance cosine with vectors.")
@@ -60,8 +60,8 @@ def space_of(items: Items, ids: Ids | None = None) -> Space:
     return Space(
         COSINE if items.distance == "cosine" else JACCARD,
         items.tagged,
-        np.require(items.tags.offsets, np.int64, "CW"),
-        np.require(items.tags.tag, np.int32, "CW"),
+        for_kernel(items.tags.offsets, np.int64),
+        for_kernel(items.tags.tag, np.int32),
         len(items.tags.names),
         np.zeros((0, 0), np.float32),
     )

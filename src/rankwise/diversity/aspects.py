@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.core.jit import kernel
-from rankwise.core.types import Codes, Doubles, Offsets, Positions
+from rankwise.core.ragged import take_rows
+from rankwise.core.types import Array, Codes, Doubles, Offsets, Positions
 from rankwise.data.distances import VECTORS, Space
 from rankwise.diversity.scores import best_of, scaled
 
@@ -24,6 +25,10 @@ class Past(NamedTuple):
     space: Space
     offsets: Offsets
     item: Codes
+
+    def take(self, rows: Array) -> "Past":
+        offsets, at = take_rows(self.offsets, rows)
+        return Past(self.space, offsets, self.item[at])
 
 
 class _Shares(NamedTuple):

@@ -202,7 +202,9 @@ class Diversified(Recommender, kind="diversified"):
         products, latest = self._refits
         if strength not in latest and isinstance(self.model_, FactorModel):
             latest.clear()
-            latest[strength] = regularised(self.model_, Regulariser(self.method, products, strength))
+            latest[strength] = regularised(
+                self.model_, Regulariser(self.method, products, strength)
+            )
         return latest[strength]
 
     @cached_property
@@ -224,7 +226,9 @@ class Diversified(Recommender, kind="diversified"):
         assert isinstance(self.model_, FactorModel)
         users = self.model_.user_vectors(audience)
         if candidates is None:
-            candidates = self.tilt.plain.top(audience.users, users, self.depth, barred, self.threads)
+            candidates = self.tilt.plain.top(
+                audience.users, users, self.depth, barred, self.threads
+            )
         return self.tilt.user_vectors(users, candidates, barred, strength, self.n, self.threads)
 
     def lists(self, audience: Audience, n: int, rules: Rules | None = None) -> Run:

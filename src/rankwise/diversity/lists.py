@@ -1,6 +1,7 @@
-"""Diversifying lists from any source: a whole run, or one list inside a request."""
+"""Diversifying a run from any source."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from rankwise.diversity.aspects import Past
 from rankwise.diversity.methods import check_aim, reranker_named
 from rankwise.diversity.reranking import BY_ASPECT, pick, rerank
 from rankwise.diversity.scores import with_falling_scores
-from rankwise.diversity.search import MOST_LISTS, Dial
+from rankwise.diversity.search import MOST_LISTS, Dial, Found
 from rankwise.recommenders.histories import Histories
 from rankwise.recommenders.holdout import sample_rows
 
@@ -49,39 +50,75 @@ def diversify(
     >>> diversify(run, tags, n=2, strength=0.5)[1]
     ['a', 'c']
     """
-    chosen, n = reranker_named(method), require_list_length(n)
-    check_aim(chosen, strength, gain, budget)
-    if (budget is None) != (truth is None):
-        raise SettingError("--budget and --truth go together: a budget is spent on held-out data.")
-    run, items = with_falling_scores(as_run(run)), as_items(items)
-    space = space_of(items, run.items)
-    if not len(run.item):
-        return run
-    require_some_tagged(space)
-    if run.lengths.max() <= n:
-        warn(f"No list is longer than {n}, so only the order can change. Rank with a larger -n.")
-    liked = None if history is None or method not in BY_ASPECT else as_interactions(history)
+    aim = {"strength": strength, "gain": gain, "budget": budget}
+    job = Reranking.of(run, items, n, method, truth=truth, history=history, threads=threads, **aim)
+    return job.apply(threads)
 
-    def past_of(lists: Run) -> Past | None:
-        return None if liked is None else _past(liked, items, lists)
 
-    if strength is None:
-        judged = None if truth is None else as_judgments(truth)
-        rows = np.arange(len(run))
-        rows = rows if judged is None else rows[judged.queries.find(run.queries) >= 0]
+@dataclass(frozen=True, eq=False)
+class Reranking:
+    """A run and all that re-ranks it, with the strength settled."""
+
+    run: Run
+    space: Space
+    method: str
+    strength: float
+    n: int
+    past: Past | None
+
+    @staticmethod
+    def of(
+        run: Run | Frame,
+        items: Items | Frame,
+        n: int = 20,
+        method: str = "msd",
+        *,
+        strength: float | None = None,
+        gain: float | None = None,
+        budget: float | None = None,
+        truth: Judgments | Interactions | Frame | None = None,
+        history: Interactions | Frame | None = None,
+        threads: int | None = None,
+    ) -> "Reranking":
+        check_aim(reranker_named(method), strength, gain, budget)
+        if (budget is None) != (truth is None):
+            raise SettingError("--budget and --truth go together: it is spent on held-out data.")
+        run, items, n = with_falling_scores(as_run(run)), as_items(items), require_list_length(n)
+        used = history is not None and method in BY_ASPECT
+        past = _past(as_interactions(history), items, run) if used else None
+        job = Reranking(run, space_of(items, run.items), method, strength or 0.0, n, past)
+        if not len(run.item):
+            return job
+        require_some_tagged(job.space)
+        if run.lengths.max() <= n:
+            warn(f"No list is longer than {n}, so only the order can change. Rank with a larger -n.")
+        if strength is not None:
+            return job
+        found = job._search(gain, budget, None if truth is None else as_judgments(truth), threads)
+        note(found.describe(method, n))
+        return replace(job, strength=found.strength)
+
+    def take(self, rows: Array) -> "Reranking":
+        return replace(self, run=self.run.take(rows), past=self.past and self.past.take(rows))
+
+    def apply(self, threads: int | None = None) -> Run:
+        return rerank(self.run, self.space, self.method, self.strength, self.n, self.past, threads)
+
+    def _search(
+        self, gain: float | None, budget: float | None, truth: Judgments | None, threads: int | None
+    ) -> Found:
+        rows = np.arange(len(self.run))
+        rows = rows if truth is None else rows[truth.queries.find(self.run.queries) >= 0]
         if not len(rows):
             raise InputError("--truth judges none of the run's queries. Check that the ids match.")
-        some = run.take(sample_rows(rows, MOST_LISTS, 0))
-        past = past_of(some)
+        some, method = self.take(sample_rows(rows, MOST_LISTS, 0)), reranker_named(self.method)
 
         def lists_at(strength: float) -> Run:
-            return rerank(some, space, method, strength, n, past, threads)
+            return replace(some, strength=strength).apply(threads)
 
-        dial = Dial(chosen, some.top(n), lists_at, space, n, chosen.usual, threads)
-        found = dial.for_budget(budget, judged) if budget and judged else dial.for_gain(gain or 0)
-        note(found.describe(method, n))
-        strength = found.strength
-    return rerank(run, space, method, strength, n, past_of(run), threads)
+        plain = some.run.top(self.n)
+        dial = Dial(method, plain, lists_at, self.space, self.n, method.usual, threads)
+        return dial.for_budget(budget, truth) if budget and truth else dial.for_gain(gain or 0)
 
 
 def require_some_tagged(space: Space) -> None:
@@ -99,65 +136,3 @@ def _past(history: Interactions, items: Items, run: Run) -> Past:
     return Past(space_of(items, history.items), likes.offsets, likes.item)
 
 
-def diversify_list(
-    scores: Array | Sequence[float],
-    items: Array | Sequence[Any],
-    n: int = 20,
-    *,
-    method: str = "msd",
-    strength: float,
-    history: Array | Sequence[Any] | None = None,
-) -> Positions:
-    """Return the positions of a diverse top n, for one list in any order.
-
-    `items` holds each candidate's vector, or its tags. `history` holds the same for the items
-    that the user liked. Distances are cosine.
-
-    >>> diversify_list([0.8, 0.9, 0.7], [["jazz"], ["jazz"], ["folk"]], 2, strength=0.5).tolist()
-    [1, 2]
-    """
-    check_aim(reranker_named(method), strength, None, None)
-    values = _finite(scores, "scores", 1, np.float64)
-    if len(values) != len(items):
-        raise InputError(f"There are {len(values):,} scores, but {len(items):,} items.")
-    liked = [] if history is None else history
-    space = _space_of_list([*items, *liked] if len(liked) else items)
-    past = Past(space, np.array([0, len(liked)]), np.arange(len(liked), dtype="i4") + len(items))
-    order, whole = np.argsort(-values, kind="stable"), np.array([0, len(values)])
-    n = require_list_length(n)
-    return order[pick(space, whole, order, values[order], method, strength, n, past)]
-
-
-def _space_of_list(items: Array | Sequence[Any]) -> Space:
-    no_offsets, no_tags = np.zeros(1, np.int64), np.zeros(0, np.int32)
-    if (lists := _tag_lists(items)) is None:
-        unit = unit_rows(_finite(items, "vectors", 2, np.float32))
-        return Space(VECTORS, np.asarray(unit.any(axis=1)), no_offsets, no_tags, 0, unit)
-    codes: dict[str, int] = {}
-    tag = [codes.setdefault(name, len(codes)) for tags in lists for name in tags]
-    lengths, dense = np.array([len(tags) for tags in lists], np.int64), np.zeros((0, 0), "f4")
-    return Space(COSINE, lengths > 0, offsets_of(lengths), np.array(tag, "i4"), len(codes), dense)
-
-
-def _tag_lists(items: Array | Sequence[Any]) -> list[list[str]] | None:
-    """Return each item's distinct tags, or None if the items are not text."""
-    if isinstance(items, np.ndarray) and items.dtype.kind in "biuf":
-        return None
-    lists = []
-    for tags in items:
-        names = tags.split("|" if "|" in tags else ",") if isinstance(tags, str) else tags
-        names = [] if names is None else list(names) if isinstance(names, Iterable) else [names]
-        if not all(isinstance(name, str) for name in names):
-            return None
-        lists.append(sorted({name.strip() for name in names} - {"", "(no genres listed)"}))
-    return lists
-
-
-def _finite(values: Any, what: str, dimensions: int, dtype: type) -> Array:
-    try:
-        array: Array = np.asarray(values, dtype)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The {what} must be numbers, of one length throughout.") from error
-    if array.ndim != dimensions or not np.isfinite(array).all():
-        raise InputError(f"The {what} must be a {dimensions}-D array of finite numbers.")
-    return array

@@ -17,27 +17,33 @@ class Method:
 
     name: str
     family: Literal["reranker", "tilt", "regulariser"]
+    about: str
     usual: float = 0.0
     most: float = 0.0
-    blend: bool = False
+
+    @property
+    def blend(self) -> bool:
+        return self.most == 1
 
 
 RERANKERS = {
-    method.name: method
-    for method in [
-        Method("msd", "reranker", usual=0.08, most=0.4),
-        Method("mmr", "reranker", usual=0.4, most=1.0, blend=True),
-        Method("mmr-max", "reranker", usual=0.5, most=1.0, blend=True),
-        Method("dpp", "reranker", usual=0.3, most=1.0, blend=True),
-        Method("xquad", "reranker", usual=0.95, most=1.0, blend=True),
-        Method("calibrated", "reranker", usual=0.9, most=1.0, blend=True),
+    name: Method(name, "reranker", about, usual, most=0.4 if name == "msd" else 1.0)
+    for name, usual, about in [
+        ("msd", 0.08, "Picks by score plus the sum of distances to the picks."),
+        ("mmr", 0.4, "Picks by the z-scores of score and of mean distance to the picks."),
+        ("mmr-max", 0.5, "Picks by score and the distance to the nearest pick."),
+        ("dpp", 0.3, "Picks by score and the volume that the picks span."),
+        ("xquad", 0.95, "Picks by score and the user's tags that are not yet covered."),
+        ("calibrated", 0.9, "Picks by score and how near the list's tag mix is to the user's."),
     ]
 }
 REGULARISERS = {
-    name: Method(name, "regulariser")
-    for name in ["lapdq-min", "lapdq-max", "dq-min", "dq-max", "plapdq-min", "plapdq-max"]
+    f"{name}-{end}": Method(f"{name}-{end}", "regulariser", f"Training {end}imises {term} too.")
+    for name, term in [("lapdq", "tr(QᵀLQ)"), ("dq", "tr(QᵀDQ)"), ("plapdq", "tr(PQᵀLQPᵀ)")]
+    for end in ("min", "max")
 }
-METHODS = RERANKERS | {"tilt": Method("tilt", "tilt", usual=1.5, most=8.0)} | REGULARISERS
+TILT = Method("tilt", "tilt", "Tilts each user's vector away from their commonest tags.", 1.5, 8.0)
+METHODS = RERANKERS | {"tilt": TILT} | REGULARISERS
 
 
 def reranker_named(name: str) -> Method:

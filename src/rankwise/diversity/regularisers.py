@@ -34,8 +34,13 @@ class Regulariser:
     def weight(self) -> float:
         return self.strength if self.name.endswith("-min") else -self.strength
 
+    @property
+    def is_on_scores(self) -> bool:
+        """Whether the term is on the scores PQᵀ, and so on the users too."""
+        return self.name.startswith("plapdq")
+
     def on_users(self, items: Singles) -> Doubles | None:
-        if not self.name.startswith("plapdq"):
+        if not self.is_on_scores:
             return None
         return -self.weight * (items.T @ self.products.laplacian(items))
 
@@ -43,7 +48,7 @@ class Regulariser:
         product = self.products.distance if self.name.startswith("dq") else self.products.laplacian
         pushed = product(items)
         pushed *= -self.weight
-        return pushed @ user_gram if self.name.startswith("plapdq") else pushed
+        return pushed @ user_gram if user_gram is not None and self.is_on_scores else pushed
 
 
 def regularised(plain: FactorModel, regulariser: Regulariser) -> FactorModel:
@@ -65,6 +70,6 @@ def gentle_strength(plain: FactorModel, name: str, products: DistanceProducts) -
         user_gram = gram(users, None, plain.threads)
         push = np.linalg.norm(Regulariser(name, products, 1.0).on_items(items, user_gram))
         size = np.linalg.norm(items)
-    likes = np.median(np.bincount(plain.history_.likes.item))
+    likes = np.median(plain.popularity_) / plain.history_.mean_weight
     hold = likes * np.trace(user_gram) / users.size + plain.loss().item_terms()[1].mean()
     return float(hold * size / push / 4) if push > 0 and hold > 0 else 1.0

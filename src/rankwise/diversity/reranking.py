@@ -5,7 +5,7 @@ import numpy as np
 from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of
 from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Codes, Doubles, Offsets, Positions
+from rankwise.core.types import Array, Doubles, Offsets, Positions, for_kernel
 from rankwise.data.distances import MATRIX, Space
 from rankwise.data.run import Run
 from rankwise.diversity import aspects, greedy
@@ -45,7 +45,7 @@ def rerank(
 def pick(
     space: Space,
     offsets: Offsets,
-    item: Codes,
+    item: Array,
     score: Doubles,
     method: str,
     strength: float,
@@ -57,8 +57,8 @@ def pick(
         raise InputError(f"{method} needs tags or vectors. With a matrix of distances, use msd.")
     kept = offsets_of(np.minimum(np.diff(offsets), n))
     picks = np.empty(kept[-1], np.int64)
-    lists = np.require(offsets, "i8", "CW"), np.require(item, "i4", "CW")
-    given = *lists, np.require(score, "f8", "CW"), float(strength), kept, picks
+    lists = for_kernel(offsets, "i8"), for_kernel(item, "i4")
+    given = *lists, for_kernel(score, "f8"), float(strength), kept, picks
     if method in _BY_DISTANCE or not strength:
         greedy.pick_by_distance(_BY_DISTANCE[method] if strength else greedy.MSD, space, *given)
     else:

@@ -99,8 +99,7 @@ class Tilt:
 def _with_outsiders(offsets: Offsets, item: Codes, listed: Run) -> tuple[Array, Offsets, Codes]:
     """Return the rows that list an item from outside their pool, and their pools with those."""
     outside = _outside(offsets, item, listed.offsets, listed.item, len(listed.items))
-    owner = row_of_each(listed.offsets)[outside]
-    again, owner = np.unique(owner, return_inverse=True)
+    again, owner = np.unique(row_of_each(listed.offsets)[outside], return_inverse=True)
     offsets, at = take_rows(offsets, again)
     offsets, order = group_by_row(np.r_[row_of_each(offsets), owner], len(again))
     return again, offsets, np.r_[item[at], listed.item[outside]][order]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import polars as pl
 
+from rankwise.diversity import Diversified
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.stored import require
@@ -81,7 +82,7 @@ class Forecaster(Model, kind="forecaster"):
         self,
         data: Documents | Interactions | Judgments | Frame | None = None,
         *,
-        valid: Documents | Frame | None = None,
+        valid: Documents | Interactions | Frame | None = None,
         items: Items | Frame | None = None,
         run: Run | Frame | None = None,
         truth: Judgments | Documents | Interactions | Frame | None = None,
@@ -101,8 +102,10 @@ class Forecaster(Model, kind="forecaster"):
             _refuse("a ranker", items=items, run=run, truth=truth)
             made = training.from_ranker(self, model, _needed(data, "graded documents"), valid)
         elif isinstance(model, Recommender):
-            _refuse("a recommender", valid=valid, run=run, truth=truth)
-            made = training.from_recommender(self, model, _needed(data, "interactions"), items)
+            spends = isinstance(model, Diversified) and not self.prefit
+            _refuse("a recommender", valid=None if spends else valid, run=run, truth=truth)
+            likes = _needed(data, "interactions")
+            made = training.from_recommender(self, model, likes, items, valid)
         else:
             _refuse("a run", valid=valid, items=items)
             made = training.from_run(self, data, run, truth)
@@ -228,8 +231,8 @@ class Forecaster(Model, kind="forecaster"):
             if data is not None and self.features_ is None:
                 warn("Ignoring the documents: this forecaster was trained on scores alone.")
                 data = None
-            documents = None if data is None else self._arranged(as_documents(data))
-            yield runs.later_lists(as_run(_needed(run, "a run")), documents, self.depth_)
+            features = None if data is None else self._arranged(as_documents(data))
+            yield runs.later_lists(as_run(_needed(run, "a run")), features, self.depth_)
 
     def _arranged(self, documents: Documents) -> Documents:
         return documents.with_features(self.features_ or documents.features)

@@ -41,7 +41,7 @@ def from_ranker(plan: "Forecaster", ranker: Ranker, data: Any, valid: Any) -> Ma
     return Material(ranker, queries.pooled(parts, scores, chosen, aim), parts[0].features, meaning)
 
 
-def from_recommender(plan: "Forecaster", model: Recommender, data: Any, items: Any) -> Material:
+def from_recommender(plan: "Forecaster", model: Recommender, data: Any, items: Any, valid: Any) -> Material:
     data, aim = as_interactions(data), _aim(plan, 1.0)
     for measure in aim.parsed:
         if measure.rel > 1:
@@ -57,7 +57,7 @@ def from_recommender(plan: "Forecaster", model: Recommender, data: Any, items: A
         examples = users.later_examples(model, data, aim, most=plan.max_queries, **how)
         judge = f"as many new likes as the forecaster was given (for new users, {hidden} theirs)"
     else:
-        model.fit(data, items=items)
+        model.fit(data, items=items, **{} if valid is None else {"valid": valid})
         examples = users.held_out_examples(
             model, data, aim, repeats=plan.folds, most=plan.max_queries, **how
         )

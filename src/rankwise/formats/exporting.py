@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from rankwise.formats.loading import ranking_model
 from rankwise.core.errors import OutputError, SettingError, require_choice
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
@@ -43,9 +44,7 @@ def export(
     if data is not None and to != "vectors":
         raise SettingError(f"An export to {to} has no use for data. Leave it out.")
     check_output(path, folder=to == "vectors")
-    inner = model.model_ if isinstance(model, Forecaster) else model
-    if inner is None:
-        raise SettingError("This model only forecasts another system's runs, and has no export.")
+    inner = ranking_model(model)
     if to == "vectors":
         _write_vectors(inner, Path(path), data)
     else:

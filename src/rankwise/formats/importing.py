@@ -13,24 +13,25 @@ from rankwise.io.source import Source
 from rankwise.rankers import ImportedTrees, Ranker
 from rankwise.rankers.lightgbm_text import parse_lightgbm
 
-_LIGHTGBM = re.compile(r"tree\nversion=")
+_LIGHTGBM = re.compile(rb"tree\nversion=")
+
+
+def system_of(path: PathLike) -> str | None:
+    """Return RankLib or LightGBM for one of their text models, which is known by how it starts."""
+    try:
+        start = next(Source.at(path).blocks(), b"").lstrip()
+    except InputError:
+        return None
+    return "RankLib" if start.startswith(b"## ") else "LightGBM" if _LIGHTGBM.match(start) else None
 
 
 def import_model(path: PathLike) -> Ranker:
-    """Read a RankLib or LightGBM text model, which is known by how it starts."""
-    refusal = ModelFileError(
-        f"{path} is not a model file, or is cut off. Give one from rankwise train, or a RankLib "
-        "or LightGBM text model."
-    )
-    try:
-        blocks = Source.at(path).blocks()
-        start = next(blocks, b"").decode().lstrip()
-    except InputError as error:
-        raise refusal from error
-    if not start.startswith("## ") and not _LIGHTGBM.match(start):
-        raise refusal
-    system = "RankLib" if start.startswith("## ") else "LightGBM"
-    text = start + b"".join(blocks).decode()
+    if (system := system_of(path)) is None:
+        raise ModelFileError(
+            f"{path} is not a model file, or is cut off. Give one from rankwise train, or a "
+            "RankLib or LightGBM text model."
+        )
+    text = b"".join(Source.at(path).blocks()).decode().lstrip()
     try:
         return read_ranklib(text) if system == "RankLib" else _read_lightgbm(text)
     except InputError as error:

@@ -69,7 +69,7 @@ def _value(text: Bytes, start: np.uint64) -> tuple[np.uint64, np.float32]:
     unsure = np.float32(np.nan)
     first = start + np.uint64(text[start] == _MINUS or text[start] == _PLUS)
     at, mantissa = _digits(text, first, _U0)
-    digits, power = np.int64(at - first), 0
+    digits, power = np.int64(at - first), np.int64(0)
     if text[at] == _POINT:
         fraction = at + _U1
         at, mantissa = _digits(text, fraction, mantissa)
@@ -113,7 +113,7 @@ def _docid(text: Bytes, at: np.uint64, keys: Bytes, filled: int) -> tuple[np.uin
 @kernel
 def scan(
     text: Bytes, keys: Bytes, rows: Positions, numbers: Array, values: Singles, odd: Positions
-) -> tuple[int, int, int, int, int, int]:
+) -> tuple[int, int, int, int, int, np.int64]:
     """Fill the arrays, and return the status, the lines, rows, key bytes and odd values done,
     and the position reached.
 

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, IO, Any
 
 from rankwise.core import limits
 from rankwise.core.errors import InputError, warn
@@ -154,6 +154,7 @@ class Source:
     def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """Yield the unpacked stream, and the one beneath it."""
         with _explained(self.name), ExitStack() as stack:
+            stream: io.BufferedReader[Any]
             if isinstance(self.content, bytes):
                 stream = io.BufferedReader(io.BytesIO(self.content))
             else:

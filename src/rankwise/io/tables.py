@@ -50,8 +50,8 @@ def read_table(
     source = as_text(source, kind, named)
     layout = layout_of(source, kind, named, style.separator)
     require_dense_size(source.name, 0, len(layout.names) - len(layout.roles))
-    used = set(layout.roles.values())
-    wanted = [n for n in layout.names if verbatim or kind.uses_other_columns or n in used]
+    in_roles = set(layout.roles.values())
+    wanted = [n for n in layout.names if verbatim or kind.uses_other_columns or n in in_roles]
     textual = {name for role, name in layout.roles.items() if role not in _NUMERIC_ROLES}
     numeric = set(wanted) - textual
     decimal = style.decimal or _decimal_mark(source, layout, numeric)
@@ -193,9 +193,10 @@ def _first_bad_line(text: bytes) -> str:
 
 @contextmanager
 def _explained(name: str, what: str, *errors: type[Exception]) -> Iterator[None]:
+    polars: tuple[Any, ...] = pl.exceptions.PolarsError, pl.exceptions.PanicException
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, *errors) as error:
+    except (*polars, OSError, *errors) as error:
         raise InputError(
             f"{name} cannot be read as {what}. It may be cut off or damaged: copy or export it "
             f"again. ({str(error).partition(chr(10))[0][:200]})"

@@ -12,7 +12,7 @@ import numpy as np
 from rankwise.core.errors import SettingError
 from rankwise.core.jit import kernel
 from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Array, Codes, Doubles, Offsets, Positions
+from rankwise.core.types import Array, Codes, Doubles, Offsets, Positions, for_kernel
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.measures.conventions import Convention, convention_named, in_order_of
@@ -51,11 +51,11 @@ def per_query(
     # An item that the run never lists goes to a spare slot at the end of the grade table.
     slot = run.items.find(judgments.items)
     slot[slot < 0] = len(run.items)
-    offsets, item = _plain(run.offsets, np.int64), _plain(run.item, np.int32)
+    offsets, item = for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32)
     truth = (
-        _plain(judgments.offsets, np.int64),
+        for_kernel(judgments.offsets, np.int64),
         slot[judgments.item],
-        _plain(judgments.grade, np.float64),
+        for_kernel(judgments.grade, np.float64),
     )
     values = np.full((len(run), len(plan.kind)), np.nan)
 
@@ -86,22 +86,17 @@ def of_grades(
     >>> of_grades("rr", np.array([0, 2, 1, 0, 0]), np.array([0, 3, 5])).tolist()
     [0.5, 0.0]
     """
-    offsets = _plain(offsets, np.int64)
+    offsets = for_kernel(offsets, np.int64)
     highest = float(np.max(grades, initial=0)) if top is None else top
     plan = _plan(measure, convention, highest, int(np.diff(offsets).max(initial=0)))
     values = np.empty((len(offsets) - 1, len(plan.kind)))
 
     def work(start: int, stop: int) -> None:
-        block = _plain(grades[offsets[start] : offsets[stop]], np.float64)
+        block = for_kernel(grades[offsets[start] : offsets[stop]], np.float64)
         _score_grades(plan, offsets[start : stop + 1] - offsets[start], block, values[start:stop])
 
     map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), threads)
     return values[:, 0] if isinstance(measure, str | Measure) else values
-
-
-def _plain(array: Array, dtype: type) -> Array:
-    """Numba would compile again for a read-only or strided array."""
-    return np.require(array, dtype, "CW")
 
 
 def _plan(measures: MeasuresLike, convention: str, top: float, longest: int) -> _Plan:

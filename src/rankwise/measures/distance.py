@@ -14,7 +14,7 @@ import numpy as np
 from rankwise.core.jit import kernel, summing_kernel
 from rankwise.core.ragged import group_by_row, offsets_of
 from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Codes, Doubles, Mask, Offsets
+from rankwise.core.types import Codes, Doubles, Mask, Offsets, for_kernel
 from rankwise.data.distances import Space, chain_heads, distances_from, open_pool, space_of
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.interactions import Interactions
@@ -46,7 +46,7 @@ def eild(
     """Return each list's expected intra-list diversity. `relevant` marks the run's entries."""
     space = space_of(items, run.items) if isinstance(items, Items) else items
     lengths, discount, relevance = _weights(run, n, discounted, relevant)
-    starts, item = np.require(run.offsets, np.int64, "CW"), np.require(run.item, np.int32, "CW")
+    starts, item = for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32)
     values = np.empty(len(run))
 
     def work(start: int, stop: int) -> None:
@@ -76,7 +76,7 @@ def epd(
     past_offsets, order = group_by_row(row[row >= 0], len(run))
     past = both.find(likes.items)[likes.item[row >= 0][order]]
     lengths, discount, relevance = _weights(run, n, discounted, relevant)
-    starts, item = np.require(run.offsets, np.int64, "CW"), np.require(run.item, np.int32, "CW")
+    starts, item = for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32)
     values = np.empty(len(run))
 
     def work(start: int, stop: int) -> None:

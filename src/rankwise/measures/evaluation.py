@@ -145,7 +145,7 @@ class _Judge:
                 values[:, accuracy] = 0
             wanted = [measures[column] for column in accuracy]
             found = per_query(wanted, run, self.truth, self.convention, threads=self.threads)
-            values[np.ix_(row[counted], accuracy)] = found[counted]
+            values[row[counted, None], accuracy] = found[counted]
 
         if len(accuracy) < len(measures) and not counted.all():
             run = run.take(np.flatnonzero(counted))

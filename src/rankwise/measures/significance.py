@@ -106,7 +106,7 @@ def holm(p: Doubles) -> Doubles:
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+    return np.asarray(np.minimum(adjusted, 1))
 
 
 def shares(differences: Doubles) -> Shares:

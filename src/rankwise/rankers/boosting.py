@@ -62,7 +62,7 @@ def boost(
     def dataset(examples: Examples, reference: Any = None) -> Any:
         group = None if examples.offsets is None else np.diff(examples.offsets)
         values = np.ascontiguousarray(examples.values, np.float32)
-        options = {"group": group, "weight": examples.weight, "params": settings}
+        options: dict[str, Any] = {"group": group, "weight": examples.weight, "params": settings}
         return lightgbm.Dataset(values, examples.target, reference, **options)
 
     training = dataset(train)

@@ -44,7 +44,7 @@ class PairwiseHinge:
         def objective(u: Doubles, c: float, stretch: Doubles) -> tuple[float, Doubles]:
             w = axes @ (stretch * u)
             loss, slope = self(w)
-            return loss + w @ w / (2 * c), stretch * (axes.T @ (slope + w / c))
+            return loss + float(w @ w) / (2 * c), stretch * (axes.T @ (slope + w / c))
 
         found = [np.zeros(self.values.shape[1])]
         with serial_blas():

@@ -13,7 +13,7 @@ from rankwise.core.errors import DivergenceError, InputError, SettingError
 from rankwise.core.extras import require_extra
 from rankwise.core.progress import track
 from rankwise.core.threads import even_spans
-from rankwise.core.types import Array, Positions
+from rankwise.core.types import Array, Positions, for_kernel
 
 if TYPE_CHECKING:
     import torch
@@ -158,7 +158,7 @@ def _isolated(device: "torch.device", seed: int) -> Iterator[None]:
 def _tensors(arrays: Sequence[Array], device: "torch.device") -> list["Tensor"]:
     import torch
 
-    return [torch.from_numpy(np.require(array, requirements="CW")).to(device) for array in arrays]
+    return [torch.from_numpy(for_kernel(array)).to(device) for array in arrays]
 
 
 def _weights_of(network: "Module") -> Weights:

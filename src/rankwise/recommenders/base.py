@@ -1,7 +1,7 @@
 """What every recommender does: remember histories, take new ones, and obey a shop's rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -43,7 +43,7 @@ class Audience:
     @property
     def cold(self) -> Mask:
         """Mark the users who like no item that the model knows."""
-        return np.diff(self.histories.likes.offsets) == 0
+        return np.asarray(np.diff(self.histories.likes.offsets) == 0)
 
     def take(self, rows: Array) -> "Audience":
         if np.array_equal(rows, np.arange(len(self))):
@@ -95,6 +95,15 @@ class Recommender(Model):
         """Return an unfitted copy that takes what this fit searched for as given."""
         return self.clone()
 
+    def without_users(self) -> Self:
+        """Return a small copy that can serve only users who bring their histories."""
+        lean = self.clone()
+        for name in (field.name for field in fields(self) if not field.init):
+            part = getattr(self, name)
+            setattr(lean, name, part.without_users() if isinstance(part, Recommender) else part)
+        lean.history_ = self.history_.take(np.arange(0))
+        return lean
+
     def _learn(self) -> None:
         raise NotImplementedError
 
@@ -132,21 +141,36 @@ class Recommender(Model):
         in `data` join the stored histories for this call, with no retraining. `exclude_tags` and
         `max_per_group` use `items`, or else the items given to `fit`.
         """
-        self.require_fitted()
-        n = self.list_length if n is None else require_list_length(n)
-        rules = Rules.of(
-            self.catalogue,
-            self.items_ if items is None else as_items(items),
+        audience, n, rules = self.request(
+            data,
+            n,
+            users=users,
+            items=items,
             only=only,
             exclude=exclude,
             exclude_tags=exclude_tags,
             keep_seen=keep_seen,
             max_per_group=max_per_group,
         )
-        audience = self.audience(data, users)
         warn_of_cold(audience)
         blocks = track(audience.blocks(), "Ranking")
         return Run.concat([self.lists(audience.take(rows), n, rules) for rows in blocks])
+
+    def request(
+        self,
+        data: Interactions | Frame | None = None,
+        n: int | None = None,
+        *,
+        users: "IdsLike | None" = None,
+        items: Items | Frame | None = None,
+        **filters: Any,
+    ) -> tuple[Audience, int, Rules]:
+        """Turn the arguments of `rank` into those of `lists`."""
+        self.require_fitted()
+        n = self.list_length if n is None else require_list_length(n)
+        known = self.items_ if items is None else as_items(items)
+        rules = Rules.of(self.catalogue, known, **filters)
+        return self.audience(data, users), n, rules
 
     def lists(self, audience: Audience, n: int, rules: Rules | None = None) -> Run:
         """Rank for one block of users. Wrappers, the server and the cluster all come in here."""
@@ -209,7 +233,7 @@ class Recommender(Model):
         data = {
             "users": len(self.history_),
             "items": len(self.catalogue),
-            "likes": len(self.history_.likes.item),
+            "likes": self.history_.like_count,
             "min_rating": self.min_rating_,
             "weighted_by": self.weighted_by_,
         }

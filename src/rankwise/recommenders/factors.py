@@ -1,7 +1,8 @@
 """What RankALS and iALS share: training by alternation, and new users by one more user step."""
 
-from functools import cached_property
-from typing import Annotated, TypeAlias
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from rankwise.model.settings import Within
 from rankwise.recommenders.als.alternation import (
     LocalSides,
     Penalty,
+    Sides,
     UserSide,
     alternate,
     require_bounded,
@@ -65,20 +67,26 @@ class FactorModel(VectorModel):
 
     def factorise(self, penalty: Penalty | None = None) -> None:
         """Fit the factors from the seed's start, with the settings already chosen."""
-        likes, loss, start = self.history_.likes, self.loss(), self.starting_factors()
-        sides = LocalSides(likes, loss, width_for(start.shape[1]), self.threads)
-        self.take_items(
-            alternate(sides, loss, start, self.schedule()[1], penalty, self.threads), penalty
-        )
-        users = sides.users.fold_in(self.user_step, self.user_pull_)
-        self.user_factors_ = np.ascontiguousarray(users[:, : start.shape[1]])
-        require_bounded(self.user_factors_)
-
-    def take_items(self, factors: Singles, penalty: Penalty | None = None) -> None:
+        loss, start = self.loss(), self.starting_factors()
+        sides = self.open_sides(loss, start.shape[1], self.threads)
+        items = alternate(sides, loss, start, self.schedule()[1], penalty, self.threads)
         for cached in ("index", "user_step", "_popularity_scale"):
             vars(self).pop(cached, None)
-        self.item_factors_ = factors
-        self.user_pull_ = penalty.on_users(widened(factors)) if penalty else None
+        self.item_factors_ = items
+        with serial_blas():
+            self.user_pull_ = penalty.on_users(widened(items)) if penalty else None
+        self.user_factors_ = sides.fold_in(self.user_step, self.user_pull_)
+        require_bounded(self.user_factors_)
+
+    @cached_property
+    def open_sides(self) -> Callable[[Loss, int, int | None], Sides]:
+        """Where the likes are while training: here, unless a cluster has set this."""
+        return partial(LocalSides, self.history_.likes)
+
+    def without_users(self) -> Self:
+        lean = super().without_users()
+        lean.user_factors_ = self.user_factors_[:0].copy()
+        return lean
 
     @cached_property
     def user_step(self) -> UserStep:
@@ -101,8 +109,10 @@ class FactorModel(VectorModel):
         return np.column_stack([self.item_factors_, self.popularity_ / self._popularity_scale])
 
     def user_vectors(self, audience: Audience) -> Singles:
-        factors = self.user_factors_[audience.trained]
-        if (new := np.flatnonzero(audience.trained < 0)).size:
+        known = audience.trained >= 0
+        factors = np.empty((len(audience), self.item_factors_.shape[1]), np.float32)
+        factors[known] = self.user_factors_[audience.trained[known]]
+        if (new := np.flatnonzero(~known)).size:
             factors[new] = self.fold_in(audience.take(new).histories.likes)
         return np.column_stack([factors, audience.cold * self._popularity_scale])
 

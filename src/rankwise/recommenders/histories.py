@@ -10,7 +10,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import keep_entries, offsets_of, row_of_each, take_rows
 from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
-from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles
+from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles, for_kernel
 from rankwise.data.ids import Ids
 from rankwise.data.interactions import Interactions
 
@@ -50,8 +50,8 @@ class Histories(Stored, kind="histories"):
 
     @staticmethod
     def of_entries(users: Ids, items: Ids, user: Codes, item: Codes, weight: Array) -> "Histories":
-        user, item = np.require(user, np.int32, "CW"), np.require(item, np.int32, "CW")
-        weight = np.require(weight, np.float32, "CW")
+        user, item = for_kernel(user, np.int32), for_kernel(item, np.int32)
+        weight = for_kernel(weight, np.float32)
         if _in_order(user, item):
             offsets = np.searchsorted(user, np.arange(len(users) + 1, dtype=np.int32))
             return Histories(users, items, offsets, item, weight)
@@ -73,13 +73,21 @@ class Histories(Stored, kind="histories"):
         """Return the total weight of each item's likes."""
         return _totals(self.item, self.weight, len(self.items)).astype(np.float32)
 
+    @cached_property
+    def like_count(self) -> int:
+        return int(np.count_nonzero(self.weight))
+
+    @property
+    def mean_weight(self) -> float:
+        return float(self.weight.sum(dtype=np.float64)) / self.like_count
+
     @property
     def noise_level(self) -> float:
         """The largest singular value that so many likes would give if they fell at random.
 
         A ridge in proportion to it keeps the factors that stand out from chance, at any size.
         """
-        likes = len(self.likes.item)
+        likes = self.like_count
         return float(np.sqrt(likes / len(self)) + np.sqrt(likes / len(self.items)))
 
     def like_matrix(self) -> Any:

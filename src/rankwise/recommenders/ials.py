@@ -36,7 +36,7 @@ class IALS(FactorModel, kind="ials"):
     def settle(self) -> None:
         self.chosen_ = self._settings((0, 0))
         given = self.factors or self.iterations or self.alpha or self.regularisation
-        if given or len(self.history_.likes.item) > _MOST_LIKES_SEARCHED:
+        if given or self.history_.like_count > _MOST_LIKES_SEARCHED:
             return
         held = HoldOut.of(self.history_, self.seed)
         if not held.is_telling:
@@ -52,7 +52,7 @@ class IALS(FactorModel, kind="ials"):
 
     def _settings(self, steps: Steps) -> dict[str, Any]:
         history = self.history_
-        weight = float(history.likes.weight.mean(dtype=np.float64))
+        weight = history.mean_weight
         alpha = self.alpha or 5 * 2.2 ** steps[0] / weight
         # A heavier confidence amplifies the noise too, though by less than in proportion.
         ridge = 1.1 * history.noise_level * (1 + alpha * weight) ** 0.7 * 1.35 ** sum(steps)

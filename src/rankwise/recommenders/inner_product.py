@@ -18,7 +18,7 @@ from rankwise.core.simd import (
     store,
     zero_tile,
 )
-from rankwise.core.types import Bytes, Codes, Doubles, Mask, Positions, Singles
+from rankwise.core.types import Bytes, Codes, Doubles, Mask, Positions, Singles, for_kernel
 from rankwise.data.ids import Ids
 from rankwise.data.run import Run
 from rankwise.recommenders.selection import Barred, key_of, offer, score_of, select
@@ -41,7 +41,7 @@ class VectorIndex:
     def top(
         self, queries: Ids, vectors: Singles, n: int, barred: Barred, threads: int | None
     ) -> Run:
-        vectors = np.require(vectors, np.float32, "CW")
+        vectors = for_kernel(vectors, np.float32)
 
         def fill(start: int, stop: int, heaps: Positions) -> None:
             block = vectors[start:stop]

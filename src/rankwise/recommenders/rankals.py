@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from rankwise.core.errors import warn
-from rankwise.model.settings import NonNegative, Within
+from rankwise.model.base import learned
+from rankwise.model.settings import NonNegative, Within, check_setting
 from rankwise.recommenders.als.losses import Loss, PairwiseLoss, PrintedPairwiseLoss
 from rankwise.recommenders.factors import FactorModel, Factors, Iterations
 
@@ -25,9 +26,13 @@ class RankALS(FactorModel, kind="rankals"):
     importance: Annotated[float, Within(0, 2)] = 0.5
     item_step: Literal["complete", "printed"] = "complete"
 
+    regularisation_: float = learned()
+
     def settle(self) -> None:
-        if (self.history_.likes.weight != 1).any():
+        if self.history_.mean_weight != 1:
             warn("rankals uses weights only for items' importance. Use ials to weigh each like.")
+        given = self.regularisation
+        self.regularisation_ = 0.6 * self.history_.noise_level if given is None else float(given)
 
     def schedule(self) -> tuple[int, int]:
         return self.factors, self.iterations
@@ -35,12 +40,11 @@ class RankALS(FactorModel, kind="rankals"):
     def loss(self) -> Loss:
         importance = self.popularity_.astype(np.float64) ** self.importance
         form = PairwiseLoss if self.item_step == "complete" else PrintedPairwiseLoss
-        return form((importance / importance.sum()).astype(np.float32), self.ridge)
-
-    @property
-    def ridge(self) -> float:
-        given = self.regularisation
-        return 0.6 * self.history_.noise_level if given is None else given
+        return form((importance / importance.sum()).astype(np.float32), self.regularisation_)
 
     def summary(self) -> dict[str, Any]:
-        return super().summary() | {"chosen": {"regularisation": self.ridge}}
+        return super().summary() | {"chosen": {"regularisation": self.regularisation_}}
+
+    def verify(self) -> None:
+        super().verify()
+        check_setting("regularisation", self.regularisation_, NonNegative)

@@ -55,7 +55,7 @@ class Rules:
         return Barred(offsets, histories.item, self.allowed)
 
     def capped(self, top: Callable[[Array, int], Run], users: int, n: int) -> Run:
-        """Apply the cap to `top(rows, depth)`, looking deeper for each list that it leaves short."""
+        """Apply the cap to `top(rows, depth)`, looking deeper where it leaves a list short."""
         rows = np.arange(users)
         if self.group is None or not users:
             return top(rows, n)

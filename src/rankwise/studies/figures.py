@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from rankwise.core.types import Array
 
@@ -71,7 +71,7 @@ def label(axes: "Axes", *, title: str = "", x: str = "", y: str = "") -> None:
     axes.set_ylabel(plain(y), fontsize=9.5, color=INK)
 
 
-def legend(axes: "Axes", where: str = "best", columns: int = 1) -> None:
+def legend(axes: "Axes", where: Literal["best", "upper left"] = "best", columns: int = 1) -> None:
     """List the labelled lines. Their labels must have gone through `plain`."""
     if axes.get_legend_handles_labels()[0]:
         axes.legend(loc=where, ncols=columns, fontsize=8.5, frameon=False, labelcolor=INK)

@@ -130,7 +130,8 @@ def _grades(tables: Sequence[Table]) -> Doubles | None:
     for table in tables:
         if "grade" not in table or (len(table) and _is_blank(table)):
             return None
-    return np.fmax(np.concatenate([finite_numbers(table, "grade") for table in tables]), 0.0)
+    grade = np.concatenate([finite_numbers(table, "grade") for table in tables])
+    return np.asarray(np.fmax(grade, 0.0))
 
 
 def _is_blank(table: Table) -> bool:

@@ -49,7 +49,7 @@ def _column(name: str, cells: Any) -> pl.Series:
         return pl.Series(name, cells.to_numpy("datetime64[us]"))
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind != "O":
         return pl.Series(name, cells.to_numpy(), nan_to_null=True)
-    values = np.where(cells.isna(), None, cells.astype(object).to_numpy()).tolist()
+    values = cells.astype(object).where(cells.notna(), None).tolist()
     first = next((value for value in values if value is not None), "")
     if isinstance(first, list | tuple | set | np.ndarray):
         return pl.Series(name, [_listed(value) for value in values], strict=False)

@@ -126,7 +126,7 @@ def _checked_vectors(table: Table, vectors: Singles) -> Singles:
     """An item whose whole vector is missing is untagged."""
     vectors[np.isnan(vectors).all(axis=1)] = 0
     problem = "the vector of {} has a value that is missing or not a finite number. Correct it."
-    table.refuse(pl.Series(~np.isfinite(vectors).all(axis=1)), table["item"], problem)
+    table.refuse(pl.Series(np.asarray(~np.isfinite(vectors).all(axis=1))), table["item"], problem)
     return vectors
 
 

@@ -61,7 +61,7 @@ def _order(query: Codes, keys: list[Doubles]) -> Positions:
     step, rise = np.diff(query), np.diff(keys[0])
     if ((step > 0) | ((step == 0) & (rise > 0))).all():
         return np.arange(len(query))
-    return np.lexsort((*keys[::-1], query))
+    return np.lexsort([*keys[::-1], query.astype(np.float64)])
 
 
 def build_judgments(

@@ -38,7 +38,8 @@ class ScorePredictor(Method):
 
     def _fit(self, examples: Examples, report: Report) -> None:
         self.scale_ = Scale.of(self._statistic(examples.lists))
-        self.line_ = np.linalg.lstsq(self._design(examples.lists), examples.target)[0]
+        line = np.linalg.lstsq(self._design(examples.lists), examples.target)[0]
+        self.line_ = np.asarray(line, np.float64)
 
     def _predict(self, lists: Lists) -> Doubles:
         return self._design(lists) @ self.line_

@@ -86,7 +86,7 @@ class Blend(Method, kind="forecast-blend"):
         for number in np.unique(fold[checked]):
             held, rest = checked & (fold == number), checked & (fold != number)
             forecast[held] = _mix(views[held], _fit_shares(views[rest], examples.target[rest]))
-        return np.clip(forecast, 0, 1)
+        return np.asarray(np.clip(forecast, 0, 1))
 
     def _fit(self, examples: Examples, report: Report) -> None:
         self.fit_checked(examples)

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from rankwise.diversity import Diversified
 from rankwise.core.errors import warn
 from rankwise.core.progress import track
 from rankwise.core.ragged import row_of_each
@@ -30,6 +32,9 @@ def ranked(model: Recommender, audience: Audience, depth: int) -> Iterator[tuple
     for rows in audience.blocks():
         block = audience.take(rows)
         run = model.lists(block, depth)
+        if isinstance(model, Diversified) and model.family == "reranker":
+            # Re-ranked scores only count down, and say nothing of how sure the model is.
+            run = replace(run, score=model.model_.lists(block, depth).score)
         listed = np.flatnonzero(run.lengths)
         run = run.take(listed)
         yield run, Lists.of(run, _history_signals(model, block.take(listed), run))

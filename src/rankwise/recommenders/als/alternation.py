@@ -41,6 +41,9 @@ class Sides(Protocol):
 
     def solve_items(self, shared: Doubles, extra: Singles | None, start: Singles) -> Singles: ...
 
+    def fold_in(self, step: UserStep, pull: Doubles | None) -> Singles:
+        """Return every user's final factors, without padding."""
+
 
 def width_for(factors: int) -> int:
     """Return the factors plus the columns of zeros that the solver's vectors need."""
@@ -87,7 +90,8 @@ class UserSide:
 
 
 class LocalSides:
-    def __init__(self, likes: Likes, loss: Loss, width: int, threads: int | None) -> None:
+    def __init__(self, likes: Likes, loss: Loss, factors: int, threads: int | None) -> None:
+        self.factors, width = factors, width_for(factors)
         by_user, terms = loss.user_systems(likes), loss.item_terms()
         entries = loss.item_entries(likes, by_user)
         by_item = Systems(*transposed(likes.offsets, likes.item, len(terms[0]), *entries), *terms)
@@ -102,6 +106,9 @@ class LocalSides:
     def solve_items(self, shared: Doubles, extra: Singles | None, start: Singles) -> Singles:
         self.item_solver.solve(self.vectors, shared, extra, start)
         return start
+
+    def fold_in(self, step: UserStep, pull: Doubles | None) -> Singles:
+        return np.ascontiguousarray(self.users.fold_in(step, pull)[:, : self.factors])
 
 
 def alternate(

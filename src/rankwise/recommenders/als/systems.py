@@ -48,7 +48,10 @@ def gram(vectors: Singles, weight: Singles | None, threads: int | None) -> Doubl
 
     width = vectors.shape[1]
     blocks = map_spans(block, even_spans(len(vectors), max(2048, 16 * width)), threads)
-    return sum(blocks, np.zeros((width, width)))
+    total = np.zeros((width, width))
+    for part in blocks:
+        total += part
+    return total
 
 
 def times(vectors: Singles, matrix: Doubles, out: Singles, threads: int | None) -> Singles:

@@ -45,9 +45,7 @@ def _trade_off(found: Findings) -> Section:
         "line is the ILD at which the methods are compared above. A curve ends where its method "
         "can add no more. Each row has its own scale."
     )
-    return Section(
-        "What more variety costs", [Plot("trade-off", plots.trade_offs(found), caption)]
-    )
+    return Section("What more variety costs", [Plot("trade-off", plots.trade_offs(found), caption)])
 
 
 def _lists(found: Findings) -> Section:
@@ -97,7 +95,9 @@ def _record(found: Findings) -> Section:
         "Weights": bench.train.weighted_by or "none",
         "Split": f"{plan.test:.0%} of the likes held out at random, from seed {plan.seed}",
         "Users judged": "those with likes on both sides of the split",
-        "Distance": "a given matrix" if items.matrix is not None else f"{items.distance} on {source}",
+        "Distance": "a given matrix"
+        if items.matrix is not None
+        else f"{items.distance} on {source}",
         "Candidates": plan.candidates,
         "Gains tried": ", ".join(f"{gain:g}" for gain in plan.gains),
         "Strengths": "searched for on the training users' ILD, with no use of the held-out likes",
@@ -105,7 +105,7 @@ def _record(found: Findings) -> Section:
     }
     for name, model in found.models.items():
         settings[name] = ", ".join(f"{key}={value}" for key, value in model["settings"].items())
-    about = {name: (inspect.getdoc(METHODS[name]) or "").split("\n")[0] for name in plan.methods}
+    about = {name: METHODS[name].about for name in plan.methods}
     blocks: list[Block] = [Facts(settings), Folded("The methods", [Facts(about)])]
     if found.problems:
         blocks += ["These could not run:", Facts(found.problems)]

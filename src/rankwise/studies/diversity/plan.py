@@ -11,14 +11,13 @@ from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.progress import note
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
-from rankwise.diversity import METHODS, REGULARISERS
+from rankwise.diversity import METHODS, REGULARISERS, paper
 from rankwise.model.settings import Positive, Share, Within, check_setting
 from rankwise.recommenders import RECOMMENDERS, RankALS, Recommender
 
 ModelsLike: TypeAlias = str | Recommender | Sequence[str | Recommender] | Mapping[str, Recommender]
 
 DEFAULT_MODELS = ("ials", "rankals", "ease", "stack")
-PAPER_MIN_RATING, PAPER_MMR_STRENGTH = 5.0, 0.5
 _CURVE = (0.25, 0.5, 1.0, 1.5, 2.0)  # as multiples of the headline's gain
 _FEWEST_USERS = 10
 
@@ -56,7 +55,7 @@ class Plan:
         check_setting("gain", gain, Positive)
         check_setting("test", test, Share)
         if candidates is None:
-            candidates = (2 if preset else 5) * n
+            candidates = (paper.CANDIDATES_PER_PLACE if preset else 5) * n
         check_setting("candidates", candidates, Annotated[int, Within(n + 1)])
         named = _named_models(models, preset, seed)
         next(iter(named.values())).set_params(**settings or {})
@@ -73,7 +72,7 @@ class Plan:
     def split(self, data: Interactions, items: Items) -> tuple[Interactions, Interactions]:
         """Return the training and test likes."""
         if self.preset:
-            data = _as_in_the_paper(data, items)
+            data = paper.as_in_the_paper(data, items)
         train, test = data.split(self.test, seed=self.seed)
         tagged = int(items.aligned(train.items).tagged.sum())
         if tagged <= self.n:
@@ -97,7 +96,7 @@ def _named_models(
     def named(name: str) -> Recommender:
         require_choice("recommender", name, RECOMMENDERS)
         if preset and name == "rankals":
-            return RankALS(factors=20, iterations=10, regularisation=0, importance=1, seed=seed)
+            return RankALS(**paper.RANKALS, seed=seed)
         return RECOMMENDERS[name](seed=seed)
 
     if models is None and preset:
@@ -123,15 +122,3 @@ def _named_methods(methods: Sequence[str] | str | None, preset: str | None) -> l
     for name in named:
         require_choice("method", name, METHODS)
     return named
-
-
-def _as_in_the_paper(data: Interactions, items: Items) -> Interactions:
-    """Five-star ratings are the likes, unless the caller chose otherwise. Untagged items go."""
-    if data.min_rating is None and data.rating is not None:
-        note(f"The paper's preset takes ratings of {PAPER_MIN_RATING:g} or more as the likes.")
-        liked = data.rating >= PAPER_MIN_RATING
-        if not liked.any():
-            raise InputError("No rating is 5 or more. Say which are likes with --min-rating.")
-        data = replace(data, liked=liked, min_rating=PAPER_MIN_RATING)
-    tagged = items.aligned(data.items).tagged[data.item]
-    return data.keep(tagged) if tagged.any() else data

@@ -37,7 +37,9 @@ def headline(found: Findings) -> "Figure":
             ends = ("difference", "low", "high")
             values = np.array([[point.get(measure, end) for end in ends] for point in points])
         axes.axvline(0, color=INK, linewidth=0.8)
-        intervals(axes, [p.name for p in points], *values.T, [_stage_colour(p) for p in points])
+        value, low, high = values.T
+        colours = [_stage_colour(point) for point in points]
+        intervals(axes, [point.name for point in points], value, low, high, colours)
         label(axes, title=f"Change in {heading(measure)}")
     _stage_legend(figure, panels[0], points)
     return figure

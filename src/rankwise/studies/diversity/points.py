@@ -43,7 +43,7 @@ class Names(NamedTuple):
     def at(n: int) -> "Names":
         first = [f"{name}@{n}" for name in ("ndcg", "p", "recall", "ild")]
         rest = ("eild", "epd(discount=none)", "epd", "coverage", "gini", "novelty")
-        return Names(*first, f"ild@{5 if n > 5 else 2}", *(f"{name}@{n}" for name in rest))
+        return Names._make([*first, f"ild@{5 if n > 5 else 2}", *(f"{m}@{n}" for m in rest)])
 
 
 def heading(measure: str) -> str:

@@ -22,6 +22,9 @@ from rankwise.studies.diversity.findings import Findings
 from rankwise.studies.diversity.page import write_page
 from rankwise.studies.diversity.plan import ModelsLike, Plan
 from rankwise.studies.diversity.points import PLAIN, RANDOM, Bench, Point
+from rankwise.studies.folders import check_folder
+
+FILES = ["results.csv", "report.html"]
 
 
 def study_diversity(
@@ -59,7 +62,7 @@ def study_diversity(
         test=test,
         seed=seed,
     )
-    check_output(out, folder=True)
+    check_folder(out, FILES)
     return run_study(plan, as_interactions(data), as_items(items), Path(out), threads, executor)
 
 

@@ -9,13 +9,12 @@ import numpy as np
 from rankwise.core.errors import RankwiseError, RankwiseWarning
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
-from rankwise.diversity import REGULARISERS, Diversified
+from rankwise.diversity import REGULARISERS, Diversified, paper
 from rankwise.measures.catalogue import random_run
 from rankwise.measures.distance import ild
 from rankwise.recommenders import Recommender
 from rankwise.studies.cells import Result
 from rankwise.studies.diversity.analysis import analyse, list_length
-from rankwise.studies.diversity.plan import PAPER_MMR_STRENGTH
 from rankwise.studies.diversity.points import PLAIN, RANDOM, Bench
 
 NEAR = 0.1  # a gain that falls short by no more than this share counts as reached
@@ -48,10 +47,14 @@ def trial(
     result: Result = {"points": [], "problem": None}
     with warnings.catch_warnings(action="ignore", category=RankwiseWarning):
         try:
-            model = bench.model if rival is None else rival.clone().fit(bench.train, items=bench.items)
+            model = (
+                bench.model if rival is None else rival.clone().fit(bench.train, items=bench.items)
+            )
             if rival is not None or method == PLAIN:
                 plain = bench.lists_of(model)
-                result["points"].append(bench.measure(plain, by_user=True, model=name, method=PLAIN))
+                result["points"].append(
+                    bench.measure(plain, by_user=True, model=name, method=PLAIN)
+                )
                 result |= _about(model, bench)
             if gains:
                 result["points"] += _curve(bench, model, name, method, gains, headline, candidates)
@@ -79,7 +82,7 @@ def _fixed(bench: Bench, name: str, method: str) -> dict[str, Any]:
     if method == RANDOM:
         run = random_run(bench.truth.queries, bench.items.ids, bench.n, bench.seed)
         return bench.measure(run, by_user=False, model=RANDOM, method=RANDOM)
-    chosen: dict[str, Any] = {"strength": PAPER_MMR_STRENGTH, "candidates": 2 * bench.n}
+    chosen: dict[str, Any] = {"strength": paper.MMR_STRENGTH, "candidates": paper.CANDIDATES_PER_PLACE * bench.n}
     varied = Diversified.around(bench.model, method, bench.items, n=bench.n, **chosen)
     return bench.measure(bench.lists_of(varied), by_user=True, model=name, method=method, **chosen)
 
@@ -110,8 +113,8 @@ def _curve(
             model=name,
             method=method,
             target=target,
-            reached=bool(varied.gain_ >= wanted - NEAR * target),
-            gain=float(varied.gain_),
+            reached=bool((varied.gain_ or 0) >= wanted - NEAR * target),
+            gain=varied.gain_,
             strength=float(varied.strength_),
             candidates=None if method in REGULARISERS else candidates,
         )

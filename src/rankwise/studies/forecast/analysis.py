@@ -77,7 +77,7 @@ def decisions(forecasts: pl.DataFrame, below: float) -> pl.DataFrame:
     for keys, cell in _groups(forecasts.drop_nulls("low"), KEYS):
         said, truth, low, high = columns(cell, "forecast", "truth", "low", "high")
         chance, base_rate = columns(cell, "chance_below", "base_rate")
-        failed, dropped = (truth < below) * 1.0, int(SET_ASIDE * len(truth))
+        failed, dropped = (truth < below).astype(np.float64), int(SET_ASIDE * len(truth))
         rows.append(
             keys
             | {"coverage": np.mean((low <= truth) & (truth <= high)), "width": np.mean(high - low)}

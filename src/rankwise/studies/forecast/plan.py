@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+from rankwise.formats.names import model_named
 from rankwise.core.errors import SettingError, require_choice, warn
 from rankwise.core.extras import has_extra
 from rankwise.forecast.methods import METHODS, NETWORKS, Method, method_named
@@ -94,10 +95,9 @@ def methods_of(
 
 
 def _ranker_named(name: str, shared: Mapping[str, Any]) -> Ranker:
-    if name.startswith("column:"):
-        return ColumnRanker(column=name.removeprefix("column:"), **shared)
-    require_choice("ranker", name, [*THESIS_RANKERS, "column:NAME"])
-    return RANKERS[name](**shared)
+    if not name.startswith("column:"):
+        require_choice("ranker", name, [*THESIS_RANKERS, "column:NAME"])
+    return cast(Ranker, model_named(name, shared))
 
 
 def _listed(names: Iterable[str] | None) -> list[str]:

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, Literal
 
+from rankwise.studies.folders import check_folder
 from rankwise.core.errors import SettingError
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
@@ -25,9 +26,10 @@ from rankwise.studies.forecast.plan import Plan, methods_of, rankers_of, thesis_
 from rankwise.studies.forecast.running import run_grid
 from rankwise.studies.forecast.tables import ForecastStudy
 
-_FILES = {field.name: f"{field.name}.csv" for field in dataclasses.fields(ForecastStudy)} | {
+_TABLES = {field.name: f"{field.name}.csv" for field in dataclasses.fields(ForecastStudy)} | {
     "forecasts": "forecasts.parquet"
 }
+FILES = [*_TABLES.values(), "report.html"]
 
 
 def study_forecast(
@@ -41,7 +43,7 @@ def study_forecast(
     rel: float = 1,
     convention: str = "default",
     below: float = 0.3,
-    preset: Literal["thesis"] | None = None,
+    preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     trials: int | None = None,
     minutes: float | None = None,
@@ -73,7 +75,7 @@ def study_forecast(
     texts = measure_texts(measures or thesis_measures(rel))
     models = rankers_of(rankers, shared), methods_of(forecasters, preset, settings or {}, shared)
     budget = None if trials is None and minutes is None else Budget(trials, minutes)
-    check_folder(out)
+    check_folder(out, FILES)
     sets = data if isinstance(data, list | tuple) else [data]
     parts = parts_of([as_documents(documents) for documents in sets], seed)
     numbers = chosen_folds(parts, folds)
@@ -81,14 +83,7 @@ def study_forecast(
 
     folder = Path(out)
     study = ForecastStudy.of(plan, run_grid(plan, Cells(folder / "cells", parts, executor)))
-    for name, file in _FILES.items():
+    for name, file in _TABLES.items():
         write(getattr(study, name), folder / file)
     note(f"Wrote {write_page(folder, plan, study, parts)}.")
     return study
-
-
-def check_folder(out: PathLike, inputs: Sequence[PathLike] = ()) -> None:
-    """Refuse a folder that cannot be written, or where a result would replace an input."""
-    check_output(out, folder=True)
-    for file in [*_FILES.values(), "report.html"] if Path(out).exists() else []:
-        check_output(Path(out, file), inputs)

@@ -1,0 +1,62 @@
+"""Reading a command's files as its flags say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rankwise.core.errors import SettingError
+from rankwise.data.documents import Documents
+from rankwise.data.ids import Ids
+from rankwise.data.interactions import Interactions
+from rankwise.data.items import Items
+from rankwise.io import readers
+from rankwise.recommenders import Recommender
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The flags that apply to every file of one command."""
+
+    columns: str | None = None
+    encoding: str | None = None
+    features: str | None = None
+    ignore: str | None = None
+    feature_names: Path | None = None
+
+    @property
+    def text(self) -> dict[str, Any]:
+        return {"columns": self.columns, "encoding": self.encoding}
+
+    def documents(self, paths: Path | Sequence[Path]) -> Documents:
+        return readers.read_documents(
+            paths,
+            features=self.features,
+            ignore=self.ignore,
+            feature_names=self.feature_names,
+            **self.text,
+        )
+
+    def events(self, paths: Sequence[Path] | None, model: Recommender) -> Interactions | None:
+        """Read new events as the model's own were read. One with no rating is a like."""
+        if not paths:
+            return None
+        events = readers.read_interactions(paths, weight=model.weighted_by_, **self.text)
+        return model.as_in_training(events)
+
+    def items(self, path: Path | None, distance: str, group: str | None = None) -> Items | None:
+        if path is None:
+            refuse_flags("without --items", group=group)
+            return None
+        return readers.read_items(path, distance=distance, group=group, **self.text)
+
+    def ids(self, path: Path | None, role: str) -> Ids | None:
+        return None if path is None else readers.read_ids(path, role, **self.text)
+
+
+def refuse_flags(situation: str, **flags: Any) -> None:
+    """Refuse any of these flags that was given, since ignoring it would mislead."""
+    for name, value in flags.items():
+        if value is not None and value is not False and value != []:
+            flag = "-n" if name == "n" else "--" + name.strip("_").replace("_", "-")
+            raise SettingError(f"{flag} has no use {situation}. Leave it out.")

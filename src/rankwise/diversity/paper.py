@@ -1,0 +1,28 @@
+"""The settings of Wasilewski and Hurley (2016), as a preset."""
+
+from dataclasses import replace
+from typing import Any
+
+from rankwise.core.errors import InputError
+from rankwise.core.progress import note
+from rankwise.data.interactions import Interactions
+from rankwise.data.items import Items
+
+RANKALS: dict[str, Any] = {"factors": 20, "iterations": 10, "regularisation": 0, "importance": 1}
+MIN_RATING = 5.0
+MMR_STRENGTH = 0.5
+CANDIDATES_PER_PLACE = 2
+
+
+def as_in_the_paper(data: Interactions, items: Items | None) -> Interactions:
+    """Five-star ratings are the likes, unless the caller chose otherwise. Untagged items go."""
+    if data.min_rating is None and data.rating is not None and data.liked is None:
+        note(f"The paper's preset takes ratings of {MIN_RATING:g} or more as the likes.")
+        liked = data.rating >= MIN_RATING
+        if not liked.any():
+            raise InputError("No rating is 5 or more. Say which are likes with --min-rating.")
+        data = replace(data, liked=liked, min_rating=MIN_RATING)
+    if items is None:
+        return data
+    tagged = items.aligned(data.items).tagged[data.item]
+    return data.keep(tagged) if tagged.any() else data
