@@ -12,7 +12,9 @@ def rank(
     model: options.ModelFile,
     data: Annotated[
         list[Path] | None,
-        Argument(metavar="[DATA]...", help="Documents for a ranker, or a recommender's new events."),
+        Argument(
+            metavar="[DATA]...", help="Documents for a ranker, or a recommender's new events."
+        ),
     ] = None,
     n: Annotated[
         int | None,

@@ -63,4 +63,4 @@ def study_diversity(
     )
     catalogue = read_items(items, distance=distance, columns=columns, encoding=encoding)
     with executor_on(cluster, threads) as executor:
-        run_study(plan, likes, catalogue, out, threads, executor)
+        run_study(plan, likes, catalogue, out, 1 if cluster else threads, executor)

@@ -1,9 +1,7 @@
 """`rankwise study forecast`"""
 
-import json
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -90,7 +88,7 @@ def study_forecast(
             trials=USUAL_TRIALS if tune and trials is None and minutes is None else trials,
             minutes=minutes,
             seed=seed,
-            threads=threads,
+            threads=1 if cluster else threads,
             executor=executor,
         )
     terminal.show_table(found.overall.rename({"r2": "mean r2"}))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rankwise.cli.inputs import Inputs, refuse_flags
 from rankwise.core.errors import InputError, SettingError, require_choice
@@ -20,6 +20,8 @@ from rankwise.model.base import Model
 from rankwise.rankers import Ranker
 from rankwise.recommenders import Recommender
 from rankwise.tuning import hyperband, tune
+
+M = TypeVar("M", Ranker, Recommender)
 
 _FORECASTER = "forecaster."
 
@@ -123,7 +125,7 @@ class Training:
         }
         return Forecaster(**self._shared | chosen | own)
 
-    def _tuned(self, model: Any, data: Any, **others: Any) -> Any:
+    def _tuned(self, model: M, data: Any, **others: Any) -> M:
         if not self.tune:
             return model
         return tune(model, data, fixed=list(self._settings[0]), **others, **self._search)
@@ -146,7 +148,7 @@ class Training:
             model = Diversified(model, self.diversity, **self._shared, **self._diversity_settings())
         items = self.inputs.items(self.items, self.distance, self.group)
         valid = None if self.valid is None else self._interactions([self.valid])
-        spent = {"valid": valid} if self.aim["budget"] is not None else {}
+        spent: dict[str, Any] = {"valid": valid} if self.aim["budget"] is not None else {}
         if self.cluster is not None:
             return self._fit_on_cluster(self.cluster, model, items, spent)
         data = self._interactions(self.data)
@@ -169,8 +171,8 @@ class Training:
                 items=items,
                 min_rating=self.min_rating,
                 weight=self.weight,
-                columns=self.inputs.columns,
                 scratch=self.out.parent,
+                **self.inputs.text,
                 **spent,
             )
 

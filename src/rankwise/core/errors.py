@@ -33,6 +33,10 @@ class DivergenceError(RankwiseError, ArithmeticError):
     """Training left the range of numbers, or gave parameters that mean nothing."""
 
 
+class ClusterError(RankwiseError, RuntimeError):
+    """A cluster cannot be reached, or cannot finish a task."""
+
+
 class MissingExtraError(RankwiseError, ImportError):
     """An optional dependency is not installed."""
 

@@ -1,25 +1,22 @@
 """Diversifying a run from any source."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.limits import require_list_length
 from rankwise.core.progress import note
-from rankwise.core.ragged import offsets_of
-from rankwise.core.types import Array, Frame, Positions
+from rankwise.core.types import Array, Frame
 from rankwise.data.coerce import as_interactions, as_items, as_judgments, as_run
-from rankwise.data.distances import COSINE, VECTORS, Space, space_of, unit_rows
+from rankwise.data.distances import Space, space_of
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.diversity.aspects import Past
 from rankwise.diversity.methods import check_aim, reranker_named
-from rankwise.diversity.reranking import BY_ASPECT, pick, rerank
+from rankwise.diversity.reranking import BY_ASPECT, rerank
 from rankwise.diversity.scores import with_falling_scores
 from rankwise.diversity.search import MOST_LISTS, Dial, Found
 from rankwise.recommenders.histories import Histories
@@ -91,7 +88,9 @@ class Reranking:
             return job
         require_some_tagged(job.space)
         if run.lengths.max() <= n:
-            warn(f"No list is longer than {n}, so only the order can change. Rank with a larger -n.")
+            warn(
+                f"No list is longer than {n}, so only the order can change. Rank with a larger -n."
+            )
         if strength is not None:
             return job
         found = job._search(gain, budget, None if truth is None else as_judgments(truth), threads)
@@ -134,5 +133,3 @@ def _past(history: Interactions, items: Items, run: Run) -> Past:
         warn("--history has none of the run's users, so their candidates stand for their tastes.")
     likes = Histories.of(history, history.items).take(rows, run.queries).likes
     return Past(space_of(items, history.items), likes.offsets, likes.item)
-
-

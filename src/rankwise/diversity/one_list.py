@@ -1,29 +1,18 @@
 """Diversifying one list that is given as arrays, as inside a request."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.core.errors import InputError
 from rankwise.core.limits import require_list_length
-from rankwise.core.progress import note
 from rankwise.core.ragged import offsets_of
-from rankwise.core.types import Array, Frame, Positions
-from rankwise.data.coerce import as_interactions, as_items, as_judgments, as_run
-from rankwise.data.distances import COSINE, VECTORS, Space, space_of, unit_rows
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
-from rankwise.data.judgments import Judgments
-from rankwise.data.run import Run
+from rankwise.core.types import Array, Positions
+from rankwise.data.distances import COSINE, VECTORS, Space, unit_rows
 from rankwise.diversity.aspects import Past
 from rankwise.diversity.methods import check_aim, reranker_named
-from rankwise.diversity.reranking import BY_ASPECT, pick, rerank
-from rankwise.diversity.scores import with_falling_scores
-from rankwise.diversity.search import MOST_LISTS, Dial, Found
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.holdout import sample_rows
+from rankwise.diversity.reranking import pick
 
 
 def diversify_list(

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, Self
 
 import polars as pl
 
-from rankwise.diversity import Diversified
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.stored import require
@@ -19,6 +18,7 @@ from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.diversity import Diversified
 from rankwise.forecast import training
 from rankwise.forecast.lists import FEWEST_QUERIES, Examples, Lists, measure_texts
 from rankwise.forecast.methods import Method, method_named

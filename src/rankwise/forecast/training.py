@@ -41,7 +41,9 @@ def from_ranker(plan: "Forecaster", ranker: Ranker, data: Any, valid: Any) -> Ma
     return Material(ranker, queries.pooled(parts, scores, chosen, aim), parts[0].features, meaning)
 
 
-def from_recommender(plan: "Forecaster", model: Recommender, data: Any, items: Any, valid: Any) -> Material:
+def from_recommender(
+    plan: "Forecaster", model: Recommender, data: Any, items: Any, valid: Any
+) -> Material:
     data, aim = as_interactions(data), _aim(plan, 1.0)
     for measure in aim.parsed:
         if measure.rel > 1:

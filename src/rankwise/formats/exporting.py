@@ -3,13 +3,12 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from rankwise.formats.loading import ranking_model
 from rankwise.core.errors import OutputError, SettingError, require_choice
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.interactions import Interactions
-from rankwise.forecast import Forecaster
 from rankwise.formats.elasticsearch import write_elasticsearch
+from rankwise.formats.loading import ranking_model
 from rankwise.formats.ranklib import write_ranklib
 from rankwise.formats.solr import write_solr
 from rankwise.io.atomic import atomic_path, check_output, write_text

@@ -1,6 +1,7 @@
 """From what the caller typed to the files that it means, and what those files hold."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -21,29 +22,44 @@ from rankwise.io.style import Style
 from rankwise.io.tables import as_text, text_form, typed_frame
 
 Paths: TypeAlias = PathLike | Iterable[PathLike]
+Part: TypeAlias = Literal["ratings", "items"] | None
 
 
-def sources_of(
-    paths: Paths, encoding: str | None, part: Literal["ratings", "items"] | None = None
-) -> list[Source]:
-    """A data set's name stands for its `part`, and the Netflix Prize's folder for its files."""
-    one = isinstance(paths, str | os.PathLike) or not isinstance(paths, list | tuple | Iterable)
-    given = [paths] if one or hasattr(paths, "columns") else list(paths)  # type: ignore[arg-type]
-    if not given or not all(isinstance(path, str | os.PathLike) for path in given):
-        raise InputError("Expected the path of a file. For a frame, use the from_frame methods.")
+def files_of(paths: Paths, part: Part = None) -> list[PathLike]:
+    """A data set's name stands for its `part`, and a folder for its Parquet or Netflix files."""
+    several = isinstance(paths, Iterable) and not isinstance(paths, str)
+    given = list(paths) if several and not hasattr(paths, "columns") else [paths]  # type: ignore[arg-type]
     files: list[PathLike] = []
-    for path in map(os.fspath, given):  # type: ignore[arg-type]
-        if part is not None and path in DATASETS and not os.path.isfile(path):  # noqa: PTH113
-            files.append(getattr(fetch_dataset(path), part))
+    for path in given or [None]:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                "Expected the path of a file. For a frame, use the from_frame methods."
+            )
+        name = os.fspath(path)
+        if part is not None and name in DATASETS and not os.path.isfile(name):  # noqa: PTH113
+            files.append(getattr(fetch_dataset(name), part))
         else:
-            netflix = sorted(Path(path).glob("mv_*.txt")) if os.path.isdir(path) else []  # noqa: PTH112
-            files += netflix or [path]
-    return [Source.at(file, encoding) for file in files]
+            files += _files_in(Path(name)) if os.path.isdir(name) else [name]  # noqa: PTH112
+    return files
 
 
-def source_of(
-    path: PathLike, encoding: str | None, part: Literal["ratings", "items"] | None = None
-) -> Source:
+def _files_in(folder: Path) -> list[Path]:
+    """Sorted as people count, since among repeated rows the later file's is the last."""
+    # Spark and Hive keep unfinished parts under names that start with an underscore or a dot.
+    found = list(folder.glob("mv_*.txt")) or [
+        file
+        for file in folder.rglob("*.parquet")
+        if file.is_file() and not any(name[0] in "._" for name in file.relative_to(folder).parts)
+    ]
+    padded = {file: re.sub(r"\d+", lambda run: run[0].zfill(20), str(file)) for file in found}
+    return sorted(found, key=padded.__getitem__) or [folder]
+
+
+def sources_of(paths: Paths, encoding: str | None, part: Part = None) -> list[Source]:
+    return [Source.at(file, encoding) for file in files_of(paths, part)]
+
+
+def source_of(path: PathLike, encoding: str | None, part: Part = None) -> Source:
     first, *others = sources_of(path, encoding, part)
     if others:
         raise InputError(f"Expected one file here, not {len(others) + 1:,}.")

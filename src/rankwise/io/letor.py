@@ -131,7 +131,7 @@ def _scan(text: bytes) -> _Block:
     )
     if np.isinf(block.values).any():
         row = row_of_each(offsets_of(lengths))[np.isinf(block.values).argmax()]
-        raise _BadLineError(int(lines[row]), "a value is too large. Cap it, or write nan.")
+        raise _BadLineError(int(lines[int(row)]), "a value is too large. Cap it, or write nan.")
     return block
 
 

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, IO, Any
+from typing import IO, Any
 
 from rankwise.core import limits
 from rankwise.core.errors import InputError, warn

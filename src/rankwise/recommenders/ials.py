@@ -2,8 +2,6 @@
 
 from typing import Any, Self, TypeAlias
 
-import numpy as np
-
 from rankwise.core.progress import note
 from rankwise.core.stored import require
 from rankwise.model.base import learned

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankwise.diversity import Diversified
 from rankwise.core.errors import warn
 from rankwise.core.progress import track
 from rankwise.core.ragged import row_of_each
@@ -15,6 +14,7 @@ from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.splits import held_out_rows
+from rankwise.diversity import Diversified
 from rankwise.forecast.lists import Aim, Examples, Lists, grades_of, require_enough
 from rankwise.forecast.sources.inner import at_most, quietly
 from rankwise.recommenders.base import Audience, Recommender

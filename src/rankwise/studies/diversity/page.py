@@ -1,6 +1,5 @@
 """The study's report."""
 
-import inspect
 from pathlib import Path
 from typing import Any
 

@@ -1,14 +1,13 @@
 """What a study compares, and on which data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from rankwise.core.errors import InputError, SettingError, require_choice
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.core.progress import note
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.diversity import METHODS, REGULARISERS, paper

@@ -13,7 +13,6 @@ from rankwise.core.types import Frame, PathLike
 from rankwise.data.coerce import as_interactions, as_items
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
-from rankwise.io.atomic import check_output
 from rankwise.io.writers import write
 from rankwise.studies.cells import Cells
 from rankwise.studies.diversity import trials

@@ -82,7 +82,10 @@ def _fixed(bench: Bench, name: str, method: str) -> dict[str, Any]:
     if method == RANDOM:
         run = random_run(bench.truth.queries, bench.items.ids, bench.n, bench.seed)
         return bench.measure(run, by_user=False, model=RANDOM, method=RANDOM)
-    chosen: dict[str, Any] = {"strength": paper.MMR_STRENGTH, "candidates": paper.CANDIDATES_PER_PLACE * bench.n}
+    chosen: dict[str, Any] = {
+        "strength": paper.MMR_STRENGTH,
+        "candidates": paper.CANDIDATES_PER_PLACE * bench.n,
+    }
     varied = Diversified.around(bench.model, method, bench.items, n=bench.n, **chosen)
     return bench.measure(bench.lists_of(varied), by_user=True, model=name, method=method, **chosen)
 

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from rankwise.formats.names import model_named
 from rankwise.core.errors import SettingError, require_choice, warn
 from rankwise.core.extras import has_extra
 from rankwise.forecast.methods import METHODS, NETWORKS, Method, method_named
 from rankwise.forecast.tuning import Budget
-from rankwise.rankers import RANKERS, ColumnRanker, Ranker, RankNet
+from rankwise.formats.names import model_named
+from rankwise.rankers import Ranker, RankNet
 from rankwise.rankers.training import choose_device
 
 THESIS_RANKERS = ["ranksvm", "lambdamart", "ranknet"]

@@ -4,9 +4,8 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from rankwise.studies.folders import check_folder
 from rankwise.core.errors import SettingError
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
@@ -14,12 +13,12 @@ from rankwise.data.coerce import as_documents
 from rankwise.data.documents import Documents
 from rankwise.forecast.lists import measure_texts
 from rankwise.forecast.tuning import Budget
-from rankwise.io.atomic import check_output
 from rankwise.io.writers import write
 from rankwise.measures.conventions import convention_named
 from rankwise.model.settings import Positive, Share, check_setting
 from rankwise.rankers.base import Ranker
 from rankwise.studies.cells import Cells
+from rankwise.studies.folders import check_folder
 from rankwise.studies.forecast.folds import chosen_folds, parts_of
 from rankwise.studies.forecast.page import write_page
 from rankwise.studies.forecast.plan import Plan, methods_of, rankers_of, thesis_measures
