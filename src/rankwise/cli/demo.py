@@ -1,2 +1,17 @@
-def demo() -> None:
-    raise NotImplementedError
+"""`rankwise demo`"""
+
+from pathlib import Path
+
+from rankwise.cli import options
+
+
+def demo(
+    out: options.OutFolder = Path("rankwise-demo"),
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+) -> None:
+    """Run both jobs on generated data, with no network, and write a report."""
+    from rankwise.core.progress import note
+    from rankwise.studies.demo import run_demo
+
+    note(f"Open {run_demo(out, seed, threads)} in a browser.")

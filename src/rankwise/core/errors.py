@@ -2,7 +2,9 @@
 
 import difflib
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 class RankwiseError(Exception):
@@ -45,8 +47,25 @@ class RankwiseWarning(UserWarning):
     """The job was done, but not quite as asked."""
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, RankwiseWarning, stacklevel=3)
+    if (collected := _collected.get()) is None:
+        warnings.warn(message, RankwiseWarning, stacklevel=3)
+    elif message not in collected:
+        collected.append(message)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather this thread's warnings in a list. `catch_warnings` would take every thread's."""
+    collected: list[str] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
 
 
 def require_choice(what: str, name: object, choices: Collection[str]) -> None:

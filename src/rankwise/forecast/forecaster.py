@@ -31,7 +31,8 @@ from rankwise.measures.conventions import convention_named
 from rankwise.model.base import Model, learned
 from rankwise.model.settings import Share, Within, check_setting
 from rankwise.rankers.base import Ranker
-from rankwise.recommenders.base import Recommender, warn_of_cold
+from rankwise.recommenders.base import Audience, Recommender, warn_of_cold
+from rankwise.recommenders.rules import Rules
 
 Unit = Annotated[float, Within(0, 1)]
 
@@ -150,6 +151,19 @@ class Forecaster(Model, kind="forecaster"):
         predictor = self.predictors_[0 if lists.feature_names else -1]
         predictor.warn_if_unskilled()
         return predictor.table(lists, level, below, worst)
+
+    def predict_lists(
+        self,
+        model: Recommender,
+        audience: Audience,
+        rules: Rules,
+        level: float,
+        below: float | None,
+    ) -> pl.DataFrame:
+        """Forecast what `model.lists` gives, for the model inside or a variant of it."""
+        blocks = user_lists.ranked(model, audience, self.depth_, rules)
+        self.predictors_[-1].warn_if_unskilled()
+        return self.predictors_[-1].table(Lists.concat([own for _, own in blocks]), level, below)
 
     def rank(self, *arguments: Any, **options: Any) -> Run:
         """Return the lists of the model inside, whose `rank` takes the same arguments."""

@@ -120,7 +120,7 @@ def _scan(text: bytes) -> _Block:
     if status == letor_scan.BAD_FEATURE:
         form = "Write a whole number, a colon and a value, such as 1:0.5"
         raise _BadLineError(
-            line_count, f"{_word(text, at)!r} is not a feature, or is cut off. {form}."
+            line_count, f"{_word(text, int(at))!r} is not a feature, or is cut off. {form}."
         )
 
     lines, lengths = rows[:row_count, 0].copy(), np.diff(rows[:row_count, 1], prepend=0)
@@ -131,7 +131,7 @@ def _scan(text: bytes) -> _Block:
     )
     if np.isinf(block.values).any():
         row = row_of_each(offsets_of(lengths))[np.isinf(block.values).argmax()]
-        raise _BadLineError(int(lines[int(row)]), "a value is too large. Cap it, or write nan.")
+        raise _BadLineError(int(lines[row]), "a value is too large. Cap it, or write nan.")
     return block
 
 

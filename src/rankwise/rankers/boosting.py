@@ -17,12 +17,16 @@ _NOISE = 1e-9  # a metric is summed across threads, so a smaller gain may be onl
 
 
 class Examples(NamedTuple):
-    """Feature rows and their targets. A ranking objective needs each query's `offsets` too."""
+    """Feature rows and their targets. A ranking objective needs each query's `offsets` too.
+
+    The trees add to `start`, another model's raw scores, where those are given.
+    """
 
     values: Array
     target: Array
     offsets: Offsets | None = None
     weight: Array | None = None
+    start: Doubles | None = None
 
 
 class Boosted(NamedTuple):
@@ -63,7 +67,9 @@ def boost(
         group = None if examples.offsets is None else np.diff(examples.offsets)
         values = np.ascontiguousarray(examples.values, np.float32)
         options: dict[str, Any] = {"group": group, "weight": examples.weight, "params": settings}
-        return lightgbm.Dataset(values, examples.target, reference, **options)
+        return lightgbm.Dataset(
+            values, examples.target, reference, init_score=examples.start, **options
+        )
 
     training = dataset(train)
     booster = lightgbm.Booster(settings, training)

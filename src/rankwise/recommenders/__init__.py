@@ -5,9 +5,10 @@ from rankwise.recommenders.ease import EASE
 from rankwise.recommenders.ials import IALS
 from rankwise.recommenders.popular import Popular
 from rankwise.recommenders.rankals import RankALS
+from rankwise.recommenders.stack import Stack
 
 RECOMMENDERS: dict[str, type[Recommender]] = {
-    model.kind: model for model in (Popular, RankALS, IALS, EASE)
+    model.kind: model for model in (Popular, RankALS, IALS, EASE, Stack)
 }
 
-__all__ = ["EASE", "IALS", "RECOMMENDERS", "Popular", "RankALS", "Recommender"]
+__all__ = ["EASE", "IALS", "RECOMMENDERS", "Popular", "RankALS", "Recommender", "Stack"]

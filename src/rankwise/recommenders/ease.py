@@ -13,7 +13,7 @@ from rankwise.data.run import Run
 from rankwise.model.base import learned
 from rankwise.model.settings import Positive
 from rankwise.recommenders.base import Audience, Recommender
-from rankwise.recommenders.histories import Likes
+from rankwise.recommenders.histories import Histories, Likes
 from rankwise.recommenders.holdout import HoldOut, climb
 from rankwise.recommenders.precision import item_precision
 from rankwise.recommenders.selection import Barred, offer_rows, select
@@ -44,15 +44,19 @@ class EASE(Recommender, kind="ease"):
                 f"ease needs {4 * count**2 / 2**30:,.1f} GiB for {count:,} items, past its limit "
                 f"of {self.max_memory:g}. Use --model ials or stack, or --set max_memory=GIB."
             )
-        self.regularisation_ = self.regularisation or self._search()
+        self.regularisation_ = self.regularisation or self._search(self.history_)
         weights = item_precision(self.history_, self.regularisation_, self.threads)
         weights /= -weights.diagonal().copy()
         np.fill_diagonal(weights, 0)
         self.weights_ = weights
 
-    def _search(self) -> float:
-        power = float(np.square(self.history_.likes.weight, dtype=np.float64).mean())
-        start, held = 15 * self.history_.noise_level * power, HoldOut.of(self.history_, self.seed)
+    def settled_on(self, histories: Histories) -> Self:
+        """Return an unfitted copy with the λ that a fit on these histories would use."""
+        return self.clone(regularisation=self.regularisation or self._search(histories))
+
+    def _search(self, histories: Histories) -> float:
+        power = float(np.square(histories.likes.weight, dtype=np.float64).mean())
+        start, held = 15 * histories.noise_level * power, HoldOut.of(histories, self.seed)
         if not held.is_telling:
             return start
         moves = [lambda ridge: ridge * 2, lambda ridge: ridge / 2]

@@ -49,6 +49,7 @@ SPACES: dict[str, dict[str, Range]] = {
     },
     "ease": {"regularisation": Real(5, 20_000, log=True)},
 }
+SPACES["stack"] = SPACES["ials"] | {"ease_regularisation": SPACES["ease"]["regularisation"]}
 
 _HELD_OUT = 0.2
 _MOST_USERS = 20_000  # enough to tell trials apart

@@ -18,6 +18,7 @@ from rankwise.diversity import Diversified
 from rankwise.forecast.lists import Aim, Examples, Lists, grades_of, require_enough
 from rankwise.forecast.sources.inner import at_most, quietly
 from rankwise.recommenders.base import Audience, Recommender
+from rankwise.recommenders.rules import Rules
 
 _SHORTEST_LIST = 20
 _ENOUGH_LISTS = 3_000
@@ -27,14 +28,16 @@ def depth_for(aim: Aim) -> int:
     return max(_SHORTEST_LIST, *(measure.cutoff or 0 for measure in aim.parsed))
 
 
-def ranked(model: Recommender, audience: Audience, depth: int) -> Iterator[tuple[Run, Lists]]:
+def ranked(
+    model: Recommender, audience: Audience, depth: int, rules: Rules | None = None
+) -> Iterator[tuple[Run, Lists]]:
     """Yield the lists in blocks. A user who has seen everything has no list."""
     for rows in audience.blocks():
         block = audience.take(rows)
-        run = model.lists(block, depth)
+        run = model.lists(block, depth, rules)
         if isinstance(model, Diversified) and model.family == "reranker":
             # Re-ranked scores only count down, and say nothing of how sure the model is.
-            run = replace(run, score=model.model_.lists(block, depth).score)
+            run = replace(run, score=model.model_.lists(block, depth, rules).score)
         listed = np.flatnonzero(run.lengths)
         run = run.take(listed)
         yield run, Lists.of(run, _history_signals(model, block.take(listed), run))

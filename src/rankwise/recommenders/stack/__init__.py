@@ -1,0 +1,5 @@
+"""The two-stage recommender."""
+
+from rankwise.recommenders.stack.model import Stack
+
+__all__ = ["Stack"]

@@ -1,0 +1,102 @@
+"""The second stage: the chance that a user likes a candidate."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankwise.core.stored import Stored, require, require_finite
+from rankwise.core.threads import serial_blas
+from rankwise.core.types import Array, Doubles, Mask, Singles
+from rankwise.rankers.boosting import Examples, boost
+from rankwise.rankers.trees import Trees
+
+_FARTHEST = 8.0  # standard deviations; a line should not be trusted far beyond its data
+_TREES = {
+    "objective": "binary",
+    "learning_rate": 0.06,
+    "num_leaves": 15,
+    "min_data_in_leaf": 500,
+    "feature_fraction": 0.5,
+    "lambda_l2": 50,
+    "max_bin": 63,
+}
+_LEAST_GAIN = 0.001  # of log loss, as a share
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer(Stored, kind="stack-scorer"):
+    """A logistic regression, and trees on what it leaves unexplained.
+
+    Trees alone waste a small data set on learning that a higher score is better.
+    """
+
+    names: list[str]
+    centre: Singles
+    spread: Singles
+    weights: Doubles
+    intercept: float
+    trees: Trees | None = None
+
+    @staticmethod
+    def fit(
+        signals: dict[str, Array],
+        liked: Mask,
+        aside: Mask,
+        *,
+        rounds: int,
+        seed: int,
+        threads: int | None,
+    ) -> "Scorer":
+        """The trees stop, or are left out, by their loss on the rows that are set `aside`."""
+        from sklearn.linear_model import LogisticRegression
+
+        known = [column[~np.isnan(column)] for column in signals.values()]
+        centre = np.array([part.mean() if len(part) else 0 for part in known], np.float32)
+        spread = np.array([part.std() if len(part) else 0 for part in known], np.float32)
+        spread[spread < 1e-6] = 1
+        scorer = Scorer(list(signals), centre, spread, np.zeros(len(signals)), 0.0)
+        rows = scorer._standard(signals)
+        with serial_blas():
+            line = LogisticRegression(C=0.3, solver="newton-cholesky")
+            line.fit(rows.astype(np.float64), liked)
+        scorer = replace(scorer, weights=line.coef_[0], intercept=float(line.intercept_[0]))
+        if not rounds or not (liked[aside].any() and liked[~aside].any()):
+            return scorer
+
+        odds = scorer._log_odds(rows)
+        train, valid = (Examples(rows[m], liked[m], start=odds[m]) for m in (~aside, aside))
+        grown = boost(
+            train, _TREES, rounds=rounds, valid=valid, patience=20, seed=seed, threads=threads
+        )
+        with_trees, sign = replace(scorer, trees=grown.trees), np.where(liked[aside], -1, 1)
+        before, after = (
+            np.logaddexp(0, sign * model._log_odds(rows[aside])).mean()
+            for model in (scorer, with_trees)
+        )
+        return with_trees if after < (1 - _LEAST_GAIN) * before else scorer
+
+    def chances(self, signals: dict[str, Array]) -> Doubles:
+        require(list(signals) == self.names, "The stack's second stage does not fit its first.")
+        return np.asarray(np.exp(-np.logaddexp(0, -self._log_odds(self._standard(signals)))))
+
+    def _standard(self, signals: dict[str, Array]) -> Singles:
+        rows = np.array(list(signals.values()), np.float32).T
+        return np.asarray(
+            np.nan_to_num((rows - self.centre) / self.spread).clip(-_FARTHEST, _FARTHEST)
+        )
+
+    def _log_odds(self, rows: Singles) -> Doubles:
+        odds = np.full(len(rows), self.intercept)
+        # BLAS would round a row by its place in the batch, and so change ties.
+        for column, weight in zip(rows.T, self.weights, strict=True):
+            odds += weight * column
+        return odds if self.trees is None else odds + self.trees.predict(rows, threads=1)
+
+    def verify(self) -> None:
+        count = len(self.names)
+        require_finite("the signals' centres", self.centre, np.float32, count)
+        require_finite("the signals' spreads", self.spread, np.float32, count)
+        require_finite("the signals' weights", self.weights, np.float64, count)
+        require(self.spread.all() and np.isfinite(self.intercept), "the scorer has no scale")
+        fits = self.trees is None or (self.trees.columns, self.trees.outputs) == (count, 1)
+        require(fits, "the trees do not fit the signals")
