@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -59,9 +60,10 @@ def map_spans(work: Callable[[int, int], T], spans: Sequence[Span], threads: int
     workers = min(thread_count(threads), len(spans))
     if workers <= 1:
         return [work(start, stop) for start, stop in spans]
-    pool = ThreadPoolExecutor(workers)
+    # The caller's context holds NumPy's error state, which a new thread would lose.
+    pool, context = ThreadPoolExecutor(workers), copy_context()
     try:
-        return list(pool.map(lambda span: work(*span), spans))
+        return list(pool.map(lambda span: context.copy().run(work, *span), spans))
     finally:
         pool.shutdown(cancel_futures=True)
 

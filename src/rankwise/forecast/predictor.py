@@ -125,6 +125,7 @@ class Predictor(Stored, kind="forecast-predictor"):
         whole = whole and all(isinstance(part, Calibration) for part in self.calibrations)
         require(whole, "a part of the forecaster is missing")
         counts = {len(self.calibrations), len(self.skills), self.reasons.weights.shape[1]}
+        counts.add(self.method.outputs)
         require(counts == {len(self.measures)}, "the forecaster's parts differ in their measures")
         widths = {len(part.outcomes.weights) - 2 for part in self.calibrations}
         require(widths == {len(self.scale)}, "the intervals do not fit the signals")

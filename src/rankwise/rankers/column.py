@@ -26,7 +26,10 @@ class ColumnRanker(Ranker, kind="column"):
 
     def fit(self, data: Documents | Frame, *, valid: Documents | Frame | None = None) -> Self:
         """Find the column. Nothing is learned, so the documents need no grades."""
-        features = as_documents(data).features
+        documents = as_documents(data)
+        features = documents.features
+        if not len(documents):
+            raise InputError("There are no documents to train on.")
         if self.column is None:
             raise SettingError("Name the feature to rank by, as in column:bm25 or column:25.")
         name, numbers = str(self.column), [str(number) for number in features.numbers or []]

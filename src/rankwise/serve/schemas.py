@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 
-Id = StrictInt | StrictStr
-Length = Annotated[int, Field(ge=1, strict=False)]
+# A bound on the length also makes Pydantic refuse text that is not valid Unicode.
+Text = Annotated[StrictStr, Field(max_length=4096)]
+Id = StrictInt | Text
+Length = Annotated[int, Field(ge=1)]
 
 
 class Body(BaseModel):
@@ -36,7 +38,7 @@ class UserQuery(Asking):
     n: Length | None = None
     only: list[Id] | None = None
     exclude: list[Id] | None = None
-    exclude_tags: list[str] = []
+    exclude_tags: list[Text] = []
     keep_seen: bool = False
     max_per_group: Length | None = None
     strength: float | None = Field(
@@ -58,7 +60,7 @@ class Document(Body):
         default=None, description="Default: its position among its query's documents."
     )
     query: Id = 0
-    features: dict[str, float | None] = Field(description="By name, or by LETOR number.")
+    features: dict[Text, float | None] = Field(description="By name, or by LETOR number.")
 
 
 class RankRequest(Asking):
@@ -70,7 +72,7 @@ class RankRequest(Asking):
 class Candidate(Body):
     item: Id
     score: float
-    tags: list[str] | None = None
+    tags: list[Text] | None = None
     vector: list[float] | None = None
 
 
@@ -79,7 +81,7 @@ class DiversifyRequest(Body):
         min_length=1, description="With no tags or vectors, the model's own are used."
     )
     n: Length = 20
-    method: str = "msd"
+    method: Text = "msd"
     strength: float | None = Field(
         default=None, ge=0, le=1e6, description="Default: a moderate one."
     )

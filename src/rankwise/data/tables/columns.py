@@ -143,7 +143,9 @@ def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> d
         wanted = named.get(role, named.get(_SAME_THING.get(role, role)))
         if wanted and (name := column_called(wanted, names)) is not None:
             roles[role] = name
-    free = {plain(name): name for name in reversed(names) if name not in roles.values()}
+    # A column of weights keeps its usual role too, as in --weight rating --min-rating 4.
+    taken = {name for role, name in roles.items() if role != "weight"}
+    free = {plain(name): name for name in reversed(names) if name not in taken}
     for role, usual in kind.usual.items():
         if role not in roles and named.get(role) != "":
             spelling = next((spelling for spelling in usual if spelling in free), None)

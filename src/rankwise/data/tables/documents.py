@@ -176,7 +176,8 @@ def _fill(values: Singles, table: Table, names: list[str]) -> None:
             f"or leave it out with --ignore {name}."
         )
         column = numbers(table, name, remedy)
-        too_large = pl.Series(np.abs(column) > np.finfo(np.float32).max)
+        with np.errstate(over="ignore"):
+            values[:, at] = column
+        too_large = pl.Series(np.isinf(values[:, at]))
         problem = f"{{}} in the column {name} is too large. Cap it, or leave the cell empty."
         table.refuse(too_large, table.frame[name], problem)
-        values[:, at] = column

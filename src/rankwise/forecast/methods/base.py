@@ -60,6 +60,11 @@ class Method(Model):
         """The last step that `fit` may report."""
         return 1
 
+    @property
+    def outputs(self) -> int:
+        """The number of measures that the fitted method forecasts."""
+        raise NotImplementedError
+
     def _fit(self, examples: Examples, report: Report) -> None:
         raise NotImplementedError
 

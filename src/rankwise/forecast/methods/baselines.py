@@ -24,6 +24,10 @@ class Mean(Method, kind="forecast-mean"):
     def _predict(self, lists: Lists) -> Doubles:
         return np.tile(self.mean_, (len(lists), 1))
 
+    @property
+    def outputs(self) -> int:
+        return len(self.mean_)
+
     def verify(self) -> None:
         require_finite("the mean", self.mean_, np.float64, None)
 
@@ -49,6 +53,10 @@ class ScorePredictor(Method):
 
     def _design(self, lists: Lists) -> Doubles:
         return np.column_stack([np.ones(len(lists)), self.scale_.apply(self._statistic(lists))])
+
+    @property
+    def outputs(self) -> int:
+        return int(self.line_.shape[1])
 
     def verify(self) -> None:
         require_scale(self.scale_, 1)

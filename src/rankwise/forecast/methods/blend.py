@@ -135,12 +135,25 @@ class Blend(Method, kind="forecast-blend"):
         context = rows[:, : signals + len(pooling.scale)]
         return rows * pooling.column_weights(signals), pools, context
 
+    @property
+    def outputs(self) -> int:
+        return int(self.shares_.shape[1])
+
     def verify(self) -> None:
         parts = zip(
             (self.pooling_, self.scale_, self.members_), (Pooling, Scale, Members), strict=True
         )
         require(all(isinstance(*part) for part in parts), "a part of the blend is missing")
         require_finite("the blend's shares", self.shares_, np.float64, len(MEMBERS) + 1, None)
+        members, pooling, width = self.members_, self.pooling_, len(self.scale_)
+        signals, features = width - pooling.width, len(pooling.scale)
+        fits = (
+            members.ridge.landmarks.shape[1] == width
+            and len(members.ridge.intercept) == len(members.forests) == self.outputs
+            and all(trees.columns == width - pooling.pairs for trees in members.forests)
+            and members.expectation.context_width == signals + features
+        )
+        require(fits, "the blend's members do not fit its inputs")
 
 
 def _mix(views: Doubles, shares: Doubles) -> Doubles:

@@ -105,6 +105,10 @@ class Boosted(Method, kind="forecast-lightgbm"):
             values[start:stop] = np.where(listed[..., None], lists.inputs(entries), np.nan)
         return values.reshape(len(lists), -1)
 
+    @property
+    def outputs(self) -> int:
+        return len(self.forests_)
+
     def verify(self) -> None:
         sound = all(isinstance(trees, Trees) and trees.outputs == 1 for trees in self.forests_)
         require(self.forests_ and sound, "the forecaster's trees are missing")

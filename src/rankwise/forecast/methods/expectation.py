@@ -56,6 +56,10 @@ class Expectation(Stored, kind="forecast-expectation"):
         noise = _noise(draws, luck, rng)
         return Expectation(examples.aim, levels, features, scale, weights, luck, noise)
 
+    @property
+    def context_width(self) -> int:
+        return len(self.weights) - len(self.features) - _PLACE_COLUMNS - 1
+
     def predict(self, lists: Lists, context: Singles) -> Doubles:
         work = offsets_of(np.minimum(lists.lengths, _DEEPEST))
         spans = weighted_spans(work, 2**14)

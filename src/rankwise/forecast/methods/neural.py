@@ -138,6 +138,10 @@ class Neural(Method):
 
         return Network(self.kind.removeprefix("forecast-"), self, len(self.scale_), self.moments_)
 
+    @property
+    def outputs(self) -> int:
+        return int(self.moments_.shape[1])
+
     def verify(self) -> None:
         require(isinstance(self.scale_, Scale), "the network's scale is missing")
         require_finite("the targets' moments", self.moments_, np.float64, 2, None)

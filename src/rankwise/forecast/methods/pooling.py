@@ -40,9 +40,14 @@ class Pooling(Stored, kind="forecast-pooling"):
     def pairs(self) -> int:
         return len(self.paired) * (len(self.paired) - 1) // 2
 
+    @property
+    def width(self) -> int:
+        """The number of columns that follow the signals."""
+        return _POOLS * len(self.scale) + self.pairs
+
     def apply(self, lists: Lists) -> Singles:
         signals = lists.signals.shape[1]
-        rows = np.empty((len(lists), signals + _POOLS * len(self.scale) + self.pairs), np.float32)
+        rows = np.empty((len(lists), signals + self.width), np.float32)
         rows[:, :signals] = lists.signals
         upper = np.triu_indices(len(self.paired), 1)
         for row in range(len(lists) if len(self.scale) else 0):

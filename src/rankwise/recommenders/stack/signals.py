@@ -81,7 +81,8 @@ class Signals:
     @cached_property
     def _log_popularity(self) -> Doubles:
         """Relative to the mean item's, so that it means the same with some likes held out."""
-        return np.log(np.maximum(self.popularity / self.popularity.mean(dtype=np.float64), _TINY))
+        relative: Doubles = self.popularity / self.popularity.mean(dtype=np.float64)
+        return np.asarray(np.log(np.maximum(relative, _TINY)))
 
     @cached_property
     def _usual_distances(self) -> Doubles:

@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import rankwise as rw
+from rankwise.io.generated import generate_ratings
+
+SMALL = ["--model", "ials", "--set", "factors=8"]
+
+
+@pytest.fixture
+def shop(cli):
+    ratings, films = generate_ratings(200, 150, 5000)
+    ratings.write_csv("ratings.csv")
+    films.write_csv("films.csv")
+    cli("train", "ratings.csv", *SMALL, "--min-rating", 3, "--items", "films.csv", "--out", "m.rw")
+    return ratings, films
+
+
+def test_the_command_gives_the_librarys_lists_and_says_what_it_read(cli, shop):
+    said = cli("train", "ratings.csv", *SMALL, "--min-rating", 3, "--out", "again.rw").err
+    assert "5,000 rows, 200 users" in said and "user=user" in said and "not liked" in said
+    model = rw.IALS(factors=8).fit(rw.Interactions.from_frame(shop[0], min_rating=3))
+    assert cli("rank", "again.rw", "-n", 7).table.equals(model.rank(n=7).to_frame())
+
+
+def test_several_files_train_as_one(cli, shop):
+    shop[0][:2000].write_parquet("a.parquet")
+    shop[0][2000:].write_csv("b.tsv", separator="\t")
+    cli("train", "b.tsv", "a.parquet", *SMALL, "--min-rating", 3, "--out", "two.rw")
+    assert cli("rank", "two.rw").out == cli("rank", "m.rw").out
+
+
+def test_todays_events_join_a_known_users_history(cli, shop):
+    before = cli("rank", "m.rw").table.filter(query=5)["item"].to_list()
+    today = pl.DataFrame({"user": 5, "item": before[:2], "rating": [5, 1]})
+    today.write_csv("today.csv")
+    after = cli("rank", "m.rw", "today.csv").table
+    whole = pl.concat([shop[0].filter(user=5).drop("timestamp"), today], how="vertical_relaxed")
+    expected = rw.load("m.rw").rank(whole.with_columns(user=pl.lit("twin")))["twin"]
+    assert after["query"].unique().to_list() == [5] and after["item"].to_list() == expected
+    assert not set(before[:2]) & set(expected)
+
+
+def test_filters_come_from_files(cli, shop):
+    Path("users.txt").write_text("3\n9\n")
+    Path("banned.txt").write_text("\n".join(map(str, range(1, 40))))
+    shop[1][:120].write_csv("stock.csv")
+    filters = ["--users", "users.txt", "--only", "stock.csv", "--exclude", "banned.txt"]
+    listed = cli(
+        "rank", "m.rw", "-n", 8, *filters, "--exclude-tag", "Comedy", "--max-per-group", 1
+    ).table
+    listed = listed.join(shop[1], "item", maintain_order="left")
+    assert listed["query"].to_list() == [3] * 8 + [9] * 8
+    assert (
+        listed["item"].is_between(40, 120).all()
+        and not listed["genres"].str.contains("Comedy").any()
+    )
+    assert not listed.select("query", "studio").is_duplicated().any()
+
+
+def test_a_diverse_model_gives_what_diversify_gives_and_keeps_its_strength(cli, shop):
+    varied = ["--items", "films.csv", "--gain", 0.03, "-n", 10]
+    cli(
+        "train",
+        "ratings.csv",
+        *SMALL,
+        "--min-rating",
+        3,
+        "--diversity",
+        "msd",
+        *varied,
+        "--out",
+        "v.rw",
+    )
+    cli("rank", "m.rw", "-n", 50, "--out", "plain.trec")
+    assert cli("rank", "v.rw").out == cli("diversify", "plain.trec", *varied).out
+    found = json.loads(cli("info", "v.rw", "--json").out)["diversity"]
+    assert found["gain"] == pytest.approx(0.03, abs=0.002) and found["strength"] > 0
+
+
+def test_a_split_by_time_holds_out_the_latest_rows(cli, shop):
+    cli("split", "ratings.csv", "--by", "time", "--min-rating", 4, "--out", "parts")
+    train, test = (pl.read_csv(f"parts/{name}.csv") for name in ("train", "test"))
+    assert train["timestamp"].max() <= test["timestamp"].min()
+    assert train.height + test.height == (shop[0]["rating"] >= 4).sum()
+    assert test.height == pytest.approx(train.height / 4, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train ratings.csv --model ails", "Did you mean 'ials'"),
+        ("train ratings.csv --model ials --set factor=8", "Did you mean 'factors'"),
+        ("train ratings.csv --model ials --set factors=0", "factors must be"),
+        ("train ratings.csv --model ials --gain 0.1", "--diversity"),
+        ("train ratings.csv --model ials --diversity msd --gain 0.1", "--items"),
+        ("train ratings.csv --model ials --min-rating 9", "--min-rating"),
+        ("train ratings.csv --model lambdamart", "ratings.csv"),
+        ("train absent.csv --model ials", "absent.csv"),
+        ("rank ratings.csv", "ratings.csv"),
+        ("rank m.rw --exclude-tag Wetsern", "Western"),
+        ("similar m.rw 9999", "9999"),
+        ("forecast m.rw", "--forecast"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_the_old_output(cli, shop, command, cause):
+    Path("old.csv").write_text("precious")
+    said = cli(*command.split(), "--out", "old.csv", status=2).err
+    assert said.count("Error:") == 1 and cause in said
+    assert Path("old.csv").read_text() == "precious"
+
+
+def test_the_help_loads_nothing_heavy():
+    code = "import sys; from rankwise.cli.main import build_app; build_app(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "typer" in loaded.split() and not {"numpy", "polars", "numba"} & set(loaded.split())

@@ -1,0 +1,117 @@
+"""Model files from each format, which every later release must open to the same answers.
+
+A folder of them is written once, by `python -m tests.test_stored_formats`, and never again.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from rankwise.core.stored import Stored
+from rankwise.forecast.methods import METHODS, NETWORKS
+from rankwise.io.container import FORMAT_VERSION, read_container
+
+HERE = Path(__file__).parent
+FILES = sorted(HERE.glob("format-*/*.rw"))
+
+EVENTS = {"user": ["new"] * 3 + ["u1"], "item": [1, 2, 5, 9]}
+ROWS = np.array([[np.sin(7 * row), np.cos(3 * row), row % 5] for row in range(12)])
+DOCUMENTS = rw.Documents.from_arrays(ROWS, np.arange(12) // 6)
+
+
+def answers(model):
+    inner = model.model_ if isinstance(model, rw.Forecaster) else model
+    if inner is None:
+        return {"forecasts": model.predict(DOCUMENTS.ranked_by(ROWS[:, 0]))["forecast"].to_list()}
+    on_users = hasattr(inner, "history_")
+    runs = (
+        [model.rank(n=3, users=["u0", "u2"]), model.rank(EVENTS, n=3)]
+        if on_users
+        else [model.rank(DOCUMENTS)]
+    )
+    found = {
+        "items": [item for run in runs for item in run.to_frame()["item"]],
+        "scores": [score for run in runs for score in run.score.tolist()],
+    }
+    if model is not inner:
+        table = model.predict(EVENTS if on_users else DOCUMENTS, below=0.5)
+        found["forecasts"] = table.drop("query", "measure").to_numpy().ravel().tolist()
+    return found
+
+
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_an_old_file_gives_its_old_answers(path):
+    expected = json.loads(path.with_name("answers.json").read_text())[path.stem]
+    assert answers(rw.load(path)) == {k: pytest.approx(v, abs=1e-4) for k, v in expected.items()}
+
+
+def test_every_kind_of_part_is_in_some_file():
+    stored = "".join(json.dumps(read_container(path)[0]) for path in FILES)
+    own = [kind for kind, part in Stored.kinds.items() if part.__module__.startswith("rankwise")]
+    assert [kind for kind in own if f'"kind": "{kind}"' not in stored] == []
+
+
+def small_models(folder):
+    import polars as pl
+
+    from rankwise.io.generated import generate_documents, generate_ratings
+
+    def shop(users, ratings):
+        rows, films = generate_ratings(users, 30, ratings)
+        return rows.with_columns(user=pl.format("u{}", pl.col("user") - 1)), films
+
+    (ratings, films), documents = shop(24, 200), generate_documents(14, 3, length=6)[0]
+    likes, few = rw.Interactions.from_frame(ratings, min_rating=3, weight="rating"), {"factors": 3}
+    vectors = rw.Items.from_vectors(np.random.default_rng(0).random((31, 3)))
+    for model in (rw.Popular(), rw.RankALS(**few), rw.IALS(**few), rw.EASE()):
+        yield model.kind, model.fit(likes, items=films)
+    yield "stack", rw.Stack(**few).fit(shop(220, 2400)[0], items=films)
+    for method, strength, items in [
+        ("msd", 0.1, films),
+        ("tilt", 1, vectors),
+        ("plapdq-min", 1e-3, films),
+    ]:
+        yield (
+            method,
+            rw.Diversified(rw.RankALS(**few), method, strength=strength, n=3).fit(
+                ratings, items=items
+            ),
+        )
+    for model in (
+        rw.RankSVM(),
+        rw.LambdaMART(trees=2),
+        rw.RankNet(width=3),
+        rw.ColumnRanker(column=2),
+    ):
+        yield model.kind, model.fit(documents)
+    for system, ranker in [("linear", rw.RankSVM()), ("trees", rw.LambdaMART(trees=2))]:
+        rw.export(ranker.fit(documents), folder / "exported.txt", to="ranklib")
+        yield f"imported-{system}", rw.load(folder / "exported.txt")
+        (folder / "exported.txt").unlink()
+    for name in METHODS:
+        settings = (
+            {"width": 2, "width2": 2, "width3": 2, "documents": 3} if name in NETWORKS else {}
+        )
+        settings |= {"trees": 2, "draws": 2} if name == "blend" else {}
+        ranker = rw.ColumnRanker(column=1)
+        yield (
+            f"forecast-{name}",
+            rw.Forecaster(ranker, method=name, method_settings=settings).fit(documents),
+        )
+    yield "forecast-users", rw.Forecaster(rw.Popular(), method="nqc").fit(ratings)
+    run = documents.ranked_by(documents.values[:, 0])
+    yield "forecast-run", rw.Forecaster(method="wig").fit(run=run, truth=documents.to_judgments())
+
+
+if __name__ == "__main__":
+    folder, expected = HERE / f"format-{FORMAT_VERSION}", {}
+    folder.mkdir()
+    for name, model in small_models(folder):
+        model.save(folder / f"{name}.rw")
+        expected[name] = answers(model)
+    lines = (f"{json.dumps(name)}: {json.dumps(found)}" for name, found in expected.items())
+    (folder / "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
