@@ -4,16 +4,15 @@ Each tool gets the run and the truth already in its own form, and a first call t
 """
 
 import statistics
-import time
 import warnings
 
 import numpy as np
 import polars as pl
 
 import rankwise as rw
+from benchmarks.timing import race, timed
 
 QUERIES, LENGTH, CATALOGUE, JUDGED = 20_000, 100, 15_000, 20
-REPEATS = 5
 # Our name, then pytrec_eval's and ranx's.
 MEASURES = [
     ("ndcg@10", "ndcg_cut_10", "ndcg@10"),
@@ -45,15 +44,6 @@ def nested(frame):
     for query, item, value in frame.iter_rows():
         rows.setdefault(query, {})[item] = value
     return rows
-
-
-def timed(job):
-    result, seconds = job(), []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), np.array(result)
 
 
 def ours(run, truth):
@@ -91,26 +81,13 @@ def with_ranx(run, truth):
         )
 
 
-def measure() -> list[dict]:
+def measure():
     run, truth = generate()
     seconds, means = ours(run, truth)
     dicts = nested(run), nested(truth)
-    rows = []
     for peer, job in {"pytrec_eval": with_pytrec_eval, "ranx": with_ranx}.items():
         peer_seconds, peer_means = job(*dicts)
         np.testing.assert_allclose(means, peer_means, atol=1e-9)
-        rows.append(
-            {
-                "job": f"Five measures on {QUERIES:,} lists of {LENGTH}",
-                "peer": peer,
-                "ours_seconds": seconds,
-                "peer_seconds": peer_seconds,
-                "check": f"means differ by at most {np.abs(means - peer_means).max():.0e}",
-            }
-        )
-    return rows
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row, f"{row['peer_seconds'] / row['ours_seconds']:.1f}x")
+        check = f"means differ by at most {np.abs(np.subtract(means, peer_means)).max():.0e}"
+        name = f"Five measures on {QUERIES:,} lists of {LENGTH}"
+        yield race(name, peer, seconds, peer_seconds, check)

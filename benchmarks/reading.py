@@ -4,9 +4,7 @@ The file has MSLR-WEB10K's shape: 136 features a row, a mix of counts and six-pl
 Each tool reads it once to warm up. scikit-learn's reader has one thread; the others get two.
 """
 
-import statistics
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -14,9 +12,9 @@ import numpy as np
 import polars as pl
 
 import rankwise as rw
+from benchmarks.timing import THREADS, race, timed
 
 ROWS, FEATURES, QUERY_LENGTH = 100_000, 136, 120
-THREADS, REPEATS = 2, 5
 
 
 def generate(path):
@@ -32,15 +30,6 @@ def generate(path):
             values = (rng.normal(size=ROWS) * 10.0 ** (number % 3)).round(6)
         columns[str(number)] = f"{number}:" + pl.Series(values).cast(pl.String)
     pl.DataFrame(columns).write_csv(path, separator=" ", include_header=False)
-
-
-def timed(job):
-    result, seconds = job(), []
-    for _ in range(REPEATS):
-        start = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds), result
 
 
 def with_scikit_learn(path):
@@ -60,30 +49,16 @@ def with_xgboost(path):
     return seconds, matrix.get_data().toarray()[:, 1:], matrix.get_label()
 
 
-def measure() -> list[dict]:
+def measure():
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "train.txt"))
         generate(path)
         job = f"Read a LETOR file of {Path(path).stat().st_size / 1e6:.0f} MB"
         seconds, documents = timed(lambda: rw.read_letor(path, threads=THREADS))
-        rows = []
         for peer, read in {"scikit-learn": with_scikit_learn, "XGBoost": with_xgboost}.items():
             peer_seconds, values, grade = read(path)
             np.testing.assert_array_equal(documents.grade, grade)
             np.testing.assert_allclose(documents.values, values, rtol=1e-6)
             same = (documents.values == values).mean()
-            rows.append(
-                {
-                    "job": job,
-                    "peer": peer,
-                    "ours_seconds": seconds,
-                    "peer_seconds": peer_seconds,
-                    "check": f"{same:.1%} of values identical, and all within 1e-6",
-                }
-            )
-    return rows
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row, f"{row['peer_seconds'] / row['ours_seconds']:.1f}x")
+            check = f"{same:.1%} of values identical, and all within 1e-6"
+            yield race(job, peer, seconds, peer_seconds, check)

@@ -1,0 +1,136 @@
+"""Accuracy at equal diversity, beside implicit and pyversity, over several 80/20 splits.
+
+rankwise runs on its defaults. implicit is tuned on a fifth of each split's training likes. Each
+pyversity strategy is set to the same gain in ILD, on raw scores and on scaled ones, and the best
+of these on the test likes is shown, which favours it. Intervals are 95%, paired over users.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+import rankwise as rw
+from benchmarks import peers, real
+from rankwise.data.distance_products import unit_features
+from rankwise.data.distances import space_of
+from rankwise.measures.distance import ild
+from rankwise.recommenders.holdout import climb
+
+GAIN = 0.1
+MEASURES = ["ndcg@20", "ild@20", "ild@5", "eild@20"]
+STRATEGIES = ["msd", "mmr", "dpp", "ssd", "cover"]
+
+
+def implicit_lists(train, settings):
+    matrix, (factors, confidence, ridge) = peers.matrix_of(train), settings
+    model = peers.fit_implicit(matrix, factors, 15, confidence, ridge)
+    rows = np.arange(len(train.users))
+    return peers.run_of(train, rows, model.user_factors, model.item_factors, matrix)
+
+
+def tuned_implicit(train):
+    inner, valid = train.split(0.2)
+    steps = [(1, 1, 1.6), (1, 2, 1.6), (1, 2, 1), (2, 1, 1)]
+    moves = [
+        lambda at, f=f**way, c=c**way, r=r**way: (
+            min(int(at[0] * f), 512),
+            round(at[1] * c, 3),
+            round(at[2] * r, 3),
+        )
+        for f, c, r in steps + steps[:1]
+        for way in (1, -1)
+    ]
+    best = climb(
+        (128, 8, 50),
+        moves,
+        lambda at: rw.evaluate(valid, implicit_lists(inner, at), "ndcg@20")["ndcg@20"],
+    )
+    return implicit_lists(train, best)
+
+
+def mean_ild(run, items):
+    return np.nanmean(ild(run, items, 20))
+
+
+def with_pyversity(run, items, strategy, scaled):
+    """Return its lists at the gain, or None if it cannot get there."""
+    import pyversity
+
+    vectors = unit_features(space_of(items, run.items)).toarray().astype(np.float32)
+
+    def lists(some, strength):
+        members, scores = some.item.reshape(-1, 100), some.score.reshape(-1, 100)
+        scores = scores / scores[:, :20].mean(axis=1, keepdims=True) if scaled else scores
+        picks = [
+            own[pyversity.diversify(vectors[own], score, 20, strategy, strength).indices]
+            for own, score in zip(members, scores, strict=True)
+        ]
+        return replace(some.top(20), item=np.concatenate(picks))
+
+    def gain(some, strength):
+        return mean_ild(lists(some, strength), items) - mean_ild(some, items)
+
+    sample, low, high = run.take(np.arange(0, len(run), len(run) // 600)), 0.0, 1.0
+    for _ in range(11):
+        middle = (low + high) / 2
+        low, high = (middle, high) if gain(sample, middle) < GAIN else (low, middle)
+    found = lists(run, high)
+    return found if abs(mean_ild(found, items) - mean_ild(run, items) - GAIN) < 0.005 else None
+
+
+def from_the_vectors(model, train):
+    users, items = (frame["vector"].to_numpy() for frame in model.vectors())
+    return peers.run_of(train, np.arange(len(users)), users, items, peers.matrix_of(train))
+
+
+def one_split(train, test, items):
+    stack, peer = rw.Stack().fit(train, items=items), tuned_implicit(train)
+    ials, candidates = stack.ials_, stack.ials_.rank(n=100)
+    around = partial(rw.Diversified.around, items=items)
+    shortfall = mean_ild(peer, items) - mean_ild(stack.rank(), items)
+    runs = {
+        "implicit, tuned": peer,
+        "`ials`": ials.rank(),
+        "`ease`": stack.ease_.rank(),
+        "`stack`": stack.rank(),
+        "`stack` + `msd`": around(stack, "msd", gain=GAIN + shortfall).rank(),
+        "`msd`": around(ials, "msd", gain=GAIN).rank(),
+        "`dpp`": around(ials, "dpp", gain=GAIN).rank(),
+        "`tilt`, from the vectors": from_the_vectors(around(ials, "tilt", gain=GAIN), train),
+        "`mmr`, 40 candidates": around(ials, "mmr", gain=GAIN, candidates=40).rank(),
+    }
+    for strategy in STRATEGIES:
+        for scaled in (False, True):
+            if lists := with_pyversity(candidates, items, strategy, scaled):
+                runs[f"pyversity {strategy}, {'scaled' if scaled else 'raw'}"] = lists
+    return rw.evaluate(test, runs, MEASURES, items=items).per_query()
+
+
+def change(values, run, baseline):
+    """Each user's values are first averaged over the splits, which share users."""
+    ndcg = values.filter(measure="ndcg@20").group_by("run", "query").agg(pl.mean("value"))
+    both = ndcg.filter(run=run).join(ndcg.filter(run=baseline), "query")
+    relative = (both["value"] - both["value_right"]) / both["value_right"].mean()
+    return f"{relative.mean():+.1%} ± {1.96 * relative.std() / len(relative) ** 0.5:.1%}"
+
+
+def rows_for(name, values, runs, baseline):
+    for run in runs:
+        means = {m: f"{values.filter(run=run, measure=m)['value'].mean():.4f}" for m in MEASURES}
+        against = "" if run == baseline else change(values, run, baseline)
+        yield {name: run} | means | {f"nDCG against {baseline}": against}
+
+
+def measure(data):
+    for name in real.SPLITS:
+        parts = [one_split(*split) for split in real.splits(data, name)]
+        values, runs = pl.concat(parts), parts[0]["run"].unique(maintain_order=True).to_list()
+        others = [run for run in runs[9:] if all(run in part["run"] for part in parts)]
+        best = max(
+            others, key=lambda run: values.filter(run=run, measure="ndcg@20")["value"].mean()
+        )
+        yield from rows_for(name, values, runs[:5], runs[0])
+        yield from rows_for(name, values, [runs[1], *runs[5:9], best], runs[1])
+        yield {name: f"`msd` against {best}", "nDCG": change(values, "`msd`", best)}

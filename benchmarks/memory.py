@@ -1,0 +1,51 @@
+"""Time and peak memory of whole commands on large files. Linux only."""
+
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks import shapes
+from benchmarks.timing import in_a_process
+
+YAHOO = """
+import rankwise as rw
+from rankwise.io.generated import generate_documents
+documents = generate_documents(19_944, 700)[0]
+settings = {"epochs": 1} if sys.argv[1] != "blend" else None
+ranker = rw.ColumnRanker(column=1)
+rw.Forecaster(ranker, method=sys.argv[1], method_settings=settings).fit(documents)
+"""
+JOBS = {
+    "Netflix": (shapes.NETFLIX, ["rankals msd --gain 0.05", "ials msd --gain 0.05"]),
+    "A million items": (
+        shapes.MILLION_ITEMS,
+        ["rankals msd --gain 0.05", "rankals lapdq-min --strength 1e-8"],
+    ),
+}
+
+
+def from_file_to_lists(name, shape, choices, folder):
+    for frame, file in zip(shapes.generate(shape), ("likes.csv", "items.csv"), strict=True):
+        frame.write_csv(folder / file)
+    for choice in choices:
+        model, *method = choice.split()
+        flags = ["--model", model, "--items", "items.csv", "--diversity", *method]
+        steps = {
+            f"`train`, {model}, {method[0]}": ["train", "likes.csv", *flags, "--out", "m.rw"],
+            "`rank` everyone": ["rank", "m.rw", "--out", "lists.parquet"],
+        }
+        for job, command in steps.items():
+            seconds, peak = in_a_process(*command, cwd=folder)
+            yield {"shape": name, "job": job, "seconds": seconds, "peak, MB": peak}
+        assert pl.read_parquet(folder / "lists.parquet").height == 20 * shape.users
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (shape, choices) in JOBS.items():
+            yield from from_file_to_lists(name, shape, choices, Path(folder))
+    for method in ("transformer", "blend"):
+        seconds, peak = in_a_process(method, code=YAHOO)
+        job = f"Fit `{method}`" + ", one epoch" * (method != "blend")
+        yield {"shape": "Yahoo", "job": job, "seconds": seconds, "peak, MB": peak}

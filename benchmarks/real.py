@@ -1,0 +1,27 @@
+"""The real data sets, in the folder given as --data."""
+
+import rankwise as rw
+
+SPLITS = {"ml-latest-small": 5, "anime": 3}
+_FILES = {
+    "ml-latest-small": ("ratings.csv", "movies.csv", 4),
+    "anime": ("anime_history.dat", "anime_info.dat", None),
+}
+
+
+def splits(data, name):
+    """Yield training likes, the test likes of their users, and the items."""
+    ratings, items, min_rating = _FILES[name]
+    likes = rw.read_interactions(data / name / ratings, min_rating=min_rating)
+    for seed in range(SPLITS[name]):
+        train, test = likes.split(0.2, seed=seed)
+        known = train.users.find(test.users)[test.user] >= 0
+        yield train, test.keep(known), rw.read_items(data / name / items)
+
+
+def mq2008_folds(data):
+    """Yield each fold's training, validation and test documents."""
+    parts = [rw.read_letor(data / "MQ2008" / f"S{number}.txt.gz") for number in range(1, 6)]
+    for first in range(5):
+        *train, valid, test = parts[first:] + parts[:first]
+        yield rw.Documents.concat(train), valid, test
