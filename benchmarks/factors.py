@@ -4,14 +4,13 @@ Accuracy is nDCG@20 on a held-out tenth, for 5,000 users. For iALS every tool mi
 loss, and gets the fewest iterations, and irspack the cheapest solver, that reach the same nDCG.
 """
 
-import statistics
 from functools import partial
 
 import numpy as np
 
 import rankwise as rw
 from benchmarks import peers, shapes
-from benchmarks.timing import race, timed
+from benchmarks.timing import alternately, race, timed
 from rankwise.data.distance_products import DistanceProducts
 from rankwise.data.distances import space_of
 from rankwise.diversity.regularisers import Regulariser, gentle_strength, regularised
@@ -44,10 +43,13 @@ class Bench:
 
 def rankals(bench):
     whole = peers.matrix_of(bench.whole)
-    ours = timed(lambda: rw.RankALS().fit(bench.whole)).seconds
     accuracy = bench.ndcg(rw.RankALS().fit(bench.train))
     for name, fit in {"implicit": peers.fit_implicit, "irspack": peers.fit_irspack}.items():
-        theirs = timed(partial(fit, whole, 20, 10, CONFIDENCE, RIDGE), 3).seconds
+        jobs = (
+            partial(rw.RankALS().fit, bench.whole),
+            partial(fit, whole, 20, 10, CONFIDENCE, RIDGE),
+        )
+        ours, theirs = (found.seconds for found in alternately(*jobs))
         own = bench.ndcg(fit(bench.matrix, 20, 10, CONFIDENCE, RIDGE))
         check = f"nDCG {accuracy:.4f}; the peer's iALS {own:.4f}"
         yield race("`rankals`, 20 factors, 10 iterations", name, ours, theirs, check)
@@ -77,14 +79,12 @@ def ials(bench):
 
 
 def regularisers(bench):
-    """The two fits alternate, so that a drift in the machine's speed falls on both."""
     plain = rw.RankALS().fit(bench.whole, items=bench.items)
     for name in ("lapdq-min", "dq-min", "plapdq-min"):
         products = DistanceProducts(space_of(plain.items_))
         term = Regulariser(name, products, gentle_strength(plain, name, products) / 10)
         jobs = partial(regularised, plain, term), plain.factorise
-        pairs = [[timed(job, 1).seconds for job in jobs] for _ in range(5)]
-        with_term, without = map(statistics.median, zip(*pairs, strict=True))
+        with_term, without = (found.seconds for found in alternately(*jobs, repeats=15))
         extra = f"{with_term / without - 1:+.0%} for each fit"
         yield race(f"`rankals` with `{name}`", "plain `rankals`", with_term, without, extra)
 

@@ -8,12 +8,12 @@ from threadpoolctl import threadpool_limits
 
 import rankwise as rw
 from benchmarks import peers, shapes
-from benchmarks.timing import THREADS, race, timed
+from benchmarks.timing import THREADS, alternately, race, timed
 from rankwise.data.distance_products import unit_features
 from rankwise.data.distances import space_of
 from rankwise.measures.distance import ild
 
-LISTS = 5000
+LISTS = 10_000
 
 
 def top_20(data, model):
@@ -54,11 +54,13 @@ def reranking(run, items, vectors, described):
         ("msd", "msd", 0.1),
         ("dpp", "dpp", 0.5),
     ]:
-        theirs = timed(partial(with_pyversity, strategy, strength), 2)
+        own = strength / (1 - strength) if method == "msd" else strength
+        ours, theirs = alternately(
+            partial(rw.diversify, run, items, method=method, strength=own),
+            partial(with_pyversity, strategy, strength),
+        )
         picked = np.take_along_axis(members, np.array(theirs.result), axis=1).ravel()
         reached = np.nanmean(ild(replace(run.top(20), item=picked), items))
-        own = strength / (1 - strength) if method == "msd" else strength
-        ours = timed(partial(rw.diversify, run, items, method=method, strength=own))
         same = np.mean(ours.result.item == picked)
         spread = np.nanmean(ild(ours.result, items))
         check = f"{same:.0%} of places the same; ILD {spread:.3f} and {reached:.3f}"

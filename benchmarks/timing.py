@@ -23,12 +23,21 @@ class Timed(NamedTuple):
 
 def timed(job, repeats=5):
     """Return the median time after one call to warm up, and that call's result."""
-    result, seconds = job(), []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - start)
-    return Timed(statistics.median(seconds), result)
+    return alternately(job, repeats=repeats)[0]
+
+
+def alternately(*jobs, repeats=5):
+    """Time the jobs in turn, so that a drift in the machine's speed falls on all of them."""
+    results = [job() for job in jobs]
+    rounds = [[_seconds(job) for job in jobs] for _ in range(repeats)]
+    medians = map(statistics.median, zip(*rounds, strict=True))
+    return [Timed(*pair) for pair in zip(medians, results, strict=True)]
+
+
+def _seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
 
 
 def race(job, peer, ours, theirs, check):

@@ -54,6 +54,7 @@ def test_a_regularised_fit_equals_its_twin(name):
     assert np.abs(plain.user_factors_ @ plain.item_factors_.T - expected).max() > 0.05
 
 
+@pytest.mark.filterwarnings("ignore:.*get the popular list")
 @pytest.mark.parametrize("base", [rw.RankALS(), rw.IALS(factors=16)])
 @pytest.mark.parametrize("name", ["lapdq-min", "lapdq-max"])
 def test_the_strength_that_is_reported_gives_the_gain_again(name, base):

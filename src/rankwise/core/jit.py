@@ -14,6 +14,8 @@ from rankwise.core.progress import logger
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_REORDERING = {"reassoc", "contract", "nsz"}
+
 
 def _compile(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -30,7 +32,12 @@ def kernel(function: F) -> F:
 
 def summing_kernel(function: F) -> F:
     """Compile with leave to reorder sums, so that they vectorise. NaN and infinity still work."""
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compile(function, fastmath=_REORDERING)
+
+
+def inner_kernel(function: F) -> F:
+    """A `summing_kernel` that allocates nothing, and so need not count references on each call."""
+    return _compile(function, fastmath=_REORDERING, _nrt=False)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

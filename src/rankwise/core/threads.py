@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import lru_cache
+from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -21,6 +22,8 @@ from rankwise.core.types import Array
 
 T = TypeVar("T")
 Span: TypeAlias = tuple[int, int]
+
+_MOST_THREADS = 1024
 
 
 def thread_count(threads: int | None) -> int:
@@ -56,16 +59,43 @@ def weighted_spans(cumulative: Array, size: float) -> list[Span]:
 
 
 def map_spans(work: Callable[[int, int], T], spans: Sequence[Span], threads: int | None) -> list[T]:
-    """Call `work(start, stop)` for each span, and return the results in order."""
-    workers = min(thread_count(threads), len(spans))
-    if workers <= 1:
+    """Call `work(start, stop)` for each span, and return the results in order.
+
+    The caller works too, and its helpers take spans for themselves. Handing each span to a
+    thread would cost a wake-up, which is as long as many spans are.
+    """
+    helpers = min(thread_count(threads), len(spans)) - 1
+    if helpers <= 0:
         return [work(start, stop) for start, stop in spans]
-    # The caller's context holds NumPy's error state, which a new thread would lose.
-    pool, context = ThreadPoolExecutor(workers), copy_context()
+    waiting: SimpleQueue[int | None] = SimpleQueue()
+    for at in [*range(len(spans)), *[None] * (helpers + 1)]:
+        waiting.put(at)
+    results: dict[int, T] = {}
+    failed = threading.Event()
+
+    def drain() -> None:
+        try:
+            while not failed.is_set() and (at := waiting.get()) is not None:
+                results[at] = work(*spans[at])
+        except BaseException:
+            failed.set()
+            raise
+
+    # The caller's context holds NumPy's error state, which another thread would lose.
+    helping = [_pool(os.getpid()).submit(copy_context().run, drain) for _ in range(helpers)]
     try:
-        return list(pool.map(lambda span: context.copy().run(work, *span), spans))
+        drain()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for helper in helping:
+            if not helper.cancel():
+                helper.result()
+    return [results[at] for at in range(len(spans))]
+
+
+@lru_cache(maxsize=1)
+def _pool(process: int) -> ThreadPoolExecutor:
+    """It starts a thread only when none is idle. A forked process needs a pool of its own."""
+    return ThreadPoolExecutor(_MOST_THREADS, "rankwise")
 
 
 @lru_cache(maxsize=1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.core.errors import InputError
-from rankwise.core.jit import kernel, summing_kernel
+from rankwise.core.jit import inner_kernel, kernel
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles, for_kernel
 from rankwise.data.ids import Ids
 from rankwise.data.items import Items
@@ -119,7 +119,7 @@ def open_pool(space: Space, members: Codes, sources: int, heads: Codes) -> Pool:
     return Pool(form, tagged, size, starts, first, following, owner, dense)
 
 
-@summing_kernel
+@inner_kernel
 def distances_from(pool: Pool, a: int, out: Doubles) -> None:
     """Put member a's distance to each member in `out`. A pair with an untagged item gets 0."""
     form, tagged, size, starts, first, following, owner, dense = pool

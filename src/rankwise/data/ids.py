@@ -14,7 +14,7 @@ from rankwise.core.types import Array, Codes
 
 IdsLike: TypeAlias = "Ids | pl.Series | Iterable[Any] | str | int"
 
-_FEW = 64  # up to this many look-ups, a dictionary beats a join
+_FEW = 2000  # up to this many look-ups, a dictionary beats a join
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ all others, so it never looks diverse, and picking it changes nobody's standing.
 
 import numpy as np
 
-from rankwise.core.jit import kernel, summing_kernel
+from rankwise.core.jit import inner_kernel, kernel, summing_kernel
 from rankwise.core.types import Codes, Doubles, Offsets, Positions
 from rankwise.data.distances import Pool, Space, chain_heads, distances_from, open_pool
 from rankwise.diversity.scores import best_of, scaled
@@ -96,7 +96,7 @@ def _mean_mmr(pool: Pool, scores: Doubles, strength: float, picks: Positions) ->
         pick = picks[place] = best_of(row, count)
 
 
-@summing_kernel
+@inner_kernel
 def _inverse_deviation(values: Doubles, left: Doubles, count: int) -> float:
     total = squares = 0.0
     for b in range(len(values)):

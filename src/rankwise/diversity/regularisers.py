@@ -18,7 +18,7 @@ from rankwise.core.errors import DivergenceError
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Doubles, Singles
 from rankwise.data.distance_products import DistanceProducts
-from rankwise.recommenders.als.systems import gram
+from rankwise.recommenders.als.products import gram
 from rankwise.recommenders.factors import FactorModel
 
 _MOST_GROWTH = 100  # of the largest factor, against the plain fit's

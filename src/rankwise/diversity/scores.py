@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankwise.core.errors import warn
-from rankwise.core.jit import kernel, summing_kernel
+from rankwise.core.jit import kernel
 from rankwise.core.ragged import place_in_row
 from rankwise.core.types import Doubles, Mask, Offsets
 from rankwise.data.run import Run
@@ -32,14 +32,22 @@ def scaled(scores: Doubles, n: int) -> Doubles:
     return result
 
 
-@summing_kernel
+@kernel
 def best_of(values: Doubles, count: int) -> int:
     """Return the first position of the highest among the first `count` values."""
-    best, highest = 0, values[0]
-    for at in range(1, count):
-        if values[at] > highest:
-            best, highest = at, values[at]
+    highest, best = _ordered_bits(values[0]), 0
+    for at in range(count):
+        highest = max(highest, _ordered_bits(values[at]))
+    while _ordered_bits(values[best]) != highest:
+        best += 1
     return best
+
+
+@kernel
+def _ordered_bits(value: float) -> np.int64:
+    """An integer that sorts as the value does. A maximum of integers vectorises; of floats, not."""
+    bits = np.float64(value + 0.0).view(np.int64)
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
 
 
 def with_falling_scores(run: Run) -> Run:

@@ -23,7 +23,9 @@ from rankwise.recommenders.als.alternation import (
     widened,
     width_for,
 )
+from rankwise.recommenders.als.conjugate import Rotation
 from rankwise.recommenders.als.losses import Loss, UserStep
+from rankwise.recommenders.als.products import MOST_EXACT_FACTORS
 from rankwise.recommenders.base import Audience
 from rankwise.recommenders.histories import Likes
 from rankwise.recommenders.inner_product import VectorIndex
@@ -70,7 +72,7 @@ class FactorModel(VectorModel):
         loss, start = self.loss(), self.starting_factors()
         sides = self.open_sides(loss, start.shape[1], self.threads)
         items = alternate(sides, loss, start, self.schedule()[1], penalty, self.threads)
-        for cached in ("index", "user_step", "_popularity_scale"):
+        for cached in ("index", "user_step", "_for_new_users", "_popularity_scale"):
             vars(self).pop(cached, None)
         self.item_factors_ = items
         with serial_blas():
@@ -93,10 +95,18 @@ class FactorModel(VectorModel):
         with serial_blas():
             return self.loss().user_step(widened(self.item_factors_), self.threads)
 
+    @cached_property
+    def _for_new_users(self) -> tuple[Loss, Rotation | None]:
+        """All that takes a pass over the items, so that one new user costs only their likes."""
+        if self.user_step.fixed.shape[1] <= MOST_EXACT_FACTORS:
+            return self.loss(), None
+        with serial_blas():
+            return self.loss(), Rotation.of(*self.user_step, self.threads)
+
     def fold_in(self, likes: Likes) -> Singles:
         """Return the factors of users with these likes."""
-        loss, width = self.loss(), self.user_step.fixed.shape[1]
-        side = UserSide(loss.user_systems(likes), loss, width, self.threads)
+        (loss, rotation), width = self._for_new_users, self.user_step.fixed.shape[1]
+        side = UserSide(loss.user_systems(likes), loss, width, self.threads, rotation)
         return side.fold_in(self.user_step, self.user_pull_)[:, : self.item_factors_.shape[1]]
 
     @cached_property

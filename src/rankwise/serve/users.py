@@ -4,7 +4,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.data.distances import space_of
-from rankwise.data.ids import Ids
+from rankwise.data.ids import Ids, as_series
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.diversity import METHODS, Diversified
@@ -95,20 +95,20 @@ class Users:
         if not history:
             return None
         events = [each if isinstance(each, Event) else Event(item=each) for each in history]
-        items, item = Ids.encode([str(event.item) for event in events], sort=True)
-        rating = np.array([event.rating for event in events], np.float64)
-        weight = np.array([event.weight for event in events], np.float64)
-        if (weighted_by := self.model.weighted_by_) is None and not np.isnan(weight).all():
+        weighted_by = self.model.weighted_by_
+        if weighted_by is None and any(event.weight is not None for event in events):
             warn("Ignoring the weights: the model was trained without any.")
-        last = np.zeros(len(items), np.int64)
-        np.maximum.at(last, item, np.arange(len(item)))
-        weight = np.where(np.isnan(weight), 1, weight)
-        kept = np.bincount(item, weight) if weighted_by == "count" else weight[last]
+        ratings: dict[str, float | None] = {}
+        weights: dict[str, float] = {}
+        for event in events:
+            item, weight = str(event.item), 1 if event.weight is None else event.weight
+            ratings[item] = event.rating
+            weights[item] = weight + (weights.get(item, 0) if weighted_by == "count" else 0)
         return Interactions(
-            Ids.of([user]),
-            items,
-            np.zeros(len(items), np.int32),
-            np.arange(len(items), dtype=np.int32),
-            rating=rating[last],
-            weight=None if weighted_by is None else kept.astype(np.float32),
+            Ids(as_series([user])),
+            Ids(as_series(list(ratings))),
+            np.zeros(len(ratings), np.int32),
+            np.arange(len(ratings), dtype=np.int32),
+            rating=np.array(list(ratings.values()), np.float64),
+            weight=None if weighted_by is None else np.array(list(weights.values()), np.float32),
         )

@@ -31,6 +31,8 @@ def numbers(table: Table, column: str, remedy: str = "Correct it.") -> Doubles:
         )
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         return cells.cast(pl.Float64).to_numpy()
+    if cells.dtype == pl.String and not (whole := cells.cast(pl.Int64, strict=False)).has_nulls():
+        return whole.cast(pl.Float64).to_numpy()
     text = present_text(cells)
     values = _parse(table, text)
     problem = f"{{}} in the column {column} is not a number. {remedy}"

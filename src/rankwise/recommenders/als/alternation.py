@@ -10,12 +10,12 @@ from rankwise.core.simd import TILE, aligned_zeros, padded
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Doubles, Singles
 from rankwise.recommenders.als.cholesky import CholeskySolver
-from rankwise.recommenders.als.conjugate import ConjugateSolver
+from rankwise.recommenders.als.conjugate import ConjugateSolver, Rotation
 from rankwise.recommenders.als.losses import Loss, UserStep
-from rankwise.recommenders.als.systems import Solver, Systems, gram, times
+from rankwise.recommenders.als.products import MOST_EXACT_FACTORS, gram, times
+from rankwise.recommenders.als.systems import Solver, Systems
 from rankwise.recommenders.histories import Likes, transposed
 
-MOST_EXACT_FACTORS = 32
 _LARGEST_FACTOR = 1e6  # sound fits stay near 1, and float32 still holds this one's square
 
 
@@ -50,10 +50,12 @@ def width_for(factors: int) -> int:
     return padded(factors, TILE if factors <= MOST_EXACT_FACTORS else 16)
 
 
-def solver_for(systems: Systems, width: int, threads: int | None) -> Solver:
+def solver_for(
+    systems: Systems, width: int, threads: int | None, rotation: Rotation | None = None
+) -> Solver:
     if width <= MOST_EXACT_FACTORS:
         return CholeskySolver(systems, threads)
-    return ConjugateSolver(systems, threads)
+    return ConjugateSolver(systems, threads, rotation)
 
 
 def widened(factors: Singles) -> Singles:
@@ -65,9 +67,16 @@ def widened(factors: Singles) -> Singles:
 class UserSide:
     """Some users' systems and vectors."""
 
-    def __init__(self, systems: Systems, loss: Loss, width: int, threads: int | None) -> None:
+    def __init__(
+        self,
+        systems: Systems,
+        loss: Loss,
+        width: int,
+        threads: int | None,
+        rotation: Rotation | None = None,
+    ) -> None:
         self.loss, self.scale, self.threads = loss, systems.scale, threads
-        self.solver = solver_for(systems, width, threads)
+        self.solver = solver_for(systems, width, threads, rotation)
 
     def solve(self, step: UserStep, pull: Doubles | None, vectors: Singles) -> UserSums:
         """Update `vectors` in place."""

@@ -15,12 +15,10 @@ from rankwise.core.simd import (
     LANES,
     TILE,
     aligned_zeros,
-    gather_tile,
     load,
     load_tile,
     maximum,
     padded,
-    prefetch,
     sqrt,
     store,
     total,
@@ -28,10 +26,10 @@ from rankwise.core.simd import (
 )
 from rankwise.core.threads import map_spans, weighted_spans
 from rankwise.core.types import Codes, Doubles, Offsets, Singles
+from rankwise.recommenders.als.products import DEPTH, add_entries, gather
 from rankwise.recommenders.als.systems import Systems
 
 _LONG_ROW = 1024
-_DEPTH = 16  # steps gathered at once, few enough to stay in the first-level cache
 _SOLVE_STEPS = 10  # a batch's solve costs about this many steps
 _SPAN_STEPS = 8192
 _JITTER = 1e-6  # keeps a singular system solvable, at the size of float32's own rounding
@@ -85,7 +83,7 @@ class CholeskySolver:
         sums = np.empty(len(out), np.float32)
 
         def solve_span(start: int, stop: int) -> None:
-            work = aligned_zeros(width + 2 + _DEPTH, width, LANES)
+            work = aligned_zeros(width + 2 + DEPTH, width, LANES)
             _solve_batches(self.batches, fixed, matrix, added, work, start, stop, out, sums)
 
         map_spans(solve_span, self.spans, self.threads)
@@ -132,10 +130,10 @@ def _solve_batches(
         _start_systems(
             shared, batches.scale, batches.ridge, batch, 1 / LANES if is_long else 1, work
         )
-        for first in range(batches.steps[batch], batches.steps[batch + 1], _DEPTH):
-            depth = min(_DEPTH, batches.steps[batch + 1] - first)
-            _gather(fixed, batches.column, batches.root_weight, first, depth, gathered)
-            _add_entries(gathered, batches.root_weight, batches.target, first, depth, work)
+        for first in range(batches.steps[batch], batches.steps[batch + 1], DEPTH):
+            depth = min(DEPTH, batches.steps[batch + 1] - first)
+            gather(fixed, batches.column, batches.root_weight, first, depth, gathered)
+            add_entries(gathered, batches.root_weight, batches.target, first, depth, work)
         if is_long:
             for i in range(width + 2):
                 for j in range(i if i < width else 0, width):
@@ -173,49 +171,6 @@ def _start_systems(
         store(work, (i, i), scale * shared[i, i] + ridge)
         store(work, (width, i), zero())
         store(work, (width + 1, i), zero())
-
-
-@kernel
-def _gather(
-    fixed: Singles, column: Codes, root_weight: Singles, first: int, depth: int, gathered: Singles
-) -> None:
-    width = fixed.shape[1]
-    for step in range(depth):
-        ahead = min(first + step + 4, len(column) - 1)
-        for lane in range(LANES):
-            prefetch(fixed, (column[ahead, lane], 0))
-            prefetch(fixed, (column[ahead, lane], width - 1))
-        root = load(root_weight, (first + step,))
-        for f in range(0, width, TILE):
-            store(gathered, (step, f), gather_tile(fixed, column, first + step, f) * root)
-
-
-@kernel
-def _add_entries(
-    x: Singles, root_weight: Singles, target: Singles, first: int, depth: int, work: Singles
-) -> None:
-    """Add Σ xxᵀ in 4 × 4 blocks, each of which stays in registers over all the steps."""
-    width = x.shape[1]
-    for i in range(0, width, TILE):
-        for j in range(i, width, TILE):
-            a, b = load_tile(work, (i, j)), load_tile(work, (i + 1, j))
-            c, d = load_tile(work, (i + 2, j)), load_tile(work, (i + 3, j))
-            for step in range(depth):
-                columns = load_tile(x, (step, j))
-                a += load(x, (step, i)) * columns
-                b += load(x, (step, i + 1)) * columns
-                c += load(x, (step, i + 2)) * columns
-                d += load(x, (step, i + 3)) * columns
-            store(work, (i, j), a)
-            store(work, (i + 1, j), b)
-            store(work, (i + 2, j), c)
-            store(work, (i + 3, j), d)
-        right, summed = load_tile(work, (width, i)), load_tile(work, (width + 1, i))
-        for step in range(depth):
-            right += load(target, (first + step,)) * load_tile(x, (step, i))
-            summed += load(root_weight, (first + step,)) * load_tile(x, (step, i))
-        store(work, (width, i), right)
-        store(work, (width + 1, i), summed)
 
 
 @kernel

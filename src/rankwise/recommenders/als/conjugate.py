@@ -4,13 +4,16 @@ In the eigenbasis of G, scale·G + ridge·I is diagonal. There it costs nothing 
 inverse is a close preconditioner, so two steps from the last solution are enough during training.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.simd import LANES, aligned_zeros, load, prefetch, store, total, zero
 from rankwise.core.threads import map_spans, weighted_spans
 from rankwise.core.types import Codes, Doubles, Singles
-from rankwise.recommenders.als.systems import Systems, times
+from rankwise.recommenders.als.products import times
+from rankwise.recommenders.als.systems import Systems
 
 _STEPS = 2
 _TOLERANCE = 1e-4  # of the first residual's size
@@ -18,12 +21,33 @@ _ROW_ENTRIES = 16  # a row's own costs equal about this many entries
 _SPAN_ENTRIES = 32768
 
 
+class Rotation(NamedTuple):
+    """G's eigenvectors and eigenvalues, and the fixed vectors in that basis."""
+
+    basis: Singles
+    spectrum: Singles
+    rotated: Singles
+
+    @staticmethod
+    def of(
+        fixed: Singles, shared: Doubles, threads: int | None, out: Singles | None = None
+    ) -> "Rotation":
+        values, vectors = np.linalg.eigh(shared)
+        spectrum = np.maximum(values, 1e-6 * values[-1] + 1e-20).astype(np.float32)
+        out = aligned_zeros(*fixed.shape) if out is None else out
+        return Rotation(vectors.astype(np.float32), spectrum, times(fixed, vectors, out, threads))
+
+
 class ConjugateSolver:
-    def __init__(self, systems: Systems, threads: int | None) -> None:
-        self.systems, self.threads = systems, threads
+    """A caller whose fixed vectors never change gives their `rotation`, to spare each solve it."""
+
+    def __init__(
+        self, systems: Systems, threads: int | None, rotation: Rotation | None = None
+    ) -> None:
+        self.systems, self.threads, self.rotation = systems, threads, rotation
         cost = systems.offsets + _ROW_ENTRIES * np.arange(len(systems.offsets))
         self.spans = weighted_spans(cost, _SPAN_ENTRIES)
-        self.rotated = aligned_zeros(0, 0)
+        self.rotated: Singles | None = None
 
     def solve(
         self,
@@ -33,12 +57,8 @@ class ConjugateSolver:
         out: Singles,
         fully: bool = False,
     ) -> Singles:
-        values, vectors = np.linalg.eigh(shared)
-        spectrum = np.maximum(values, 1e-6 * values[-1] + 1e-20).astype(np.float32)
-        basis = vectors.astype(np.float32)
-        if self.rotated.shape != fixed.shape:
-            self.rotated = aligned_zeros(*fixed.shape)
-        x = times(fixed, vectors, self.rotated, self.threads)
+        basis, spectrum, x = self.rotation or Rotation.of(fixed, shared, self.threads, self.rotated)
+        self.rotated = x
         sums, steps = np.empty(len(out), np.float32), len(basis) if fully else _STEPS
 
         def solve_span(start: int, stop: int) -> None:

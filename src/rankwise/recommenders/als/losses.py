@@ -9,7 +9,8 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.simd import aligned_zeros
 from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles
-from rankwise.recommenders.als.systems import Systems, gram
+from rankwise.recommenders.als.products import gram
+from rankwise.recommenders.als.systems import Systems
 from rankwise.recommenders.histories import Likes
 
 

@@ -53,7 +53,7 @@ class Scorer(Stored, kind="stack-scorer"):
         known = [column[~np.isnan(column)] for column in signals.values()]
         centre = np.array([part.mean() if len(part) else 0 for part in known], np.float32)
         spread = np.array([part.std() if len(part) else 0 for part in known], np.float32)
-        spread[spread < 1e-6] = 1
+        spread[spread < 1e-3 * np.abs(centre) + 1e-6] = 1  # or rounding would count as a signal
         scorer = Scorer(list(signals), centre, spread, np.zeros(len(signals)), 0.0)
         rows = scorer._standard(signals)
         with serial_blas():
