@@ -1,5 +1,6 @@
 """Train a ranker, make its lists diverse, and know how good each list is before you serve it."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -68,6 +69,11 @@ _HOMES = {
     "studies.forecast": "study_forecast",
     "tuning": "tune",
 }
+
+# OpenMP's threads spin for milliseconds as they wait for each other, which makes LightGBM tens of
+# times slower when another program wants a core. The library reads this once, as it is loaded.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 
 def __dir__() -> list[str]:

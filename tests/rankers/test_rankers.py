@@ -73,7 +73,7 @@ def test_any_grades_train(ranker, grades):
 
 
 def test_a_score_depends_on_nothing_but_its_row(ranker, tmp_path):
-    train, test = planted(queries=800), planted(seed=1)
+    train, test = planted(queries=2200), planted(seed=1)  # enough for LightGBM to get 2 threads
     ranker.set_params(threads=1, **({"trees": 10} if ranker.kind == "lambdamart" else {}))
     scores = ranker.fit(train).score(test)
     assert np.array_equal(ranker.clone(threads=2).fit(train).score(test), scores)

@@ -13,6 +13,7 @@ from rankwise.rankers.trees import Trees
 
 LONGEST_QUERY = 10_000  # LightGBM refuses a query with more rows
 
+_CELLS_PER_THREAD = 100_000  # with fewer, a thread waits longer than it works
 _NOISE = 1e-9  # a metric is summed across threads, so a smaller gain may be only rounding
 
 
@@ -60,7 +61,7 @@ def boost(
         "force_row_wise": True,
         "feature_pre_filter": False,
         "seed": seed,
-        "num_threads": thread_count(threads),
+        "num_threads": min(thread_count(threads), 1 + train.values.size // _CELLS_PER_THREAD),
     } | dict(parameters)
 
     def dataset(examples: Examples, reference: Any = None) -> Any:
