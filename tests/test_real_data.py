@@ -69,8 +69,9 @@ def test_the_stack_is_more_accurate_than_ials(shared):
     assert accuracy["stack"] > 1.02 * accuracy["ials"]
 
 
-def test_a_users_forecast_orders_users_better_than_the_top_score(shared):
-    train, test, _ = parts(shared, "movielens")
+@pytest.mark.parametrize("name", FILES)
+def test_a_users_forecast_beats_the_top_score_and_the_mean(shared, name):
+    train, test, _ = parts(shared, name)
     model = rw.Forecaster(rw.IALS(), "ndcg@20").fit(train)
     truth = rw.evaluate(test, model.rank(), "ndcg@20").per_query()
     table = truth.join(model.predict(), "query").join(model.rank(n=1).to_frame(), "query")
@@ -78,6 +79,8 @@ def test_a_users_forecast_orders_users_better_than_the_top_score(shared):
         kendall(table[c].to_numpy(), table["value"].to_numpy()) for c in ("forecast", "score")
     )
     assert by_forecast > max(0.2, by_score)
+    assert ((table["forecast"] - table["value"]) ** 2).mean() < table["value"].var()
+    assert table["value"].is_between(table["low"], table["high"]).mean() > 0.8
 
 
 def test_forecasts_on_mq2008s_first_fold(shared):

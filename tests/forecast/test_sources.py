@@ -7,6 +7,7 @@ import pytest
 import rankwise as rw
 from rankwise.forecast.sources import queries as from_queries
 from rankwise.forecast.sources import users as from_users
+from rankwise.forecast.sources.crowding import without_rivals
 from rankwise.io.generated import generate_documents
 from tests.models import films, queries
 
@@ -47,10 +48,10 @@ def test_a_ranker_that_memorises_does_not_flatter_its_forecaster():
 def test_no_user_is_judged_on_a_like_that_the_model_saw(by, monkeypatch):
     plain_judge, checked = from_users._judge, []
 
-    def watched(model, events, data, held, *others):
+    def watched(model, events, data, held, *others, **options):
         known, truth = model.history_.to_interactions().to_frame(), data.keep(held).to_frame()
         checked.append((truth.height, truth.join(known, ["user", "item"]).height))
-        return plain_judge(model, events, data, held, *others)
+        return plain_judge(model, events, data, held, *others, **options)
 
     monkeypatch.setattr(from_users, "_judge", watched)
     model = rw.Forecaster(rw.IALS(factors=8), "ndcg@20", folds=2, holdout_by=by).fit(films()[0])
@@ -58,6 +59,40 @@ def test_no_user_is_judged_on_a_like_that_the_model_saw(by, monkeypatch):
     assert "20%" in model.stands_for_
     new = model.predict({"user": ["new"] * 3, "item": model.model_.catalogue.to_list()[:3]})
     assert new["query"].to_list() == ["new"] and 0 < new["forecast"][0] < 1
+
+
+@pytest.mark.parametrize(
+    ("served", "longer", "liked", "expected"),
+    [
+        ("abcd", "abcdefgh", "z", "abcd"),
+        ("abcd", "abcdefgh", "be", "abde"),
+        ("abcd", "abcdefgh", "abg", "abef"),
+        ("badc", "abcdefgh", "b", "bdce"),
+        ("abcd", "abcd", "a", "abcd"),
+    ],
+)
+def test_each_hit_removes_the_next_miss_and_lists_keep_their_length(
+    served, longer, liked, expected
+):
+    def run(items):
+        rows = [(user, item, at) for user in (1, 2) for at, item in enumerate(items)]
+        return pl.DataFrame(rows, ["query", "item", "rank"], orient="row")
+
+    both = rw.Run.from_frame(
+        pl.concat([run(served), run(longer).with_columns(pl.col("query") + 2)])
+    )
+    truth = rw.Judgments.from_frame(
+        {"query": [2] * len(liked), "item": list(liked), "grade": [1] * len(liked)}
+    )
+    found = without_rivals(both.take(np.arange(2)), both.take(np.arange(2, 4)), truth)
+    assert found[1] == list(served) and found[2] == list(expected)
+
+
+def test_the_popular_lists_counts_are_not_taken_for_a_models_scores():
+    model = rw.IALS(factors=8).fit(films()[0])
+    audience = model.audience(users=[model.history_.users.to_list()[0], -1])
+    [(_, lists)] = from_users.ranked(model, audience, 20)
+    assert lists.score[:20].all() and not lists.score[20:].any()
 
 
 def test_a_model_that_exists_is_kept_and_its_own_queries_are_left_out():

@@ -63,7 +63,7 @@ def from_recommender(
         examples = users.held_out_examples(
             model, data, aim, repeats=plan.folds, most=plan.max_queries, **how
         )
-        judge = f"a hold-out of {hidden} all likes"
+        judge = f"a hold-out of {hidden} all likes, of which the training data is the rest"
     meaning = f"the list's score against {judge}, for a user who has at least one there"
     return Material(model, examples, None, meaning)
 

@@ -16,6 +16,7 @@ from rankwise.data.run import Run
 from rankwise.data.splits import held_out_rows
 from rankwise.diversity import Diversified
 from rankwise.forecast.lists import Aim, Examples, Lists, grades_of, require_enough
+from rankwise.forecast.sources.crowding import share_to_hide, without_rivals
 from rankwise.forecast.sources.inner import at_most, quietly
 from rankwise.recommenders.base import Audience, Recommender
 from rankwise.recommenders.rules import Rules
@@ -38,6 +39,8 @@ def ranked(
         if isinstance(model, Diversified) and model.family == "reranker":
             # Re-ranked scores only count down, and say nothing of how sure the model is.
             run = replace(run, score=model.model_.lists(block, depth, rules).score)
+        # A user with no like gets the popular list, whose counts would dwarf any other scores.
+        run = replace(run, score=np.where(np.repeat(block.cold, run.lengths), 0, run.score))
         listed = np.flatnonzero(run.lengths)
         run = run.take(listed)
         yield run, Lists.of(run, _history_signals(model, block.take(listed), run))
@@ -56,15 +59,16 @@ def held_out_examples(
 ) -> Examples:
     """Hide a share of the likes, train a copy on the rest, and judge its lists on those likes.
 
+    `share` is that of the split to forecast for, whose training part is `data`.
     With few users this is repeated on other random hold-outs, for more lists to learn from.
     """
     repeats = repeats or min(5, math.ceil(_ENOUGH_LISTS / len(data.users)))
     parts = []
     for repeat in track(range(repeats if by == "random" else 1), "Ranking with likes held out"):
-        held = _hold_out(data, _liked(data), share, by, seed + repeat)
+        held = _hold_out(data, _liked(data), share_to_hide(share), by, seed + repeat)
         with quietly():
             copy = model.settled().fit(data.keep(~held), items=model.items_)
-        parts.append(_judge(copy, None, data, held, aim, most, seed))
+        parts.append(_judge(copy, None, data, held, aim, most, seed, crowded=True))
     examples = Examples.concat(parts)
     require_enough(len(np.unique(examples.group)), "users with a like to hold out")
     return examples
@@ -111,23 +115,20 @@ def _judge(
     aim: Aim,
     most: int,
     seed: int,
+    crowded: bool = False,
 ) -> Examples:
     truth: Judgments = data.keep(held).to_judgments()
     audience = model.audience(
         events, truth.queries.take(at_most(np.arange(len(truth)), most, seed))
     )
-    return Examples.concat(
-        [
-            Examples(
-                lists,
-                grades_of(run, truth),
-                aim.of_run(run, truth),
-                data.users.find(run.queries),
-                aim,
-            )
-            for run, lists in ranked(model, audience, depth_for(aim))
-        ]
-    )
+    depth, parts = depth_for(aim), []
+    for run, lists in ranked(model, audience, depth):
+        if crowded:
+            longer = model.lists(audience.take(audience.users.find(run.queries)), 2 * depth)
+            run = without_rivals(run, longer, truth)
+        scores = grades_of(run, truth), aim.of_run(run, truth)
+        parts.append(Examples(lists, *scores, data.users.find(run.queries), aim))
+    return Examples.concat(parts)
 
 
 def _history_signals(model: Recommender, audience: Audience, run: Run) -> dict[str, Doubles]:
