@@ -1,5 +1,8 @@
 """The other tools' ALS, each on its own preferred input."""
 
+import io
+from contextlib import redirect_stdout
+
 import numpy as np
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
@@ -29,7 +32,7 @@ def fit_irspack(matrix, factors, iterations, confidence, ridge, steps=3):
     from irspack import IALSRecommender
 
     alpha0 = 1 / (confidence - 1)
-    return IALSRecommender(
+    model = IALSRecommender(
         matrix,
         factors,
         alpha0=alpha0,
@@ -40,7 +43,9 @@ def fit_irspack(matrix, factors, iterations, confidence, ridge, steps=3):
         loss_type="ORIGINAL",
         n_threads=THREADS,
         train_epochs=iterations,
-    ).learn()
+    )
+    with redirect_stdout(io.StringIO()):  # its progress bar has no switch
+        return model.learn()
 
 
 def run_of(data, rows, users, items, matrix, n=20):

@@ -90,7 +90,7 @@ class Findings:
         """The change in nDCG and its 95% interval, as shares of the plain lists' nDCG."""
         plain = self.plain.get(self.names.ndcg) or np.nan
         change, low, high = (point.get(self.names.ndcg, s) for s in ("difference", "low", "high"))
-        return change / plain, low / plain, high / plain
+        return change / plain, max(low / plain, -1), high / plain
 
     def curve(self, model: str, method: str) -> list[Point]:
         """From the model's plain lists through each strength that was tried."""

@@ -1,0 +1,95 @@
+"""The manual's examples run, and it names all that is public."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+import rankwise as rw
+from rankwise.io.generated import generate_documents, generate_ratings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+
+
+@pytest.fixture
+def readers_files(cli):
+    """The files that the examples take a reader to have."""
+    ratings, films = generate_ratings(200, 300, 6000)
+    ratings.write_csv("ratings.csv")
+    films.write_csv("movies.csv")
+    ratings[:30].write_csv("today.csv")
+    ratings.write_parquet("log", partition_by="rating")
+    Path("users.txt").write_text("1\n2\n")
+    Path("in-stock.txt").write_text("\n".join(map(str, range(200))))
+    known, held = rw.Interactions.from_frame(ratings).split()
+    rw.write(rw.RankALS().fit(known).rank(n=50), "their-lists.csv")
+    rw.write(held, "held-out.csv")
+
+    train, rest = generate_documents(120, 4, length=12)[0].split(0.5)
+    valid, test = rest.split(0.5)
+    theirs = rw.RankSVM().fit(train)
+    files = {"train.txt": train, "valid.txt": valid, "test.txt": test}
+    for name, data in (
+        files | {"old.trec": theirs.rank(train), "new.trec": theirs.rank(test)}
+    ).items():
+        rw.write(data, name)
+    rw.write(train.to_judgments(), "judged.qrels")
+    rw.export(theirs, "their-model.txt", to="ranklib")
+    Path("names.txt").write_text("bm25\nlength\nclicks\npagerank\n")
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda p: p.stem
+)
+def test_the_examples_run(page, cli, readers_files):
+    names = {}
+    for language, code in EXAMPLE.findall(page.read_text()):
+        if language == "python":
+            exec(code, names)
+            continue
+        for line in filter(None, code.splitlines()):
+            program, *arguments = shlex.split(line, comments=True)
+            assert program == "rankwise"
+            cli(*arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_reference_names_every_flag_and_public_name():
+    reference, models = ((ROOT / f"docs/{name}.md").read_text() for name in ("reference", "models"))
+    flags = re.findall(
+        r"^rankwise .*?(--[\w-]+)", (ROOT / "tests/interface.txt").read_text(), re.MULTILINE
+    )
+    assert [
+        name for name in {*flags, *rw.__all__} if not re.search(rf"{name}(?![\w-])", reference)
+    ] == []
+    plain = [rw.RankALS, rw.IALS, rw.EASE, rw.Stack, rw.RankSVM, rw.LambdaMART, rw.RankNet]
+    assert [
+        name for model in plain for name in model.setting_names() if f"`{name}`" not in models
+    ] == []
+
+
+def test_faiss_gives_the_diverse_lists_of_rank(cli, readers_files):
+    varied = ["--items", "movies.csv", "--diversity", "tilt", "--gain", 0.04]
+    cli("train", "ratings.csv", "--min-rating", 3, "--model", "rankals", *varied, "--out", "m.rw")
+    cli("export", "m.rw", "--to", "vectors", "--out", "vectors")
+    example = runpy.run_path(str(ROOT / "examples/faiss_index.py"))
+    found = example["lists_from_index"](Path("vectors"), rw.read_interactions("ratings.csv"))
+    expected = cli("rank", "m.rw").table
+    assert found["query"].equals(expected["query"])
+    # Tilt makes near ties, which the index may round the other way.
+    assert (found["item"] == expected["item"]).mean() > 0.995
