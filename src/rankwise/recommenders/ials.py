@@ -1,5 +1,6 @@
 """iALS: alternating least squares on implicit feedback."""
 
+from functools import cache
 from typing import Any, Self, TypeAlias
 
 from rankwise.core.progress import note
@@ -14,14 +15,15 @@ Steps: TypeAlias = tuple[int, int]  # how far α and the ridge are from their us
 
 _MOST_LIKES_SEARCHED = 3_000_000
 _MOST_FACTOR_CELLS = 2**27  # 512 MiB of vectors
+_WIDE, _MOST_WIDE_VECTORS = 512, 50_000
 
 
 class IALS(FactorModel, kind="ials"):
     """Fits 1 for each like, with confidence 1 + α·weight, and 0 for every other pair.
 
-    With no setting given, `alpha` and `regularisation` come from a short search on an inner
-    hold-out. Giving any setting, or over three million likes, switches the search off, and what
-    is not given then follows the size of the data. See `PointwiseLoss` for the equation.
+    With no setting given, `alpha`, `regularisation` and `factors` come from a short search on an
+    inner hold-out. Giving any setting, or over three million likes, switches the search off, and
+    what is not given then follows the size of the data. See `PointwiseLoss` for the equation.
     """
 
     factors: Factors | None = None
@@ -43,8 +45,15 @@ class IALS(FactorModel, kind="ials"):
             lambda at, a=a, r=r: (at[0] + a, at[1] + r)
             for a, r in [(0, 1), (0, -1), (1, -1), (-1, 1)]
         ]
-        best = climb((0, 0), moves, lambda at: held.score(self.clone(**self._settings(at))))
-        self.chosen_ = self._settings(best)
+        score = cache(lambda **settings: held.score(self.clone(**settings)))
+        self.chosen_ = self._settings(climb((0, 0), moves, lambda at: score(**self._settings(at))))
+        sizes = len(self.history_), len(self.catalogue)
+        if min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
+            ridge = 0.85 * self.chosen_["regularisation"]
+            wide = self.chosen_ | {"factors": _WIDE, "regularisation": ridge}
+            # Wide vectors slow everything that follows, so they must be clearly better.
+            if score(**wide) > 1.01 * score(**self.chosen_):
+                self.chosen_ = wide
         found = ", ".join(f"{name}={self.chosen_[name]:.4g}" for name in self.chosen_)
         note(f"ials chose {found} on an inner hold-out.")
 
