@@ -76,8 +76,18 @@ def with_pyversity(run, items, strategy, scaled):
     for _ in range(11):
         middle = (low + high) / 2
         low, high = (middle, high) if gain(sample, middle) < GAIN else (low, middle)
-    found = lists(run, high)
-    return found if abs(mean_ild(found, items) - mean_ild(run, items) - GAIN) < 0.005 else None
+    if high == 1:
+        return None
+    # The sample only comes near. On all the lists, follow its slope to the gain.
+    step = high * (1 - high) / 10
+    slope = (gain(sample, high + step) - gain(sample, high - step)) / (2 * step)
+    for _ in range(4):
+        found = lists(run, high)
+        short = GAIN - mean_ild(found, items) + mean_ild(run, items)
+        if abs(short) < 0.0005:
+            return found
+        high = float(np.clip(high + short / max(slope, 1e-3), 0, 1))
+    return None
 
 
 def from_the_vectors(model, train):
@@ -87,19 +97,30 @@ def from_the_vectors(model, train):
 
 def one_split(train, test, items):
     stack, peer = rw.Stack().fit(train, items=items), tuned_implicit(train)
-    ials, candidates = stack.ials_, stack.ials_.rank(n=100)
+    ials, candidates = stack.ials_, stack.ials_.rank(n=100, users=test.to_judgments().queries)
     around = partial(rw.Diversified.around, items=items)
-    shortfall = mean_ild(peer, items) - mean_ild(stack.rank(), items)
+
+    def at_the_gain(model, method, over, **settings):
+        """A model sets its gain on all users, and only the judged ones are compared."""
+
+        def spread(run):
+            return rw.evaluate(test, run, "ild@20", items=items)["ild@20"]
+
+        aim = spread(over) + GAIN
+        gain = aim - spread(model.rank())
+        missed = aim - spread(around(model, method, gain=gain, **settings).rank())
+        return around(model, method, gain=gain + missed, **settings)
+
     runs = {
         "implicit, tuned": peer,
         "`ials`": ials.rank(),
         "`ease`": stack.ease_.rank(),
         "`stack`": stack.rank(),
-        "`stack` + `msd`": around(stack, "msd", gain=GAIN + shortfall).rank(),
-        "`msd`": around(ials, "msd", gain=GAIN).rank(),
-        "`dpp`": around(ials, "dpp", gain=GAIN).rank(),
-        "`tilt`, from the vectors": from_the_vectors(around(ials, "tilt", gain=GAIN), train),
-        "`mmr`, 40 candidates": around(ials, "mmr", gain=GAIN, candidates=40).rank(),
+        "`stack` + `msd`": at_the_gain(stack, "msd", peer).rank(),
+        "`msd`": at_the_gain(ials, "msd", candidates).rank(),
+        "`dpp`": at_the_gain(ials, "dpp", candidates).rank(),
+        "`tilt`, from the vectors": from_the_vectors(at_the_gain(ials, "tilt", candidates), train),
+        "`mmr`, 40 candidates": at_the_gain(ials, "mmr", candidates, candidates=40).rank(),
     }
     for strategy in STRATEGIES:
         for scaled in (False, True):

@@ -27,10 +27,10 @@ def dense_term(name, distance):
 def test_each_push_is_half_the_gradient_by_finite_differences(name, form):
     rng, (items, distance) = np.random.default_rng(0), random_items(14, form)
     p, q, term = rng.normal(size=(5, 3)), rng.normal(size=(14, 3)), dense_term(name, distance)
-    regulariser = Regulariser(name, DistanceProducts(space_of(items)), 0.3)
+    push = Regulariser(name, DistanceProducts(space_of(items)), 0.3).push(q)
     by_items = twin.finite_difference(lambda x: 0.3 * term(p, x), q)
-    np.testing.assert_allclose(-2 * regulariser.on_items(q, p.T @ p), by_items, atol=1e-4)
-    pull, by_users = regulariser.on_users(q), twin.finite_difference(lambda x: 0.3 * term(x, q), p)
+    np.testing.assert_allclose(-2 * push.on_items(p.T @ p), by_items, atol=1e-4)
+    pull, by_users = push.pull, twin.finite_difference(lambda x: 0.3 * term(x, q), p)
     np.testing.assert_allclose(0 * p if pull is None else -2 * p @ pull, by_users, atol=1e-4)
 
 

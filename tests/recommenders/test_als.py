@@ -5,7 +5,6 @@ import sys
 import numpy as np
 import pytest
 
-from rankwise.core.simd import aligned_zeros
 from rankwise.recommenders import IALS, RankALS
 from rankwise.recommenders.als.alternation import solver_for, widened
 from rankwise.recommenders.als.systems import Systems
@@ -29,8 +28,9 @@ def test_the_twin_has_the_triple_sums_gradient():
     assert not np.allclose(printed, by_items, 0.1)
 
 
+@pytest.mark.parametrize("pulled", [False, True])
 @pytest.mark.parametrize("factors", [1, 7, 20, 32, 33, 70])
-def test_solvers_equal_plain_solves(factors):
+def test_solvers_equal_plain_solves(factors, pulled):
     rng = np.random.default_rng(factors)
     lengths = np.r_[0, 1, 2, 3, 15, 16, 17, 1023, 1024, 2500, rng.integers(1, 60, 30)]
     offsets, rows = np.r_[0, np.cumsum(lengths)], len(lengths)
@@ -40,15 +40,20 @@ def test_solvers_equal_plain_solves(factors):
 
     column = rng.integers(300, size=offsets[-1]).astype(np.int32)
     systems = Systems(offsets, column, *map(positive, [len(column), len(column), rows, rows]))
-    fixed, extra = (widened(rng.normal(size=(size, factors))) for size in (300, rows))
-    shared, out = fixed.T.astype(float) @ fixed / 30, aligned_zeros(*extra.shape)
-    sums = solver_for(systems, fixed.shape[1], 2).solve(fixed, shared, extra, out, fully=True)
+    fixed, extra, out = (widened(rng.normal(size=(size, factors))) for size in (300, rows, rows))
+    out /= 100
+    shared, pull = (
+        fixed.T.astype(float) @ fixed / 30,
+        10 * fixed[:9].T @ fixed[9:18] if pulled else None,
+    )
+    added = extra + out @ pull if pulled else extra
+    sums = solver_for(systems, fixed.shape[1], 2).solve(fixed, shared, extra, out, True, pull)
 
     for row in range(rows):
         entries = slice(offsets[row], offsets[row + 1])
         x, weight = fixed[column[entries]].astype(float), systems.weight[entries]
         matrix = systems.scale[row] * shared + systems.ridge[row] * np.eye(len(shared))
-        right = systems.target[entries] @ x + extra[row]
+        right = systems.target[entries] @ x + added[row]
         expected = np.linalg.solve(matrix + x.T @ (weight[:, None] * x), right)
         np.testing.assert_allclose(out[row], expected, atol=2e-3 * np.abs(expected).max())
         assert sums[row] == pytest.approx(weight @ x @ out[row], rel=1e-3, abs=1e-3)

@@ -37,7 +37,13 @@ class DistanceProducts:
     def __init__(self, space: Space) -> None:
         self.space = space
         self.tagged = space.tagged.astype(np.float64)
-        if space.form in (COSINE, VECTORS):
+        if space.form == COSINE:
+            from scipy.sparse import hstack
+
+            # D = [m, −F]·[m, F]ᵀ, which takes two passes over the items and no more.
+            features, marks = unit_features(space), self.tagged[:, None]
+            self._halves = [hstack([marks, sign * features], "csr") for sign in (-1, 1)]
+        elif space.form == VECTORS:
             self._features = unit_features(space)
         elif space.form == JACCARD:
             self._jaccard = _JaccardProduct(space)
@@ -55,7 +61,9 @@ class DistanceProducts:
     def distance(self, x: Array) -> Doubles:
         if self.space.form == MATRIX:
             return np.asarray(self._matrix @ x.astype(np.float32), np.float64)
-        x = x.astype(self._features.dtype if self.space.form == VECTORS else np.float64)
+        x = np.asarray(x, self._features.dtype if self.space.form == VECTORS else np.float64)
+        if self.space.form == COSINE:
+            return np.asarray(self._halves[0] @ (self._halves[1].T @ x))
         if self.space.form == JACCARD:
             similar = self._jaccard.times(x)
         else:

@@ -16,8 +16,9 @@ import numpy as np
 
 from rankwise.core.errors import DivergenceError
 from rankwise.core.threads import serial_blas
-from rankwise.core.types import Doubles, Singles
+from rankwise.core.types import Singles
 from rankwise.data.distance_products import DistanceProducts
+from rankwise.recommenders.als.alternation import Push
 from rankwise.recommenders.als.products import gram
 from rankwise.recommenders.factors import FactorModel
 
@@ -34,21 +35,12 @@ class Regulariser:
     def weight(self) -> float:
         return self.strength if self.name.endswith("-min") else -self.strength
 
-    @property
-    def is_on_scores(self) -> bool:
-        """Whether the term is on the scores PQᵀ, and so on the users too."""
-        return self.name.startswith("plapdq")
-
-    def on_users(self, items: Singles) -> Doubles | None:
-        if not self.is_on_scores:
-            return None
-        return -self.weight * (items.T @ self.products.laplacian(items))
-
-    def on_items(self, items: Singles, user_gram: Doubles | None) -> Doubles:
+    def push(self, items: Singles) -> Push:
         product = self.products.distance if self.name.startswith("dq") else self.products.laplacian
-        pushed = product(items)
+        factors = items.astype(np.float64)
+        pushed = product(factors)
         pushed *= -self.weight
-        return pushed @ user_gram if user_gram is not None and self.is_on_scores else pushed
+        return Push(pushed, factors.T @ pushed if self.name.startswith("plapdq") else None)
 
 
 def regularised(plain: FactorModel, regulariser: Regulariser) -> FactorModel:
@@ -68,7 +60,7 @@ def gentle_strength(plain: FactorModel, name: str, products: DistanceProducts) -
     items, users = plain.item_factors_, plain.user_factors_
     with serial_blas():
         user_gram = gram(users, None, plain.threads)
-        push = np.linalg.norm(Regulariser(name, products, 1.0).on_items(items, user_gram))
+        push = np.linalg.norm(Regulariser(name, products, 1.0).push(items).on_items(user_gram))
         size = np.linalg.norm(items)
     likes = np.median(plain.popularity_) / plain.history_.mean_weight
     hold = likes * np.trace(user_gram) / users.size + plain.loss().item_terms()[1].mean()

@@ -76,7 +76,7 @@ class FactorModel(VectorModel):
             vars(self).pop(cached, None)
         self.item_factors_ = items
         with serial_blas():
-            self.user_pull_ = penalty.on_users(widened(items)) if penalty else None
+            self.user_pull_ = penalty.push(widened(items)).pull if penalty else None
         self.user_factors_ = sides.fold_in(self.user_step, self.user_pull_)
         require_bounded(self.user_factors_)
 

@@ -12,21 +12,28 @@ from rankwise.core.types import Doubles, Singles
 from rankwise.recommenders.als.cholesky import CholeskySolver
 from rankwise.recommenders.als.conjugate import ConjugateSolver, Rotation
 from rankwise.recommenders.als.losses import Loss, UserStep
-from rankwise.recommenders.als.products import MOST_EXACT_FACTORS, gram, times
+from rankwise.recommenders.als.products import MOST_EXACT_FACTORS, gram
 from rankwise.recommenders.als.systems import Solver, Systems
 from rankwise.recommenders.histories import Likes, transposed
 
 _LARGEST_FACTOR = 1e6  # sound fits stay near 1, and float32 still holds this one's square
 
 
+class Push(NamedTuple):
+    """What a penalty adds to the right sides. With a `pull` M, user u's side gains M·pᵤ."""
+
+    items: Doubles
+    pull: Doubles | None
+
+    def on_items(self, user_gram: Doubles | None) -> Doubles:
+        """A penalty that pulls on the users is one on the scores, so PᵀP weighs its push."""
+        return self.items if self.pull is None or user_gram is None else self.items @ user_gram
+
+
 class Penalty(Protocol):
     """A term added to the loss, which reaches the solvers only as an extra right-hand side."""
 
-    def on_users(self, items: Singles) -> Doubles | None:
-        """Return M, such that user u's right side gains M·pᵤ."""
-
-    def on_items(self, items: Singles, user_gram: Doubles | None) -> Doubles:
-        """Return what each item's right side gains."""
+    def push(self, items: Singles) -> Push: ...
 
 
 class UserSums(NamedTuple):
@@ -80,8 +87,7 @@ class UserSide:
 
     def solve(self, step: UserStep, pull: Doubles | None, vectors: Singles) -> UserSums:
         """Update `vectors` in place."""
-        extra = None if pull is None else times(vectors, pull, np.empty_like(vectors), self.threads)
-        fitted = self.solver.solve(*step, extra, vectors)
+        fitted = self.solver.solve(*step, None, vectors, pull=pull)
         return UserSums(
             self.loss.user_sums(vectors, self.scale, fitted, self.threads),
             None if pull is None else gram(vectors, None, self.threads),
@@ -93,8 +99,7 @@ class UserSide:
         with serial_blas():
             self.solver.solve(*step, None, vectors, fully=True)
             if pull is not None:
-                extra = times(vectors, pull, np.empty_like(vectors), self.threads)
-                self.solver.solve(*step, extra, vectors, fully=True)
+                self.solver.solve(*step, None, vectors, fully=True, pull=pull)
         return vectors
 
 
@@ -132,13 +137,13 @@ def alternate(
     items = widened(start)
     with serial_blas(), np.errstate(all="ignore"):
         for _ in track(range(iterations), "Fitting factors"):
-            pull = penalty.on_users(items) if penalty else None
+            push = penalty.push(items) if penalty else None
             step = loss.user_step(items, threads)
-            sums = sides.solve_users(step, pull)
+            sums = sides.solve_users(step, push.pull if push else None)
             require_bounded(np.sqrt(np.abs(sums.of_loss)) / _LARGEST_FACTOR)
             shared, extra, origin = loss.item_step(sums.of_loss, items)
-            if penalty:
-                pushed = penalty.on_items(items, sums.gram)
+            if push:
+                pushed = push.on_items(sums.gram)
                 extra = pushed if extra is None else extra + pushed
             items -= origin.astype(np.float32)
             items = sides.solve_items(shared, None if extra is None else extra.astype("f4"), items)

@@ -15,10 +15,12 @@ from rankwise.core.simd import (
     LANES,
     TILE,
     aligned_zeros,
+    gather_tile,
     load,
     load_tile,
     maximum,
     padded,
+    prefetch,
     sqrt,
     store,
     total,
@@ -39,6 +41,7 @@ class _Batches(NamedTuple):
     """Entries by step and lane. A row's entries fill one lane, and zero weights fill the rest."""
 
     row: Codes  # batches × lanes; -1 for an empty lane
+    readable: Codes  # the same, with an empty lane naming the batch's first row
     steps: Offsets
     column: Codes  # steps × lanes
     root_weight: Singles
@@ -63,7 +66,9 @@ class CholeskySolver:
         shape = (int(steps[-1]), LANES)
         entries = np.zeros(shape, np.int32), aligned_zeros(*shape), aligned_zeros(*shape)
         terms = systems.scale[row], systems.ridge[row]
-        self.batches = _Batches(row, steps, *entries, *terms, long_rows)
+        self.batches = _Batches(
+            row, np.where(row < 0, row[:, :1], row), steps, *entries, *terms, long_rows
+        )
         self.spans = weighted_spans(offsets_of(depth + _SOLVE_STEPS), _SPAN_STEPS)
         self.threads = threads
         map_spans(
@@ -77,14 +82,16 @@ class CholeskySolver:
         extra: Singles | None,
         out: Singles,
         fully: bool = False,
+        pull: Doubles | None = None,
     ) -> Singles:
         width, matrix = fixed.shape[1], np.ascontiguousarray(shared, np.float32)
         added = out[:0] if extra is None else extra
+        pulls = matrix[:0] if pull is None else np.ascontiguousarray(pull, np.float32)
         sums = np.empty(len(out), np.float32)
 
         def solve_span(start: int, stop: int) -> None:
             work = aligned_zeros(width + 2 + DEPTH, width, LANES)
-            _solve_batches(self.batches, fixed, matrix, added, work, start, stop, out, sums)
+            _solve_batches(self.batches, fixed, matrix, added, pulls, work, start, stop, out, sums)
 
         map_spans(solve_span, self.spans, self.threads)
         return sums
@@ -116,6 +123,7 @@ def _solve_batches(
     fixed: Singles,
     shared: Singles,
     extra: Singles,
+    pull: Singles,
     work: Singles,
     start: int,
     stop: int,
@@ -127,6 +135,9 @@ def _solve_batches(
     right, summed, gathered = width, width + 1, work[width + 2 :]
     for batch in range(start, stop):
         is_long = batch < batches.long_rows
+        for lane in range(LANES):
+            prefetch(out, (batches.readable[batch, lane], 0))
+            prefetch(out, (batches.readable[batch, lane], width - 1))
         _start_systems(
             shared, batches.scale, batches.ridge, batch, 1 / LANES if is_long else 1, work
         )
@@ -139,11 +150,11 @@ def _solve_batches(
                 for j in range(i if i < width else 0, width):
                     store(work, (i, j), zero() + total(load(work, (i, j))))
 
-        lanes = 1 if is_long else LANES
-        for lane in range(lanes if len(extra) else 0):
-            row = batches.row[batch, lane]
-            for f in range(width if row >= 0 else 0):
-                work[right, f, lane] += extra[row, f]
+        for f in range(0, width if len(extra) else 0, TILE):
+            added = gather_tile(extra, batches.readable, batch, f)
+            store(work, (right, f), load_tile(work, (right, f)) + added)
+        if len(pull):
+            _add_pull(out, batches.readable, batch, pull, work)
         _factorise(work, width)
         _substitute(work, width)
 
@@ -151,7 +162,7 @@ def _solve_batches(
         for f in range(width):
             fitted += load(work, (right, f)) * load(work, (summed, f))
         store(work, (summed, 0), fitted)
-        for lane in range(lanes):
+        for lane in range(1 if is_long else LANES):
             row = batches.row[batch, lane]
             if row >= 0:
                 sums[row] = work[summed, 0, lane]
@@ -171,6 +182,19 @@ def _start_systems(
         store(work, (i, i), scale * shared[i, i] + ridge)
         store(work, (width, i), zero())
         store(work, (width + 1, i), zero())
+
+
+@kernel
+def _add_pull(last: Singles, rows: Codes, batch: int, pull: Singles, work: Singles) -> None:
+    width = len(pull)
+    right, gathered = width, width + 2
+    for f in range(0, width, TILE):
+        store(work, (gathered, f), gather_tile(last, rows, batch, f))
+    for j in range(width):
+        side = load(work, (right, j))
+        for i in range(width):
+            side += load(work, (gathered, i)) * pull[i, j]
+        store(work, (right, j), side)
 
 
 @kernel

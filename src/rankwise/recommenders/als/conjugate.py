@@ -56,14 +56,18 @@ class ConjugateSolver:
         extra: Singles | None,
         out: Singles,
         fully: bool = False,
+        pull: Doubles | None = None,
     ) -> Singles:
         basis, spectrum, x = self.rotation or Rotation.of(fixed, shared, self.threads, self.rotated)
         self.rotated = x
         sums, steps = np.empty(len(out), np.float32), len(basis) if fully else _STEPS
+        turned = None if pull is None else (basis.T @ pull @ basis).astype(np.float32)
 
         def solve_span(start: int, stop: int) -> None:
             solution = out[start:stop] @ basis
             added = solution[:0] if extra is None else extra[start:stop] @ basis
+            if turned is not None:
+                added = solution @ turned + (0 if extra is None else added)
             work = aligned_zeros(4, len(basis))
             _solve_rows(self.systems, x, spectrum, added, steps, start, work, solution, sums)
             np.matmul(solution, basis.T, out=out[start:stop])

@@ -29,8 +29,10 @@ class Solver(Protocol):
         extra: Singles | None,
         out: Singles,
         fully: bool = False,
+        pull: Doubles | None = None,
     ) -> Singles:
         """Solve each row into `out`, which holds its last solution, and return Σₑ weightₑ·xₑ·v.
 
-        An iterative solver only improves on `out`, unless told to solve `fully`.
+        An iterative solver only improves on `out`, unless told to solve `fully`. With `pull`,
+        each row's right side also gains its last solution @ pull.
         """
