@@ -72,7 +72,7 @@ def with_pyversity(run, items, strategy, scaled):
     def gain(some, strength):
         return mean_ild(lists(some, strength), items) - mean_ild(some, items)
 
-    sample, low, high = run.take(np.arange(0, len(run), len(run) // 600)), 0.0, 1.0
+    sample, low, high = run.take(np.arange(0, len(run), max(len(run) // 600, 1))), 0.0, 1.0
     for _ in range(11):
         middle = (low + high) / 2
         low, high = (middle, high) if gain(sample, middle) < GAIN else (low, middle)

@@ -80,7 +80,7 @@ def test_a_users_forecast_beats_the_top_score_and_the_mean(shared, name):
     )
     assert by_forecast > max(0.2, by_score)
     assert ((table["forecast"] - table["value"]) ** 2).mean() < table["value"].var()
-    assert table["value"].is_between(table["low"], table["high"]).mean() > 0.8
+    assert 0.86 <= table["value"].is_between(table["low"], table["high"]).mean() <= 0.96
 
 
 def test_forecasts_on_mq2008s_first_fold(shared):

@@ -73,3 +73,21 @@ def test_a_tex_file_gets_latex(cli):
 )
 def test_refusals(cli, flags, fragment):
     assert fragment in cli("evaluate", "test.csv", "old.csv", "-m", "rr", *flags, status=2).err
+
+
+@pytest.mark.parametrize("features", ["bm25,age", "1,2"])
+def test_a_feature_table_with_no_items_judges_its_own_run(cli, features):
+    Path("rows.csv").write_text(
+        f"query,grade,{features}\n7,0,0.1,5\n7,2,0.9,6\n8,1,0.4,7\n8,0,0.6,8\n"
+    )
+    cli("train", "rows.csv", "--model", f"column:{features.split(',')[0]}", "--out", "m.rw")
+    cli("rank", "m.rw", "rows.csv", "--out", "run.csv")
+    assert cli("evaluate", "rows.csv", "run.csv", "-m", "rr").table["value"][0] == 0.75
+
+
+@pytest.mark.parametrize(
+    "text", ["query,sku,grade,n\na,x,1,1\nb,y,0,1\n", "query,grade,1\n7,0,1\n7,2,3\n"]
+)
+def test_judgments_whose_items_may_have_another_name_are_refused(cli, text):
+    Path("judged.csv").write_text(text)
+    assert "item=NAME" in cli("evaluate", "judged.csv", "old.csv", "-m", "rr", status=2).err

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -119,3 +120,30 @@ def test_the_help_loads_nothing_heavy():
     code = "import sys; from rankwise.cli.main import build_app; build_app(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "typer" in loaded.split() and not {"numpy", "polars", "numba"} & set(loaded.split())
+
+
+def test_a_ban_that_could_match_no_item_is_refused(cli, shop):
+    films = shop[1].rename({shop[1].columns[0]: "item"})
+    films.with_columns(item="i" + pl.col("item").cast(str), seller=1).write_csv("other.csv")
+    for rule in (["--exclude-tag", "Crime"], ["--max-per-group", 1]):
+        assert "same ids" in cli("rank", "m.rw", "--items", "other.csv", *rule, status=2).err
+    said = cli("train", "ratings.csv", *SMALL, "--items", "other.csv", "--out", "o.rw").err
+    assert "ids match" in said
+
+
+def test_the_tags_can_be_the_groups_too(cli, shop):
+    rules = ["--group", "genres", "--max-per-group", 1, "--exclude-tag", "Crime"]
+    lists = cli("rank", "m.rw", "--items", "films.csv", *rules).table
+    lists = lists.join(shop[1], left_on="item", right_on=shop[1].columns[0])
+    assert not lists["genres"].str.contains("Crime").any()
+    assert lists.height and lists.select("query", "genres").is_unique().all()
+
+
+@pytest.mark.parametrize("form", [dict, pl.DataFrame, pd.DataFrame, rw.Interactions.from_frame])
+def test_a_filter_may_be_a_frame_or_a_noun(shop, form):
+    model = rw.load("m.rw")
+    plain = model.rank(users=[5], n=3)[5]
+    given = form({"user": [5], "item": plain[:1]})
+    assert model.rank(users=given, exclude=given, n=2)[5] == plain[1:]
+    assert model.rank(users=given, only=given)[5] == plain[:1]
+    assert model.similar(given, 2)[plain[0]] == model.similar(plain[:1], 2)[plain[0]]

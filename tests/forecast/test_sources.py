@@ -127,9 +127,11 @@ def test_the_commands_forecast_for_a_run_and_for_a_model(cli):
         rw.write(documents, f"{name}.txt")
         rw.write(documents.to_judgments(), f"{name}.qrels")
         rw.write(run, f"{name}.trec")
+        rw.write(run, f"{name}.csv")
     cli("train", "old.txt", "--model", "column:1", "--out", "column.rw")
     for data, source, later in [
         ("old.qrels", "old.trec", ["new.trec"]),
+        ("old.qrels", "old.csv", ["new.csv"]),
         ("old.txt", "old.trec", ["new.txt", "--run", "new.trec"]),
         ("old.txt", "old.trec", ["new.trec"]),
         ("new.txt", "column.rw", ["old.txt"]),

@@ -63,8 +63,8 @@ def forecast(
     if isinstance(inner, Recommender):
         given = inputs.events(paths, inner)
     elif paths and inner is None and run is None:
-        if paths[1:] or readers.holds_documents(paths[0], **inputs.text):
-            raise InputError(f"{model} forecasts one run. Give the run, alone or as --run RUN.")
+        if paths[1:]:
+            raise InputError(f"{model} forecasts one run. Beside feature files, give --run RUN.")
         given = readers.read_run(paths[0], **inputs.text)
     elif paths:
         given = inputs.documents(paths)

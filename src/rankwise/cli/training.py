@@ -200,6 +200,7 @@ class Training:
             raise SettingError(f"{source} holds no ranker. Give --from that system's run instead.")
         data: Any
         if not isinstance(model, Recommender):
+            refuse_flags("for a search model", min_rating=self.min_rating, weight=self.weight)
             data = self.inputs.documents(self.data)
         elif self.min_rating is None and self.weight is None:
             data = self.inputs.events(self.data, model)
@@ -208,9 +209,11 @@ class Training:
         return self._with_forecaster(model, prefit=True).fit(data, **self._search)
 
     def _forecast_for_run(self, path: Path) -> Forecaster:
+        refuse_flags("for a run", weight=self.weight)
         forecaster, text = self._with_forecaster(None), self.inputs.text
         run = readers.read_run(path, encoding=self.inputs.encoding)
         if readers.holds_documents(self.data[0], **text):
+            refuse_flags("with graded documents", min_rating=self.min_rating)
             return forecaster.fit(self.inputs.documents(self.data), run=run, **self._search)
         if self.data[1:]:
             raise InputError("Give a run's judgments as one file.")

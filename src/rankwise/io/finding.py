@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -75,12 +75,23 @@ def holds_documents(
     if (form := text_form(source)) not in (None, "table", "MovieLens", "JSON"):
         return form == "LETOR"
     own = {role: name for role, name in named.items() if role != "user"}
-    if (typed := typed_frame(source)) is not None:
-        names = typed.collect_schema().names()
-    else:
-        names = header_of(as_text(source, DOCUMENTS, own), DOCUMENTS, own, style.separator)
+    names = _names_as_documents(source, own, style)
     roles = match_roles(names, DOCUMENTS, own)
     users = match_roles(names, INTERACTIONS, {r: n for r, n in named.items() if r != "query"})
     if "query" not in roles or ("user" in named and "user" in users):
         return False
     return "query" in named or "grade" in roles or "user" not in users
+
+
+def has_features_and_no_item(source: Source, named: Mapping[str, str], style: Style) -> bool:
+    """Whether a table has a query, a grade and features. One other column may be an item's."""
+    if text_form(source) not in (None, "table", "JSON") or named.get("item"):
+        return False
+    names = _names_as_documents(source, named, style)
+    return list(match_roles(names, DOCUMENTS, named)) == ["query", "grade"] and len(names) > 3
+
+
+def _names_as_documents(source: Source, named: Mapping[str, str], style: Style) -> Sequence[str]:
+    if (typed := typed_frame(source)) is not None:
+        return typed.collect_schema().names()
+    return header_of(as_text(source, DOCUMENTS, named), DOCUMENTS, named, style.separator)

@@ -25,8 +25,8 @@ def is_header(first: list[str], others: list[list[str]]) -> bool:
     """
     if _numbers_its_columns(first):
         return True
-    if any(map(is_number, first)):
-        return False
+    if any(map(is_number, first)):  # as in query,grade,1,2
+        return len({plain(cell) for cell in first} & (USUAL_NAMES - _COULD_BE_ITEMS)) > 1
     for at, cell in enumerate(first):
         below = [row[at] for row in others if at < len(row) and row[at].lower() not in MISSING]
         if cell.lower() in MISSING or cell in below:

@@ -9,6 +9,7 @@ Every reader says in one line what it read. These arguments are common to them:
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 import polars as pl
 
@@ -30,7 +31,13 @@ from rankwise.data.tables.lists import build_judgments, build_run
 from rankwise.data.tables.table import Table, counted
 from rankwise.io import remarks
 from rankwise.io.feature_names import FeatureNames, with_names
-from rankwise.io.finding import Paths, holds_documents, source_of, sources_of
+from rankwise.io.finding import (
+    Paths,
+    has_features_and_no_item,
+    holds_documents,
+    source_of,
+    sources_of,
+)
 from rankwise.io.known_layouts import data_lines
 from rankwise.io.source import Source
 from rankwise.io.style import Style
@@ -171,7 +178,18 @@ def read_judgments(
     source = source_of(path, style.encoding, "ratings")
     if text_form(source) == "LETOR":
         return _letor([source], None, None).to_judgments().at_least(min_rating)
-    (table,) = filled_tables([source], kinds.JUDGMENTS, parse_columns(columns), style)
+    named = parse_columns(columns)
+    if has_features_and_no_item(source, named, style):
+        tables = filled_tables([source], kinds.DOCUMENTS, named, style)
+        with suppress(InputError):  # a column of text may be the items, which is said below
+            judgments = build_documents(tables).to_judgments().at_least(min_rating)
+            note(remarks.on_lists(source, tables[0], judgments))
+            warn(
+                f"{source.name} has no item column, so an item is its row's position in its query. "
+                "If it has one, give --columns item=NAME."
+            )
+            return judgments
+    (table,) = filled_tables([source], kinds.JUDGMENTS, named, style)
     judgments = build_judgments(table, min_rating, graded=graded)
     if not len(judgments):
         raise InputError(f"{source.name} has no row that counts as a like. Lower --min-rating.")

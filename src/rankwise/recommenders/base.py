@@ -13,7 +13,7 @@ from rankwise.core.progress import track
 from rankwise.core.stored import require, require_finite
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Codes, Frame, Mask, Singles
-from rankwise.data.coerce import as_interactions, as_items
+from rankwise.data.coerce import as_ids, as_interactions, as_items
 from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
@@ -83,6 +83,8 @@ class Recommender(Model):
         vars(self).clear()
         vars(self).update(settings)
         self.history_, self.min_rating_, self.weighted_by_ = histories, None, None
+        if items is not None and (items.ids.find(histories.items) < 0).all():
+            warn("--items has none of the items that were liked. Check that the ids match.")
         self.items_ = None if items is None else items.aligned(histories.items)
         self.popularity_ = histories.item_totals()
 
@@ -194,7 +196,8 @@ class Recommender(Model):
         if data is None and users is None:
             return Audience(stored, np.arange(len(stored), dtype=np.int32))
         events = None if data is None else self.as_in_training(as_interactions(data))
-        wanted = Ids.of(users) if users is not None else events.users if events else Ids.of([])
+        wanted = events.users if events else Ids.of([])
+        wanted = wanted if users is None else as_ids(users, "user")
         trained = stored.users.find(wanted)
         if len(wanted) and (trained >= 0).all() and events is None:
             wanted = stored.users.take(trained)
@@ -214,7 +217,7 @@ class Recommender(Model):
     def similar(self, items: "IdsLike | None" = None, n: int = 20) -> Run:
         """Return a run whose queries are items: the n most like each, or like every item."""
         self.require_fitted()
-        wanted = self.catalogue if items is None else Ids.of(items)
+        wanted = self.catalogue if items is None else as_ids(items, "item")
         codes = self.catalogue.find(wanted)
         if (codes < 0).any():
             unknown = ", ".join(wanted.text.filter(codes < 0).head(5).to_list())

@@ -9,11 +9,15 @@ from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.limits import require_list_length
 from rankwise.core.ragged import group_by_row, place_in_row, row_of_each
 from rankwise.core.types import Array, Codes, Mask
+from rankwise.data.coerce import as_ids
 from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.items import Items
 from rankwise.data.run import Run
 from rankwise.recommenders.histories import Histories
 from rankwise.recommenders.selection import Barred
+
+_MOST_ENTRIES = 2**22
+_CHECK_IDS = "Check that --items has the same ids as the training data."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,8 @@ class Rules:
             return Rules(allowed, keep_seen)
         if items is None or (groups := items.aligned(catalogue).groups) is None:
             raise InputError("A cap per group needs each item's group: add --items and --group.")
+        if groups.is_null().all():
+            raise InputError(f"None of the model's items has a group. {_CHECK_IDS}")
         group = Ids.of(groups.drop_nulls()).find(groups)
         return Rules(allowed, keep_seen, group, require_list_length(max_per_group, "max_per_group"))
 
@@ -86,11 +92,8 @@ class Rules:
         return keep
 
 
-_MOST_ENTRIES = 2**22
-
-
 def _marked(catalogue: Ids, ids: IdsLike, flag: str) -> Mask:
-    codes = catalogue.find(ids)
+    codes = catalogue.find(as_ids(ids, "item"))
     if len(codes) and (codes < 0).all():
         warn(f"The model knows none of the items in {flag}.")
     marked = np.zeros(len(catalogue), np.bool_)
@@ -101,6 +104,8 @@ def _marked(catalogue: Ids, ids: IdsLike, flag: str) -> Mask:
 def _tagged(catalogue: Ids, items: Items | None, wanted: list[str]) -> Mask:
     if items is None or (tags := items.aligned(catalogue).tags) is None:
         raise InputError("Excluding a tag needs the items' tags: add --items.")
+    if not len(tags.tag):
+        raise InputError(f"None of the model's items has a tag to exclude. {_CHECK_IDS}")
     # Case is ignored, since a ban that silently misses is worse than one that catches "horror".
     names = np.array([name.casefold() for name in tags.names.text.to_list()])
     for tag in wanted:

@@ -143,8 +143,8 @@ def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> d
         wanted = named.get(role, named.get(_SAME_THING.get(role, role)))
         if wanted and (name := column_called(wanted, names)) is not None:
             roles[role] = name
-    # A column of weights keeps its usual role too, as in --weight rating --min-rating 4.
-    taken = {name for role, name in roles.items() if role != "weight"}
+    # A column of weights or groups keeps its usual role too, as in --weight rating --min-rating 4.
+    taken = {name for role, name in roles.items() if role not in ("weight", "group")}
     free = {plain(name): name for name in reversed(names) if name not in taken}
     for role, usual in kind.usual.items():
         if role not in roles and named.get(role) != "":

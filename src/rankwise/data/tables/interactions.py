@@ -107,7 +107,7 @@ def _weights(table: Table, weight: str | None) -> Singles:
             return np.ones(len(table), np.float32)
         raise InputError(
             f"{table.source} has no column {weight!r} to weigh by. "
-            "Give --weight a column's name, or count."
+            "Add the column, or train with another --weight: a column's name, or count."
         )
     values = finite_numbers(table, "weight")
     wrong = pl.Series((values < 0) | (values > np.finfo(np.float32).max))
