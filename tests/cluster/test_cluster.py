@@ -127,3 +127,10 @@ def test_training_finishes_when_a_worker_is_killed_midway(client, parts, monkeyp
         spread = cluster.fit(rw.RankALS(), parts)
     assert len(steps) == 10 and set(client.run(os.getpid).values()) != set(steps[4].values())
     assert agreement(spread.rank(), rw.RankALS().fit(rw.read_interactions(parts)).rank()) > 0.98
+
+
+def test_a_worker_that_joins_later_imports_the_package_before_any_task(client):
+    with rw.Cluster(client):
+        client.restart()
+        loaded = client.run(eval, "'rankwise.cluster' in __import__('sys').modules")
+    assert list(loaded.values()) == [True, True]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from benchmarks.rankers import measure as five_fold_means
 from rankwise.core.errors import InputError, SettingError
 from tests.rankers.samples import first_fold, ndcg, planted
 
@@ -32,12 +33,10 @@ def test_the_defaults_on_mq2008s_first_fold(kind, shared):
     assert ndcg(kind().fit(train, valid=valid), test) > 0.46
 
 
-def test_ranksvm_matches_letors_published_map(shared):
-    from benchmarks.rankers import accuracy
-
-    means = accuracy(shared / "data", [rw.RankSVM(), rw.LambdaMART()]).group_by("ranker").mean()
-    assert means["ndcg@10"].min() >= 0.49
-    assert means.filter(ranker="ranksvm")["map"].item() == pytest.approx(0.4696, abs=0.01)
+def test_five_folds_match_letors_published_map(shared):
+    means = {row["ranker"]: row for row in five_fold_means(shared / "data")}
+    assert all(float(means[ranker.kind]["ndcg@10"]) >= 0.49 for ranker in RANKERS)
+    assert float(means["ranksvm"]["map"]) == pytest.approx(0.4696, abs=0.01)
 
 
 def test_mq2008_as_a_table_with_shuffled_columns_gives_the_same_lists(ranker, shared, tmp_path):

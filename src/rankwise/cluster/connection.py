@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeAlias
 
 from rankwise.core.errors import ClusterError
@@ -81,6 +82,7 @@ def connected(address: Any, threads: int | None) -> Iterator[Workers]:
                 f"Found no Dask workers at {address}: {error}. Give a scheduler's address, such as "
                 "tcp://host:8786, or local."
             ) from error
+        _import_before_any_task(client)
         try:
             yield Workers(client)
         except distributed.KilledWorker as error:
@@ -88,6 +90,21 @@ def connected(address: Any, threads: int | None) -> Iterator[Workers]:
                 "One task ended several workers in turn, most likely by filling their memory. Give "
                 "the workers more, or cut the input into smaller files."
             ) from error
+
+
+def _import_before_any_task(client: Any) -> None:
+    """A worker unpickles on several threads, and their imports of one package can deadlock.
+
+    A plugin also reaches workers that join later, such as one that replaces a lost worker.
+    """
+    from distributed import WorkerPlugin
+
+    class Importing(WorkerPlugin):
+        def setup(self, worker: Any) -> None:
+            for package in ("cluster", "studies.diversity", "studies.forecast"):
+                import_module(f"rankwise.{package}")
+
+    client.register_plugin(Importing(), name="rankwise-imports")
 
 
 class _SendingOnce(Executor):
