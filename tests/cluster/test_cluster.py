@@ -14,13 +14,17 @@ from rankwise.io.generated import generate_ratings
 from tests.models import queries
 
 RATINGS, FILMS = generate_ratings(600, 300, 20_000)
+LOCAL = {
+    "threads_per_worker": 1,
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "silence_logs": 50,
+}
 
 
 @pytest.fixture(scope="module")
 def client():
-    local = LocalCluster(
-        2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
-    )
+    local = LocalCluster(2, **LOCAL)
     with local, Client(local, set_as_default=False) as connected:
         yield connected
 
@@ -129,8 +133,12 @@ def test_training_finishes_when_a_worker_is_killed_midway(client, parts, monkeyp
     assert agreement(spread.rank(), rw.RankALS().fit(rw.read_interactions(parts)).rank()) > 0.98
 
 
-def test_a_worker_that_joins_later_imports_the_package_before_any_task(client):
-    with rw.Cluster(client):
-        client.restart()
-        loaded = client.run(eval, "'rankwise.cluster' in __import__('sys').modules")
-    assert list(loaded.values()) == [True, True]
+def test_a_worker_that_joins_later_imports_the_package_before_any_task():
+    with LocalCluster(1, **LOCAL) as local, Client(local, set_as_default=False) as client:
+        first = set(client.nthreads())
+        with rw.Cluster(client):
+            local.scale(2)
+            client.wait_for_workers(2, timeout=120)
+            later = list(set(client.nthreads()) - first)
+            question = "'rankwise.cluster' in __import__('sys').modules"
+            assert client.submit(eval, question, workers=later).result()
