@@ -190,6 +190,16 @@ def test_letor_rows_keep_their_numbers_and_gather_by_query(content, saved):
     ]
 
 
+@pytest.mark.parametrize("place", [0, 20, 40])
+@pytest.mark.parametrize("header", [[], [["user", "item", "rating"]]])
+def test_numbers_typed_with_spaces_among_tabs_are_a_row(place, header, saved):
+    rows = [[str(100 + at), str(at % 7 + 1), str(at % 5 + 1)] for at in range(41)]
+    lines = [("  " if at == place else "\t").join(row) for at, row in enumerate(rows)]
+    text = "".join(f"{line}\n" for line in [*map("\t".join, header), *lines])
+    found = rw.read_interactions(saved(text, "mine.txt")).to_frame()
+    assert sorted(found.rows()) == [tuple(map(int, row)) for row in rows]
+
+
 def test_letor_values_equal_scikit_learns(shared):
     from sklearn.datasets import load_svmlight_file
 
@@ -207,6 +217,8 @@ def test_letor_values_equal_scikit_learns(shared):
         (rw.read_interactions, "visitor,sku,rating\n1,2,3\n", r"visitor, sku.*--columns"),
         (rw.read_interactions, "user,item,rating\n1,2,3\n1,3,good\n", r"line 3.*good"),
         (rw.read_interactions, "user,item,rating\n1,2,3\n2,2,3\n1", "line 4"),
+        (rw.read_interactions, "user,item\n" + "1,2\n" * 9 + "3;4\n", "line 11.*';'.*','"),
+        (rw.read_interactions, "user\titem\n" + "1\t2\n" * 9 + "Total 9\n", "line 11.*spaces.*tabs"),
         (rw.read_interactions, gzip.compress(b"user,item\n" + b"1,2\n" * 99)[:-9], "cut off"),
         (rw.read_interactions, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table"),
         (rw.read_interactions, LETOR, "LETOR"),

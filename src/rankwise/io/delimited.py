@@ -14,7 +14,8 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.types import Array
 from rankwise.data.tables.table import counted
-from rankwise.io.dialect import WHOLE_LINE, is_comment
+from rankwise.io.dialect import WHOLE_LINE, cells_of, is_comment, named, other_separator
+from rankwise.io.headerless import is_number
 from rankwise.io.known_layouts import with_netflix_items, with_single_spaces
 from rankwise.io.layout import Layout
 from rankwise.io.source import Source
@@ -161,6 +162,8 @@ class _Rows:
             return cells[: self.width]
         if run and len(cells) == self.width - 1 and not self._is_last(line):
             return [*cells, ""]
+        if len(cells) == 1 and (other := other_separator(cells[0], self.separator, self.width)):
+            return self._parted_otherwise(cells[0], other, line)
         remedy = (
             "The file may be cut off: copy or export it again, or complete the row."
             if len(cells) < self.width
@@ -168,6 +171,16 @@ class _Rows:
         )
         found = f"this row has {counted(len(cells), 'field')}, not {self.width}"
         raise InputError(f"{self.source.name}, line {line}: {found}. {remedy}")
+
+    def _parted_otherwise(self, row: str, other: str, line: int) -> list[str]:
+        """Spaces look like tabs to whoever adds a row by hand. Words, though, could be a remark."""
+        cells = cells_of(row, other)
+        if (other + self.separator).isspace() and all(map(is_number, cells)):
+            return cells
+        raise InputError(
+            f"{self.source.name}, line {line}: this row is parted by {named(other)}, and the table "
+            f"by {named(self.layout.separator)}. Use one separator throughout, or delete the row."
+        )
 
     def _is_last(self, line: int) -> bool:
         return self.source.ends_mid_line and line == sum(

@@ -42,6 +42,16 @@ def cells_of(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in row]
 
 
+def other_separator(line: str, separator: str, width: int) -> str | None:
+    """Return a separator other than the table's that parts this line into a whole row."""
+    others = (other for other in [*SEPARATORS, " "] if other != separator)
+    return next((other for other in others if len(cells_of(line, other)) == width), None)
+
+
+def named(separator: str) -> str:
+    return {"\t": "tabs", " ": "spaces"}.get(separator, f"'{separator}'")
+
+
 def is_comment(line: str) -> bool:
     """In a table, #7 may be an id. A hash and a space always start a comment."""
     return line.startswith("# ") or line.strip() == "#"
