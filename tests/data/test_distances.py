@@ -23,6 +23,22 @@ def test_a_pools_rows_equal_the_dense_matrix(form):
             np.testing.assert_allclose(out, np.nan_to_num(dense[members[a], members]), atol=1e-6)
 
 
+@pytest.mark.parametrize("width", [1, 3, 4, 7, 64, 3073])
+@pytest.mark.parametrize("count", [0, 1, 16, 17, 100])
+def test_vectors_of_any_width_in_a_pool_of_any_size(width, count):
+    generator = np.random.default_rng(0)
+    vectors = generator.normal(size=(40, width))
+    space, out = space_of(Items.from_vectors(vectors, Ids.of(range(40)))), np.empty(count)
+    members = generator.integers(40, size=count, dtype=np.int32)
+    unit = vectors[members] / np.linalg.norm(vectors[members], axis=1, keepdims=True)
+    pool = open_pool(space, members, count, chain_heads(space))
+    assert len(pool.tagged) == count
+    for a in range(count):
+        distances_from(pool, a, out)
+        np.testing.assert_allclose(out, 1 - unit @ unit[a], atol=1e-6)
+        assert not out[members == members[a]].any()
+
+
 @pytest.mark.parametrize("block_cells", [2**24, 100])
 @pytest.mark.parametrize("form", FORMS)
 def test_fast_products_equal_the_dense_ones(form, block_cells, monkeypatch):

@@ -218,7 +218,11 @@ def test_letor_values_equal_scikit_learns(shared):
         (rw.read_interactions, "user,item,rating\n1,2,3\n1,3,good\n", r"line 3.*good"),
         (rw.read_interactions, "user,item,rating\n1,2,3\n2,2,3\n1", "line 4"),
         (rw.read_interactions, "user,item\n" + "1,2\n" * 9 + "3;4\n", "line 11.*';'.*','"),
-        (rw.read_interactions, "user\titem\n" + "1\t2\n" * 9 + "Total 9\n", "line 11.*spaces.*tabs"),
+        (
+            rw.read_interactions,
+            "user\titem\n" + "1\t2\n" * 9 + "Total 9\n",
+            "line 11.*spaces.*tabs",
+        ),
         (rw.read_interactions, gzip.compress(b"user,item\n" + b"1,2\n" * 99)[:-9], "cut off"),
         (rw.read_interactions, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table"),
         (rw.read_interactions, LETOR, "LETOR"),

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -104,6 +105,7 @@ def test_vector_kernels_pass_on_a_generic_processor(tmp_path):
     tests = [
         f"{__file__}::test_solvers_equal_plain_solves",
         __file__.replace("_als", "_inner_product"),
+        f"{Path(__file__).parents[1]}/data/test_distances.py",
     ]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
     finished = subprocess.run(command, env=os.environ | generic, capture_output=True, text=True)

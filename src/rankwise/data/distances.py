@@ -2,7 +2,8 @@
 
 A kernel opens a `Pool` on a list, then asks for one member's distances to all the others. For
 tags, the pool chains together the members that share each tag, so that a row of distances costs
-only the overlaps that exist.
+only the overlaps that exist. For vectors, it gives each member a lane, so that no dot product
+needs a sum across lanes.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.jit import inner_kernel, kernel
+from rankwise.core.simd import LANES, TILE, gather_tile, load, store, zero
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles, for_kernel
 from rankwise.data.ids import Ids
 from rankwise.data.items import Items
@@ -39,7 +41,8 @@ class Pool(NamedTuple):
     first: Codes  # for each entry, the head of its tag's chain
     following: Codes  # the next entry in the chain, or -1
     owner: Codes
-    dense: Singles
+    dense: Singles  # a matrix: the sources' rows. Vectors: see `_in_lanes`
+    cosine: Singles  # scratch
 
 
 def space_of(items: Items, ids: Ids | None = None) -> Space:
@@ -69,9 +72,20 @@ def space_of(items: Items, ids: Ids | None = None) -> Space:
 
 def unit_rows(vectors: Singles) -> Singles:
     """Scale each row to length 1. A zero row stays zero."""
-    length = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
     unit = np.empty(vectors.shape, np.float32)
-    return np.divide(vectors, np.where(length > 0, length, 1)[:, None], out=unit)
+    _scale_rows(for_kernel(vectors, "f4"), unit)
+    return unit
+
+
+@inner_kernel
+def _scale_rows(vectors: Singles, unit: Singles) -> None:
+    for row in range(len(vectors)):
+        square = 0.0
+        for f in range(vectors.shape[1]):
+            square += np.float64(vectors[row, f]) ** 2
+        inverse = 1 / np.sqrt(square) if square > 0 else 0.0
+        for f in range(vectors.shape[1]):
+            unit[row, f] = vectors[row, f] * inverse
 
 
 @kernel
@@ -106,23 +120,57 @@ def open_pool(space: Space, members: Codes, sources: int, heads: Codes) -> Pool:
     for entry in range(entries):
         heads[tag_of[entry]] = -1
 
-    rows, width = (sources, count) if form == MATRIX else (count, space.dense.shape[1])
-    dense = np.empty((rows, width), np.float32)
-    for a in range(rows):
-        if form == MATRIX:
-            for b in range(width):
+    if form == VECTORS:
+        dense = _in_lanes(space.dense, members)
+    else:
+        dense = np.empty((sources if form == MATRIX else 0, count), np.float32)
+        for a in range(len(dense)):
+            for b in range(count):
                 dense[a, b] = space.dense[members[a], members[b]]
-        elif form == VECTORS:
-            vector = space.dense[members[a]]
-            for b in range(width):
-                dense[a, b] = vector[b]
-    return Pool(form, tagged, size, starts, first, following, owner, dense)
+    cosine = np.empty(count + LANES, np.float32)
+    return Pool(form, tagged, size, starts, first, following, owner, dense, cosine)
+
+
+@kernel
+def _in_lanes(vectors: Singles, members: Codes) -> Singles:
+    """Return a row for each `LANES` members: their first coordinates, then their second, and on."""
+    count, width = len(members), vectors.shape[1]
+    rows = np.zeros((-(-count // LANES), LANES), np.int32)
+    for a in range(count):
+        rows[a // LANES, a % LANES] = members[a]
+    length = -(-width // TILE) * TILE * LANES
+    spare = np.empty(len(rows) * length + 16, np.float32)
+    start = -np.int64(spare.ctypes.data) % 64 // 4  # so that no vector straddles two cache lines
+    lanes = spare[start : start + len(rows) * length].reshape(len(rows), length)
+    whole = width - width % TILE
+    for row in range(len(rows)):
+        for f in range(0, whole, TILE):
+            store(lanes, (row, f * LANES), gather_tile(vectors, rows, row, f))
+        for at in range(whole * LANES, length):
+            f = at // LANES
+            lanes[row, at] = vectors[rows[row, at % LANES], f] if f < width else 0
+    return lanes
+
+
+@inner_kernel
+def _cosines_with(lanes: Singles, a: int, out: Singles) -> None:
+    own = lanes[a // LANES, a % LANES :]
+    for row in range(len(lanes)):
+        # Four sums, so that no addition waits for the one before.
+        s0 = s1 = s2 = s3 = zero()
+        for step in range(lanes.shape[1] // (TILE * LANES)):
+            at = step * TILE * LANES
+            s0 += load(lanes, (row, at)) * own[at]
+            s1 += load(lanes, (row, at + LANES)) * own[at + LANES]
+            s2 += load(lanes, (row, at + 2 * LANES)) * own[at + 2 * LANES]
+            s3 += load(lanes, (row, at + 3 * LANES)) * own[at + 3 * LANES]
+        store(out, (row * LANES,), (s0 + s1) + (s2 + s3))
 
 
 @inner_kernel
 def distances_from(pool: Pool, a: int, out: Doubles) -> None:
     """Put member a's distance to each member in `out`. A pair with an untagged item gets 0."""
-    form, tagged, size, starts, first, following, owner, dense = pool
+    form, tagged, size, starts, first, following, owner, dense, cosine = pool
     count = len(tagged)
     for b in range(count):
         out[b] = 0
@@ -132,11 +180,9 @@ def distances_from(pool: Pool, a: int, out: Doubles) -> None:
         for b in range(count):
             out[b] = dense[a, b]
     elif form == VECTORS:
+        _cosines_with(dense, a, cosine)
         for b in range(count):
-            cosine = np.float32(0)
-            for f in range(dense.shape[1]):
-                cosine += dense[a, f] * dense[b, f]
-            out[b] = 1.0 - cosine
+            out[b] = 1.0 - cosine[b]
     else:
         for entry in range(starts[a], starts[a + 1]):
             link = first[entry]
