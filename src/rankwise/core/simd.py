@@ -17,7 +17,14 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 from rankwise.core.types import Singles
 
@@ -38,12 +45,20 @@ def padded(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
+def aligned(size: int, allocate: Callable[..., Singles]) -> Singles:
+    """Allocate numbers that start on a cache line, so that no vector straddles two."""
+    spare = allocate(size + 16, np.float32)
+    start = -np.int64(spare.ctypes.data) % 64 // 4
+    return spare[start : start + size]
+
+
 def aligned_zeros(*shape: int) -> Singles:
-    """Return zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    spare = np.zeros(size + 16, np.float32)
-    start = -spare.ctypes.data % 64 // 4
-    return spare[start : start + size].reshape(shape)
+    return aligned(math.prod(shape), np.zeros).reshape(shape)
+
+
+# Kernels may call these too.
+register_jitable(padded)
+register_jitable(aligned)
 
 
 class _Vector(types.Type):  # type: ignore[misc]

@@ -12,7 +12,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.jit import inner_kernel, kernel
-from rankwise.core.simd import LANES, TILE, gather_tile, load, store, zero
+from rankwise.core.simd import LANES, TILE, aligned, gather_tile, load, padded, store, zero
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles, for_kernel
 from rankwise.data.ids import Ids
 from rankwise.data.items import Items
@@ -135,13 +135,11 @@ def open_pool(space: Space, members: Codes, sources: int, heads: Codes) -> Pool:
 def _in_lanes(vectors: Singles, members: Codes) -> Singles:
     """Return a row for each `LANES` members: their first coordinates, then their second, and on."""
     count, width = len(members), vectors.shape[1]
-    rows = np.zeros((-(-count // LANES), LANES), np.int32)
+    rows = np.zeros((padded(count, LANES) // LANES, LANES), np.int32)
     for a in range(count):
         rows[a // LANES, a % LANES] = members[a]
-    length = -(-width // TILE) * TILE * LANES
-    spare = np.empty(len(rows) * length + 16, np.float32)
-    start = -np.int64(spare.ctypes.data) % 64 // 4  # so that no vector straddles two cache lines
-    lanes = spare[start : start + len(rows) * length].reshape(len(rows), length)
+    length = padded(width, TILE) * LANES
+    lanes = aligned(len(rows) * length, np.empty).reshape(len(rows), length)
     whole = width - width % TILE
     for row in range(len(rows)):
         for f in range(0, whole, TILE):
