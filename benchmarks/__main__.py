@@ -8,9 +8,25 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-RACES = ["factors", "lists", "measuring", "reading", "trees"]
-ON_GENERATED_DATA = [*RACES, "arithmetic", "memory", "growth", "startup", "serving", "cluster"]
-ON_REAL_DATA = ["diversity", "forecasts", "rankers"]
+RACES = ["factors", "fusion", "lists", "measuring", "reading", "trees"]
+ON_GENERATED_DATA = [
+    *RACES,
+    "arithmetic",
+    "forecast_speed",
+    "long_lists",
+    "rules",
+    "jobs",
+    "memory",
+    "impressions",
+    "growth",
+    "startup",
+    "serving",
+    "stalls",
+    "endurance",
+    "cluster",
+]
+ON_REAL_DATA = ["new_items", "clicks", "agreement", "diversity", "max_sum", "forecasts", "rankers"]
+ON_REAL_DATA += ["run_forecasts", "user_forecasts", "monitoring", "horizons"]
 
 
 def main():

@@ -36,10 +36,11 @@ def limit():
 def measure():
     """A like adds to half a Gram matrix and a right side, and a row takes a Cholesky solve."""
     shape, k = shapes.MOVIELENS_20M, FACTORS
-    model = rw.RankALS(factors=k, iterations=ITERATIONS).fit(shapes.nouns(shape)[0])
+    model = rw.RankALS(factors=k, iterations=ITERATIONS)
+    training = model.prepared(shapes.nouns(shape)[0], None, None)
     likes = (2 * ITERATIONS + 1) * shape.likes * (k * (k + 1) + 2 * k)
     rows = ((ITERATIONS + 1) * shape.users + ITERATIONS * shape.items) * (k**3 / 3 + 2 * k**2)
-    reached, most = (likes + rows) / timed(model.factorise).seconds, limit()
+    reached, most = (likes + rows) / timed(lambda: model.train_scorer(training)).seconds, limit()
     yield {
         "limit, GFLOP/s": most / 1e9,
         "`rankals`, GFLOP/s": reached / 1e9,

@@ -13,13 +13,18 @@ from benchmarks import peers, shapes
 from benchmarks.timing import alternately, race, timed
 from rankwise.data.distance_products import DistanceProducts
 from rankwise.data.distances import space_of
-from rankwise.diversity.regularisers import Regulariser, gentle_strength, regularised
+from rankwise.diversity.regularisers import (
+    REGULARISERS,
+    DistancePenalty,
+    gentle_strength,
+    regularised,
+)
 
 CONFIDENCE, RIDGE = 6.0, 75.0  # about what IALS chooses for this shape
 NEAR = 0.99  # of the nDCG that irspack has after ten iterations
 
 
-class Bench:
+class Workload:
     def __init__(self):
         self.whole, self.items = shapes.nouns(shapes.MOVIELENS_20M)
         self.train, test = self.whole.split(0.1)
@@ -41,35 +46,35 @@ class Bench:
         return rw.evaluate(self.test, run, "ndcg@20")["ndcg@20"]
 
 
-def rankals(bench):
-    whole = peers.matrix_of(bench.whole)
-    accuracy = bench.ndcg(rw.RankALS().fit(bench.train))
+def rankals(workload):
+    whole = peers.matrix_of(workload.whole)
+    accuracy = workload.ndcg(rw.RankALS().fit(workload.train))
     for name, fit in {"implicit": peers.fit_implicit, "irspack": peers.fit_irspack}.items():
         jobs = (
-            partial(rw.RankALS().fit, bench.whole),
+            partial(rw.RankALS().fit, workload.whole),
             partial(fit, whole, 20, 10, CONFIDENCE, RIDGE),
         )
         ours, theirs = (found.seconds for found in alternately(*jobs))
-        own = bench.ndcg(fit(bench.matrix, 20, 10, CONFIDENCE, RIDGE))
+        own = workload.ndcg(fit(workload.matrix, 20, 10, CONFIDENCE, RIDGE))
         check = f"nDCG {accuracy:.4f}; the peer's iALS {own:.4f}"
         yield race("`rankals`, 20 factors, 10 iterations", name, ours, theirs, check)
 
 
-def ials(bench):
+def ials(workload):
     def ours(iterations):
         settings = {"alpha": CONFIDENCE - 1, "regularisation": RIDGE}
-        return rw.IALS(factors=64, iterations=iterations, **settings).fit(bench.train)
+        return rw.IALS(factors=64, iterations=iterations, **settings).fit(workload.train)
 
     def irspack(iterations, steps=3):
-        return peers.fit_irspack(bench.matrix, 64, iterations, CONFIDENCE, RIDGE, steps)
+        return peers.fit_irspack(workload.matrix, 64, iterations, CONFIDENCE, RIDGE, steps)
 
     def to_the_aim(fit):
         for iterations in range(1, 16):
-            if (reached := bench.ndcg(fit(iterations))) >= aim:
+            if (reached := workload.ndcg(fit(iterations))) >= aim:
                 return timed(partial(fit, iterations), 3).seconds, iterations, reached
         return np.inf, iterations, reached
 
-    aim = NEAR * bench.ndcg(irspack(10))
+    aim = NEAR * workload.ndcg(irspack(10))
     own, peer = to_the_aim(ours), min(to_the_aim(partial(irspack, steps=s)) for s in (1, 2, 3))
     assert own[2] >= aim
     check = "nDCG {2:.4f} in {1} iterations; ".format(*own) + "the peer {2:.4f} in {1}".format(
@@ -78,18 +83,20 @@ def ials(bench):
     yield race("`ials`, 64 factors, to the same nDCG", "irspack", own[0], peer[0], check)
 
 
-def regularisers(bench):
-    plain = rw.RankALS().fit(bench.whole, items=bench.items)
+def regularisers(workload):
+    plain = rw.RankALS().fit(workload.whole, items=workload.items)
+    scorer, training = plain.pipeline_.scorer, plain.pipeline_.training_set(0, None)
     for name in ("lapdq-min", "dq-min", "plapdq-min"):
-        products = DistanceProducts(space_of(plain.items_))
-        term = Regulariser(name, products, gentle_strength(plain, name, products) / 10)
-        jobs = partial(regularised, plain, term), plain.factorise
+        method, products = REGULARISERS[name], DistanceProducts(space_of(plain.items_))
+        strength = gentle_strength(scorer, training, method, products) / 10
+        term = DistancePenalty(method, products, strength)
+        jobs = partial(regularised, scorer, training, term), partial(scorer.plan.fit, training)
         with_term, without = (found.seconds for found in alternately(*jobs, repeats=15))
         extra = f"{with_term / without - 1:+.0%} for each fit"
         yield race(f"`rankals` with `{name}`", "plain `rankals`", with_term, without, extra)
 
 
 def measure():
-    bench = Bench()
+    workload = Workload()
     for part in (rankals, ials, regularisers):
-        yield from part(bench)
+        yield from part(workload)

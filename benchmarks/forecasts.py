@@ -1,4 +1,4 @@
-"""Intervals beside MAPIE's on MQ2008, and forecasts for users beside the top score alone.
+"""The skill of forecasts on MQ2008, and their intervals beside MAPIE's.
 
 MAPIE gets the very forecasts of a forecaster that was fitted without the validation queries, and
 calibrates on those. The forecaster's own intervals never see them.
@@ -61,20 +61,19 @@ def intervals(data):
         yield row
 
 
-def users(data, name):
-    found = []
-    for train, test, _ in real.splits(data, name):
-        model = rw.Forecaster(rw.IALS(), "ndcg@20").fit(train)
-        table = beside_the_truth(model, test, "ndcg@20").join(model.rank(n=1).to_frame(), "query")
-        said, top, truth = (table[column].to_numpy() for column in ("forecast", "score", "value"))
-        covered = table["value"].is_between(table["low"], table["high"]).mean()
-        found.append(
-            [skill.kendall(said, truth), skill.kendall(top, truth), skill.r2(said, truth), covered]
-        )
-    columns = ["Kendall's τ", "the top score's τ", "R²", "90% coverage"]
-    return {"data": name} | dict(zip(columns, np.mean(found, axis=0).tolist(), strict=True))
+def skill_on_folds(data):
+    """R² over the five test folds pooled, as the forecast study has it."""
+    parts = []
+    for train, valid, test in real.mq2008_folds(data):
+        model = rw.Forecaster(rw.LambdaMART(), MEASURES).fit(train, valid=valid)
+        parts.append(beside_the_truth(model, test, MEASURES, test))
+    found = {
+        table["measure"][0]: skill.r2(table["forecast"].to_numpy(), table["value"].to_numpy())
+        for table in pl.concat(parts).partition_by("measure")
+    }
+    return {"MQ2008": "R²"} | found | {"mean": float(np.mean(list(found.values())))}
 
 
 def measure(data):
+    yield skill_on_folds(data)
     yield from intervals(data)
-    yield from (users(data, name) for name in real.SPLITS)

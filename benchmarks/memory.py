@@ -22,12 +22,15 @@ JOBS = {
         shapes.MILLION_ITEMS,
         ["rankals msd --gain 0.05", "rankals lapdq-min --strength 1e-8"],
     ),
+    "100,000 items, for a horizon": (shapes.LARGE_SHOP, ["stack msd --gain 0.05 --horizon 28d"]),
 }
 
 
 def from_file_to_lists(name, shape, choices, folder):
-    for frame, file in zip(shapes.generate(shape), ("likes.csv", "items.csv"), strict=True):
-        frame.write_csv(folder / file)
+    likes, items = shapes.generate(shape)
+    timed = any("--horizon" in choice for choice in choices)
+    (shapes.at_random_times(likes, 365) if timed else likes).write_csv(folder / "likes.csv")
+    items.write_csv(folder / "items.csv")
     for choice in choices:
         model, *method = choice.split()
         flags = ["--model", model, "--items", "items.csv", "--diversity", *method]

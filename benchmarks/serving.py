@@ -1,82 +1,97 @@
-"""Diversified top-20 lists from the real server on loopback, for MovieLens 20M's shape.
+"""Diverse top-20 lists over HTTP on loopback, beside a hand-written server with the same vectors.
 
-The clients share the machine's cores with the server. Every answer is compared with `rank`.
+The client shares the machine's cores with the server. Every answer of ours is compared with `rank`.
 """
 
-import json
-import subprocess
-import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from functools import partial
-from http.client import HTTPConnection
 
 import numpy as np
+from scipy.sparse import save_npz
 
 import rankwise as rw
-from benchmarks import shapes
+from benchmarks import peers, shapes
+from benchmarks.servers.client import ask, get, items_of, post, served, started
 
-REQUESTS = 2000
-
-
-@contextmanager
-def served(model):
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(f"{folder}/model.rw")
-        command = [sys.executable, "-m", "rankwise", "serve", f"{folder}/model.rw", "--port", "0"]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-            try:
-                ready = next(line for line in server.stderr if line.startswith("Ready"))
-                yield int(ready.strip("/\n").rpartition(":")[2])
-            finally:
-                server.terminate()
+REQUESTS, WARM_UP, CLIENTS = 2000, 100, 16
+SHOP = shapes.Shape(users=5_000, items=4_000, likes=300_000)  # about that of Online Retail
 
 
-def ask(port, requests):
-    seconds = []
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        for body, expected in requests:
-            start = time.perf_counter()
-            connection.request("POST", "/recommend", body, {"Content-Type": "application/json"})
-            answer = connection.getresponse().read()
-            seconds.append(time.perf_counter() - start)
-            assert [entry["item"] for entry in json.loads(answer)["items"]] == expected
-    return seconds
-
-
-def load(name, port, requests, clients):
-    start = time.perf_counter()
-    with ThreadPoolExecutor(clients) as pool:
-        shares = [requests[at::clients] for at in range(clients)]
-        seconds = np.concatenate(list(pool.map(partial(ask, port), shares)))
-    rate = round(len(requests) / (time.perf_counter() - start))
-    median, p99 = 1000 * np.percentile(seconds, [50, 99])
+def row(name, server, requests, expected=None, clients=1):
+    ask(server, requests[:WARM_UP])
+    cpu, start = server.cpu_seconds(), time.perf_counter()
+    replies = ask(server, requests, clients)
+    seconds, cpu = time.perf_counter() - start, server.cpu_seconds() - cpu
+    assert {reply.status for reply in replies} == {200}
+    assert expected is None or [items_of(reply) for reply in replies] == expected
+    median, p99 = 1000 * np.percentile([reply.seconds for reply in replies], [50, 99])
     return {
         "request": name,
         "clients": clients,
-        "per second": rate,
+        "per second": round(len(requests) / seconds),
         "median, ms": median,
         "p99, ms": p99,
+        "server's CPU, ms": 1000 * cpu / len(requests),
+        "memory, MB": round(server.megabytes()),
     }
 
 
-def measure():
+def save_for_the_peer(folder, data, items, factors):
+    """Ids in the generated data are row numbers, so the peer needs no table of them."""
+    np.save(f"{folder}/users.npy", factors.user_factors_)
+    np.save(f"{folder}/items.npy", factors.item_factors_)
+    save_npz(f"{folder}/likes.npz", peers.matrix_of(data), compressed=False)
+    genres = np.zeros((len(items), len(items.tags.names)), np.float32)
+    genres[np.repeat(np.arange(len(items)), np.diff(items.tags.offsets)), items.tags.tag] = 1
+    np.save(f"{folder}/genres.npy", genres)
+
+
+def factor_model(folder):
     data, items = shapes.nouns(shapes.MOVIELENS_20M)
-    varied = rw.Diversified(rw.IALS(factors=64), "msd", gain=0.1)
-    model = rw.Forecaster(varied, "ndcg@20").fit(data, items=items)
+    varied = rw.Diversified(rw.IALS(factors=64, iterations=5), "msd", gain=0.1)
+    model = rw.Forecaster(varied, "ndcg@20", folds=2, max_queries=5000).fit(data, items=items)
+    model.save(f"{folder}/model.rw")
+    save_for_the_peer(folder, data, items, model.model_.model_)
     users = np.random.default_rng(0).choice(len(data.users), REQUESTS, replace=False).tolist()
     run = model.rank(users=users)
+    lists = [run[user] for user in users]
     liked = dict(data.to_frame().group_by("user").agg("item").iter_rows())
+    # Solving for one user rounds otherwise than solving for many, which can swap two near ties.
+    histories = ({"user": [-1] * len(liked[user]), "item": liked[user]} for user in users)
+    as_new = [model.rank(history)[-1] for history in histories]
 
-    def requests(body):
-        return [(json.dumps(body(user)).encode(), run[user]) for user in users]
+    whole = [get(f"/recommend?user={user}") for user in users]
+    plain = [get(f"/recommend?user={user}&forecast=false") for user in users]
+    posted = [post("/recommend", {"history": liked[user], "forecast": False}) for user in users]
+    batches = [post("/recommend/batch", {"users": users[:100], "forecast": False})] * 100
+    with started("benchmarks.servers.handwritten", folder) as peer:
+        yield row("Hand-written: an empty route", peer, [get("/empty")] * REQUESTS)
+        yield row("Hand-written: a known user", peer, whole)
+        yield row("Hand-written: a known user", peer, whole, clients=CLIENTS)
+    with served(f"{folder}/model.rw") as server:
+        yield row("A known user", server, plain, lists)
+        yield row("A known user, with a forecast", server, whole, lists)
+        yield row("A posted history", server, posted, as_new)
+        yield row("100 users at once", server, batches)
+        yield row("A known user, one worker", server, plain * 3, lists * 3, CLIENTS)
+    with served(f"{folder}/model.rw", "--workers", 2) as server:
+        yield row("A known user, two workers", server, plain * 3, lists * 3, CLIENTS)
 
-    known = requests(lambda user: {"user": user, "forecast": False})
-    posted = requests(lambda user: {"history": liked[user], "forecast": False})
-    with served(model) as port:
-        yield load("A known user", port, known, 1)
-        yield load("A posted history", port, posted, 1)
-        yield load("A known user, with a forecast", port, requests(lambda user: {"user": user}), 1)
-        yield load("A known user", port, known, 4)
+
+def stack_for_a_horizon(folder):
+    likes, items = shapes.generate(SHOP)
+    year = np.random.default_rng(0).integers(365 * 86_400, size=len(likes))
+    log = likes.with_columns(time=1_700_000_000 + year)
+    model = rw.Diversified(rw.Stack(horizon="28d"), "msd", gain=0.05).fit(log, items=items)
+    model.save(f"{folder}/stack.rw")
+    users = list(range(REQUESTS))
+    run = model.rank(users=users)
+    with served(f"{folder}/stack.rw") as server:
+        requests = [get(f"/recommend?user={user}") for user in users]
+        yield row("`stack` for 28 days", server, requests, [run[user] for user in users])
+
+
+def measure():
+    with tempfile.TemporaryDirectory() as folder:
+        yield from factor_model(folder)
+        yield from stack_for_a_horizon(folder)

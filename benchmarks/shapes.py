@@ -1,5 +1,6 @@
 """Generated likes with the shapes of well-known data sets, long-tailed on both sides."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ class Shape(NamedTuple):
 MOVIELENS_20M = Shape(131_839, 14_474, 2_318_928)
 NETFLIX = Shape(457_107, 9_315, 14_143_088)
 MILLION_ITEMS = Shape(100_000, 1_000_000, 3_000_000)
+LARGE_SHOP = Shape(100_000, 100_000, 2_000_000)
+FIRST_DAY = datetime(2024, 1, 1)
 
 _TOPICS, _GENRES = 60, 19
 
@@ -56,6 +59,13 @@ def generate(shape: Shape, seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     tags = pl.Series(genres).arr.to_list().cast(pl.List(pl.String)).list.join("|g")
     items = pl.DataFrame({"item": np.arange(shape.items), "genres": "g" + tags})
     return pl.DataFrame({"user": user, "item": item}), items
+
+
+def at_random_times(likes: pl.DataFrame, days: int) -> pl.DataFrame:
+    """Give each like a time in so many days, and return them oldest first."""
+    seconds = np.random.default_rng(0).integers(days * 86_400, size=len(likes))
+    time = np.datetime64(FIRST_DAY, "ms") + seconds.astype("timedelta64[s]")
+    return likes.with_columns(time=pl.Series(time)).sort("time", maintain_order=True)
 
 
 def nouns(shape: Shape) -> tuple[rw.Interactions, rw.Items]:

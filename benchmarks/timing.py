@@ -13,7 +13,7 @@ _REPORTING = """
 import atexit, re, sys
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
 """
-_COMMAND = "from rankwise.cli.main import main; main(sys.argv[1:])"
+_COMMAND = "from rankwise.cli.main import main; main()"
 
 
 class Timed(NamedTuple):

@@ -56,7 +56,7 @@ def cli(tmp_path, monkeypatch):
         ):
             main([str(argument) for argument in arguments])
         finished = Finished(exited.value.code or 0, out.buffer.getvalue().decode(), err.getvalue())
-        assert finished.status == status, finished.err
+        assert status in (None, finished.status), finished.err
         return finished
 
     return run

@@ -10,14 +10,18 @@ import tempfile
 import time
 import traceback
 import warnings
+import zipfile
 from pathlib import Path
 
-PIECES = [bytes([byte]) for byte in b'\n\r\t ,;:|#"<>=-+.e09\0\xff'] + [
+PIECES = [bytes([byte]) for byte in b"\n\r\t ,;:|#\"<>[]{}()\\'=-+.e09\0\xff"] + [
     *(
         b"qid:",
         b"docid =",
         b"::",
         b"nan",
+        b"null",
+        b"[]",
+        b"{}",
         b"inf",
         b"1e999",
         b"9" * 25,
@@ -34,6 +38,7 @@ def samples(folder):
 
     import rankwise as rw
     from rankwise.io.generated import generate_documents
+    from rankwise.io.source import zstd
 
     documents = generate_documents(6, 3, length=5)[0]
 
@@ -52,6 +57,38 @@ def samples(folder):
     yield rw.read_items, b"id,vector\n1,0.5|2\n2,1|0\n"
     yield rw.read_run, b"1 Q0 a 1 2.5 run\n1 Q0 b 2 1.5 run\n2 Q0 a 1 -1 run\n"
     yield rw.read_judgments, b"1 0 a 2\n1 0 b 0\n2 0 a 1\n"
+    yield rw.read_judgments, b"1 1 204 2\n1 2 204 0\n2 1 209 -1\n"
+    yield rw.read_documents, b"1 qid:7 1:-inf # a b\n0 qid:7 3000:1 # doc_id:c\n"
+    yield rw.read_run, b"1\ta\t1\t0.5\n1\tb\t3\t0.2\n2\ta\t1\t7\n"
+    yield rw.read_run, b'{"1": {"a": 0.5, "b": 1}, "2": [["a", 2]], "3": [{"id": "c", "score": 1}]}'
+    yield (
+        rw.read_run,
+        b'{"user": 1, "items": ["a", "b"], "scores": [2, 1]}\n{"user": 2, "items": []}',
+    )
+    yield rw.read_run, b"user\trecs\n1\t[('a', 0.9), ('b', 0.5)]\n2\t[('c', 1)]\n"
+    yield rw.read_run, b"user\trecs\tscores\n1\t[a:1,b:0.5]\t[1, 2]\n2\t[c:1]\t[3]\n"
+    yield (
+        rw.read_interactions,
+        b'{"user": {"id": 1}, "data": {"sku": "a"}, "label": true, "qty": 1}\n',
+    )
+    yield rw.read_interactions, b'{"user": {"0": 1, "1": 2}, "item": {"0": 5, "1": 6}}'
+    yield (
+        rw.read_interactions,
+        b"user,item,label,qty,date,time\n1.0,1e+05,1,2,13/02/24,2:05 pm\n"
+        b"1.0,1e+05,0,1,14/02/24,3:00\n,5,0,-1,,\n",
+    )
+    yield (
+        rw.read_judgments,
+        b"user\titem\tts\n1\ta\tTue Mar 19 14:05:00 +0100 2024\n1\ta\t2024-03-09 04:15 EST\n",
+    )
+    yield rw.read_items, b"id\ttags\n1\t[{'id': 5, 'name': 'a'}]\n2\t[b, 'c']\n3\td;e\n"
+    yield rw.read_items, b'{"1": {"tags": [["a"], ["b"]]}, "2": {"tags": []}}'
+    yield rw.read_items, b'id,title,tags\n1,"a \\"b\\", c",d\n2,e,f\n'
+    yield rw.read_interactions, zstd.compress(b"user,item\n1,2\n")
+    with zipfile.ZipFile(folder / "parts.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("day=1/0.csv", "user,item\n1,2\n")
+        archive.writestr("day=2/0.csv", "user,item\n3,4\n")
+    yield rw.read_interactions, (folder / "parts.zip").read_bytes()
     for model in (rw.RankSVM(), rw.LambdaMART(trees=2, leaves=3)):
         rw.export(model.fit(documents), folder / "model.txt", to="ranklib")
         yield rank_with, (folder / "model.txt").read_bytes()

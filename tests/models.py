@@ -15,6 +15,8 @@ RECOMMENDERS = {
     "rankals": rw.RankALS(**_FACTORS),
     "ials": rw.IALS(factors=40, iterations=3),
     "ease": rw.EASE(),
+    "content": rw.Content(),
+    "stack with new items": rw.Stack(candidates=25, new_items=True, **_FACTORS),
     "stack": rw.Stack(candidates=25, **_FACTORS),
     "stack without ease": rw.Stack(candidates=25, max_memory=1e-9, **_FACTORS),
     "tilt": rw.Diversified(rw.IALS(**_FACTORS), "tilt", gain=0.03, n=10),
@@ -27,6 +29,7 @@ RANKERS = {
     "lambdamart": rw.LambdaMART(trees=10),
     "ranknet": rw.RankNet(epochs=2, width=8),
     "column": rw.ColumnRanker(column=1),
+    "ranksvm with msd": rw.Diversified(rw.RankSVM(c=1), gain=0.03, gain_of="eild@4", n=4),
 }
 FORECASTERS = {
     name: rw.Forecaster(
@@ -64,6 +67,10 @@ def queries(seed=0):
 def fit(model, **changes):
     model = model.clone(**changes)
     inner = model.model if isinstance(model, rw.Forecaster) else model
+    if isinstance(model, rw.DiversifiedRanker):
+        ids = queries().items.to_list()
+        tags = [f"topic {at % 3}" for at in range(len(ids))]
+        return model.fit(queries(), items={"item": ids, "tags": tags})
     if inner.kind in RANKERS:
         return model.fit(queries())
     return model.fit(films()[0], items=films()[1])

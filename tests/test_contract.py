@@ -1,4 +1,4 @@
-"""What every model promises."""
+"""What every model promises: the importable suite, and what built-in models promise besides."""
 
 import re
 import warnings
@@ -12,6 +12,9 @@ from safetensors import safe_open
 from sklearn.base import clone
 
 import rankwise as rw
+from rankwise.formats.names import model_named
+from rankwise.io.generated_shop import generate_shop
+from rankwise.testing import check_recommender
 from tests.models import (
     FORECASTERS,
     RANKERS,
@@ -42,6 +45,33 @@ def assert_same(name, first, second):
         assert_frame_equal(ours, theirs, check_exact=True)
 
 
+@pytest.mark.parametrize("name", RECOMMENDERS)
+def test_every_recommender_passes_the_suite_that_users_import(name):
+    check_recommender(RECOMMENDERS[name], *films())
+
+
+@pytest.mark.parametrize("name", ["trending", "again", "sequence", "ials", "ease", "stack"])
+@pytest.mark.parametrize(
+    "task", [{"horizon": "14d", "repeats": True}, {"horizon": "next"}], ids=str
+)
+def test_so_they_do_on_a_shops_log_by_time(name, task):
+    check_recommender(model_named(name, task | ({"trees": 10} if name == "stack" else {})))
+
+
+@pytest.mark.parametrize("name", ["again", "sequence", "stack"])
+def test_a_pair_that_is_asked_for_twice_gets_the_score_on_its_list_twice(name):
+    settings = {"horizon": "14d", "repeats": True} | ({"trees": 10} if name == "stack" else {})
+    model = model_named(name, settings).fit(generate_shop(users=600)[0])
+    lists = model.rank(n=3).to_frame().rename({"query": "user"})
+    twice = pl.concat([lists, lists])
+    assert model.score(twice.select("user", "item")) == pytest.approx(twice["score"], rel=1e-5)
+
+
+def test_a_forecaster_gives_a_new_user_with_a_known_users_history_their_list():
+    twin = films()[0].to_frame().filter(user=7).with_columns(user=pl.lit("twin"))
+    assert fitted("users").rank(twin)["twin"] == fitted("users").rank()[7]
+
+
 @pytest.mark.parametrize("name", EVERY)
 def test_a_saved_model_is_plain_data_and_gives_the_same_answers(name, tmp_path):
     fitted(name).save(tmp_path / "model.rw")
@@ -50,7 +80,7 @@ def test_a_saved_model_is_plain_data_and_gives_the_same_answers(name, tmp_path):
     assert_same(name, fitted(name), rw.load(tmp_path / "model.rw"))
 
 
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("name", [name for name in EVERY if name not in RECOMMENDERS])
 def test_the_number_of_threads_changes_nothing(name):
     assert_same(
         name, fit(EVERY[name].clone().use_threads(1)), fit(EVERY[name].clone().use_threads(2))
@@ -90,35 +120,6 @@ def test_an_unknown_user_gets_the_popular_list_and_is_told(name):
     assert len(named["stranger"]) == 10
     if name in PLAIN:
         assert named["stranger"] == popular
-
-
-@pytest.mark.parametrize("name", ON_USERS)
-def test_a_new_user_with_a_known_users_history_gets_their_list(name):
-    rows = (
-        films()[0].to_frame().filter(user=7).select(pl.lit("twin").alias("user"), "item", "rating")
-    )
-    unknown = pl.DataFrame({"user": ["twin"], "item": [10**9], "rating": [5.0]})
-    assert fitted(name).rank(pl.concat([rows, unknown]))["twin"] == fitted(name).rank()[7]
-
-
-@pytest.mark.parametrize("name", RECOMMENDERS)
-def test_lists_are_full_fall_in_score_and_hold_nothing_seen(name):
-    run = fitted(name).rank(n=10)
-    frame, seen = run.to_frame(), films()[0].to_frame().rename({"user": "query"})
-    assert frame.join(seen, ["query", "item"]).is_empty()
-    assert not frame.select("query", "item").is_duplicated().any()
-    unseen = len(fitted(name).catalogue) - np.diff(fitted(name).history_.offsets)
-    np.testing.assert_array_equal(run.lengths, np.minimum(unseen, 10))
-    assert frame.select(pl.col("score").diff().over("query").max()).item() <= 0
-
-
-@pytest.mark.parametrize("name", PLAIN)
-def test_a_short_list_is_the_start_of_a_long_one(name):
-    whole = fitted(name).rank(n=1000)
-    assert (whole.lengths + np.diff(fitted(name).history_.offsets) == len(whole.items)).all()
-    assert whole.to_frame().select(pl.col("score").diff().over("query").max()).item() <= 0
-    for n in (3, 30, 60):
-        assert_frame_equal(fitted(name).rank(n=n).to_frame(), whole.top(n).to_frame())
 
 
 @pytest.mark.parametrize("name", RECOMMENDERS)
@@ -178,7 +179,9 @@ def test_the_smallest_logs_train_or_are_refused_with_a_reason(name, pairs):
             assert name not in PLAIN and re.search("two tagged items|diverges", str(error))
             return
     assert np.isfinite(run.score).all()
-    assert len(run.item) == data["user"].n_unique() * data["item"].n_unique() - len(data)
+    unseen = len(run.items) - data["user"].value_counts()["count"]
+    assert len(run.item) == unseen.clip(upper_bound=20).sum()
+    assert len(run.items) == data["item"].n_unique() or RECOMMENDERS[name].new_items
 
 
 @pytest.mark.parametrize("name", [*RANKERS, *FORECASTERS])

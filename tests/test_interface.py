@@ -21,7 +21,7 @@ PROMISED = {
     "fit", "rank", "score", "predict", "similar", "vectors", "importance", "save", "clone",
     "get_params", "set_params", "summary", "around", "with_strength", "diversify", "close",
     "from_frame", "from_arrays", "from_sparse", "from_vectors", "from_matrix", "to_frame",
-    "to_judgments", "split", "likes", "concat", "top",
+    "to_judgments", "split", "likes", "concat", "top", "with_items",
 }  # fmt: skip
 
 
@@ -37,7 +37,7 @@ def arguments(name, function):
 def python_names():
     for name in rw.__all__:
         value = getattr(rw, name)
-        if inspect.isfunction(value) or hasattr(value, "fit"):
+        if inspect.isfunction(value) or hasattr(value, "clone") or name == "Cluster":
             yield from arguments(name, value)
         else:
             yield name

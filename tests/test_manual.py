@@ -3,12 +3,18 @@
 import re
 import runpy
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.data.features import Features
 from rankwise.io.generated import generate_documents, generate_ratings
+from rankwise.io.generated_clicks import generate_clicks
+from rankwise.io.generated_shop import generate_shop
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,6 +37,10 @@ def readers_files(cli):
     rw.write(rw.RankALS().fit(known).rank(n=50), "their-lists.csv")
     rw.write(held, "held-out.csv")
 
+    orders, products = generate_shop(users=150, items=80, events=3000)
+    orders.write_csv("orders.csv")
+    products.write_csv("products.csv")
+
     train, rest = generate_documents(120, 4, length=12)[0].split(0.5)
     valid, test = rest.split(0.5)
     theirs = rw.RankSVM().fit(train)
@@ -42,6 +52,14 @@ def readers_files(cli):
     rw.write(train.to_judgments(), "judged.qrels")
     rw.export(theirs, "their-model.txt", to="ranklib")
     Path("names.txt").write_text("bm25\nlength\nclicks\npagerank\n")
+
+    shop = generate_documents(80, 4, length=12)[0]
+    shop = replace(shop, features=Features(["bm25", "length", "pagerank", "age"]))
+    shop.to_frame().drop("grade").write_csv("features.csv")
+    shop.to_frame().with_columns(brand=pl.format("brand {}", pl.col("item") % 5)).write_csv(
+        "shop.csv"
+    )
+    generate_clicks(shop, shop.values[:, 0], 1 / np.arange(1, 9)).write_csv("clicks.csv")
 
 
 @pytest.mark.parametrize(

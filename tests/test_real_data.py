@@ -88,7 +88,9 @@ def test_forecasts_on_mq2008s_first_fold(shared):
     model = rw.Forecaster(rw.LambdaMART()).fit(train, valid=valid)
     truth = rw.evaluate(test, model.rank(test), "ndcg@10").per_query()
     table = truth.join(model.predict(test, below=0.3), "query")
-    assert 0.87 <= table["value"].is_between(table["low"], table["high"]).mean() <= 0.96
+    coverage = table["value"].is_between(table["low"], table["high"]).mean()
+    # One fold is only 156 queries. The benchmark has the coverage over all five.
+    assert abs(coverage - 0.9) <= 2 * (0.9 * 0.1 / table.height) ** 0.5
     assert ((table["forecast"] - table["value"]) ** 2).mean() < table["value"].var()
     failed = (table["value"] < 0.3).to_numpy()
     assert np.mean((table["chance_below"].to_numpy() - failed) ** 2) < failed.var()

@@ -4,13 +4,19 @@ A folder of them is written once, by `python -m tests.test_stored_formats`, and 
 """
 
 import json
+import subprocess
+import sys
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import rankwise as rw
 from rankwise.core.stored import Stored
+from rankwise.diversity import RERANKERS
 from rankwise.forecast.methods import METHODS, NETWORKS
 from rankwise.io.container import FORMAT_VERSION, read_container
 
@@ -49,15 +55,24 @@ def test_an_old_file_gives_its_old_answers(path):
     assert answers(rw.load(path)) == {k: pytest.approx(v, abs=1e-4) for k, v in expected.items()}
 
 
+@pytest.mark.parametrize(
+    "name", ["format-1/stack", "format-2/stack", "format-2/stack-for-a-horizon"]
+)
+def test_parts_that_are_imported_late_open_in_a_fresh_process(name):
+    path = HERE / f"{name}.rw"
+    code = "import sys, rankwise; print(rankwise.load(sys.argv[1]).rank(n=3, users=['u0'])['u0'])"
+    printed = subprocess.run([sys.executable, "-c", code, path], capture_output=True, text=True)
+    assert printed.stdout.strip() == str(rw.load(path).rank(n=3, users=["u0"])["u0"])
+
+
 def test_every_kind_of_part_is_in_some_file():
     stored = "".join(json.dumps(read_container(path)[0]) for path in FILES)
     own = [kind for kind, part in Stored.kinds.items() if part.__module__.startswith("rankwise")]
+    own.remove("custom")  # it holds a user's code, and refuses to be saved
     assert [kind for kind in own if f'"kind": "{kind}"' not in stored] == []
 
 
 def small_models(folder):
-    import polars as pl
-
     from rankwise.io.generated import generate_documents, generate_ratings
 
     def shop(users, ratings):
@@ -105,6 +120,49 @@ def small_models(folder):
     yield "forecast-users", rw.Forecaster(rw.Popular(), method="nqc").fit(ratings)
     run = documents.ranked_by(documents.values[:, 0])
     yield "forecast-run", rw.Forecaster(method="wig").fit(run=run, truth=documents.to_judgments())
+    yield from shop_models(folder)
+    yield from search_models(documents, films)
+
+
+def shop_models(folder):
+    from rankwise.io.generated_shop import generate_shop
+
+    log, products = generate_shop(users=90, items=24, events=1500, days=90)
+    log = log.with_columns(user=pl.format("u{}", pl.col("user") - 1))
+    events = rw.Interactions.from_frame(log, events="view=1,cart=3,purchase=10", hide="purchase")
+    items, few = rw.Items.from_frame(products, text="title"), {"factors": 3}
+    for model in (rw.Trending(), rw.Sequential(), rw.Content(new_items=True)):
+        yield model.kind, model.fit(events, items=items)
+    stack = rw.Stack(horizon="14d", repeats=True, new_items=True, trees=3, **few)
+    yield "stack-for-a-horizon", stack.fit(log, items=items)
+    again, small = rw.Again(horizon="14d"), {"trees": 2, "draws": 2}
+    yield "forecast-again", rw.Forecaster(again, method_settings=small).fit(log)
+    printed = rw.RankALS(item_step="printed", **few).fit(log, items=products)
+    yield "rankals-printed", printed
+    for method in RERANKERS:
+        yield f"{method}-by-gain", rw.Diversified.around(printed, method, gain=0.02, n=3)
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        rw.export(printed, "vectors", to="vectors")
+        imported = rw.ImportedVectors("vectors").fit(log)
+    yield "vectors", imported
+
+
+def search_models(documents, films):
+    yield (
+        "diversified-ranker",
+        rw.Diversified(rw.RankSVM(), strength=0.2, n=3).fit(documents, items=films),
+    )
+    rng = np.random.default_rng(0)
+    kind = rng.integers(5, size=600)
+    rows = {
+        "query": np.arange(600) // 6,
+        "grade": kind % 2,
+        "1": rng.random(600),
+        "2": rng.random(600),
+        "3": kind,
+    }
+    graded = rw.Documents.from_frame(rows, categorical="3")
+    yield "categorical", rw.LambdaMART(trees=2, monotone={"1": "up"}).fit(graded)
 
 
 if __name__ == "__main__":

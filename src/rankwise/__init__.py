@@ -9,15 +9,19 @@ from rankwise.core.version import __version__
 if TYPE_CHECKING:
     from rankwise.cluster import Cluster
     from rankwise.core.errors import RankwiseError, RankwiseWarning
+    from rankwise.data.clicks import ClickLog
     from rankwise.data.documents import Documents
+    from rankwise.data.events import Events
     from rankwise.data.interactions import Interactions
     from rankwise.data.items import Items
     from rankwise.data.judgments import Judgments
     from rankwise.data.run import Run
-    from rankwise.diversity import Diversified, diversify, diversify_list
+    from rankwise.diversity import Diversified, DiversifiedRanker, diversify, diversify_list
     from rankwise.forecast import Forecaster
     from rankwise.formats.exporting import export
     from rankwise.formats.loading import load
+    from rankwise.fusion import fuse, learn_fusion
+    from rankwise.io.clicks import read_clicks
     from rankwise.io.datasets import fetch_dataset
     from rankwise.io.readers import (
         read_documents,
@@ -28,45 +32,122 @@ if TYPE_CHECKING:
         read_run,
     )
     from rankwise.io.writers import write
+    from rankwise.measures.custom import define_measure
     from rankwise.measures.evaluation import evaluate
     from rankwise.rankers import ColumnRanker, LambdaMART, RankNet, RankSVM
-    from rankwise.recommenders import EASE, IALS, Popular, RankALS, Stack
+    from rankwise.recommenders import (
+        EASE,
+        IALS,
+        Again,
+        Content,
+        CustomRecommender,
+        Histories,
+        ImportedVectors,
+        Popular,
+        RankALS,
+        Scorer,
+        Sequential,
+        Stack,
+        Trending,
+    )
     from rankwise.serve import create_app
+    from rankwise.studies.backtest import backtest
     from rankwise.studies.diversity import study_diversity
     from rankwise.studies.forecast import study_forecast
+    from rankwise.studies.monitoring import monitor, read_served_log
     from rankwise.tuning import tune
 
 __all__ = [
-    "EASE", "IALS", "Cluster", "ColumnRanker", "Diversified", "Documents", "Forecaster",
-    "Interactions", "Items", "Judgments", "LambdaMART", "Popular", "RankALS", "RankNet", "RankSVM",
-    "RankwiseError", "RankwiseWarning", "Run", "Stack", "__version__", "create_app", "diversify",
-    "diversify_list", "evaluate", "export", "fetch_dataset", "load", "read_documents",
-    "read_interactions", "read_items", "read_judgments", "read_letor", "read_run",
-    "study_diversity", "study_forecast", "tune", "write",
-]  # fmt: skip
+    "EASE",
+    "IALS",
+    "Again",
+    "ClickLog",
+    "Cluster",
+    "ColumnRanker",
+    "Content",
+    "CustomRecommender",
+    "Diversified",
+    "DiversifiedRanker",
+    "Documents",
+    "Events",
+    "Forecaster",
+    "Histories",
+    "ImportedVectors",
+    "Interactions",
+    "Items",
+    "Judgments",
+    "LambdaMART",
+    "Popular",
+    "RankALS",
+    "RankNet",
+    "RankSVM",
+    "RankwiseError",
+    "RankwiseWarning",
+    "Run",
+    "Scorer",
+    "Sequential",
+    "Stack",
+    "Trending",
+    "__version__",
+    "backtest",
+    "create_app",
+    "define_measure",
+    "diversify",
+    "diversify_list",
+    "evaluate",
+    "export",
+    "fetch_dataset",
+    "fuse",
+    "learn_fusion",
+    "load",
+    "monitor",
+    "read_clicks",
+    "read_documents",
+    "read_interactions",
+    "read_items",
+    "read_judgments",
+    "read_letor",
+    "read_run",
+    "read_served_log",
+    "study_diversity",
+    "study_forecast",
+    "tune",
+    "write",
+]
 
 # Each name is imported when first used, so that the command starts quickly.
 _HOMES = {
     "cluster": "Cluster",
     "core.errors": "RankwiseError RankwiseWarning",
+    "data.clicks": "ClickLog",
     "data.documents": "Documents",
+    "data.events": "Events",
     "data.interactions": "Interactions",
     "data.items": "Items",
     "data.judgments": "Judgments",
     "data.run": "Run",
-    "diversity": "Diversified diversify diversify_list",
+    "diversity": "Diversified DiversifiedRanker diversify diversify_list",
     "forecast": "Forecaster",
     "formats.exporting": "export",
     "formats.loading": "load",
+    "fusion": "fuse learn_fusion",
+    "io.clicks": "read_clicks",
     "io.datasets": "fetch_dataset",
     "io.readers": "read_documents read_interactions read_items read_judgments read_letor read_run",
     "io.writers": "write",
+    "measures.custom": "define_measure",
     "measures.evaluation": "evaluate",
     "rankers": "ColumnRanker LambdaMART RankNet RankSVM",
-    "recommenders": "EASE IALS Popular RankALS Stack",
+    "recommenders": "EASE IALS Popular RankALS Stack Trending Again Sequential ImportedVectors",
+    "recommenders.content": "Content",
+    "recommenders.custom": "CustomRecommender",
+    "recommenders.histories": "Histories",
+    "recommenders.scorer": "Scorer",
     "serve": "create_app",
+    "studies.backtest": "backtest",
     "studies.diversity": "study_diversity",
     "studies.forecast": "study_forecast",
+    "studies.monitoring": "monitor read_served_log",
     "tuning": "tune",
 }
 

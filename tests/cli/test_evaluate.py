@@ -86,7 +86,7 @@ def test_a_feature_table_with_no_items_judges_its_own_run(cli, features):
 
 
 @pytest.mark.parametrize(
-    "text", ["query,sku,grade,n\na,x,1,1\nb,y,0,1\n", "query,grade,1\n7,0,1\n7,2,3\n"]
+    "text", ["query,thing,grade,n\na,x,1,1\nb,y,0,1\n", "query,grade,1\n7,0,1\n7,2,3\n"]
 )
 def test_judgments_whose_items_may_have_another_name_are_refused(cli, text):
     Path("judged.csv").write_text(text)

@@ -122,6 +122,16 @@ def test_the_help_loads_nothing_heavy():
     assert "typer" in loaded.split() and not {"numpy", "polars", "numba"} & set(loaded.split())
 
 
+def test_plain_lists_load_no_rankers_and_no_measures(shop):
+    code = (
+        "import atexit, sys; from rankwise.cli.main import main\n"
+        "atexit.register(lambda: print(*sys.modules)); main(['rank', 'm.rw', '--out', 'one.csv'])"
+    )
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert Path("one.csv").exists() and "rankwise.recommenders" in loaded.split()
+    assert not {"rankwise.rankers", "rankwise.measures", "sklearn"} & set(loaded.split())
+
+
 def test_a_ban_that_could_match_no_item_is_refused(cli, shop):
     films = shop[1].rename({shop[1].columns[0]: "item"})
     films.with_columns(item="i" + pl.col("item").cast(str), seller=1).write_csv("other.csv")
@@ -147,3 +157,14 @@ def test_a_filter_may_be_a_frame_or_a_noun(shop, form):
     assert model.rank(users=given, exclude=given, n=2)[5] == plain[1:]
     assert model.rank(users=given, only=given)[5] == plain[:1]
     assert model.similar(given, 2)[plain[0]] == model.similar(plain[:1], 2)[plain[0]]
+
+
+def test_a_model_is_retrained_in_place(cli, shop):
+    before = rw.load("m.rw")
+    pl.concat([shop[0], shop[0][:30].with_columns(pl.col("user") + 900)]).write_csv("more.csv")
+    again = ["train", "more.csv", "--min-rating", 3, "--previous", "m.rw", "--out", "m.rw"]
+    assert "previous model is ials" in cli(*again, "--model", "ease", status=2).err
+    assert "--tune" in cli(*again, *SMALL, "--tune", status=2).err
+    assert "starts from what it learned" in cli(*again, "--model", "ials").err
+    after = rw.load("m.rw")
+    assert after.chosen_ == before.chosen_ and len(after.history_) > len(before.history_)

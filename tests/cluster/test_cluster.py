@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +10,20 @@ import pytest
 from distributed import Client, LocalCluster
 
 import rankwise as rw
-from rankwise.cluster import shards
+from rankwise.cluster import shards, training
+from rankwise.cluster.connection import Workers
+from rankwise.cluster.files import FileFormat
 from rankwise.cluster.sides import ClusterSides
+from rankwise.data.reading import Reading
+from rankwise.io.finding import files_of
 from rankwise.io.generated import generate_ratings
+from rankwise.io.generated_shop import generate_shop
+from rankwise.io.style import Style
+from rankwise.studies.cells import fingerprint
 from tests.models import queries
 
 RATINGS, FILMS = generate_ratings(600, 300, 20_000)
+SHOP, PRODUCTS = generate_shop(300, 120, 9000)
 LOCAL = {
     "threads_per_worker": 1,
     "host": "127.0.0.1",
@@ -24,7 +34,7 @@ LOCAL = {
 
 @pytest.fixture(scope="module")
 def client():
-    local = LocalCluster(2, **LOCAL)
+    local = LocalCluster(n_workers=2, **LOCAL)
     with local, Client(local, set_as_default=False) as connected:
         yield connected
 
@@ -37,6 +47,27 @@ def parts(tmp_path_factory):
     for day, part in enumerate(rows.iter_slices(4100)):
         (folder / f"day={day}").mkdir()
         part.write_parquet(folder / f"day={day}/part.parquet")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """A log in no order, with ratings, a bot, rows with no time, guests, and an empty part."""
+    folder, rng = tmp_path_factory.mktemp("shop"), np.random.default_rng(0)
+    rows = pl.concat(
+        [
+            SHOP,
+            *[SHOP[:1].with_columns(user=pl.lit(999, pl.Int64), event=pl.lit("purchase"))] * 3000,
+        ]
+    )
+    rows = rows.sample(fraction=1, shuffle=True, seed=0)
+    rows = rows.with_columns(rating=rng.integers(1, 6, rows.height))
+    rows = rows.with_columns(
+        pl.when(pl.int_range(pl.len()) % 500 > 0).then("time"),
+        pl.when(pl.int_range(pl.len()) % 700 > 1).then("user"),
+    )
+    for number, part in enumerate([rows[:0], *rows.iter_slices(4100)]):
+        part.write_parquet(folder / f"part-{number}.parquet")
     return folder
 
 
@@ -67,13 +98,126 @@ def test_two_workers_give_one_machines_lists(client, parts, model, weight, tmp_p
     assert agreement(rw.load(tmp_path / "model.rw").rank(exclude_tags="Drama"), listed) > 0.999
 
 
-def test_no_worker_is_given_all_the_interactions(client, parts):
-    from rankwise.cluster.connection import Workers
-    from rankwise.io.finding import files_of
-    from rankwise.io.style import Style
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+@pytest.mark.parametrize(
+    ("task", "reading"),
+    [
+        ({"horizon": "28d", "repeats": True}, {"weight": "count"}),
+        ({"horizon": "next"}, {"events": "view=1,cart=3,purchase=10", "hide": "purchase"}),
+        ({"horizon": "14d"}, {"weight": "rating", "min_rating": 3}),
+        ({"repeats": True}, {"events": "cart=1,purchase=4"}),
+    ],
+    ids=str,
+)
+def test_windows_repeats_and_event_weights_are_as_on_one_machine(
+    client, shop, task, reading, tmp_path
+):
+    model = rw.IALS(factors=8, **task)
+    alone = model.clone().fit(rw.read_interactions(shop, **reading))
+    new = SHOP[-200:].with_columns(pl.col("user") + 250, rating=4)
+    with rw.Cluster(client) as cluster:
+        cluster.fit(model, shop, **reading).save(tmp_path / "model.rw")
+        spread = rw.load(tmp_path / "model.rw")
+        with_new_events = cluster.rank(spread, new)
+    assert spread.pipeline_.reading == alone.pipeline_.reading
+    assert fingerprint(spread.history_) == fingerprint(alone.history_)
+    assert agreement(spread.rank(), alone.rank()) > 0.99
+    assert agreement(with_new_events, alone.rank(new)) > 0.99
+    assert spread.rank(users=["stranger"])["stranger"] == alone.rank(users=["stranger"])["stranger"]
 
-    reading = shards.Reading(None, None, None, Style.of())
-    found = shards.read_shards(Workers(client), list(map(str, files_of(parts))), reading, None)
+
+def test_the_command_passes_event_types_on_and_says_what_the_workers_found(
+    client, shop, cli, monkeypatch
+):
+    monkeypatch.setattr(training, "MOST_EVENTS_HELD", 5000)
+    flags = ["--events", "view=1,purchase=5", "--hide", "purchase", "--horizon", "28d"]
+    train = ["train", shop, "--model", "ials", "--set", "factors=8", *flags, "--out"]
+    said = cli(*train, "spread.rw", "--cluster", client.scheduler.address).err
+    for remark in ("does not name: cart", "guests", "have no time", "limited: 999"):
+        assert remark in said
+    cli(*train, "alone.rw")
+    assert agreement(rw.load("spread.rw").rank(), rw.load("alone.rw").rank()) > 0.99
+
+
+@pytest.mark.parametrize("model", [rw.Again(), rw.Sequential(), rw.Trending()], ids=repr)
+def test_models_that_go_by_time_rank_on_a_cluster(client, model):
+    model = model.clone(horizon="28d").fit(SHOP)
+    rules = {"pin": [{"user": 300, "item": 5, "position": 2}], "exclude": [1, 2]}
+    with rw.Cluster(client) as cluster:
+        assert cluster.rank(model, **rules).to_frame().equals(model.rank(**rules).to_frame())
+
+
+def test_new_items_get_vectors_as_on_one_machine(client, tmp_path):
+    known = SHOP.filter(pl.col("item") > 20)
+    for number, part in enumerate(known.iter_slices(4100)):
+        part.write_parquet(tmp_path / f"{number}.parquet")
+    model = rw.IALS(factors=8, new_items=True)
+    with rw.Cluster(client) as cluster:
+        spread = cluster.fit(model, tmp_path, items=PRODUCTS)
+    alone = model.fit(known, items=PRODUCTS)
+    assert agreement(*(each.rank(n=5, only=range(1, 21)) for each in (spread, alone))) > 0.95
+
+
+def test_a_backtest_on_a_cluster_gives_one_machines_table(client, shop, cli):
+    command = ["backtest", shop, "--model", "ease", "--horizon", "28d", "--windows", 2, "--repeats"]
+    assert cli(*command, "--cluster", client.scheduler.address).out == cli(*command).out
+
+
+def test_what_a_cluster_cannot_train_is_refused_before_it_starts(cli, shop, monkeypatch):
+    monkeypatch.delattr(rw.Cluster, "__init__")
+    command = ["train", shop, "--model", "sequence", "--cluster", "local", "--out", "m.rw"]
+    assert "trains ials and rankals, not sequence" in cli(*command, status=2).err
+
+
+@pytest.mark.parametrize(("label", "likes"), [("clicked", 2), ("liked", 1)])
+def test_a_view_in_a_later_file_leaves_a_click_as_on_one_machine(client, tmp_path, label, likes):
+    (tmp_path / "1.csv").write_text(f"user,item,{label},time\n1,a,1,1\n2,b,1,2\n")
+    (tmp_path / "2.csv").write_text(f"user,item,{label},time\n1,a,0,5\n2,a,0,6\n")
+    spread = rw.Cluster(client).fit(rw.RankALS(factors=1), tmp_path)
+    alone = rw.RankALS(factors=1).fit(rw.read_interactions(tmp_path))
+    assert spread.history_.like_count == alone.history_.like_count == likes
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "reading"),
+    [
+        ("rating", [5, 5, 5, 5, 1], {"min_rating": 3, "columns": "liked=clicked"}),
+        ("event", ["buy", "buy", "view", "buy", "dislike"], {}),
+    ],
+)
+def test_a_later_dislike_takes_back_a_click_but_a_view_does_not(
+    client, tmp_path, column, cells, reading
+):
+    rows = {"user": [1, 2, 1, 3, 2], "item": list("abacb"), "clicked": [1, 1, 0, 1, 1]}
+    log = pl.DataFrame(rows | {column: cells, "time": range(5)})
+    log[:2].write_csv(tmp_path / "1.csv")
+    log[2:].write_csv(tmp_path / "2.csv")
+    spread = rw.Cluster(client).fit(rw.RankALS(factors=1), tmp_path, **reading)
+    alone = rw.RankALS(factors=1).fit(rw.read_interactions(tmp_path, **reading))
+    assert spread.history_.items.to_list() == alone.history_.items.to_list() == ["a", "c"]
+
+
+@pytest.mark.parametrize(("task", "hints"), [([], 2), (["--horizon", "1", "--repeats"], 0)])
+def test_a_task_is_suggested_as_on_one_machine(client, cli, task, hints):
+    log = pl.DataFrame({"user": [1, 2, 1, 2, 1], "item": list("abbca"), "time": range(5)})
+    log[:2].write_csv("1.csv")
+    log[2:].write_csv("2.csv")
+    train = ["train", "1.csv", "2.csv", "--model", "rankals", "--set", "factors=1", *task]
+    for where in [["--out", "a.rw"], ["--out", "b.rw", "--cluster", client.scheduler.address]]:
+        said = cli(*train, *where).err
+        assert said.count("The log has times") + said.count("20% of the rows are repeats") == hints
+
+
+def test_a_horizon_needs_times(client, tmp_path):
+    for name in "ab":
+        SHOP.drop("time").write_parquet(tmp_path / f"{name}.parquet")
+    with rw.Cluster(client) as cluster, pytest.raises(rw.RankwiseError, match="--columns time="):
+        cluster.fit(rw.IALS(horizon="7d"), tmp_path)
+
+
+def test_no_worker_is_given_all_the_interactions(client, parts):
+    form = FileFormat(Reading(), None, Style.of())
+    found = shards.read_shards(Workers(client), list(map(str, files_of(parts))), form)
     sizes = [len(part.result().item) for part in found.parts]
     assert sum(sizes) == len(RATINGS) and max(sizes) < 0.55 * len(RATINGS)
 
@@ -134,11 +278,37 @@ def test_training_finishes_when_a_worker_is_killed_midway(client, parts, monkeyp
 
 
 def test_a_worker_that_joins_later_imports_the_package_before_any_task():
-    with LocalCluster(1, **LOCAL) as local, Client(local, set_as_default=False) as client:
+    with LocalCluster(n_workers=1, **LOCAL) as local, Client(local, set_as_default=False) as client:
         first = set(client.nthreads())
         with rw.Cluster(client):
             local.scale(2)
             client.wait_for_workers(2, timeout=120)
-            later = list(set(client.nthreads()) - first)
+            [later] = set(client.nthreads()) - first
             question = "'rankwise.cluster' in __import__('sys').modules"
             assert client.submit(eval, question, workers=later).result()
+
+
+def test_losing_the_only_worker_is_said_and_then_fails_with_the_cause(parts, monkeypatch):
+    plain_step = ClusterSides.solve_items
+
+    def step(*arguments):
+        worker.kill()
+        return plain_step(*arguments)
+
+    monkeypatch.setattr(ClusterSides, "solve_items", step)
+    with LocalCluster(n_workers=0, **LOCAL) as local:
+        # With no nanny, nothing starts it again.
+        flags = ["--no-nanny", "--no-dashboard", "--host", "127.0.0.1", "--nthreads", "1"]
+        flags += ["--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", "dask", "worker", local.scheduler_address, *flags]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as worker:
+            try:
+                local.wait_for_workers(1, timeout=120)
+                with (
+                    rw.Cluster(local.scheduler_address, patience=1) as cluster,
+                    pytest.warns(rw.RankwiseWarning, match="is gone. Waiting 1 s for another"),
+                    pytest.raises(rw.RankwiseError, match=r"was lost, and none joined in 1 s"),
+                ):
+                    cluster.fit(rw.RankALS(), parts)
+            finally:
+                worker.kill()

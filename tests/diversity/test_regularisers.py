@@ -5,7 +5,7 @@ import rankwise as rw
 from rankwise.data.distance_products import DistanceProducts
 from rankwise.data.distances import space_of
 from rankwise.diversity import REGULARISERS
-from rankwise.diversity.regularisers import Regulariser
+from rankwise.diversity.regularisers import DistancePenalty
 from rankwise.measures.distance import ild
 from tests.models import films
 from tests.recommenders import als_twins as twin
@@ -27,7 +27,7 @@ def dense_term(name, distance):
 def test_each_push_is_half_the_gradient_by_finite_differences(name, form):
     rng, (items, distance) = np.random.default_rng(0), random_items(14, form)
     p, q, term = rng.normal(size=(5, 3)), rng.normal(size=(14, 3)), dense_term(name, distance)
-    push = Regulariser(name, DistanceProducts(space_of(items)), 0.3).push(q)
+    push = DistancePenalty(REGULARISERS[name], DistanceProducts(space_of(items)), 0.3).gradient(q)
     by_items = twin.finite_difference(lambda x: 0.3 * term(p, x), q)
     np.testing.assert_allclose(-2 * push.on_items(p.T @ p), by_items, atol=1e-4)
     pull, by_users = push.pull, twin.finite_difference(lambda x: 0.3 * term(x, q), p)
@@ -40,7 +40,7 @@ def test_a_regularised_fit_equals_its_twin(name):
     plain = rw.RankALS(factors=4, iterations=3, regularisation=1.0, importance=0)
     model = rw.Diversified(plain, name, strength=0.02).fit(data, items=items).model_
     q, s, term = (
-        model.starting_factors().astype(float),
+        model.scorer_.plan.start(model.history_).astype(float),
         np.full(50, 1 / 50),
         dense_term(name, distance),
     )

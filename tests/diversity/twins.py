@@ -81,3 +81,18 @@ def calibrated(scores, shares, profile, strength, n, smoothing=0.01):
         return [(1 - strength) * r[a] - strength * divergence(picks, a) for a in left]
 
     return greedy(len(r), n, worth)
+
+
+def msd_for_the_top(r, distance, strength, n, gain_of):
+    d, top = np.nan_to_num(distance), int(gain_of.partition("@")[2])
+
+    def worth(left, picks):
+        apart = d[left][:, picks].sum(1)
+        if gain_of.startswith("eild"):
+            return r[left] + strength * top / 2 * apart / max(len(picks), 1)
+        return r[left] + strength * apart * (len(picks) < top)
+
+    picks = greedy(len(r), n, worth)
+    plain = list(range(len(picks)))
+    new = np.nan_to_num(plain_ild(picks[:top], distance), nan=-1)
+    return plain if new < plain_ild(plain[:top], distance) - 1e-12 else picks

@@ -65,3 +65,14 @@ def test_a_forecaster_with_no_skill_says_so_whenever_it_is_used(tmp_path):
         rw.Forecaster(rw.RankSVM(c=1)).fit(noise).save(tmp_path / "weak.rw")
     with pytest.warns(rw.RankwiseWarning, match="does not beat the mean"):
         rw.load(tmp_path / "weak.rw").predict(documents)
+
+
+@pytest.mark.parametrize("n", [1, 3, 7])
+def test_a_list_that_is_sent_cut_short_gets_the_forecast_of_that_list(n):
+    new, model = generate_documents(2000, seed=1)[0], trained()
+    truth = rw.evaluate(new, model.rank(new, n), ["ndcg@10", "p@5"]).per_query()
+    said = model.predict_scored(new, model.model_.score(new), n)
+    for at, measure in enumerate(said.measures):
+        real = truth.filter(measure=measure)["value"].to_numpy()
+        assert said.forecast[:, at].mean() == pytest.approx(real.mean(), abs=0.03)
+        assert np.mean((said.low[:, at] <= real) & (real <= said.high[:, at])) > 0.86

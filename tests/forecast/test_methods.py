@@ -7,22 +7,28 @@ from polars.testing import assert_frame_equal
 
 import rankwise as rw
 from rankwise.forecast import skill
-from rankwise.forecast.lists import Aim
+from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods import NETWORKS, THESIS, method_named
+from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
+from rankwise.forecast.methods.pooling import Pooling
+from rankwise.forecast.predictor import fit_and_check
 from rankwise.forecast.robustness import cluster_table
-from rankwise.forecast.signals import score_signals
+from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.sources.queries import examples_of
+from rankwise.forecast.target import TargetMeasures
 from rankwise.io.generated import generate_documents
 from tests.models import fitted, queries
 
 pytestmark = pytest.mark.filterwarnings("ignore:The forecaster does not beat")
+
+NO_SKILL = 0.01
 
 
 @cache
 def planted(count, seed):
     documents, difficulty = generate_documents(count, seed=seed)
     score = documents.values[:, 0].astype(float)
-    return examples_of(documents, score, Aim(["ndcg@10"], "default", 4.0)), difficulty
+    return examples_of(documents, score, TargetMeasures(["ndcg@10"], "default", 4.0)), difficulty
 
 
 @pytest.mark.parametrize("name", ["blend", *THESIS])
@@ -32,13 +38,32 @@ def test_the_defaults_learn_a_planted_difficulty(name):
     assert np.corrcoef(forecast, difficulty)[0, 1] < -0.8
 
 
+def skill_on_shuffled_targets(name):
+    """The blend's expected measure learns from the grades, which stay, and must get no weight."""
+    train = planted(600, 0)[0]
+    shuffled = replace(train, target=np.random.default_rng(0).permutation(train.target))
+    settings = {"epochs": 8} if name in NETWORKS else {}
+    checked, forecast = fit_and_check(method_named(name, None, settings), shuffled)
+    return skill.r2(forecast[:, 0], checked.target[:, 0])
+
+
 @pytest.mark.parametrize("name", ["blend", *THESIS])
 def test_shuffled_targets_give_no_skill(name):
-    train, test = planted(1500, 0)[0], planted(500, 1)[0]
-    shuffled = replace(train, target=np.random.default_rng(0).permutation(train.target))
-    forecast = method_named(name, None, {"threads": 1}).fit(shuffled).predict(test.lists)[:, 0]
-    # The blend's expected measure learns from the grades, and must be given no weight.
-    assert skill.r2(forecast, test.target[:, 0]) < 0.15
+    assert skill_on_shuffled_targets(name) < NO_SKILL
+
+
+@pytest.mark.parametrize("name", ["blend", "lightgbm"])
+def test_the_shuffled_targets_do_show_a_planted_leak(name, monkeypatch):
+    plain_take = JudgedLists.take
+
+    def leaking(self, lists):
+        """Every second held-out list slips into the four fifths that train."""
+        if lists.dtype == bool and lists.mean() > 0.5:
+            lists = lists | (np.arange(len(lists)) % 2 == 0)
+        return plain_take(self, lists)
+
+    monkeypatch.setattr(JudgedLists, "take", leaking)
+    assert skill_on_shuffled_targets(name) > NO_SKILL
 
 
 @pytest.mark.parametrize("name", ["blend", *THESIS])
@@ -64,7 +89,7 @@ def test_what_lies_in_the_padding_changes_no_output(name):
         )
 
 
-def test_the_score_predictors_equal_their_definitions():
+def test_the_shifted_predictors_equal_their_definitions():
     scores = np.sort(np.random.default_rng(0).normal(size=25))[::-1]
     s = scores - scores.min()
     top, whole = s[:10], s.mean()
@@ -76,6 +101,63 @@ def test_the_score_predictors_equal_their_definitions():
         max(top[:k].std() for k in range(1, 11)),
     ]
     np.testing.assert_allclose(score_signals(scores, np.array([0, 25]))[0, :5], expected)
+
+
+@pytest.mark.parametrize("offset", [10, -10, 0])
+def test_the_published_predictors_read_raw_scores_of_one_sign(offset):
+    s = np.sort(np.random.default_rng(0).normal(size=300))[::-1] + offset
+    top, c = s[:100], s.mean()
+    found = dict(zip(SCORE_SIGNALS, score_signals(s, np.array([0, 300]))[0], strict=True))
+    assert found["WIG"] == pytest.approx(s[:5].mean() - c)
+    assert found["spread of the top 100 scores"] == pytest.approx(top.std())
+    if offset:
+        assert found["NQC"] == pytest.approx(top.std() / abs(c))
+        assert found["SMV"] == pytest.approx(np.abs(top * np.log(top / top.mean())).mean() / abs(c))
+    else:
+        assert np.isnan([found["NQC"], found["SMV"]]).all()
+
+
+def test_pooling_equals_its_plain_twin():
+    documents = generate_documents(6, 5, length=12)[0]
+    documents.values[:, 1] = documents.values[:, 1].round()
+    documents.values[::5, 2] = np.nan
+    rows, score = np.arange(len(documents.item)), documents.values[:, 0].astype(float)
+    rows[3] = -1
+    lists = RankedLists.of(documents.offsets, score).with_features(documents, rows)
+    pooling = Pooling.of(lists)
+    for row, found in enumerate(pooling.apply(lists)):
+        entries = np.arange(*lists.offsets[row : row + 2])
+        x = (lists.features_of(entries) - pooling.scale.center) * pooling.scale.factor
+        x, s = np.nan_to_num(x).clip(-4, 4), score[entries]
+        z = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-3)
+        top = x[:10]
+        expected = [
+            x.mean(axis=0),
+            x.std(axis=0),
+            np.average(top, axis=0, weights=1 / np.arange(1, len(top) + 1)),
+            x[:5].std(axis=0),
+            (s - s.mean()) / s.std() @ z / len(x),
+            (x == x.min(axis=0)).mean(axis=0),
+            [1 - len(set(column)) / len(x) for column in x.T],
+            (z.T @ z / len(x))[np.triu_indices(5, 1)],
+        ]
+        np.testing.assert_allclose(found[len(SCORE_SIGNALS) :], np.concatenate(expected), atol=1e-4)
+
+
+def test_the_ridge_is_the_same_in_any_blocks_and_solves_its_normal_equations():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(80, 6)).astype(np.float32)
+    target = rows[:, :1] + rng.normal(size=(80, 1)) / 2
+
+    def fitted_values(parts):
+        blocks = [kernel_of(part, rows, 2.0) for part in np.array_split(rows, parts)]
+        ridge = KernelRidge.fit(rows, 2.0, blocks, target)
+        return ridge.predict(rows), ridge.coefficients
+
+    (whole, coefficients), (pieces, _) = fitted_values(1), fitted_values(7)
+    np.testing.assert_allclose(whole, pieces, atol=1e-4)
+    # In an exact kernel ridge, each residual is the penalty times that row's coefficient.
+    assert np.corrcoef((target - whole).ravel(), coefficients.ravel())[0, 1] > 0.999
 
 
 def test_clusters_are_measured_as_scikit_learn_would():

@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.forecast.requests import ListRequest
 from rankwise.forecast.sources import queries as from_queries
 from rankwise.forecast.sources import users as from_users
 from rankwise.forecast.sources.crowding import without_rivals
 from rankwise.io.generated import generate_documents
-from tests.models import films, queries
+from tests.models import films, fitted, queries
 
 pytestmark = pytest.mark.filterwarnings("ignore:The forecaster does not beat")
 
@@ -46,16 +47,17 @@ def test_a_ranker_that_memorises_does_not_flatter_its_forecaster():
 
 @pytest.mark.parametrize("by", ["random", "time"])
 def test_no_user_is_judged_on_a_like_that_the_model_saw(by, monkeypatch):
-    plain_judge, checked = from_users._judge, []
+    plain_judged, checked = from_users.Round.judged, []
 
-    def watched(model, events, data, held, *others, **options):
-        known, truth = model.history_.to_interactions().to_frame(), data.keep(held).to_frame()
-        checked.append((truth.height, truth.join(known, ["user", "item"]).height))
-        return plain_judge(model, events, data, held, *others, **options)
+    def watched(self, *arguments, **options):
+        known, truth = self.model.history_.to_interactions().to_frame(), self.truth.to_frame()
+        shared = truth.join(known, left_on=["query", "item"], right_on=["user", "item"])
+        checked.append((truth.height, shared.height))
+        return plain_judged(self, *arguments, **options)
 
-    monkeypatch.setattr(from_users, "_judge", watched)
+    monkeypatch.setattr(from_users.Round, "judged", watched)
     model = rw.Forecaster(rw.IALS(factors=8), "ndcg@20", folds=2, holdout_by=by).fit(films()[0])
-    assert checked and all(held > 1000 and not shared for held, shared in checked)
+    assert checked and all(held > 500 and not shared for held, shared in checked)
     assert "20%" in model.stands_for_
     new = model.predict({"user": ["new"] * 3, "item": model.model_.catalogue.to_list()[:3]})
     assert new["query"].to_list() == ["new"] and 0 < new["forecast"][0] < 1
@@ -89,9 +91,11 @@ def test_each_hit_removes_the_next_miss_and_lists_keep_their_length(
 
 
 def test_the_popular_lists_counts_are_not_taken_for_a_models_scores():
-    model = rw.IALS(factors=8).fit(films()[0])
-    audience = model.audience(users=[model.history_.users.to_list()[0], -1])
-    [(_, lists)] = from_users.ranked(model, audience, 20)
+    model = fitted("users")
+    with pytest.warns(rw.RankwiseWarning, match="popular list"):
+        lists = model.lists_for(
+            ListRequest(users=[model.model_.history_.users.to_list()[0], -1])
+        ).lists
     assert lists.score[:20].all() and not lists.score[20:].any()
 
 

@@ -1,6 +1,7 @@
 """Small scorers for other systems' formats, as strict as their parsers and in their precision.
 
-They share no code with rankwise. Each takes a model's text and rows of {feature: value}.
+They share no code with rankwise. Each takes a model's text and rows of {feature: value}, in
+which NaN stands for a feature whose query does not match.
 """
 
 import json
@@ -43,7 +44,16 @@ def ranklib(text, rows):
 
 
 def elasticsearch(text, rows):
+    return opensearch(text, rows, (3, 8))
+
+
+def opensearch(text, rows, version=(3, 5)):
+    """The feature set has the rows' features, in their order."""
     model = strict_json(text)["model"]["model"]
+    if version < (3, 2) or model["type"] != "model/xgboost+json":  # a dense vector of zeros
+        rows = [{name: 0 if x != x else x for name, x in row.items()} for row in rows]
+    if model["type"] == "model/ranklib":
+        return ranklib(model["definition"], [dict(enumerate(row.values(), 1)) for row in rows])
     definition = strict_json(model["definition"])
     if model["type"] == "model/linear":
 
@@ -62,8 +72,11 @@ def elasticsearch(text, rows):
             yes, no = node["children"]
             assert node.keys() == fields
             assert (node["yes"], node["no"]) == (yes["nodeid"], no["nodeid"])
+            assert node["missing"] in (node["yes"], node["no"])
             x = f32(row[node["split"]])
-            left = node["missing"] == node["yes"] if x != x else x < f32(node["split_condition"])
+            left = f32(node["split_condition"]) > x
+            if x != x and version >= (3, 8):
+                left = node["missing"] == node["yes"]
             node = yes if left else no
         assert node.keys() == {"nodeid", "leaf"}
         return f32(node["leaf"])
@@ -72,9 +85,12 @@ def elasticsearch(text, rows):
 
 
 def solr(text, rows):
+    """An absent feature takes its defaultValue: 0, or NaN where the export asks for that."""
     model = strict_json(text)
     params, features = model["params"], {f["name"]: f for f in model["features"]}
     assert model["name"] and features
+    if params.get("isNullSameAsZero", True):
+        rows = [{name: 0 if x != x else x for name, x in row.items()} for row in rows]
 
     def number(string):
         assert isinstance(string, str)
@@ -96,10 +112,9 @@ def solr(text, rows):
         while "feature" in node:
             assert node["feature"] in features
             x = f32(row[node["feature"]])
-            if x != x and not params.get("isNullSameAsZero", True):
+            if x != x:
                 node = node[node["missing"]]
             else:
-                x = f32(0) if x != x else x
                 node = node["left" if x <= number(node["threshold"]) + f32(1e-6) else "right"]
         return number(node["value"])
 

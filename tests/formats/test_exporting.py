@@ -9,11 +9,12 @@ import rankwise as rw
 from rankwise.core.errors import SettingError
 from rankwise.data.features import Features
 from rankwise.rankers import ImportedTrees
-from rankwise.rankers.trees import Tree, Trees
+from rankwise.rankers.tree import Tree
+from rankwise.rankers.trees import Trees
 from tests.formats import engines
 from tests.rankers.samples import first_fold, planted
 
-SYSTEMS = ["ranklib", "elasticsearch", "solr"]
+SYSTEMS = ["ranklib", "elasticsearch", "opensearch", "solr"]
 NAMES = ["bm25", 'a "b" <c>\n## d', "größe", "page rank"]
 systems = pytest.mark.parametrize("system", SYSTEMS)
 pytestmark = pytest.mark.filterwarnings("error::rankwise.core.errors.RankwiseWarning")

@@ -89,15 +89,6 @@ SAVED = {
 }
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="file"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
-
-
 def as_text(noun):
     return noun.to_frame().cast({pl.Int64: pl.String})
 
@@ -225,6 +216,7 @@ def test_letor_values_equal_scikit_learns(shared):
         ),
         (rw.read_interactions, gzip.compress(b"user,item\n" + b"1,2\n" * 99)[:-9], "cut off"),
         (rw.read_interactions, b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a table"),
+        (rw.read_interactions, 'user;item\n1;2\n"a;b\n"c', "line 3"),
         (rw.read_interactions, LETOR, "LETOR"),
         (rw.read_run, "query,item,score\n1,a,2\n1,a,1\n", r"line 3.*twice"),
         (rw.read_letor, "2 qid:1 1:0.5\n1 qid:1 1:\n", "line 2"),

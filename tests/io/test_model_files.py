@@ -25,15 +25,15 @@ def test_a_file_that_is_cut_off_or_altered_anywhere_is_refused_by_name(path):
 
 def test_a_newer_format_is_refused(path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(container, "FORMAT_VERSION", 2)
+        later.setattr(container, "FORMAT_VERSION", container.FORMAT_VERSION + 1)
         fitted("popular").save(path)
-    with pytest.raises(rw.RankwiseError, match=r"mine\.rw has format 2.*Upgrade"):
+    with pytest.raises(rw.RankwiseError, match=r"mine\.rw has format \d.*Upgrade"):
         rw.load(path)
 
 
 def test_a_file_cannot_name_a_class_of_its_choice(path):
     fitted("popular").save(path)
-    description, arrays = container.read_container(path)
+    description, arrays, _ = container.read_container(path)
     container.write_container(
         path, json.loads(json.dumps(description).replace("popular", "os.system", 1)), arrays
     )
@@ -59,7 +59,7 @@ def test_a_file_cannot_name_a_class_of_its_choice(path):
 )
 def test_wrong_shapes_and_indices_under_a_sound_checksum_never_reach_a_kernel(name, path):
     fitted(name).save(path)
-    description, arrays = container.read_container(path)
+    description, arrays, _ = container.read_container(path)
     for key, array in arrays.items():
         wrong = [array[:-1], array[..., :-1]] if array.size and array.ndim else []
         if array.dtype in (np.int32, np.int64) and array.size:

@@ -15,6 +15,7 @@ from tests.measures.builders import run_of, truth_of
 MEASURES = [
     *(f"{name}{cut}" for name in ("ndcg", "p", "recall", "rr", "err", "map") for cut in ("", "@4")),
     *("p(rel=2)@3", "recall(rel=2.5)@9", "rr(rel=3)@5", "map(rel=2)", "err(top=6)@3", "ndcg@1"),
+    *("success@2", "success(rel=3)", "rprec", "rprec(rel=2)@3", "rbp", "rbp(p=0.5,rel=2)@5"),
 ]
 GRADES = st.sampled_from([0, 0, 0.5, 1, 2, 3, 4])
 
@@ -44,10 +45,19 @@ def plain(text, listed, judged, top, convention):
             return len(hits) / relevant if relevant else 0
         case "rr":
             return 1 / hits[0] if hits else 0
+        case "success":
+            return float(bool(hits))
+        case "rprec":
+            return sum(rank <= relevant for rank in hits) / relevant if relevant else 0
+        case "rbp" if convention == "trec" and not measure.options["rel"]:
+            return 0.1 * sum(grade / max(1, *judged) * 0.9**i for i, grade in enumerate(shown))
+        case "rbp":
+            p = measure.options["p"] or 0.8
+            return (1 - p) * sum(p ** (rank - 1) for rank in hits)
         case "map":
             over = min(relevant, k or relevant) if convention == "lightgbm" else relevant
             return sum(n / rank for n, rank in enumerate(hits, 1)) / over if over else nothing
-    stop = (2.0 ** np.array(shown) - 1) / 2 ** (measure.top or top)
+    stop = (2.0 ** np.array(shown) - 1) / 2 ** (measure.options["top"] or top)
     return sum(stop[i] / (i + 1) * np.prod(1 - stop[:i]) for i in range(len(stop)))
 
 

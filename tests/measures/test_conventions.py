@@ -18,7 +18,8 @@ def trec_names(rel):
     for k in (5, 10, 20, 100, 1000):
         names |= {f"P_{k}": f"p{level}@{k}", f"recall_{k}": f"recall{level}@{k}"}
         names |= {f"ndcg_cut_{k}": f"ndcg@{k}", f"map_cut_{k}": f"map{level}@{k}"}
-    return names
+    names |= {f"success_{k}": f"success{level}@{k}" for k in (1, 5, 10)}
+    return names | {"Rprec": f"rprec{level}", "bpref": f"bpref{level}", "rbp": "rbp"}
 
 
 @pytest.mark.parametrize(
@@ -31,12 +32,17 @@ def trec_names(rel):
 )
 def test_trec_evals_stored_outputs(shared, output, qrels, results, rel, convention):
     folder, names = shared / "data/trec_eval", trec_names(rel)
+    if convention == "trec":  # with -c, it finds nothing unjudged for a query with no list
+        names |= {f"unj_{k}": f"judged@{k}" for k in (5, 10, 20)}
+    else:
+        names["rbp"] = "rbp(p=0.9)"
     rows = [line.split() for line in (folder / output).read_text().splitlines()]
     stored = {(query, names[name]): float(value) for name, query, value in rows if name in names}
     truth, run = read_judgments(folder / qrels), read_run(folder / results)
     comparison = evaluate(truth, run, names.values(), convention=convention)
     found = {(str(q), text): value for _, q, text, value in comparison.per_query().iter_rows()}
     found |= {("all", text): comparison[text] for text in names.values()}
+    stored |= {key: 1 - value for key, value in stored.items() if key[1].startswith("judged")}
     assert len(stored) == 4 * len(names)
     assert found == pytest.approx(stored, abs=5.1e-5)
 

@@ -1,13 +1,19 @@
+from dataclasses import replace
 from itertools import combinations
 from math import log2
 
 import numpy as np
 import pytest
 
+from rankwise.core.errors import InputError
+from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.data.items import Items
 from rankwise.measures import distance as module
 from rankwise.measures.distance import eild, epd, ild
+from rankwise.measures.diversity import per_list
 from rankwise.measures.evaluation import evaluate
 from rankwise.measures.ild_variance import ild_variance
+from rankwise.measures.pair_sums import discount_as_decays, log_discount
 from tests.measures.builders import history_of, items_of, run_of, truth_of
 from tests.twins import FORMS, plain_ild, random_items
 
@@ -51,7 +57,7 @@ def test_a_case_worked_by_hand():
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_measure_equals_its_definition(form, monkeypatch):
-    monkeypatch.setattr(module, "_SPAN_PAIRS", 200)
+    monkeypatch.setattr(module, "_SPAN_ENTRIES", 30)
     items, d = random_items(40, form, untagged=0.25)
     lists, likes = random_lists(40, 30, (0, 12)), random_lists(35, 40, (0, 6), seed=1)
     run = run_of(lists)
@@ -101,3 +107,41 @@ def test_the_reduced_estimator_is_the_papers_formula():
     scale = users * n * (n - 1) * (users * (n - 2) * (n - 3) + (users - 1) * (4 * n - 6))
     expected = (8 * overlapping + 4 * same) / scale
     assert ild_variance(run_of(lists), items).reduced == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("form", ["cosine", "vectors"])
+def test_long_lists_by_cosine_equal_the_same_distances_taken_pair_by_pair(form):
+    items, d = random_items(1500, form, tags=12)
+    matrix = Items(items.ids, matrix=d.astype(np.float32))
+    lists = random_lists(2, 1500, (1300, 1500)) | {"short": [5, 9, 2, 7], "one": [3]}
+    run, history = run_of(lists | {"last": lists[0][::-1]}), history_of({0: [1, 2], "short": [4]})
+    few = np.random.default_rng(0).random(len(run.item)) < 0.3
+    far_apart = np.isin(np.arange(len(run.item)), [0, 1, 2, 1200, 1290])
+    for options in ({}, {"relevant": few}, {"relevant": far_apart}, {"discounted": False}):
+        for measure, given in ((eild, ()), (epd, (history,))):
+            expected = measure(run, matrix, *given, **options)
+            np.testing.assert_allclose(measure(run, items, *given, **options), expected, atol=2e-7)
+
+
+def test_the_decays_give_the_log_discount_at_every_gap():
+    decay, amounts = discount_as_decays()
+    table = (decay[1024:] * amounts) @ decay[:1024].T
+    assert np.abs(table.ravel()[:MAX_LIST_LENGTH] - log_discount(MAX_LIST_LENGTH)).max() < 1e-10
+
+
+@pytest.mark.parametrize("measure", ["ild", "eild", "eild@100"])
+def test_equal_items_are_exactly_0_apart(measure):
+    same = Items.from_vectors(np.tile([0.3, 0.7, 0.1], (1100, 1)))
+    for items in (same, items_of(dict.fromkeys(range(1100), "x|y|z"))):
+        assert per_list(measure, run_of({"u": list(range(1100))}), items).tolist() == [0]
+
+
+def test_only_distances_that_need_every_pair_have_a_limit():
+    tags = {item: f"t{item % 2}" for item in range(2002)}
+    items, run = items_of(tags), run_of({"u": list(tags)})
+    jaccard = replace(items, distance="jaccard")
+    assert ild(run, items) == pytest.approx(1001 / 2001)
+    assert per_list("ild@2000", run, jaccard) == pytest.approx(1000 / 1999)
+    for measure in ("ild", "eild", "epd"):
+        with pytest.raises(InputError, match="at most 2,000"):
+            per_list(measure, run, jaccard, history_of({"u": [1]}))

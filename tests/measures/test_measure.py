@@ -7,17 +7,19 @@ from rankwise.measures.measure import Measure, parse_measures
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("NDCG@10", Measure("ndcg", 10)),
-        ("map", Measure("map")),
-        ("Precision( rel = 2.5 ) @5", Measure("p", 5, rel=2.5)),
-        ("err(top=4)@10", Measure("err", 10, top=4)),
-        ("eild@20", Measure("eild", 20, discounted=True)),
-        ("epd(discount=none,rel=1)@20", Measure("epd", 20, relevant_only=True)),
+        ("NDCG@10", ("ndcg", 10, {})),
+        ("map", ("map", None, {"rel": 1})),
+        ("Precision( rel = 2.5 ) @5", ("p", 5, {"rel": 2.5})),
+        ("err(top=4)@10", ("err", 10, {"top": 4})),
+        ("eild@20", ("eild", 20, {"discount": "log", "rel": None})),
+        ("epd(discount=none,rel=1)@20", ("epd", 20, {"discount": "none", "rel": 1})),
+        ("alpha_nDCG(alpha=0.3)@20", ("alpha-ndcg", 20, {"alpha": 0.3, "rel": 1})),
     ],
 )
 def test_text_parses_and_keeps_its_spelling(text, expected):
-    assert Measure.parse(text) == expected
-    assert Measure.parse(text).text == text
+    measure = Measure.parse(text)
+    assert (measure.name, measure.cutoff, measure.options) == expected
+    assert measure.text == text
 
 
 @pytest.mark.parametrize(
@@ -34,6 +36,7 @@ def test_text_parses_and_keeps_its_spelling(text, expected):
         ("p(rel=1,rel=2)@10", "once"),
         ("p(rel=0)@5", "above 0"),
         ("err(top=nan)@5", "above 0"),
+        ("rbp(p=1)", "between 0 and 1"),
         ("eild(discount=exp)@5", "log, none"),
     ],
 )

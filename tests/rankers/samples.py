@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import polars as pl
 
 import rankwise as rw
 
@@ -26,3 +27,14 @@ def first_fold(shared):
 
 def ndcg(model, documents):
     return rw.evaluate(documents, model.rank(documents), ["ndcg@10"])["ndcg@10"]
+
+
+def with_kinds(seed=0, unseen=False):
+    """A table in which a category of text decides the grade, in no order of name or count."""
+    rng = np.random.default_rng(seed)
+    code = rng.integers(40, size=1200)
+    kind = [f"kind {number}" for number in code]
+    if unseen:
+        kind[::7], kind[1::7] = ["new"] * len(kind[::7]), [None] * len(kind[1::7])
+    keys = {"query": np.arange(1200) // 12, "item": np.arange(1200), "grade": code * 7 % 3}
+    return pl.DataFrame(keys | {"bm25": rng.random(1200), "kind": kind})

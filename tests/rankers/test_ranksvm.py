@@ -11,13 +11,14 @@ from rankwise.rankers.pairs import Pairs
 from tests.rankers.samples import ndcg, planted
 
 
-@pytest.fixture
-def ragged():
+@pytest.fixture(params=[False, True], ids=["plain", "weighted"])
+def ragged(request):
     """Queries of many sizes, with tied values, many grades, and one query with no pair."""
     rng = np.random.default_rng(0)
     query = np.repeat(np.arange(6), [1, 2, 30, 7, 4, 15])
     grade = rng.integers(0, 5, len(query)) * (query != 4) / 2
-    return rw.Documents.from_arrays(rng.integers(-2, 3, (len(query), 3)), query, grade)
+    documents = rw.Documents.from_arrays(rng.integers(-2, 3, (len(query), 3)), query, grade)
+    return replace(documents, weight=rng.uniform(0.5, 3, len(query)) if request.param else None)
 
 
 def listed_pairs(documents):
@@ -26,7 +27,15 @@ def listed_pairs(documents):
     grade = documents.grade
     queries = [[(i, j) for i in rows for j in rows if grade[i] > grade[j]] for rows in spans]
     queries = [pairs for pairs in queries if pairs]
-    weighed = [(i, j, 1 / len(pairs) / len(queries)) for pairs in queries for i, j in pairs]
+    own, query = (
+        documents.weights(),
+        np.repeat(np.arange(len(documents)), np.diff(documents.offsets)),
+    )
+    means = [own[query == query[pairs[0][0]]].mean() for pairs in queries]
+    weighed = []
+    for pairs, mean in zip(queries, means, strict=True):
+        total = sum(own[i] * own[j] for i, j in pairs)
+        weighed += [(i, j, own[i] * own[j] / total * mean / sum(means)) for i, j in pairs]
     return map(np.array, zip(*weighed, strict=True))
 
 

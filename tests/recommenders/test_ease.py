@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from rankwise.recommenders.ease import most_liked, train_ease
 from tests.twins import random_likes
 
 
@@ -29,3 +30,18 @@ def test_a_given_setting_switches_the_search_off(model, monkeypatch):
         "rankwise.recommenders.holdout.HoldOut.of", lambda *_: pytest.fail("searched")
     )
     assert model.clone().fit(random_likes()[0]).summary()["chosen"]["regularisation"] == 7
+
+
+def test_among_a_head_it_is_ease_on_those_items_alone():
+    data, x = random_likes(60, 40)
+    training = rw.EASE().training_set(data, None)
+    head = most_liked(training.histories, share=0.6, fewest=1)
+    counts = x.sum(axis=0)
+    assert counts[head].sum() - counts[head].min() < 0.6 * x.sum() <= counts[head].sum()
+    assert counts[head].min() >= np.delete(counts, head).max()
+    inverse = np.linalg.inv(x[:, head].T @ x[:, head] + 5 * np.eye(len(head)))
+    weights, every = np.zeros((40, 40)), np.arange(40, dtype=np.int32)
+    weights[np.ix_(head, head)] = np.eye(len(head)) - inverse / inverse.diagonal()
+    scorer = train_ease(training, 5, head)
+    np.testing.assert_allclose(scorer.score_all(training.histories), x @ weights, atol=1e-5)
+    np.testing.assert_allclose(scorer.between(every, every), weights.T, atol=1e-5)

@@ -4,7 +4,7 @@ import pytest
 from rankwise.core.ragged import offsets_of
 from rankwise.data.ids import Ids
 from rankwise.recommenders.inner_product import VectorIndex
-from rankwise.recommenders.selection import Barred
+from rankwise.recommenders.selection import Exclusions
 
 
 @pytest.mark.parametrize("n", [1, 3, 20, 1000])
@@ -15,8 +15,10 @@ def test_top_n_equals_a_full_sort_ties_included(users, items, factors, n):
     p = rng.integers(-2, 3, (users, factors)).astype(np.float32)
     q = (rng.integers(-2, 3, (items, factors)) * rng.zipf(2, (items, 1)).clip(1, 50)).astype("f4")
     seen, allowed = rng.random((users, items)) < 0.1, rng.random(items) < 0.9
-    barred = Barred(offsets_of(seen.sum(axis=1)), seen.nonzero()[1].astype(np.int32), allowed)
-    run = VectorIndex(Ids.of(range(items)), q).top(Ids.of(range(users)), p, n, barred, 2)
+    exclusions = Exclusions(
+        offsets_of(seen.sum(axis=1)), seen.nonzero()[1].astype(np.int32), allowed
+    )
+    run = VectorIndex(Ids.of(range(items)), q).top(Ids.of(range(users)), p, n, exclusions, 2)
     for user, scores in enumerate(p @ q.T):
         best = [i for i in np.argsort(-scores, kind="stable") if allowed[i] and not seen[user, i]][
             :n

@@ -4,10 +4,14 @@ from functools import cache
 
 import polars as pl
 import pytest
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.testclient import TestClient
 
 import rankwise as rw
 from tests.models import films, fitted, queries
 from tests.rankers.samples import planted
+from tests.serve.helpers import client_for, items_of, posted
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 
@@ -28,16 +32,6 @@ def search(serve):
     client = serve(fitted("blend"), "--token", "open sesame")
     client.headers["Authorization"] = "Bearer open sesame"
     return client
-
-
-def items_of(answer):
-    return [entry["item"] for entry in answer["items"]]
-
-
-def posted(client, path, **body):
-    response = client.post(path, json=body)
-    assert response.status_code == 200, response.text
-    return response.json()
 
 
 def test_requests_side_by_side_get_the_lists_and_forecasts_of_the_library(users):
@@ -105,7 +99,7 @@ def test_posted_documents_and_letor_rows_get_the_librarys_lists(search, tmp_path
 
 def test_a_model_from_a_table_needs_each_of_its_features(serve):
     table = planted(features=2, names=["bm25", "age"]).to_frame()
-    client = serve(rw.RankSVM().fit(table))
+    client = client_for(rw.RankSVM().fit(table))
     documents = [
         {"item": "old", "features": {"bm25": 1, "age": 3}},
         {"item": "new", "features": {"age": None, "bm25": 1}},
@@ -119,7 +113,7 @@ def test_a_forecaster_for_another_system_takes_its_lists(serve):
     run = fitted("ranksvm").rank(queries())
     model = rw.Forecaster(method="wig").fit(run=run, truth=queries().to_judgments())
     entries = run.to_frame().filter(query=1).select("item", "score").to_dicts()
-    [forecast] = posted(serve(model), "/forecast", items=entries)["forecasts"]
+    [forecast] = posted(client_for(model), "/forecast", items=entries)["forecasts"]
     assert forecast["forecast"] == pytest.approx(model.predict(run)["forecast"][0])
 
 
@@ -148,6 +142,9 @@ def test_a_forecaster_for_another_system_takes_its_lists(serve):
             422,
             "at most 250",
         ),
+        ("/recommend", {"history": [{"item": 1, "time": "soon"}]}, 422, "not a time"),
+        ("/recommend/batch", {"users": []}, 422, "body.users"),
+        ("/similar", {"item": "unheard of"}, 422, "does not know"),
         ("/rank", {"letor": "1 qid:1 1:1"}, 404, "Not Found"),
     ],
 )
@@ -185,7 +182,14 @@ def test_the_token_guards_all_but_the_health_check_and_the_pages(search):
         assert search.post("/rank", json={}, headers=headers).status_code == 401
     assert search.get("/health", headers={"Authorization": ""}).json()["status"] == "ready"
     described = search.get("/openapi.json", headers={"Authorization": ""}).json()
-    assert sorted(described["paths"]) == ["/diversify", "/health", "/model", "/rank"]
+    assert sorted(described["paths"]) == [
+        "/diversify",
+        "/health",
+        "/metrics",
+        "/model",
+        "/rank",
+        "/ready",
+    ]
     assert described["paths"]["/rank"]["post"]["security"]
 
 
@@ -194,14 +198,23 @@ def test_without_a_token_only_loopbacks_own_names_are_served(users):
     assert users.get("/model", headers={"Host": "other.example"}).status_code == 400
 
 
+def test_a_mounted_application_keeps_its_token_and_its_hosts_middleware():
+    app, outer = rw.create_app(fitted("popular"), token="secret"), FastAPI()
+    app.add_middleware(CORSMiddleware, allow_origins=["http://localhost"])
+    outer.mount("/shop", app)
+    client = TestClient(outer, headers={"Origin": "http://localhost"})
+    assert client.get("/shop/recommend?user=3").status_code == 401
+    response = client.get("/shop/recommend?user=3", headers={"Authorization": "Bearer secret"})
+    assert items_of(response.json()) == fitted("popular").rank()[3]
+    assert response.headers["Access-Control-Allow-Origin"] == "http://localhost"
+
+
 def test_a_port_in_use_is_a_clear_error(users, cli):
     assert "--port" in cli("serve", "model.rw", "--port", users.base_url.port, status=2).err
 
 
 @pytest.mark.parametrize("name", ["popular", "stack with msd", "tilt", "lapdq-min", "xquad"])
 def test_each_kind_of_recommender_is_served(name):
-    from fastapi.testclient import TestClient
-
-    client = TestClient(rw.create_app(fitted(name)))
+    client = client_for(fitted(name))
     assert items_of(posted(client, "/recommend", user=3)) == fitted(name).rank()[3]
     assert posted(client, "/recommend", history=[1, 2], strength=0.3)["ild"] > 0

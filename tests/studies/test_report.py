@@ -16,8 +16,8 @@ from rankwise.studies.report import (
     Folded,
     Lists,
     Plot,
+    ReportTable,
     Section,
-    Table,
     write_report,
 )
 
@@ -46,7 +46,7 @@ def test_users_text_stays_text_in_every_block(tmp_path):
         *(HOSTILE, Bullets([HOSTILE]), Code(HOSTILE), Cards([Card(HOSTILE, HOSTILE, HOSTILE)])),
         *(Facts({HOSTILE: HOSTILE}), Lists({HOSTILE: [Entry(HOSTILE, HOSTILE)]}, HOSTILE)),
         Folded(HOSTILE, [Plot("../up", figure, HOSTILE)]),
-        Table("table", pl.DataFrame({HOSTILE: [HOSTILE]}), HOSTILE),
+        ReportTable("table", pl.DataFrame({HOSTILE: [HOSTILE]}), HOSTILE),
     ]
     page = Page(write_report(tmp_path, HOSTILE, HOSTILE, [Section(HOSTILE, blocks)]))
     assert "script" not in page.tags
@@ -58,7 +58,7 @@ def test_users_text_stays_text_in_every_block(tmp_path):
 def test_tables_are_formatted_on_the_page_and_safe_in_a_spreadsheet(tmp_path):
     names = ["=cmd()", "+1", "-1", "@x", " =1", "\tx", "plain"]
     frame = pl.DataFrame({"name": names, "change": [-0.125, 0.25, None, 0.0, 0.0, 0.0, 0.0]})
-    table = Table("changes", frame, formats={"change": "+.1%"}, best={"change": "max"})
+    table = ReportTable("changes", frame, formats={"change": "+.1%"}, best={"change": "max"})
     page = write_report(tmp_path, "Title", "", [Section("One", [table])]).read_text("utf-8")
     assert all(text in page for text in ["<b>+25.0%</b>", ">−12.5%<", ">–<", ">=cmd()<"])
     saved = pl.read_csv(tmp_path / "tables/changes.csv")

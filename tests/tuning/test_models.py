@@ -11,8 +11,7 @@ import pytest
 import rankwise as rw
 from rankwise.core.errors import InputError, SettingError
 from rankwise.io.generated import generate_ratings
-from rankwise.tuning.spaces import Choice
-from rankwise.tuning.tasks import SPACES
+from rankwise.model.spaces import Choice
 from tests.rankers.samples import ndcg, planted
 
 
@@ -76,7 +75,7 @@ def test_a_tuned_recommender_beats_its_defaults_on_the_validation_data():
     "model", [rw.RankSVM(), rw.LambdaMART(), rw.RankNet(), rw.RankALS(), rw.IALS(), rw.EASE()]
 )
 def test_the_ends_of_each_space_are_settings_that_the_model_accepts(model):
-    for name, values in SPACES[model.kind].items():
+    for name, values in model.search_space.items():
         for value in values.values if isinstance(values, Choice) else [values.low, values.high]:
             assert model.clone(**{name: value}).get_params()[name] == value
 

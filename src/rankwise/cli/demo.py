@@ -10,7 +10,7 @@ def demo(
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
-    """Run both jobs on generated data, with no network, and write a report."""
+    """Show the main jobs on generated data, with no network, and write a report."""
     from rankwise.core.progress import note
     from rankwise.studies.demo import run_demo
 

@@ -6,17 +6,18 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rankwise.cli import options
+from rankwise.cli.help import RERANKERS
 
 
 def diversify(
     run: Annotated[Path, Argument(metavar="RUN", help="Lists of candidates, from any tool.")],
     items: Annotated[Path, Option("--items", help="A table of items' tags or vectors.")],
     n: Annotated[int, Option("-n", help="The length of the new lists.")] = 20,
-    method: Annotated[
-        str, Option("--method", help="msd, mmr, mmr-max, dpp, xquad or calibrated.")
-    ] = "msd",
+    method: Annotated[str, Option("--method", metavar="NAME", help=RERANKERS)] = "msd",
     strength: options.Strength = None,
     gain: options.Gain = None,
+    gain_of: options.GainOf = None,
+    scale: options.Scale = None,
     budget: options.Budget = None,
     truth: Annotated[
         Path | None, Option("--truth", help="The held-out data on which --budget is spent.")
@@ -33,12 +34,13 @@ def diversify(
     """Re-rank a run's candidates into more diverse lists."""
     from rankwise.cli.output import emit
     from rankwise.diversity import lists
-    from rankwise.diversity.methods import check_aim, reranker_named
+    from rankwise.diversity.goal import DiversityGoal
+    from rankwise.diversity.methods import reranker_named
     from rankwise.io import readers
     from rankwise.io.writers import check_table_output
 
     check_table_output(out, [run, items, truth, history], run=True)
-    check_aim(reranker_named(method), strength, gain, budget)
+    reranker_named(method).check(DiversityGoal(n, strength, gain, budget, gain_of, scale))
     text: dict[str, Any] = {"columns": columns, "encoding": encoding}
     request: dict[str, Any] = {
         "run": readers.read_run(run, **text),
@@ -47,6 +49,8 @@ def diversify(
         "method": method,
         "strength": strength,
         "gain": gain,
+        "gain_of": gain_of,
+        "scale": scale,
         "budget": budget,
         "truth": truth and readers.read_judgments(truth, min_rating=min_rating, **text),
         "history": history and readers.read_interactions(history, min_rating=min_rating, **text),

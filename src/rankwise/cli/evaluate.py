@@ -4,18 +4,29 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from rankwise.cli import options
+from rankwise.cli.run_names import name_runs
 from rankwise.cli.terminal import say
 
 if TYPE_CHECKING:
+    from rankwise.data.clicks import ClickLog
+    from rankwise.data.judgments import Judgments
     from rankwise.measures.comparison import Comparison
+
+
+def _list_measures(asked: bool) -> None:
+    if asked:
+        from rankwise.measures.registry import describe
+
+        print(describe())
+        raise Exit
 
 
 def evaluate(
     truth: Annotated[
-        Path, Argument(metavar="TRUTH", help="Held-out interactions, qrels or a LETOR file.")
+        Path, Argument(metavar="TRUTH", help="Held-out interactions, qrels, LETOR or clicks.")
     ],
     runs: Annotated[list[Path], Argument(metavar="RUN...", help="Tables or TREC files of lists.")],
     measures: Annotated[
@@ -23,6 +34,10 @@ def evaluate(
         Option("--measure", "-m", help="Such as ndcg@10, p(rel=3)@5, map or ild@20. Repeat it."),
     ],
     per_query: Annotated[bool, Option("--per-query", help="Give each query's values.")] = False,
+    segments: Annotated[
+        Path | None,
+        Option("--segments", help="A table of query and segment. Give each segment's figures too."),
+    ] = None,
     items: options.ItemsFile = None,
     distance: options.Distance = "cosine",
     history: options.History = None,
@@ -41,6 +56,7 @@ def evaluate(
     ] = None,
     min_rating: options.MinRating = None,
     graded: Annotated[bool, Option("--graded", help="Use each rating as its grade.")] = False,
+    events: options.Events = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     out: Annotated[
@@ -48,21 +64,42 @@ def evaluate(
     ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    list_measures: Annotated[
+        bool,
+        Option(
+            "--list-measures", callback=_list_measures, is_eager=True, help="Show every measure."
+        ),
+    ] = False,
 ) -> None:
     """Measure runs against the truth, and test their differences."""
+    from rankwise.cli.inputs import refuse_flags
     from rankwise.io import readers
+    from rankwise.io.clicks import holds_clicks, read_clicks
+    from rankwise.io.segments import read_segments
     from rankwise.measures import evaluation
     from rankwise.measures.measure import parse_measures
 
-    named, baseline = _name_runs(runs, baseline)
-    _check_request(out, [truth, *named.values(), items, history], per_query, worst, len(named))
+    named, baseline = name_runs(runs, baseline)
+    inputs = [truth, *named.values(), items, history, segments]
+    _check_request(out, inputs, per_query, worst, len(named))
     parsed = parse_measures(measures)
     evaluation.check_request(parsed, convention, test, truth=truth, items=items, history=history)
-    judgments = readers.read_judgments(
-        truth, min_rating=min_rating, graded=graded, columns=columns, encoding=encoding
-    )
-    lists = {name: readers.read_run(path, encoding=encoding) for name, path in named.items()}
-    catalogue = past = None
+    judged: Judgments | ClickLog
+    if holds_clicks(truth, columns=columns, encoding=encoding):
+        refuse_flags("for a click log", min_rating=min_rating, graded=graded)
+        judged = read_clicks(truth, events=events, columns=columns, encoding=encoding)
+    else:
+        refuse_flags("without a click log", events=events)
+        judged = readers.read_judgments(
+            truth, min_rating=min_rating, graded=graded, columns=columns, encoding=encoding
+        )
+    lists = {
+        name: readers.read_run(path, columns=columns, encoding=encoding)
+        for name, path in named.items()
+    }
+    catalogue = past = groups = None
+    if segments is not None:
+        groups = read_segments(segments, columns=columns, encoding=encoding)
     if items is not None:
         catalogue = readers.read_items(items, distance=distance, columns=columns, encoding=encoding)
     if history is not None:
@@ -70,11 +107,12 @@ def evaluate(
             history, min_rating=min_rating, columns=columns, encoding=encoding
         )
     comparison = evaluation.evaluate(
-        judgments,
+        judged,
         lists,
         parsed,
         items=catalogue,
         history=past,
+        segments=groups,
         convention=convention,
         baseline=baseline,
         test=test,
@@ -82,24 +120,6 @@ def evaluate(
         threads=threads,
     )
     _show(comparison, per_query, worst, out)
-
-
-def _name_runs(paths: list[Path], baseline: str | None) -> tuple[dict[str, Path], str | None]:
-    """Name each run by its file's stem, or by its path where stems clash.
-
-    The baseline is a run's name or a file, which joins the runs if it is not among them.
-    """
-    files = {path.resolve(): path for path in paths}
-    if baseline is not None and Path(baseline).is_file():
-        if Path(baseline).resolve() not in files:
-            files = {Path(baseline).resolve(): Path(baseline)} | files
-        chosen = files[Path(baseline).resolve()]
-    else:
-        chosen = None
-    names = {path: Path(path.name.removesuffix(".gz")).stem for path in files.values()}
-    taken = [*names.values(), *(str(path) for path, stem in names.items() if str(path) != stem)]
-    names = {path: stem if taken.count(stem) == 1 else str(path) for path, stem in names.items()}
-    return {name: path for path, name in names.items()}, names[chosen] if chosen else baseline
 
 
 def _is_latex(out: Path | None) -> bool:
@@ -132,7 +152,7 @@ def _show(comparison: "Comparison", per_query: bool, worst: int | None, out: Pat
     if out is None and sys.stdout.isatty() and not (per_query or worst):
         print(comparison)
         return
-    for remark in comparison.remarks:
+    for remark in comparison.notes():
         say(remark)
     if out is not None and _is_latex(out):
         write_text(out, comparison.to_latex())

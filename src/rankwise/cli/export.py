@@ -7,10 +7,12 @@ from typer import Argument, Option
 
 from rankwise.cli import options
 
+_FORMATS = "vectors, ranklib, elasticsearch, opensearch, solr, lightgbm or xgboost."
+
 
 def export(
     model: options.ModelFile,
-    to: Annotated[str, Option("--to", help="vectors, ranklib, elasticsearch, opensearch or solr.")],
+    to: Annotated[str, Option("--to", help=_FORMATS)],
     out: Annotated[Path, Option("--out", help="The file to write, or the folder for vectors.")],
     data: Annotated[
         list[Path] | None,
@@ -18,6 +20,10 @@ def export(
     ] = None,
     name: Annotated[
         str | None, Option("--name", help="The model's name in the engine. Default: the file's.")
+    ] = None,
+    engine_version: Annotated[
+        str | None,
+        Option("--engine-version", help="OpenSearch's version, such as 3.5, for large trees."),
     ] = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -42,4 +48,4 @@ def export(
         events = Inputs(columns, encoding).events(data, inner)
     elif data:
         raise SettingError("DATA is only for a recommender's vectors. Leave it out.")
-    exporting.export(loaded, out, to=to, name=name, data=events)
+    exporting.export(loaded, out, to=to, name=name, data=events, engine_version=engine_version)

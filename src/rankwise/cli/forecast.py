@@ -1,11 +1,19 @@
 """`rankwise forecast`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from rankwise.cli import options
+
+Beside = Annotated[
+    list[Path] | None,
+    Option("--beside", metavar="RUN...", help="Other systems' runs for the same queries."),
+]
+RunOfDocuments = Annotated[
+    Path | None, Option("--run", help="Another system's run, where DATA holds its features.")
+]
 
 
 def forecast(
@@ -27,10 +35,13 @@ def forecast(
         float | None,
         Option("--worst", help="List only this share, most likely to fail first, with signals."),
     ] = None,
-    run: Annotated[
-        Path | None, Option("--run", help="Another system's run, where DATA holds its features.")
-    ] = None,
+    run: RunOfDocuments = None,
+    beside: Beside = None,
     users: Annotated[Path | None, Option("--users", help="Forecast only these users.")] = None,
+    n: Annotated[int | None, Option("-n", help="Forecast the lists of this length.")] = None,
+    strength: Annotated[
+        float | None, Option("--strength", help="Forecast the lists at this diversity strength.")
+    ] = None,
     out: options.OutTable = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -40,42 +51,26 @@ def forecast(
     threads: options.Threads = None,
 ) -> None:
     """Forecast how good each list is, with an interval. Needs no grades."""
+    from rankwise.cli import forecast_inputs as files
     from rankwise.cli.inputs import Inputs
     from rankwise.cli.output import emit
-    from rankwise.core.errors import InputError, SettingError
     from rankwise.core.progress import note
-    from rankwise.forecast import Forecaster
-    from rankwise.formats.loading import load
-    from rankwise.io import readers
     from rankwise.io.writers import check_table_output
-    from rankwise.recommenders import Recommender
 
     paths = data or []
-    check_table_output(out, [model, *paths, run, users, feature_names])
-    forecaster = load(model, threads=threads)
-    if not isinstance(forecaster, Forecaster):
-        raise SettingError(
-            f"{model} holds no forecaster. Train with --forecast ndcg@10, or add one with: "
-            f"rankwise train DATA --from {model} --forecast ndcg@10 --out NEW_MODEL"
-        )
-    inner, inputs = forecaster.model_, Inputs(columns, encoding, features, ignore, feature_names)
-    given: Any = None
-    if isinstance(inner, Recommender):
-        given = inputs.events(paths, inner)
-    elif paths and inner is None and run is None:
-        if paths[1:]:
-            raise InputError(f"{model} forecasts one run. Beside feature files, give --run RUN.")
-        given = readers.read_run(paths[0], **inputs.text)
-    elif paths:
-        given = inputs.documents(paths)
+    check_table_output(out, [model, *paths, *(beside or []), run, users, feature_names])
+    forecaster = files.load_forecaster(model, threads)
+    inputs = Inputs(columns, encoding, features, ignore, feature_names)
     table = forecaster.predict(
-        given,
-        run=None if run is None else readers.read_run(run, encoding=encoding),
+        files.read_lists(forecaster, paths, inputs, has_run=run is not None),
+        run=files.read_run(run, inputs),
         users=inputs.ids(users, "user"),
+        beside=files.read_runs(beside, inputs),
+        n=n,
+        strength=strength,
         level=level,
         below=below,
         worst=worst,
     )
-    if isinstance(inner, Recommender):
-        note(f"A forecast stands for {forecaster.stands_for_}.")
+    note(f"A forecast stands for {forecaster.stands_for_}.")
     emit(table, out)

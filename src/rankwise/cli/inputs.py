@@ -7,8 +7,9 @@ from typing import Any
 
 from rankwise.core.errors import SettingError
 from rankwise.data.documents import Documents
+from rankwise.data.events import Events
+from rankwise.data.features import Features
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.io import readers
 from rankwise.recommenders import Recommender
@@ -23,32 +24,39 @@ class Inputs:
     features: str | None = None
     ignore: str | None = None
     feature_names: Path | None = None
+    categorical: Sequence[str] = ()
+    event_weights: str | None = None
 
     @property
     def text(self) -> dict[str, Any]:
         return {"columns": self.columns, "encoding": self.encoding}
 
-    def documents(self, paths: Path | Sequence[Path]) -> Documents:
+    def documents(self, paths: Path | Sequence[Path], known: Features | None = None) -> Documents:
+        """Read documents or click logs. `known` is the features of the model that they are for."""
         return readers.read_documents(
             paths,
             features=self.features,
             ignore=self.ignore,
+            categorical=",".join(self.categorical) if known is None else known.categorical,
+            events=self.event_weights,
             feature_names=self.feature_names,
             **self.text,
         )
 
-    def events(self, paths: Sequence[Path] | None, model: Recommender) -> Interactions | None:
-        """Read new events as the model's own were read. One with no rating is a like."""
+    def events(self, paths: Sequence[Path] | None, model: Recommender) -> Events | None:
+        """Read new events, finding their columns as in the model's training."""
         if not paths:
             return None
-        events = readers.read_interactions(paths, weight=model.weighted_by_, **self.text)
-        return model.as_in_training(events)
+        return readers.read_new_events(paths, model.pipeline_.reading, **self.text)
 
-    def items(self, path: Path | None, distance: str, group: str | None = None) -> Items | None:
+    def items(
+        self, path: Path | None, distance: str, group: str | None = None, like: Items | None = None
+    ) -> Items | None:
+        """Read items. Those for a trained model are read `like` its own."""
         if path is None:
             refuse_flags("without --items", group=group)
             return None
-        return readers.read_items(path, distance=distance, group=group, **self.text)
+        return readers.read_items(path, distance=distance, group=group, like=like, **self.text)
 
     def ids(self, path: Path | None, role: str) -> Ids | None:
         return None if path is None else readers.read_ids(path, role, **self.text)

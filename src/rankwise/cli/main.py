@@ -1,5 +1,7 @@
 """The entry point: the commands, and what becomes of errors, warnings and a closed pipe."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -11,8 +13,10 @@ from typing import Annotated, Any
 
 import typer
 
+from rankwise.cli.help import ListingCommand
 from rankwise.cli.reading import with_reading_flags
-from rankwise.cli.terminal import say
+from rankwise.cli.spreading import spread
+from rankwise.cli.terminal import fill_closed_streams, say
 from rankwise.core.errors import RankwiseError, RankwiseWarning
 from rankwise.core.progress import logger, showing
 from rankwise.core.version import __version__
@@ -21,15 +25,20 @@ from rankwise.core.version import __version__
 COMMANDS = [
     "demo",
     "split",
+    "clicks",
     "train",
     "rank",
     "similar",
     "diversify",
     "forecast",
+    "monitor",
     "evaluate",
+    "backtest",
+    "fuse",
     "info",
     "export",
     "serve",
+    "compile",
 ]
 STUDIES = ["diversity", "forecast"]
 
@@ -52,14 +61,17 @@ def _command(name: str) -> Callable[..., None]:
     return with_reading_flags(getattr(import_module(f"rankwise.cli.{name}"), name))
 
 
-def build_app() -> typer.Typer:
+def build_app(only: str | None = None) -> typer.Typer:
+    """Return the commands. Each takes milliseconds to build, so a run asks for its `only` one."""
     plain: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
     app = typer.Typer(callback=_root, add_completion=False, pretty_exceptions_enable=False, **plain)
-    for name in COMMANDS:
-        app.command(name)(_command(name))
+    for name in [only] if only in COMMANDS else COMMANDS:
+        app.command(name, cls=ListingCommand)(_command(name))
+    if only in COMMANDS:
+        return app
     study = typer.Typer(help="Run a whole comparison, and write its report.", **plain)
     for name in STUDIES:
-        study.command(name)(_command(f"study_{name}"))
+        study.command(name, cls=ListingCommand)(_command(f"study_{name}"))
     app.add_typer(study, name="study")
     return app
 
@@ -108,11 +120,23 @@ def _bars_on_terminal() -> Iterator[None]:
         bars.stop()
 
 
+def _spare_the_collector() -> None:
+    """Imports make half a million objects that never die. Going over them costs a fifth of a short
+    command's time, as it starts and again as it ends.
+    """
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run one command and exit: 0 when done, 2 on bad input, 130 on Ctrl-C."""
+    """Run a command and exit: 0 when done, 1 on monitor's alarm, 2 on bad input, 130 on Ctrl-C."""
+    words = spread(sys.argv[1:] if arguments is None else arguments)
+    fill_closed_streams()
+    if arguments is None:
+        _spare_the_collector()
     try:
         with _remarks_on_stderr(), _bars_on_terminal():
-            build_app()(args=arguments, prog_name="rankwise")
+            build_app(words[0] if words else None)(args=words, prog_name="rankwise")
     except RankwiseError as error:
         say(f"Error: {error}")
         sys.exit(2)

@@ -18,6 +18,8 @@ def emit(result: pl.DataFrame | Run, out: Path | None) -> None:
     if out is not None:
         write(result, out)
         return
+    if sys.stdout is None:
+        raise OutputError("Standard output is closed. Give a file with --out.")
     frame = result.to_frame() if isinstance(result, Run) else result
     if sys.stdout.isatty():
         show_table(frame.head(_TERMINAL_ROWS))

@@ -1,5 +1,7 @@
 """`rankwise rank`"""
 
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,17 +24,22 @@ def rank(
     ] = None,
     out: options.OutTable = None,
     users: Annotated[Path | None, Option("--users", help="List only these users.")] = None,
-    only: Annotated[Path | None, Option("--only", help="List only these items.")] = None,
-    exclude: Annotated[Path | None, Option("--exclude", help="Never list these items.")] = None,
-    exclude_tags: Annotated[
-        list[str] | None,
-        Option("--exclude-tag", metavar="TAG", help="Never list items with this tag. Repeat it."),
-    ] = None,
+    only: options.Only = None,
+    exclude: options.Exclude = None,
+    exclude_tags: options.ExcludeTags = None,
     keep_seen: Annotated[bool, Option("--keep-seen", help="List seen items too.")] = False,
-    max_per_group: Annotated[
-        int | None, Option("--max-per-group", help="The most items from one group in a list.")
+    max_per_group: options.MaxPerGroup = None,
+    min_distance: options.MinDistance = None,
+    boost: options.Boost = None,
+    pin: options.Pin = None,
+    truth: Annotated[
+        Path | None, Option("--truth", help="Held-out data, on which to say what the rules cost.")
     ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add a column that says why each item is listed.")
+    ] = False,
     items: options.ItemsFile = None,
+    distance: options.Distance = "cosine",
     group: options.Group = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -45,35 +52,46 @@ def rank(
     """Write each user's or query's list, as query, item, rank and score."""
     from rankwise.cli.inputs import Inputs, refuse_flags
     from rankwise.cli.output import emit
+    from rankwise.cli.rules import RuleFlags, say_cost
     from rankwise.core.limits import require_list_length
     from rankwise.formats.loading import load, ranking_model
+    from rankwise.io.readers import read_judgments
     from rankwise.io.writers import check_table_output
     from rankwise.recommenders import Recommender
 
-    files = {"users": users, "only": only, "exclude": exclude, "items": items}
-    check_table_output(out, [model, *(data or []), *files.values(), feature_names], run=True)
+    flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
+    files = [model, *(data or []), users, *flags.files, truth, items, feature_names]
+    check_table_output(out, files, run=True)
+    if out is not None and out.name.lower().endswith((".trec", ".trec.gz")):
+        refuse_flags("for a .trec file, which has no column for it", explain=explain)
     n = None if n is None else require_list_length(n)
     ranker = ranking_model(load(model, threads=threads))
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
-    request: dict[str, Any] = {"keep_seen": keep_seen, "max_per_group": max_per_group}
-    if not isinstance(ranker, Recommender):
-        unused = files | request | {"exclude_tag": exclude_tags, "cluster": cluster}
-        refuse_flags("for a search model", **unused)
-        emit(ranker.rank(inputs.documents(data) if data else None, n), out)
-        return
-    request |= {
-        "data": inputs.events(data, ranker),
-        "n": n,
-        "users": inputs.ids(users, "user"),
-        "only": inputs.ids(only, "item"),
-        "exclude": inputs.ids(exclude, "item"),
-        "exclude_tags": exclude_tags or (),
-        "items": inputs.items(items, "cosine", group),
-    }
-    if cluster is None:
-        emit(ranker.rank(**request), out)
-        return
-    from rankwise.cluster import Cluster
+    rules = flags.read(inputs)
+    if not rules:
+        refuse_flags("without a rule to cost", truth=truth)
+    request: dict[str, Any] = {"n": n}
+    min_rating = None
+    if isinstance(ranker, Recommender):
+        described = inputs.items(items, distance, group, ranker.items_)
+        ranker = ranker if described is None else ranker.with_items(described)
+        request |= {"data": inputs.events(data, ranker), "users": inputs.ids(users, "user")}
+        request |= {"keep_seen": keep_seen}
+        min_rating = ranker.pipeline_.reading.min_rating
+    else:
+        refuse_flags("for a search model", users=users, keep_seen=keep_seen, cluster=cluster)
+        refuse_flags("for a search model", explain=explain)
+        request |= {"items": inputs.items(items, distance, group)}
+        request |= {"data": inputs.documents(data, ranker.features_) if data else None}
+    held = None if truth is None else read_judgments(truth, min_rating=min_rating, **inputs.text)
+    with ExitStack() as opened:
+        lists = partial(ranker.rank, **request)
+        if cluster is not None and isinstance(ranker, Recommender):
+            from rankwise.cluster import Cluster
 
-    with Cluster(cluster, threads=threads) as workers:
-        emit(workers.rank(ranker, **request), out)
+            workers = opened.enter_context(Cluster(cluster, threads=threads))
+            lists = partial(workers.rank, ranker, **request)
+        run = lists(**rules, explain=True) if explain else lists(**rules)
+        if held is not None:
+            say_cost(lists, rules, run, held, n or int(run.lengths.max(initial=1)))
+    emit(run, out)

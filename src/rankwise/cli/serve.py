@@ -1,10 +1,15 @@
 """`rankwise serve`"""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from rankwise.cli import options
+from rankwise.serve.limits import Limits
+
+if TYPE_CHECKING:
+    from rankwise.data.items import Items
 
 
 def serve(
@@ -14,9 +19,28 @@ def serve(
     token: Annotated[
         str | None, Option("--token", envvar="RANKWISE_TOKEN", help="Require this bearer token.")
     ] = None,
-    max_n: Annotated[int, Option("--max-n", min=1, help="The longest list to give.")] = 1000,
-    max_body: Annotated[int, Option("--max-body", min=1, help="The largest body, in bytes.")] = 8
-    * 2**20,
+    workers: Annotated[
+        int, Option("--workers", min=1, max=256, help="Processes that answer, one for each core.")
+    ] = 1,
+    watch: Annotated[
+        bool, Option("--watch", help="Take up the model and --items whenever they change.")
+    ] = False,
+    log: Annotated[
+        Path | None, Option("--log", help="Add each served list to this JSON Lines file.")
+    ] = None,
+    drain: Annotated[
+        int, Option("--drain", min=0, help="Seconds to answer on after SIGTERM, failing /ready.")
+    ] = 0,
+    max_n: Annotated[int, Option("--max-n", min=1, help="The longest list to give.")] = Limits.n,
+    max_body: Annotated[
+        int, Option("--max-body", min=1, help="The largest body, in bytes.")
+    ] = Limits.body,
+    max_lists: Annotated[
+        int, Option("--max-lists", min=1, help="The most users or queries in one request.")
+    ] = Limits.lists,
+    max_rows: Annotated[
+        int, Option("--max-rows", min=1, help="The most documents or listed items in one request.")
+    ] = Limits.rows,
     items: options.ItemsFile = None,
     distance: options.Distance = "cosine",
     group: options.Group = None,
@@ -27,13 +51,31 @@ def serve(
     from rankwise.core.extras import require_extra
 
     require_extra("serve", "Serving")
-    from rankwise.cli.inputs import Inputs
-    from rankwise.formats.loading import load
-    from rankwise.serve import create_app, running
+    from rankwise.cli.inputs import Inputs, refuse_flags
+    from rankwise.serve import running
+    from rankwise.serve.guards import checked_token
+    from rankwise.serve.log import check_log
+    from rankwise.serve.releases import Watcher
+    from rankwise.serve.supervisor import Supervisor
+    from rankwise.serve.worker import Options
 
-    with running.bound_socket(host, port) as bound:
-        # One request is too small to share among threads, and requests run side by side.
-        loaded = load(model, threads=1)
-        known = Inputs(columns, encoding).items(items, distance, group)
-        app = create_app(loaded, items=known, token=token, max_n=max_n, max_body=max_body)
-        running.run(app, bound, has_token=token is not None)
+    token = checked_token(token)
+    if log is not None:
+        check_log(log)
+    limits = Limits(max_n, max_body, max_lists, max_rows)
+    if items is None:
+        refuse_flags("without --items", group=group)
+
+    def read_items(copy: Path) -> "Items | None":
+        if items is None:
+            return None
+        from rankwise.formats.loading import load
+        from rankwise.serve.service import own_items
+
+        like = own_items(load(copy, mapped=True))
+        return Inputs(columns, encoding).items(items, distance, group, like)
+
+    watcher = Watcher([path for path in (model, items) if watch and path is not None])
+    with running.bound_socket(host, port) as bound, running.private_folder() as folder:
+        how = Options(limits, token, log, running.allowed_hosts(bound, token))
+        running.run(Supervisor(model, read_items, bound, how, folder), workers, watcher, drain)

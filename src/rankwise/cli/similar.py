@@ -14,17 +14,34 @@ def similar(
     ] = None,
     n: Annotated[int, Option("-n", help="Each list's length.")] = 20,
     out: options.OutTable = None,
+    only: options.Only = None,
+    exclude: options.Exclude = None,
+    exclude_tags: options.ExcludeTags = None,
+    max_per_group: options.MaxPerGroup = None,
+    min_distance: options.MinDistance = None,
+    boost: options.Boost = None,
+    pin: options.Pin = None,
+    item_table: options.ItemsFile = None,
+    distance: options.Distance = "cosine",
+    group: options.Group = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
     threads: options.Threads = None,
 ) -> None:
     """List the items that are most like each item."""
+    from rankwise.cli.inputs import Inputs
     from rankwise.cli.output import emit
+    from rankwise.cli.rules import RuleFlags
     from rankwise.core.errors import SettingError
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.writers import check_table_output
     from rankwise.recommenders import Recommender
 
-    check_table_output(out, [model], run=True)
+    flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
+    check_table_output(out, [model, item_table, *flags.files], run=True)
     recommender = ranking_model(load(model, threads=threads))
     if not isinstance(recommender, Recommender):
         raise SettingError(f"{model} is a search model, and knows no items. Give a recommender.")
-    emit(recommender.similar(items or None, n), out)
+    inputs = Inputs(columns, encoding)
+    described = inputs.items(item_table, distance, group, recommender.items_)
+    emit(recommender.similar(items or None, n, item_table=described, **flags.read(inputs)), out)

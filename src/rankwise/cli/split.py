@@ -20,22 +20,21 @@ def split(
     per_user: Annotated[
         bool, Option("--per-user", help="Hold out that share of each user's rows.")
     ] = False,
+    horizon: Annotated[
+        str | None,
+        Option("--horizon", help="Hold out the last 28d or 12h, or each user's 'next' event."),
+    ] = None,
+    at: Annotated[
+        str | None, Option("--at", metavar="DATE", help="Hold out everything from then on.")
+    ] = None,
     min_rating: MinRating = None,
     seed: Seed = 0,
     columns: Columns = None,
     encoding: Encoding = None,
 ) -> None:
     """Write train and test files. Documents are split by query."""
+    from rankwise.data.splits import Split
     from rankwise.io.splitting import split_file
 
-    split_file(
-        data,
-        out,
-        test,
-        by=by,
-        per_user=per_user,
-        min_rating=min_rating,
-        seed=seed,
-        columns=columns,
-        encoding=encoding,
-    )
+    how = Split(test, by, per_user, seed, horizon, at)
+    split_file(data, out, how, min_rating=min_rating, columns=columns, encoding=encoding)

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rankwise.cli import options
+from rankwise.cli.help import METHODS
 
 
 def study_diversity(
@@ -14,10 +15,11 @@ def study_diversity(
     out: options.OutFolder,
     models: Annotated[
         list[str] | None,
-        Option("--model", help="Repeat it; the first gets every method. Default: all, ials first."),
+        Option("--model", help="Repeat it; the first gets every method. Default: ials and others."),
     ] = None,
     methods: Annotated[
-        list[str] | None, Option("--method", help="Repeat it. Default: all of them.")
+        list[str] | None,
+        Option("--method", metavar="NAME", help=f"{METHODS} Repeat it. Default: all."),
     ] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="The first model's setting.")
@@ -25,12 +27,17 @@ def study_diversity(
     preset: Annotated[
         str | None, Option("--preset", help="'paper' has Wasilewski and Hurley's settings.")
     ] = None,
-    gain: Annotated[float, Option("--gain", help="The ILD at which methods are compared.")] = 0.1,
+    gain: Annotated[float, Option("--gain", help="The gain at which methods are compared.")] = 0.1,
+    gain_of: options.GainOf = None,
     n: Annotated[int, Option("-n", help="Each list's length.")] = 20,
     candidates: options.Candidates = None,
     test: Annotated[float, Option("--test", help="The share to hold out.")] = 0.2,
+    horizon: options.Horizon = None,
+    repeats: options.Repeats = False,
     min_rating: options.MinRating = None,
     weight: options.Weight = None,
+    events: options.Events = None,
+    hide: options.Hide = None,
     distance: options.Distance = "cosine",
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -42,24 +49,33 @@ def study_diversity(
     from rankwise.cluster.connection import executor_on
     from rankwise.formats.names import parse_settings
     from rankwise.io.readers import read_interactions, read_items
-    from rankwise.studies.diversity.plan import Plan
+    from rankwise.studies.diversity.plan import DiversityPlan
     from rankwise.studies.diversity.study import FILES, run_study
     from rankwise.studies.folders import check_folder
 
-    plan = Plan.of(
+    plan = DiversityPlan.of(
         models or None,
         methods,
         settings=parse_settings(settings),
         preset=preset,
         n=n,
         gain=gain,
+        gain_of=gain_of,
         candidates=candidates,
         test=test,
+        horizon=horizon,
+        repeats=repeats,
         seed=seed,
     )
     check_folder(out, FILES, [*data, items])
     likes = read_interactions(
-        data, min_rating=min_rating, weight=weight, columns=columns, encoding=encoding
+        data,
+        min_rating=min_rating,
+        weight=weight,
+        events=events,
+        hide=hide,
+        columns=columns,
+        encoding=encoding,
     )
     catalogue = read_items(items, distance=distance, columns=columns, encoding=encoding)
     with executor_on(cluster, threads) as executor:

@@ -6,19 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rankwise.cli import options
-
-_MODELS = "popular, rankals, ials, ease, stack; ranksvm, lambdamart, ranknet, column:NAME."
-_DIVERSITY = (
-    "msd, mmr, mmr-max, dpp, xquad, calibrated, tilt, or lapdq, dq or plapdq with -min or -max."
-)
+from rankwise.cli.forecast import Beside
+from rankwise.cli.help import METHODS, MODELS
 
 
 def train(
     data: Annotated[
-        list[Path], Argument(metavar="DATA...", help="Interactions, or graded documents.")
+        list[Path], Argument(metavar="DATA...", help="Interactions, graded documents or clicks.")
     ],
     out: Annotated[Path, Option("--out", help="The model file to write.")],
-    model: Annotated[str | None, Option("--model", metavar="NAME", help=_MODELS)] = None,
+    model: Annotated[str | None, Option("--model", metavar="NAME", help=MODELS)] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="A model's setting, or forecaster.KEY=VALUE."),
@@ -30,14 +27,27 @@ def train(
     valid: Annotated[
         Path | None, Option("--valid", help="Held-out data, for stopping, --tune and --budget.")
     ] = None,
+    previous: Annotated[
+        Path | None,
+        Option(
+            "--previous", metavar="MODEL", help="Keep this model's settings, and start from it."
+        ),
+    ] = None,
     min_rating: options.MinRating = None,
     weight: options.Weight = None,
+    events: options.Events = None,
+    hide: options.Hide = None,
+    horizon: options.Horizon = None,
+    repeats: options.Repeats = False,
     items: options.ItemsFile = None,
+    new_items: options.NewItems = False,
     distance: options.Distance = "cosine",
     group: options.Group = None,
-    diversity: Annotated[str | None, Option("--diversity", metavar="NAME", help=_DIVERSITY)] = None,
+    diversity: Annotated[str | None, Option("--diversity", metavar="NAME", help=METHODS)] = None,
     strength: options.Strength = None,
     gain: options.Gain = None,
+    gain_of: options.GainOf = None,
+    scale: options.Scale = None,
     budget: options.Budget = None,
     n: Annotated[
         int | None, Option("-n", help="The length of the diverse lists. Default: 20.")
@@ -55,6 +65,11 @@ def train(
         Path | None,
         Option("--from", metavar="MODEL_OR_RUN", help="Forecast for a ranker that exists."),
     ] = None,
+    beside: Beside = None,
+    route_to: Annotated[
+        Path | None,
+        Option("--route-to", metavar="RUN", help="Forecast what this costlier run gains instead."),
+    ] = None,
     tune: Annotated[bool, Option("--tune", help="Search the settings with Hyperband.")] = False,
     trials: options.Trials = None,
     minutes: options.Minutes = None,
@@ -63,6 +78,11 @@ def train(
     features: options.FeatureColumns = None,
     ignore: options.IgnoreColumns = None,
     feature_names: options.FeatureNames = None,
+    categorical: options.Categorical = None,
+    monotone: Annotated[
+        list[str] | None,
+        Option("--monotone", metavar="NAME=up|down", help="How a feature may move the score."),
+    ] = None,
     cluster: options.Cluster = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
@@ -71,7 +91,7 @@ def train(
     from rankwise.cli import training
     from rankwise.cli.inputs import Inputs
 
-    training.Training(
+    flags = training.TrainFlags(
         data=data,
         out=out,
         model=model,
@@ -79,8 +99,13 @@ def train(
         settings=settings or [],
         preset=preset,
         valid=valid,
+        previous=previous,
         min_rating=min_rating,
         weight=weight,
+        hide=hide,
+        horizon=horizon,
+        repeats=repeats,
+        new_items=new_items,
         items=items,
         distance=distance,
         group=group,
@@ -88,17 +113,25 @@ def train(
         aim={
             "strength": strength,
             "gain": gain,
+            "gain_of": gain_of,
+            "scale": scale,
             "budget": budget,
             "n": n,
             "candidates": candidates,
         },
         forecast=forecast or [],
         forecaster=forecaster,
+        beside=beside or [],
+        route_to=route_to,
         tune=tune or trials is not None or minutes is not None,
         trials=trials,
         minutes=minutes,
-        inputs=Inputs(columns, encoding, features, ignore, feature_names),
+        inputs=Inputs(
+            columns, encoding, features, ignore, feature_names, categorical or (), events
+        ),
+        monotone=monotone or [],
         cluster=cluster,
         seed=seed,
         threads=threads,
-    ).run()
+    )
+    training.run(flags)

@@ -2,30 +2,39 @@
 
 import logging
 import pickle
+import threading
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from typing import Any, TypeAlias
 
-from rankwise.core.errors import ClusterError
+from rankwise.core.errors import ClusterError, warn
 from rankwise.core.extras import require_extra
 from rankwise.core.threads import thread_count
 
 Remote: TypeAlias = Any  # a Dask future
 
-_PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 30
+_POLL_SECONDS = 1
 _ONE_THREAD = dict.fromkeys(["RANKWISE_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS"], "1")
 
 
 @dataclass(frozen=True)
 class Workers:
-    """A Dask client. Tasks change none of their inputs, so Dask can redo any that are lost."""
+    """A Dask client. Tasks change none of their inputs, so Dask can redo any that are lost.
+
+    `patience` is how many seconds to wait for a worker, once there is none.
+    """
 
     client: Any
+    patience: float = PATIENCE_SECONDS
+    closed: threading.Event = field(default_factory=threading.Event)
 
     @property
     def slots(self) -> int:
@@ -40,7 +49,35 @@ class Workers:
 
     def send(self, value: Any) -> Remote:
         """Unlike scattered data, a task stays with the scheduler, which can send it again."""
-        return self.submit(pickle.loads, pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+        # Dask's own pickling also carries a scorer that a script or notebook defines.
+        from distributed.protocol.pickle import dumps
+
+        return self.submit(pickle.loads, dumps(value))
+
+    def result(self, task: Remote) -> Any:
+        """Wait for a task. Dask itself would wait for ever, in silence, with no worker left."""
+        deadline = None
+        while not self.closed.is_set() and not _finishes(task):
+            if self.client.nthreads():
+                deadline = None
+            elif deadline is None:
+                deadline = time.monotonic() + self.patience
+                warn(f"The last Dask worker is gone. Waiting {self.patience:g} s for another.")
+            elif time.monotonic() > deadline:
+                raise ClusterError(
+                    f"The last Dask worker was lost, and none joined in {self.patience:g} s. It "
+                    "was killed or cut off, most often for lack of memory: see its log. Start a "
+                    "worker, and run this again."
+                )
+        if self.closed.is_set():
+            raise ClusterError("The cluster has been closed.")
+        return task.result()
+
+    def each(
+        self, work: Callable[..., Any], parts: Iterable[Remote], *others: Any
+    ) -> Iterator[Any]:
+        """Yield `work(part, *others)` for each part."""
+        return self.in_order(self.submit(work, part, *others) for part in parts)
 
     def in_order(self, tasks: Iterable[Remote]) -> Iterator[Any]:
         """Yield results one by one, drawing tasks only as fast as they are done."""
@@ -49,16 +86,28 @@ class Workers:
         for task in tasks:
             running.append(task)
             if len(running) > most:
-                yield running.popleft().result()
+                yield self.result(running.popleft())
         while running:
-            yield running.popleft().result()
+            yield self.result(running.popleft())
+
+
+def _finishes(task: Remote) -> bool:
+    """Whether a task ends, well or badly, within one poll."""
+    try:
+        task.exception(timeout=_POLL_SECONDS)
+    except TimeoutError:
+        return False
+    return True
 
 
 @contextmanager
-def connected(address: Any, threads: int | None) -> Iterator[Workers]:
+def connected(
+    address: Any, threads: int | None, patience: float = PATIENCE_SECONDS
+) -> Iterator[Workers]:
     """Use a scheduler's address, a Dask client, or "local" for one process on each thread."""
     require_extra("cluster", "Working on a cluster")
     import distributed
+    from distributed.comm.core import CommClosedError
 
     with ExitStack() as opened:
         if address == "local":
@@ -76,15 +125,21 @@ def connected(address: Any, threads: int | None) -> Iterator[Workers]:
             client = address
             if not isinstance(client, distributed.Client):
                 client = opened.enter_context(distributed.Client(address, set_as_default=False))
-            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+            client.wait_for_workers(1, timeout=patience)
         except (OSError, ValueError) as error:
             raise ClusterError(
                 f"Found no Dask workers at {address}: {error}. Give a scheduler's address, such as "
                 "tcp://host:8786, or local."
             ) from error
         _import_before_any_task(client)
+        workers = Workers(client, patience)
+        opened.callback(workers.closed.set)
         try:
-            yield Workers(client)
+            yield workers
+        except (CancelledError, CommClosedError) as error:
+            raise ClusterError(
+                f"The Dask scheduler was lost, or gave up a task: {error}"
+            ) from error
         except distributed.KilledWorker as error:
             raise ClusterError(
                 "One task ended several workers in turn, most likely by filling their memory. Give "
@@ -101,7 +156,7 @@ def _import_before_any_task(client: Any) -> None:
 
     class Importing(WorkerPlugin):
         def setup(self, worker: Any) -> None:
-            for package in ("cluster", "studies.diversity", "studies.forecast"):
+            for package in ("cluster", "studies.backtest", "studies.diversity", "studies.forecast"):
                 import_module(f"rankwise.{package}")
 
     client.register_plugin(Importing(), name="rankwise-imports")
@@ -111,7 +166,7 @@ class _SendingOnce(Executor):
     """A study's cells all take the same data, which should cross the network once."""
 
     def __init__(self, workers: Workers) -> None:
-        self.workers, self.inner = workers, workers.client.get_executor(pure=False)
+        self.workers, self.waiting = workers, ThreadPoolExecutor(2 * workers.slots)
         # Each value is held, so that its id is not reused.
         self.sent: dict[int, tuple[Any, Remote]] = {}
 
@@ -120,8 +175,8 @@ class _SendingOnce(Executor):
             if id(value) not in self.sent:
                 self.sent[id(value)] = value, self.workers.send(value)
         remote = [self.sent[id(value)][1] for value in arguments]
-        future: Future[Any] = self.inner.submit(work, *remote, **named)
-        return future
+        task = self.workers.submit(partial(work, **named), *remote)
+        return self.waiting.submit(self.workers.result, task)
 
 
 @contextmanager
@@ -130,4 +185,8 @@ def executor_on(address: str | None, threads: int | None) -> Iterator[Executor |
         yield None
         return
     with connected(address, threads) as workers:
-        yield _SendingOnce(workers)
+        executor = _SendingOnce(workers)
+        try:
+            yield executor
+        finally:
+            executor.waiting.shutdown(wait=False, cancel_futures=True)

@@ -9,29 +9,33 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankwise.cluster.connection import Remote, Workers, connected
-from rankwise.cluster.shards import Reading, read_shards
-from rankwise.cluster.sides import ClusterSides
-from rankwise.core.errors import SettingError, warn
+from rankwise.cluster.connection import PATIENCE_SECONDS, Remote, Workers, connected
+from rankwise.cluster.files import FileFormat
+from rankwise.cluster.shards import read_shards
+from rankwise.cluster.training import trainable_part, training_on
+from rankwise.core.errors import warn
 from rankwise.core.progress import track
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Frame, PathLike
-from rankwise.data.coerce import as_items
+from rankwise.data.coerce import as_items, as_judgments
 from rankwise.data.ids import Ids
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.reading import EventTypes, EventWeights, Reading
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import Columns
 from rankwise.diversity import Diversified
-from rankwise.diversity.aspects import Past
-from rankwise.diversity.lists import Reranking
+from rankwise.diversity.batch import Tastes
+from rankwise.diversity.lists import RerankJob
 from rankwise.io.finding import Paths, files_of
 from rankwise.io.style import Style
-from rankwise.recommenders.base import BLOCK_USERS, Audience, Recommender, warn_of_cold
-from rankwise.recommenders.factors import FactorModel
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.rules import Rules
+from rankwise.model.settings import Positive, check_setting
+from rankwise.recommenders.advice import suggest_a_task
+from rankwise.recommenders.base import Recommender
+from rankwise.recommenders.histories import BLOCK_USERS, Histories
+from rankwise.recommenders.pipeline import Pipeline
+from rankwise.rules import Rules
 
 # Blocks travel without the catalogue, which each worker is sent once.
 _NO_ITEMS = Ids.of([])
@@ -40,13 +44,27 @@ _NO_ITEMS = Ids.of([])
 class Cluster:
     """Dask workers, for use in a `with` block.
 
-    `address` is a scheduler's address, a Dask client, or "local" for a process on each of
-    `threads`. Every worker needs this release of rankwise, and the input files at the same paths.
+    Every worker needs this release of rankwise, and the input files at the same paths.
+
+    Args:
+        address: A scheduler's address, a Dask client, or "local" for processes on this machine.
+        threads: How many processes "local" starts. By default, one for each core.
+        patience: The seconds to wait for a worker, at the start and if the last one is lost.
+
+    >>> with Cluster("tcp://scheduler:8786") as cluster:  # doctest: +SKIP
+    ...     lists = cluster.rank(cluster.fit(IALS(horizon="28d"), "log/"))
     """
 
-    def __init__(self, address: Any = "local", *, threads: int | None = None) -> None:
+    def __init__(
+        self,
+        address: Any = "local",
+        *,
+        threads: int | None = None,
+        patience: float = PATIENCE_SECONDS,
+    ) -> None:
+        check_setting("patience", patience, Positive)
         self._opened = ExitStack()
-        self._workers: Workers = self._opened.enter_context(connected(address, threads))
+        self._workers: Workers = self._opened.enter_context(connected(address, threads, patience))
 
     def __enter__(self) -> Self:
         return self
@@ -71,71 +89,73 @@ class Cluster:
         valid: Judgments | Interactions | Frame | None = None,
         min_rating: float | None = None,
         weight: str | None = None,
+        events: EventWeights = None,
+        hide: EventTypes = None,
         columns: Columns = None,
         encoding: str | None = None,
         scratch: PathLike | None = None,
     ) -> Recommender:
         """Return a fitted copy of `IALS` or `RankALS`, or of `Diversified` around one.
 
-        `paths` are files, or folders of Parquet files. The result's histories and user vectors are
-        mapped from nameless files in `scratch`, which by default is the temporary folder.
+        Args:
+            model: Its `horizon` and `repeats` hold as they do on one machine.
+            paths: Files, or folders of them.
+            items, valid: As for the model's own `fit`.
+            min_rating, weight, events, hide, columns, encoding: As for `read_interactions`.
+            scratch: Where the result's histories and user vectors lie, in nameless files. By
+                default, the temporary folder.
         """
-        wrapper = model if isinstance(model, Diversified) else None
-        inner = (wrapper.model if wrapper else model).clone()
-        if not isinstance(inner, FactorModel):
-            raise SettingError(f"A cluster trains ials and rankals, not {inner.kind}.")
-        if wrapper and wrapper.budget is not None and valid is None:
-            raise SettingError("On a cluster, --budget needs held-out data. Add --valid.")
+        inner = trainable_part(model, has_valid=valid is not None)
+        reading = Reading.of(min_rating, weight, events, hide)
         known = None if items is None else as_items(items)
         files = [str(Path(file).absolute()) for file in files_of(paths, "ratings")]
         if len(files) == 1:
             warn("One worker must read all of a single file. For a large log, give many files.")
-        reading = Reading(min_rating, weight, columns, Style.of(encoding))
-        shards = read_shards(self._workers, files, reading, scratch)
-
-        inner.remember(shards.histories, known)
-        inner.remember_reading(min_rating, shards.weighted_by)
-        inner.settle()
-        sides = ClusterSides(self._workers, shards, inner.loss(), scratch)
-        inner.open_sides = lambda loss, factors, threads: sides.restarted(factors)
-        inner.factorise()
-        fitted: Recommender = inner
-        if wrapper:
-            settings = {k: v for k, v in wrapper.get_params().items() if k != "model"}
-            fitted = wrapper = Diversified.around(inner, valid=valid, **settings)
-            vars(wrapper.model_).pop("open_sides")
-        vars(inner).pop("open_sides", None)
-        return fitted
+        form, timed = FileFormat(reading, columns, Style.of(encoding)), inner.horizon is not None
+        shards = read_shards(self._workers, files, form, scratch, timed=timed)
+        suggest_a_task(shards.log, inner)
+        inner.catalogue_with(shards.histories.items, known)  # refuses new items with no features
+        training = training_on(self._workers, shards, inner, scratch).with_items(known)
+        if isinstance(model, Diversified):
+            truth = None if valid is None else as_judgments(valid)
+            fitted: Recommender = model.clone().fit_on(training, truth)
+        else:
+            fitted = model.clone().fit_on(training)
+        return fitted.with_items(known) if known is not None and inner.new_items else fitted
 
     def rank(
         self,
         model: Recommender,
         data: Interactions | Frame | None = None,
         n: int | None = None,
+        *,
+        items: Items | Frame | None = None,
+        explain: bool = False,
         **options: Any,
     ) -> Run:
         """Return what `model.rank` would, with the users dealt out in blocks."""
-        audience, n, rules = model.request(data, n, **options)
-        warn_of_cold(audience)
+        pipeline = model.pipeline_.with_items(items)
+        histories, n, rules = pipeline.request(data, n, **options)
         workers = self._workers
-        job = workers.send((model.without_users().use_threads(1), n, rules))
+        job = workers.send((pipeline.without_users(), n, rules))
 
         def task(rows: Array) -> Remote:
-            block = replace(audience.histories.take(rows), items=_NO_ITEMS)
+            block = replace(histories.take(rows), items=_NO_ITEMS)
             return workers.submit(_rank, job, workers.send(block))
 
-        return self._joined(map(task, self._blocks(len(audience))), model.catalogue)
+        run = self._joined(map(task, self._blocks(len(histories))), pipeline.catalogue)
+        return pipeline.explained(histories, run) if explain else run
 
     def diversify(self, run: Run | Frame, items: Items | Frame, n: int = 20, **options: Any) -> Run:
         """Return what `diversify` would. The strength is found here, on a sample of the lists."""
-        workers, whole = self._workers, Reranking.of(run, items, n, **options)
+        workers, whole = self._workers, RerankJob.of(run, items, n, **options)
         job = workers.send(whole.take(np.arange(0)))
 
         def task(rows: Array) -> Remote:
             block = whole.take(rows)
-            past = block.past[1:] if block.past else None
+            liked = block.tastes[1:] if block.tastes else None
             return workers.submit(
-                _rerank, job, workers.send((replace(block.run, items=_NO_ITEMS), past))
+                _rerank, job, workers.send((replace(block.run, items=_NO_ITEMS), liked))
             )
 
         return self._joined(map(task, self._blocks(len(whole.run))), whole.run.items)
@@ -148,12 +168,17 @@ class Cluster:
         return replace(Run.concat(list(self._workers.in_order(tasks))), items=items)
 
 
-def _rank(job: tuple[Recommender, int, Rules], block: Histories) -> Run:
-    model, n, rules = job
-    audience = Audience(replace(block, items=model.catalogue), np.full(len(block), -1, np.int32))
-    return replace(model.lists(audience, n, rules), items=_NO_ITEMS)
+def _rank(job: tuple[Pipeline, int, Rules], block: Histories) -> Run:
+    pipeline, n, rules = job
+    trained = (
+        block.training_rows if pipeline.scorer.needs_users else np.full(len(block), -1, np.int32)
+    )
+    histories = replace(block, items=pipeline.catalogue, trained=trained)
+    return replace(pipeline.lists(histories, n, rules, threads=1), items=_NO_ITEMS)
 
 
-def _rerank(job: Reranking, block: tuple[Run, tuple[Array, Array]]) -> Run:
+def _rerank(job: RerankJob, block: tuple[Run, tuple[Array, Array]]) -> Run:
     run, liked = block
-    return replace(job, run=run, past=job.past and Past(job.past.space, *liked)).apply(threads=1)
+    tastes = job.tastes and Tastes(job.tastes.space, *liked)
+    whole = replace(job, run=replace(run, items=job.run.items), tastes=tastes)
+    return replace(whole.apply(threads=1), items=_NO_ITEMS)

@@ -1,40 +1,35 @@
 """From files in any order to shards: the histories of consecutive users, each on some worker."""
 
 import math
-import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import getitem
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankwise.cluster.connection import Remote, Workers
+from rankwise.cluster.files import Census, FileFormat, Remarks, read_file
 from rankwise.cluster.spill import joined_on_disk
-from rankwise.core.errors import InputError, RankwiseWarning, warn
+from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import note, track
-from rankwise.core.ragged import offsets_of
+from rankwise.core.ragged import group_by_row, offsets_of
 from rankwise.core.threads import Span, weighted_spans
-from rankwise.core.types import Array, PathLike, Positions
-from rankwise.data.ids import Ids, concat_ids
+from rankwise.core.types import Array, Codes, PathLike, Positions
+from rankwise.data.clock import Clock
+from rankwise.data.events import Events
+from rankwise.data.ids import Ids
 from rankwise.data.interactions import Interactions
-from rankwise.data.tables.columns import INTERACTIONS, Columns
-from rankwise.data.tables.interactions import every_row, with_weight
+from rankwise.data.pairs import pair_keys
+from rankwise.data.reading import Reading
+from rankwise.data.tables.interactions import views_after_clicks
 from rankwise.data.tables.table import counted
-from rankwise.io.finding import sources_of
-from rankwise.io.readers import filled_tables
-from rankwise.io.style import Style
-from rankwise.recommenders.histories import Histories
+from rankwise.recommenders.advice import LogShape
+from rankwise.recommenders.histories import Histories, rows_of
+from rankwise.recommenders.timeline import Timeline
 
 MOST_ENTRIES = 10_000_000  # in one shard, or one block of items
-
-
-class Reading(NamedTuple):
-    min_rating: float | None
-    weight: str | None
-    columns: Columns
-    style: Style
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +38,16 @@ class Shards:
 
     parts: list[Remote]
     histories: Histories
-    weighted_by: str | None
+    reading: Reading
+    log: LogShape
+
+
+class _Times(NamedTuple):
+    """The whole log's clock, and its oldest and newest times."""
+
+    clock: Clock
+    start: float
+    end: float
 
 
 def balanced_spans(sizes: Array, workers: Workers) -> list[Span]:
@@ -54,120 +58,178 @@ def balanced_spans(sizes: Array, workers: Workers) -> list[Span]:
 
 
 def read_shards(
-    workers: Workers, files: Sequence[str], reading: Reading, scratch: PathLike | None
+    workers: Workers,
+    files: Sequence[str],
+    form: FileFormat,
+    scratch: PathLike | None = None,
+    *,
+    timed: bool = False,
 ) -> Shards:
-    how = workers.send(reading)
-    read = [workers.submit(_read, file, how) for file in files]
-    census = _Census.of_all(workers.in_order(workers.submit(_Census.of, rows) for rows in read))
-    if census.time_problem:
-        warn(f"The times are not used. {census.time_problem}")
-    spans = balanced_spans(census.rows, workers)
-    known = workers.send((census, spans))
-    cut = [workers.submit(_cut, rows, known) for rows in read]
-    merged = [
-        workers.submit(_merge, reading.weight, *(workers.submit(getitem, c, at) for c in cut))
-        for at in range(len(spans))
-    ]
-    del read, cut  # or the workers would keep them
+    """Give the histories that `Histories.of` would give for all the files, read as one log."""
+    read, remarks = _read_files(workers, files, form)
+    census = Census.of_all(workers.each(Census.of, read))
+    if timed and census.clock is None:
+        remedy = "--horizon needs the events' times. Name their column with --columns time=NAME."
+        raise InputError(census.time_problem or remedy)
+    merged = _deal_by_user(workers, read, census)
+    del read  # or the workers would keep them
     liked = np.zeros(len(census.items), np.bool_)
-    for codes in workers.in_order(workers.submit(_liked_items, rows) for rows in merged):
+    for codes in workers.each(_liked_items, merged):
         liked[codes] = True
     if not liked.any():
         raise InputError("There are no likes to train on. Is --min-rating too high?")
     catalogue = workers.send(Ids.of(np.flatnonzero(liked).astype(np.int32)))
-    parts = [workers.submit(Histories.of, rows, catalogue) for rows in merged]
+    times = _times_of(workers, merged, catalogue, census.clock) if timed and census.clock else None
+    sent = workers.send(times)
+    parts = [workers.submit(_histories, rows, catalogue, sent) for rows in merged]
+    rows, pairs = np.sum(list(workers.each(_rows_and_pairs, merged)), axis=0).tolist()
+    log = LogShape(rows, pairs, census.clock is not None, census.reading.hide is not None)
     del merged
 
-    lengths: list[Positions] = []
-
-    def entries() -> Iterator[tuple[Array, Array]]:
-        for part in track(parts, "Collecting histories"):
-            own: Histories = part.result()
-            lengths.append(np.diff(own.offsets))
-            yield own.item, own.weight
-
-    item, weight = joined_on_disk(entries(), scratch)
-    items, offsets = census.items.take(np.flatnonzero(liked)), offsets_of(np.concatenate(lengths))
+    items = census.items.take(np.flatnonzero(liked))
+    histories = _collect(workers, parts, census.users, items, times, scratch)
     sizes = {"row": int(census.rows.sum()), "user": len(census.users), "item": len(census.items)}
-    found = ", ".join(counted(count, noun) for noun, count in sizes.items())
-    note(f"Read {counted(len(files), 'file')} into {counted(len(parts), 'shard')}: {found}.")
-    return Shards(parts, Histories(census.users, items, offsets, item, weight), census.weighted_by)
+    found = [
+        ", ".join(counted(count, noun) for noun, count in sizes.items()),
+        "columns " + ", ".join(f"{role}={name}" for role, name in census.reading.columns.items()),
+        *(f"{count:,} {what}" for what, count in remarks.counts.items()),
+        *remarks.guesses,
+    ]
+    where = f"{counted(len(files), 'file')} into {counted(len(parts), 'shard')}"
+    note(f"Read {where}: {'; '.join(found)}.")
+    return Shards(parts, histories, census.reading, log)
 
 
-@dataclass(frozen=True, eq=False)
-class _Census:
-    """What some files hold: their sorted ids, each user's rows, and the columns that all have."""
-
-    users: Ids
-    rows: Positions
-    items: Ids
-    columns: frozenset[str]
-    weighted_by: str | None
-    time_problem: str | None
-
-    @staticmethod
-    def of(data: Interactions) -> "_Census":
-        columns = frozenset(name for name in ("time", "weight") if getattr(data, name) is not None)
-        rows = np.bincount(data.user, minlength=len(data.users))
-        return _Census(data.users, rows, data.items, columns, data.weighted_by, data.time_problem)
-
-    @staticmethod
-    def of_all(parts: Iterator["_Census"]) -> "_Census":
-        held = [next(parts)]
-        for part in parts:
-            held.append(part)
-            # Joining only when the total has doubled keeps both time and memory linear.
-            if sum(len(some.users) for some in held) > 2 * len(held[0].users):
-                held = [_Census.joined(held)]
-        return _Census.joined(held)
-
-    @staticmethod
-    def joined(parts: Sequence["_Census"]) -> "_Census":
-        users, user = Ids.encode(concat_ids([part.users.values for part in parts]), sort=True)
-        items, _ = Ids.encode(concat_ids([part.items.values for part in parts]), sort=True)
-        rows = np.bincount(user, np.concatenate([part.rows for part in parts])).astype(np.int64)
-        columns = frozenset.intersection(*(part.columns for part in parts))
-        problem = next(filter(None, (part.time_problem for part in parts)), None)
-        weighted_by = parts[0].weighted_by if "weight" in columns else None
-        return _Census(users, rows, items, columns, weighted_by, problem)
+def _read_files(
+    workers: Workers, files: Sequence[str], form: FileFormat
+) -> tuple[list[Remote], Remarks]:
+    """Return the events of each file that has any."""
+    sent = workers.send(form)
+    both = [workers.submit(read_file, file, sent) for file in files]
+    events = [workers.submit(getitem, each, 0) for each in both]
+    remarks = Remarks.joined(list(workers.each(getitem, both, 1)))
+    for warning in remarks.warnings:
+        warn(warning)
+    filled = [rows for rows, kept in zip(events, workers.each(bool, events), strict=True) if kept]
+    if not filled:
+        raise InputError(f"{files[0]} has no rows to use. Give a file that holds interactions.")
+    return filled, remarks
 
 
-def _read(file: str, reading: Reading) -> Interactions:
-    min_rating, weight, columns, style = reading
-    sources = sources_of(file, style.encoding)
-    tables = filled_tables(sources, INTERACTIONS, with_weight(columns, weight), style)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RankwiseWarning)  # the client says it once
-        return every_row(tables, min_rating, weight)
+def _deal_by_user(workers: Workers, read: list[Remote], census: Census) -> list[Remote]:
+    """Return each shard's `Interactions`, whose ids are the whole log's codes."""
+    spans = balanced_spans(census.rows, workers)
+    known, reading = workers.send((census, spans)), workers.send(census.reading)
+    cut = [workers.submit(_cut, rows, known) for rows in read]
+    return [
+        workers.submit(_merge, reading, *(workers.submit(getitem, pieces, at) for pieces in cut))
+        for at in range(len(spans))
+    ]
 
 
-def _cut(data: Interactions, known: tuple[_Census, list[Span]]) -> list[pl.DataFrame]:
-    """Put one file's rows in the whole log's codes, and deal them to the shards."""
+def _cut(events: Events, known: tuple[Census, list[Span]]) -> list[pl.DataFrame]:
     census, spans = known
-    user = census.users.find(data.users)[data.user]
-    rows = pl.DataFrame(
-        {
-            "user": user,
-            "item": census.items.find(data.items)[data.item],
-            "liked": np.ones(len(data), np.bool_) if data.liked is None else data.liked,
-        }
-        | {name: getattr(data, name) for name in sorted(census.columns)}
-    )
+    user = census.users.find(events.users)[events.user]
+    item = census.items.find(events.items)[events.item]
+    skipped = np.zeros(len(events), np.bool_) if events.skipped is None else events.skipped
+    columns = {"user": user, "item": item, "liked": events.is_like, "skipped": skipped}
+    names = sorted(census.columns) + (["time"] if census.clock else [])
+    rows = pl.DataFrame(columns | {name: getattr(events, name) for name in names})
     shard = np.searchsorted([stop for _, stop in spans], user, side="right")
-    offsets, order = (
-        offsets_of(np.bincount(shard, minlength=len(spans))),
-        shard.argsort(kind="stable"),
-    )
+    offsets, order = group_by_row(shard, len(spans))
     return [rows[order[offsets[at] : offsets[at + 1]]] for at in range(len(spans))]
 
 
-def _merge(weight: str | None, *pieces: pl.DataFrame) -> Interactions:
+def _merge(reading: Reading, *pieces: pl.DataFrame) -> Interactions:
+    """Join rows that `reading` has already given their meaning, in the order of their files."""
     rows = pl.concat(pieces, how="vertical_relaxed")
-    column = "weight" if "weight" in rows.columns else None
-    return Interactions.from_frame(rows, weight=weight if weight == "count" else column)
+    if rows["skipped"].any():
+        pair = pair_keys(rows["user"].to_numpy(), rows["item"].to_numpy())
+        clicked, time = ~rows["skipped"].to_numpy(), rows.get_column("time", default=None)
+        rows = rows.filter(~views_after_clicks(pair, clicked, time))  # in an earlier file
+    users, user = Ids.encode(rows["user"], sort=True)
+    items, item = Ids.encode(rows["item"], sort=True)
+    present = [name for name in ("weight", "liked", "hides") if name in rows]
+    marks: dict[str, Any] = {name: rows[name].to_numpy() for name in present}
+    time = rows.get_column("time", default=None)
+    return Interactions.of(Events(users, items, user, item, time=time, reading=reading, **marks))
 
 
-def _liked_items(data: Interactions) -> Array:
-    liked = np.ones(len(data), np.bool_) if data.liked is None else data.liked
-    liked = liked if data.weight is None else liked & (data.weight > 0)
-    return data.items.decode(np.unique(data.item[liked])).to_numpy()
+def _rows_and_pairs(data: Interactions) -> tuple[int, int]:
+    return len(data.events), len(data)
+
+
+def _liked_items(data: Interactions) -> Codes:
+    return data.items.decode(np.unique(data.item[data.like_weight > 0])).to_numpy()
+
+
+def _times_of(workers: Workers, merged: list[Remote], catalogue: Remote, clock: Clock) -> _Times:
+    extents = np.array(list(workers.each(_extent, merged, catalogue, workers.send(clock))))
+    untimed, rows = extents[:, 2:].sum(axis=0).astype(np.int64)
+    if untimed == rows:
+        raise InputError("No like has a time. Name their column with --columns time=NAME.")
+    if untimed:
+        warn(f"{untimed:,} of {rows:,} rows have no time, and count as oldest.")
+    return _Times(clock, float(extents[:, 0].min()), float(extents[:, 1].max()))
+
+
+def _extent(data: Interactions, catalogue: Ids, clock: Clock) -> tuple[float, float, int, int]:
+    """Return the oldest and newest times, how many rows have none, and how many there are."""
+    time = rows_of(data.events, catalogue, clock).time
+    assert time is not None
+    known = time[~np.isnan(time)]
+    return known.min(initial=np.inf), known.max(initial=-np.inf), len(time) - len(known), len(time)
+
+
+def _histories(data: Interactions, catalogue: Ids, times: _Times | None) -> Histories:
+    if times is None:
+        return Histories.of(data, catalogue)
+    rows = rows_of(data.events, catalogue, times.clock)
+    assert rows.time is not None
+    rows = rows._replace(time=np.nan_to_num(rows.time, nan=times.start))
+    adds = data.reading.adds
+    return Histories.of_events(data.users, catalogue, rows, times.clock, adds=adds, end=times.end)
+
+
+def _collect(
+    workers: Workers,
+    parts: list[Remote],
+    users: Ids,
+    items: Ids,
+    times: _Times | None,
+    scratch: PathLike | None,
+) -> Histories:
+    """Stream the shards into one `Histories`, whose long arrays are mapped from disk."""
+    pairs: list[Positions] = []
+    events: list[Positions] = []
+    names: list[str] = []
+
+    def columns() -> Iterator[list[Array]]:
+        for part in track(parts, "Collecting histories"):
+            own: Histories = workers.result(part)
+            pairs.append(np.diff(own.offsets))
+            arrays = {"item": own.item, "weight": own.weight, "hides": own.hides}
+            if own.timeline is not None:
+                events.append(np.diff(own.timeline.offsets))
+                arrays |= {f"event {k}": v for k, v in own.timeline.rows()._asdict().items()}
+                del arrays["event user"]
+            present = {name: array for name, array in arrays.items() if array is not None}
+            names[:] = present
+            yield list(present.values())
+
+    joined = joined_on_disk(columns(), scratch)
+    whole = dict(zip(names, joined, strict=True))
+    offsets = offsets_of(np.concatenate(pairs))
+    histories = Histories(users, items, offsets, whole["item"], whole["weight"], whole.get("hides"))
+    if times is None:
+        return histories
+    timeline = Timeline(
+        offsets_of(np.concatenate(events)),
+        whole["event item"],
+        whole["event weight"],
+        whole.get("event hides"),
+        whole["event time"],
+        times.clock,
+        times.end,
+    )
+    return replace(histories, timeline=timeline)

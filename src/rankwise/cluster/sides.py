@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.cluster.connection import Remote, Workers
-from rankwise.cluster.shards import Shards, balanced_spans
+from rankwise.cluster.shards import balanced_spans
 from rankwise.cluster.spill import joined_on_disk
 from rankwise.core.ragged import offsets_of, row_of_each
 from rankwise.core.simd import aligned_zeros
@@ -26,11 +26,11 @@ from rankwise.recommenders.histories import Histories, transposed
 
 class ClusterSides:
     def __init__(
-        self, workers: Workers, shards: Shards, loss: Loss, scratch: PathLike | None
+        self, workers: Workers, parts: list[Remote], loss: Loss, scratch: PathLike | None
     ) -> None:
-        self.workers, self.parts, self.scratch = workers, shards.parts, scratch
+        self.workers, self.parts, self.scratch = workers, parts, scratch
         self.loss, submit = workers.send(loss), workers.submit
-        likes = reduce(add, workers.in_order(submit(_item_counts, part) for part in self.parts))
+        likes = reduce(add, workers.each(_item_counts, self.parts))
         self.spans = balanced_spans(likes, workers)
         spans = workers.send(self.spans)
         dealt = [submit(_deal, part, self.loss, spans) for part in self.parts]
@@ -54,7 +54,7 @@ class ClusterSides:
             for part, last in zip(self.parts, self.vectors, strict=True)
         ]
         self.vectors = [submit(getitem, both, 0) for both in solved]
-        sums = [task.result() for task in [submit(getitem, both, 1) for both in solved]]
+        sums = list(self.workers.each(getitem, solved, 1))
         gram = None if pull is None else reduce(add, (part.gram for part in sums))
         return UserSums(reduce(add, (part.of_loss for part in sums)), gram)
 

@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from rankwise.core.errors import MissingExtraError
 
-_MODULES = {"neural": ["torch"], "serve": ["fastapi", "uvicorn"], "cluster": ["distributed"]}
+_MODULES = {
+    "neural": ["torch"],
+    "serve": ["fastapi", "prometheus_client", "uvicorn"],
+    "cluster": ["distributed"],
+}
 
 
 def has_extra(extra: str) -> bool:

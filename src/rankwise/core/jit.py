@@ -5,24 +5,47 @@ kernel calls, delete the `*.nbi` files under `__pycache__`.
 """
 
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
-from rankwise.core.progress import logger
+from rankwise.core.progress import logger, working_on
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _REORDERING = {"reassoc", "contract", "nsz"}
 
 
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A full disk leaves cache files empty or cut off. That costs a compilation, and no more."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, which is a third of a short command's time.
+        # Code that is already compiled needs only the allocator.
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise nearly anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().save_overload(signature, compiled)
+
+
 def _compile(function: F, **options: Any) -> F:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return cast(F, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written
+        compiled._cache = _ForgivingCache(function)
+    return cast(F, compiled)
 
 
 def kernel(function: F) -> F:
@@ -41,15 +64,27 @@ def inner_kernel(function: F) -> F:
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
-    said = False
+    """Says once why the run is slow, and counts the kernels on the progress bars.
+
+    Numba holds a lock while it compiles, so these calls nest and never overlap.
+    """
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.open: list[ExitStack] = []
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("rankwise"):
-            self.said = True
-            logger.info("Compiling kernels for this machine. They are cached for later runs.")
+        self.open.append(ExitStack())
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if len(self.open) > 1 or not module.startswith("rankwise"):
+            return
+        self.count += 1
+        if self.count == 1:
+            logger.info("Compiling kernels, once for this machine. See rankwise compile.")
+        self.open[0].enter_context(working_on(f"Compiling kernel {self.count}, in {module}"))
 
     def on_end(self, ended: Any) -> None:
-        pass
+        self.open.pop().close()
 
 
 event.register("numba:compile", _CompileNotice())

@@ -1,7 +1,7 @@
 """Remarks and progress bars. The library is silent until a caller asks to see them."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
@@ -42,19 +42,26 @@ def showing(bars: "Progress") -> Iterator[None]:
         _bars.reset(token)
 
 
-def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Yield the steps, under a progress bar where one is being shown."""
+@contextmanager
+def working_on(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Show a bar, where bars are being shown, and yield the call that moves it on by one step."""
     bars = _bars.get()
     if bars is None:
-        yield from steps
+        yield lambda: None
         return
-    task = bars.add_task(description, total=len(steps) if isinstance(steps, Sized) else total)
+    task = bars.add_task(description, total=total)
     bars.start()
     try:
-        for step in steps:
-            yield step
-            bars.advance(task)
+        yield lambda: bars.advance(task)
     finally:
         bars.remove_task(task)
         if not bars.tasks:
             bars.stop()
+
+
+def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Yield the steps, under a progress bar where one is being shown."""
+    with working_on(description, len(steps) if isinstance(steps, Sized) else total) as advance:
+        for step in steps:
+            yield step
+            advance()

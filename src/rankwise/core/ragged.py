@@ -1,4 +1,8 @@
-"""Ragged arrays: one flat array, and the offset at which each row starts."""
+"""Ragged arrays: one flat array, and the offset at which each row starts.
+
+These use slices and array methods. NumPy's functions, such as `diff`, cost several times as much
+for one row, which is what a server has.
+"""
 
 import numpy as np
 
@@ -11,7 +15,7 @@ def offsets_of(lengths: Array) -> Offsets:
     [0, 2, 2, 3]
     """
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.asarray(lengths).cumsum(out=offsets[1:])
     return offsets
 
 
@@ -20,7 +24,7 @@ def row_of_each(offsets: Offsets) -> Codes:
     >>> row_of_each(np.array([0, 2, 2, 3])).tolist()
     [0, 0, 2]
     """
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+    return np.arange(len(offsets) - 1, dtype=np.int32).repeat(offsets[1:] - offsets[:-1])
 
 
 def place_in_row(offsets: Offsets) -> Positions:
@@ -28,7 +32,7 @@ def place_in_row(offsets: Offsets) -> Positions:
     >>> place_in_row(np.array([0, 2, 2, 3])).tolist()
     [0, 1, 0]
     """
-    return np.arange(offsets[-1], dtype=np.int64) - np.repeat(offsets[:-1], np.diff(offsets))
+    return np.arange(offsets[-1], dtype=np.int64) - offsets[:-1].repeat(offsets[1:] - offsets[:-1])
 
 
 def take_rows(offsets: Offsets, rows: Array) -> tuple[Offsets, Positions]:
@@ -37,6 +41,9 @@ def take_rows(offsets: Offsets, rows: Array) -> tuple[Offsets, Positions]:
     >>> [part.tolist() for part in take_rows(np.array([0, 2, 2, 3]), np.array([2, -1, 0]))]
     [[0, 1, 1, 3], [2, 0, 1]]
     """
+    if len(rows) == 1 and rows[0] >= 0:
+        start, stop = offsets[rows[0] : rows[0] + 2].tolist()
+        return np.array([0, stop - start], np.int64), np.arange(start, stop, dtype=np.int64)
     starts = offsets[rows]
     lengths = np.where(rows < 0, 0, offsets[rows + 1] - starts)
     taken = offsets_of(lengths)
@@ -58,4 +65,6 @@ def group_by_row(row: Array, rows: int) -> tuple[Offsets, Positions]:
     >>> [part.tolist() for part in group_by_row(np.array([1, 0, 1]), 3)]
     [[0, 1, 3, 3], [1, 0, 2]]
     """
-    return offsets_of(np.bincount(row, minlength=rows)), np.argsort(row, kind="stable")
+    keys = (row.astype(np.int64) << 32) | np.arange(len(row))
+    keys.sort()  # several times as fast as a stable argsort
+    return offsets_of(np.bincount(row, minlength=rows)), keys & (2**32 - 1)

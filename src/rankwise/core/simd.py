@@ -218,6 +218,17 @@ def maximum(typing: Any, left: Any, right: Any) -> Any:
 
 
 @_operation
+def where_at_most(typing: Any, vector: Any, bound: Any, yes: Any, no: Any) -> Any:
+    """Lane by lane, return `yes` where the vector is at most the bound. NaN gives `no`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bounds = _widen(context, builder, values[1], bound, vector.width)
+        return builder.select(builder.fcmp_ordered("<=", values[0], bounds), *values[2:])
+
+    return vector(vector, bound, yes, no), emit
+
+
+@_operation
 def lanes_at_least(typing: Any, vector: Any, bound: Any) -> Any:
     """Return an integer with one bit set for each lane that reaches the bound."""
 

@@ -53,6 +53,8 @@ def weighted_spans(cumulative: Array, size: float) -> list[Span]:
     >>> weighted_spans(np.array([0, 10, 11, 12, 20]), 10)
     [(0, 1), (1, 4)]
     """
+    if len(cumulative) > 1 and cumulative[-1] <= size:
+        return [(0, len(cumulative) - 1)]
     cuts = np.searchsorted(cumulative, np.arange(size, cumulative[-1], size))
     edges = np.unique(np.r_[0, cuts, len(cumulative) - 1]).tolist()
     return [(edges[i], edges[i + 1]) for i in range(len(edges) - 1)]

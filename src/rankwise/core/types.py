@@ -21,4 +21,5 @@ Frame: TypeAlias = Any  # from pandas, Polars or Arrow
 
 def for_kernel(array: Array, dtype: DTypeLike | None = None) -> Array:
     """Copy a read-only or strided array, for which Numba would compile a kernel again."""
-    return np.require(array, dtype, ["C", "W"])
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.writeable else array.copy()

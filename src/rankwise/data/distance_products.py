@@ -25,6 +25,7 @@ def unit_features(space: Space) -> Any:
         return space.dense
     counts = np.diff(space.offsets)
     values = np.repeat(1 / np.sqrt(np.maximum(counts, 1)), counts)
+    values = space.weight if len(space.weight) else values
     return csr_array((values, space.tag, space.offsets), (len(counts), space.tag_count))
 
 
@@ -32,6 +33,12 @@ class DistanceProducts:
     """DX and LX for any X with one row per item.
 
     Time is linear in the items. For Jaccard it is also quadratic in the distinct tag sets.
+
+    >>> from rankwise import Items
+    >>> from rankwise.data.distances import space_of
+    >>> items = Items.from_frame({"item": ["a", "b", "c"], "tags": ["jazz", "jazz", "folk"]})
+    >>> DistanceProducts(space_of(items)).degree.tolist()
+    [1.0, 1.0, 2.0]
     """
 
     def __init__(self, space: Space) -> None:
@@ -59,6 +66,7 @@ class DistanceProducts:
         return self.distance(np.ones((len(self), 1)))[:, 0]
 
     def distance(self, x: Array) -> Doubles:
+        """Return DX, for X of shape [items, columns]."""
         if self.space.form == MATRIX:
             return np.asarray(self._matrix @ x.astype(np.float32), np.float64)
         x = np.asarray(x, self._features.dtype if self.space.form == VECTORS else np.float64)
@@ -73,6 +81,7 @@ class DistanceProducts:
         return product
 
     def laplacian(self, x: Array) -> Doubles:
+        """Return LX, for X of shape [items, columns]."""
         product: Doubles = self.degree[:, None] * x
         product -= self.distance(x)
         return product

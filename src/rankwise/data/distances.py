@@ -29,6 +29,7 @@ class Space(NamedTuple):
     tag: Codes
     tag_count: int
     dense: Singles  # unit vectors, or the caller's matrix
+    weight: Doubles = np.zeros(0)  # each entry of a unit TF-IDF row. Empty if all weigh the same
 
 
 class Pool(NamedTuple):
@@ -36,21 +37,40 @@ class Pool(NamedTuple):
 
     form: int
     tagged: Mask
-    size: Doubles  # Jaccard: the number of tags. Cosine: one over its root
+    size: Doubles  # Jaccard: the number of tags. Cosine: one over its root, or 1 with weights
     starts: Codes  # each member's first tag entry
     first: Codes  # for each entry, the head of its tag's chain
     following: Codes  # the next entry in the chain, or -1
     owner: Codes
+    weight: Doubles  # each entry's, or empty
     dense: Singles  # a matrix: the sources' rows. Vectors: see `_in_lanes`
     cosine: Singles  # scratch
 
 
 def space_of(items: Items, ids: Ids | None = None) -> Space:
-    """Return the distances among `ids`, indexed by their codes, or among all the items."""
+    """Return the distances among `ids`, indexed by their codes, or among all the items.
+
+    An id that `items` lacks is untagged.
+
+    >>> items = Items.from_frame({"item": ["a", "b"], "tags": ["jazz", "folk"]})
+    >>> space_of(items, Ids.of(["b", "z"])).tagged.tolist()
+    [True, False]
+    """
     items = items if ids is None else items.aligned(ids)
     offsets, tag = np.zeros(1, np.int64), np.zeros(0, np.int32)
     if items.matrix is not None:
         return Space(MATRIX, items.tagged, offsets, tag, 0, for_kernel(items.matrix, "f4"))
+    if items.words is not None:
+        words, is_cosine = items.words, items.distance == "cosine"
+        return Space(
+            COSINE if is_cosine else JACCARD,
+            items.tagged,
+            for_kernel(words.offsets, np.int64),
+            for_kernel(words.word, np.int32),
+            len(words.names),
+            np.zeros((0, 0), np.float32),
+            words.unit_weights() if is_cosine else np.zeros(0),
+        )
     if items.vectors is not None:
         if items.distance != "cosine":
             raise InputError("Jaccard distance is for tags. Use --distance cosine with vectors.")
@@ -58,7 +78,7 @@ def space_of(items: Items, ids: Ids | None = None) -> Space:
     if items.tags is None:
         raise InputError(
             "These items have no tags or vectors to measure distances by. "
-            "Name the column with --columns tags=NAME."
+            "Name the column with --columns tags=NAME, or one of text with --text."
         )
     return Space(
         COSINE if items.distance == "cosine" else JACCARD,
@@ -71,7 +91,11 @@ def space_of(items: Items, ids: Ids | None = None) -> Space:
 
 
 def unit_rows(vectors: Singles) -> Singles:
-    """Scale each row to length 1. A zero row stays zero."""
+    """Scale each row to length 1. A zero row stays zero.
+
+    >>> unit_rows(np.array([[0, 2], [0, 0]], np.float32)).tolist()
+    [[0.0, 1.0], [0.0, 0.0]]
+    """
     unit = np.empty(vectors.shape, np.float32)
     _scale_rows(for_kernel(vectors, "f4"), unit)
     return unit
@@ -119,6 +143,10 @@ def open_pool(space: Space, members: Codes, sources: int, heads: Codes) -> Pool:
         first[entry] = heads[tag_of[entry]]
     for entry in range(entries):
         heads[tag_of[entry]] = -1
+    weight = np.empty(entries if len(space.weight) else 0)
+    for entry in range(len(weight)):
+        a = owner[entry]
+        weight[entry], size[a] = space.weight[space.offsets[members[a]] + entry - starts[a]], 1
 
     if form == VECTORS:
         dense = _in_lanes(space.dense, members)
@@ -128,7 +156,7 @@ def open_pool(space: Space, members: Codes, sources: int, heads: Codes) -> Pool:
             for b in range(count):
                 dense[a, b] = space.dense[members[a], members[b]]
     cosine = np.empty(count + LANES, np.float32)
-    return Pool(form, tagged, size, starts, first, following, owner, dense, cosine)
+    return Pool(form, tagged, size, starts, first, following, owner, weight, dense, cosine)
 
 
 @kernel
@@ -168,7 +196,7 @@ def _cosines_with(lanes: Singles, a: int, out: Singles) -> None:
 @inner_kernel
 def distances_from(pool: Pool, a: int, out: Doubles) -> None:
     """Put member a's distance to each member in `out`. A pair with an untagged item gets 0."""
-    form, tagged, size, starts, first, following, owner, dense, cosine = pool
+    form, tagged, size, starts, first, following, owner, weight, dense, cosine = pool
     count = len(tagged)
     for b in range(count):
         out[b] = 0
@@ -184,6 +212,9 @@ def distances_from(pool: Pool, a: int, out: Doubles) -> None:
     else:
         for entry in range(starts[a], starts[a + 1]):
             link = first[entry]
+            while link >= 0 and len(weight):
+                out[np.uint32(owner[np.uint32(link)])] += weight[entry] * weight[np.uint32(link)]
+                link = following[np.uint32(link)]
             while link >= 0:
                 out[np.uint32(owner[np.uint32(link)])] += 1
                 link = following[np.uint32(link)]
@@ -195,7 +226,7 @@ def distances_from(pool: Pool, a: int, out: Doubles) -> None:
             for b in range(count):
                 out[b] = 1 - out[b] / (own + size[b] - out[b])
     # Equal items must be exactly 0 apart, or a z-score would magnify the rounding.
-    noise = 1e-6 if form == VECTORS else 1e-14
+    noise = 1e-6 if form == VECTORS else 1e-12 if len(weight) else 1e-14
     for b in range(count):
         out[b] = out[b] if tagged[b] & (out[b] > noise) else 0.0
     out[a] = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -10,12 +10,16 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, row_of_each, take_rows
 from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions, Singles
+from rankwise.data.categories import category_text, encode_categories
 from rankwise.data.features import Features
 from rankwise.data.ids import Ids, IdsLike, as_series, concat_ids
 from rankwise.data.judgments import Judgments
+from rankwise.data.left_out import LeftOut
 from rankwise.data.run import Run
+from rankwise.data.sparse import Matrix, dense, is_sparse
 from rankwise.data.splits import held_out_queries
 from rankwise.data.tables.columns import DOCUMENTS, Columns
+from rankwise.data.tables.documents import dense_values, document_fields, grouped
 from rankwise.data.tables.table import Table
 
 
@@ -23,7 +27,12 @@ from rankwise.data.tables.table import Table
 class Documents:
     """Each query's documents in file order, one row of `values` each. NaN is a missing value.
 
-    No grade is negative, and no query has an item twice or no rows.
+    No grade is negative, and no query has an item twice or no rows. Documents from a click log
+    also have `weight`, how much each row counts in training, and `relevance`, the estimate that
+    their grades were rounded from.
+
+    A wide and sparse LETOR file is `stored` as compressed rows, and `values` is made on first use.
+    `left_out` marks the features that the rows of any other LETOR file left out.
     """
 
     queries: Ids
@@ -33,6 +42,9 @@ class Documents:
     values: Singles
     features: Features
     grade: Doubles | None = None
+    weight: Doubles | None = None
+    relevance: Doubles | None = None
+    left_out: LeftOut | None = None
 
     @staticmethod
     def from_frame(
@@ -41,15 +53,22 @@ class Documents:
         columns: Columns = None,
         features: Sequence[str] | str | None = None,
         ignore: Sequence[str] | str | None = None,
+        categorical: Sequence[str] | str | None = None,
     ) -> "Documents":
         """Build from a frame with a query column, perhaps items and grades, and features.
+
+        Args:
+            frame: A Polars or pandas frame, or a dict of columns.
+            columns: The column of each role, where its name is not a usual one.
+            features: The feature columns. By default, all that have no role.
+            ignore: Columns that are not features.
+            categorical: Features whose values are categories, as text or numbers.
 
         >>> Documents.from_frame({"qid": [1, 1], "label": [2, 0], "bm25": [9.1, 3.0]})
         Documents(1 queries, 2 rows, 1 features)
         """
-        from rankwise.data.tables.documents import build_documents
-
-        return build_documents([Table.of(frame, DOCUMENTS, columns)], features, ignore)
+        table = Table.of(frame, DOCUMENTS, columns)
+        return Documents(*document_fields([table], features, ignore, categorical))
 
     @staticmethod
     def from_arrays(
@@ -64,8 +83,6 @@ class Documents:
 
         Features are numbered from 1, as in a LETOR file.
         """
-        from rankwise.data.tables.documents import dense_values, grouped
-
         matrix = dense_values(values)
         keys: dict[str, Any] = {"query": as_series(query)}
         keys |= {} if item is None else {"item": as_series(item)}
@@ -75,7 +92,7 @@ class Documents:
         names = [str(name) for name in (numbers if feature_names is None else feature_names)]
         if matrix.shape != (len(table), len(names)) or len(set(names)) < len(names):
             raise InputError("Give a query for each row, and a distinct name for each feature.")
-        return grouped([table], matrix, Features(names, numbers))
+        return Documents(*grouped([table], matrix, Features(names, numbers)))
 
     @staticmethod
     def concat(parts: Sequence["Documents"]) -> "Documents":
@@ -88,6 +105,8 @@ class Documents:
         features = Features.union([part.features for part in parts])
         items, item = Ids.encode(concat_ids([part.items.decode(part.item) for part in parts]))
         graded = all(part.grade is not None for part in parts)
+        estimated = graded and any(part.relevance is not None for part in parts)
+        weighted = any(part.weight is not None for part in parts)
         return Documents(
             Ids(queries),
             items,
@@ -96,6 +115,9 @@ class Documents:
             np.concatenate([part.with_features(features).values for part in parts]),
             features,
             np.concatenate([part.grades() for part in parts]) if graded else None,
+            np.concatenate([part.weights() for part in parts]) if weighted else None,
+            np.concatenate([part.targets() for part in parts]) if estimated else None,
+            _joined_left_out(parts, features),
         )
 
     def __len__(self) -> int:
@@ -105,14 +127,61 @@ class Documents:
         sizes = f"{len(self):,} queries, {len(self.item):,} rows, {len(self.features):,} features"
         return f"Documents({sizes})"
 
+    @property
+    def stored(self) -> Matrix:
+        """The rows as they were given, which may be sparse."""
+        return vars(self)["_stored"]
+
+    def _dense(self) -> Singles:
+        if "_values" not in vars(self):
+            vars(self)["_values"] = dense(self.stored)
+        return cast(Singles, vars(self)["_values"])
+
+    def _store(self, values: Matrix) -> None:
+        vars(self)["_stored"] = values
+
     def grades(self) -> Doubles:
+        """Return each row's grade, or refuse if there are none."""
         if self.grade is None:
             raise InputError("These documents have no grades. Name them with --columns grade=NAME.")
         return self.grade
 
+    def targets(self) -> Doubles:
+        """Return what a ranker learns to order rows by: their relevance, or else their grades."""
+        return self.grades() if self.relevance is None else self.relevance
+
+    def weights(self) -> Doubles:
+        """Return each row's weight, which is 1 unless given."""
+        return np.ones(len(self.item)) if self.weight is None else self.weight
+
+    def with_categorical(self, names: Sequence[str]) -> "Documents":
+        """Return these documents with the numbers in some features taken for categories.
+
+        Args:
+            names: The features' names, or their numbers in a LETOR file.
+        """
+        values, categories = self.values.copy(), dict(self.features.categories)
+        for column in [self.features.column_of(name, "to make categorical") for name in names]:
+            name = self.features.names[column]
+            if name not in categories:
+                text = category_text(pl.Series(values[:, column]))
+                categories[name], values[:, column] = encode_categories(name, text)
+        return replace(self, values=values, features=replace(self.features, categories=categories))
+
     def with_features(self, wanted: Features) -> "Documents":
         """Return these documents with exactly the columns that a model was trained on."""
-        return replace(self, values=self.features.arrange(self.values, wanted), features=wanted)
+        return replace(self, values=self.features.arrange(self.stored, wanted), features=wanted)
+
+    def with_left_out_as_missing(self) -> "Documents":
+        """Return these documents with NaN, not 0, for what their LETOR rows left out."""
+        if is_sparse(self.stored):
+            given, values = self.stored.tocoo(), np.full(self.stored.shape, np.nan, np.float32)
+            values[given.row, given.col] = given.data
+            return replace(self, values=values)
+        if self.left_out is None or self.features.numbers is None:
+            return self
+        values = np.where(self.left_out.mask(self.features.numbers), np.nan, self.values)
+        return replace(self, values=values, left_out=None)
 
     def take(self, rows: Array) -> "Documents":
         """Return the queries at these positions."""
@@ -122,8 +191,11 @@ class Documents:
             queries=self.queries.take(rows),
             offsets=offsets,
             item=self.item[at],
-            values=self.values[at],
+            values=self.stored[at],
             grade=None if self.grade is None else self.grade[at],
+            weight=None if self.weight is None else self.weight[at],
+            relevance=None if self.relevance is None else self.relevance[at],
+            left_out=None if self.left_out is None else self.left_out.take(at),
         )
 
     def split(self, test: float = 0.2, *, seed: int = 0) -> tuple["Documents", "Documents"]:
@@ -136,10 +208,12 @@ class Documents:
         return np.lexsort((-score, row_of_each(self.offsets)))
 
     def ranked_by(self, score: Doubles) -> Run:
+        """Return each query's list, ordered by a score for each row."""
         order = self.order_by(score)
         return Run(self.queries, self.items, self.offsets, self.item[order], score[order])
 
     def to_judgments(self) -> Judgments:
+        """Return the grades, without the features."""
         return Judgments(self.queries, self.items, self.offsets, self.item, self.grades())
 
     def to_frame(self) -> pl.DataFrame:
@@ -149,4 +223,24 @@ class Documents:
             "item": self.items.decode(self.item),
         } | ({} if self.grade is None else {"grade": pl.Series(self.grade)})
         values = pl.DataFrame(self.values, schema=self.features.names, orient="row")
-        return pl.DataFrame(keys).hstack(values.fill_nan(None))
+        values = values.fill_nan(None)
+        for name, categories in self.features.categories.items():
+            text = pl.Series(name, categories, pl.String).gather(values[name].cast(pl.UInt32))
+            values = values.with_columns(text)
+        return pl.DataFrame(keys).hstack(values)
+
+
+Documents.values = property(Documents._dense, Documents._store)  # type: ignore[assignment]
+
+
+def _joined_left_out(parts: Sequence[Documents], features: Features) -> LeftOut | None:
+    numbers = features.numbers
+    if numbers is None or all(part.left_out is None for part in parts):
+        return None
+    masks = [
+        np.tile(~np.isin(numbers, part.features.numbers or []), (len(part.item), 1))
+        if part.left_out is None
+        else part.left_out.mask(numbers)
+        for part in parts
+    ]
+    return LeftOut(numbers, np.concatenate([np.packbits(mask, axis=1) for mask in masks]))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.forking import require_working_tables
 from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array, Codes
 
@@ -53,6 +54,10 @@ class Ids(Stored, kind="ids"):
         return ids, _positions(series, ids.values)
 
     def __len__(self) -> int:
+        return self._count
+
+    @cached_property
+    def _count(self) -> int:
         return len(self.values)
 
     @cached_property
@@ -67,13 +72,18 @@ class Ids(Stored, kind="ids"):
         """Return the code of each id, or -1. Ids of different types match by their text."""
         if wanted is self:
             return np.arange(len(self), dtype=np.int32)
+        if isinstance(wanted, list) and all(type(each) in (int, str) for each in wanted):
+            return self._looked_up(wanted)
         series = as_series(wanted)
         if len(series) <= _FEW:
-            codes = self._code_of_text
-            return np.array([codes.get(text, -1) for text in id_text(series).to_list()], np.int32)
+            return self._looked_up(id_text(series).to_list())
         if series.dtype == self.values.dtype:
             return _positions(series, self.values)
         return _positions(id_text(series), self.text)
+
+    def _looked_up(self, ids: list[Any]) -> Codes:
+        codes = self._code_of_text
+        return np.array([-1 if each is None else codes.get(str(each), -1) for each in ids], "i4")
 
     def decode(self, codes: Array) -> pl.Series:
         """Return the id of each code."""
@@ -81,7 +91,19 @@ class Ids(Stored, kind="ids"):
 
     def take(self, codes: Array) -> "Ids":
         """Return the ids with these distinct codes."""
+        if len(self) == 1:  # one user's request, which is kept from the table library
+            return self if len(codes) else self._none
         return Ids(self.decode(codes))
+
+    @cached_property
+    def _none(self) -> "Ids":
+        return Ids(self.values.clear())
+
+    def in_use(self, codes: Array) -> tuple["Ids", Codes]:
+        """Return the ids that these codes stand for, in their order, and the codes among those."""
+        used = np.zeros(len(self), np.bool_)
+        used[codes] = True
+        return self.take(np.flatnonzero(used)), (np.cumsum(used, dtype=np.int32) - 1)[codes]
 
     def to_list(self) -> list[Any]:
         return self.values.to_list()
@@ -144,6 +166,7 @@ def concat_ids(columns: Sequence[pl.Series]) -> pl.Series:
 def _positions(column: pl.Series, distinct: pl.Series) -> Codes:
     if not len(distinct):
         return np.full(len(column), -1, np.int32)
+    require_working_tables()
     codes = pl.Series(np.arange(len(distinct), dtype=np.int32))
     found = column.replace_strict(distinct, codes, default=-1, return_dtype=pl.Int32)
     return found.to_numpy(writable=True)

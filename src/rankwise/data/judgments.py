@@ -6,21 +6,29 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Codes, Doubles, Frame, Offsets
+from rankwise.core.types import Codes, Doubles, Frame, Mask, Offsets
 from rankwise.data.ids import Ids
+from rankwise.data.subtopics import Subtopics
 from rankwise.data.tables.columns import JUDGMENTS, Columns
+from rankwise.data.tables.judgments import judgment_fields
 from rankwise.data.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Judgments:
-    """Graded items, grouped by query. No grade is negative, and no pair appears twice."""
+    """Graded items, grouped by query. No grade is negative, and no pair appears twice.
+
+    Where items were judged for each of a query's `subtopics`, `grade` is the highest of those.
+    `negative` marks the entries whose grade was given as below 0, if there are any.
+    """
 
     queries: Ids
     items: Ids
     offsets: Offsets
     item: Codes
     grade: Doubles
+    subtopics: Subtopics | None = None
+    negative: Mask | None = None
 
     @staticmethod
     def from_frame(
@@ -32,11 +40,17 @@ class Judgments:
     ) -> "Judgments":
         """Build from a frame with query, item and grade columns, or from one of interactions.
 
-        An interaction has the grade 1, or its rating if `graded`.
-        """
-        from rankwise.data.tables.lists import build_judgments
+        Args:
+            frame: From pandas, Polars or Arrow, or a dict of columns.
+            min_rating: An interaction rated below this is left out, and a lower grade counts as 0.
+            graded: Give an interaction its rating as its grade, and not 1.
+            columns: The column for each role, where its name is not a usual one.
 
-        return build_judgments(Table.of(frame, JUDGMENTS, columns), min_rating, graded=graded)
+        >>> Judgments.from_frame({"query": [7, 7], "item": ["a", "b"], "grade": [2, 0]})
+        Judgments(1 queries, 2 rows)
+        """
+        table = Table.of(frame, JUDGMENTS, columns)
+        return Judgments(*judgment_fields(table, min_rating, graded=graded))
 
     def __len__(self) -> int:
         return len(self.queries)
@@ -52,7 +66,10 @@ class Judgments:
         """Count each grade below the minimum as 0."""
         if minimum is None:
             return self
-        return replace(self, grade=np.where(self.grade >= minimum, self.grade, 0.0))
+        grade, parts = np.where(self.grade >= minimum, self.grade, 0.0), self.subtopics
+        if parts is not None:
+            parts = parts._replace(grade=np.where(parts.grade >= minimum, parts.grade, 0.0))
+        return replace(self, grade=grade, subtopics=parts)
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns query, item and grade."""

@@ -1,11 +1,157 @@
-"""Choosing what to hold out."""
+"""The one splitter: every hold-out, outer or inner, is chosen here.
+
+A cut in time falls between rows, before any are merged, so nothing from after it reaches training.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from rankwise.core.errors import InputError, SettingError, require_choice
+from rankwise.core.errors import InputError, SettingError, require_choice, warn
 from rankwise.core.ragged import group_by_row, place_in_row
-from rankwise.core.types import Codes, Mask
+from rankwise.core.types import Array, Codes, Doubles, Mask, Positions
+from rankwise.data.clock import Horizon, Moment
+from rankwise.data.events import Events
+from rankwise.data.pairs import among, has_repeats, merged_pairs, pair_keys
+
+
+class SplitRows(NamedTuple):
+    """The rows to train on, and those to test on. A row may be in neither."""
+
+    train: Mask
+    test: Mask
+
+
+@dataclass(frozen=True)
+class Split:
+    """A way to divide a log.
+
+    Attributes:
+        test: The share of likes to hold out, where there is no `horizon` and no `at`.
+        by: `random` holds out whole pairs, and `time` the latest rows.
+        per_user: Hold out that share of each user's likes.
+        horizon: Hold out that span at the log's end, or with `next` each user's last like.
+        at: Hold out everything from then on, or with a `horizon` the span that starts then.
+    """
+
+    test: float = 0.2
+    by: str = "random"
+    per_user: bool = False
+    seed: int = 0
+    horizon: str | float | None = None
+    at: Moment | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("way to split", self.by, ["random", "time"])
+        held_out_count(2, self.test, "rows")
+        if self.horizon is not None:
+            Horizon.parse(self.horizon)
+        if self.is_cut and (self.per_user or self.test != Split.test):
+            raise SettingError("--horizon and --at say what is held out. Leave out the share.")
+
+    @property
+    def is_cut(self) -> bool:
+        return self.horizon is not None or self.at is not None
+
+    def sides(self, events: Events) -> SplitRows:
+        """Mark each side's likes. A like that a later row on its side takes back is in neither."""
+        if self.by == "random" and not self.is_cut:
+            return self._at_random(events)
+        time = events.ticks()
+        timed = ~np.isnan(time)
+        if not timed.all():
+            warn(
+                f"{(~timed).sum():,} of {len(events):,} rows have no time. They are in neither "
+                "part, since they may be from either side of the cut."
+            )
+        train, test = self._cut(events, time) if self.is_cut else self._latest(events, timed)
+        return SplitRows(_standing(events, train & timed), _standing(events, test & timed))
+
+    def _at_random(self, events: Events) -> SplitRows:
+        if events.liked is not None:
+            events.warn_of_untimed_repeats()
+        likes = _standing(events, np.ones(len(events), np.bool_))
+        rows = np.flatnonzero(likes)
+        repeated = has_repeats(events.user, events.item)
+        if repeated:
+            rows = np.sort(_last_rows(events, likes))
+        order = np.random.default_rng(self.seed).permutation(len(rows))
+        held = np.zeros(len(events), np.bool_)
+        held[rows] = _last_share(events.user[rows], order, self.test, self.per_user)
+        if repeated:
+            keys = pair_keys(events.user, events.item)
+            held = among(keys, keys[held])
+        return SplitRows(likes & ~held, likes & held)
+
+    def _latest(self, events: Events, timed: Mask) -> SplitRows:
+        order = events.oldest_first()
+        user, likes = events.user[order], np.flatnonzero((events.is_like & timed)[order])
+        held = likes[_last_share(user[likes], np.arange(len(likes)), self.test, self.per_user)]
+        owner = user if self.per_user else np.zeros_like(user)
+        later = np.zeros(len(events), np.bool_)
+        later[order] = _from_first(owner, held)
+        return SplitRows(~later, later)
+
+    def _cut(self, events: Events, time: Doubles) -> SplitRows:
+        horizon = None if self.horizon is None else Horizon.parse(self.horizon)
+        clock, likes = events.clock, events.is_like & ~np.isnan(time)
+        if horizon is not None and horizon.is_next:
+            if self.at is not None:
+                raise SettingError("--horizon next cuts each user's own history. Leave out --at.")
+            order = events.oldest_first()
+            sides = SplitRows(np.zeros(len(events), np.bool_), np.zeros(len(events), np.bool_))
+            sides.train[order], sides.test[order] = next_events(events.user[order], likes[order])
+            return sides
+        span = np.inf if horizon is None else clock.span(horizon)
+        if self.at is None:
+            clock.warn_of_strays(time)
+            sides = window(time, span)
+        else:
+            start = clock.tick(self.at)
+            sides = SplitRows(time < start, (time >= start) & (time < start + span))
+        for side, name in zip(sides, ["before", "after"], strict=True):
+            if not (side & likes).any():
+                first, last = clock.show(np.nanmin(time)), clock.show(np.nanmax(time))
+                raise InputError(f"No like is {name} the cut: the log runs from {first} to {last}.")
+        return sides
+
+
+def window(time: Doubles, span: float, back: int = 0) -> SplitRows:
+    """Test on the span that ends `back` spans before the newest event, and train on all before it.
+
+    >>> [side.astype(int).tolist() for side in window(np.arange(6.0), 2, back=1)]
+    [[1, 1, 0, 0, 0, 0], [0, 0, 1, 1, 0, 0]]
+    """
+    end = np.nanmax(time) - back * span
+    return SplitRows(time <= end - span, (time > end - span) & (time <= end))
+
+
+def next_events(user: Codes, liked: Mask, back: int = 0) -> SplitRows:
+    """Test on each user's last like but `back`, and train on all before it.
+
+    Each user's rows must be oldest first. A user's first like is always for training.
+
+    >>> [side.astype(int).tolist() for side in next_events(np.int32([0, 0, 1]), np.ones(3, bool))]
+    [[1, 0, 1], [0, 1, 0]]
+    """
+    likes = np.flatnonzero(liked)
+    offsets, grouped = group_by_row(user[likes], int(user.max(initial=0)) + 1)
+    place, count = place_in_row(offsets), np.repeat(np.diff(offsets), np.diff(offsets))
+    test = np.zeros(len(user), np.bool_)
+    test[likes[grouped[(place == count - 1 - back) & (place > 0)]]] = True
+    later = likes[grouped[place >= np.maximum(count - 1 - back, 1)]]
+    return SplitRows(~_from_first(user, later), test)
+
+
+def spare_likes(user: Codes, item: Codes, liked: Mask, share: float, seed: int) -> Mask:
+    """Mark a random share of merged likes, such that every user and every item keeps one."""
+    held = liked & (np.random.default_rng(seed).random(len(liked), np.float32) < share)
+    for owner in (item, user):
+        keeps_one = np.zeros(owner.max(initial=0) + 1, np.bool_)
+        keeps_one[owner[liked & ~held]] = True
+        held &= keeps_one[owner]
+    return held
 
 
 def held_out_count(total: int, share: float, what: str) -> int:
@@ -24,20 +170,21 @@ def held_out_queries(total: int, share: float, seed: int) -> Mask:
     return held
 
 
-def held_out_rows(
-    user: Codes, time: pl.Series | None, share: float, *, by: str, per_user: bool, seed: int
-) -> Mask:
-    """Mark the test rows. Among equal times, the later row is the later one."""
-    require_choice("way to split", by, ["random", "time"])
-    count = held_out_count(len(user), share, "rows")
-    if by == "random":
-        order = np.random.default_rng(seed).permutation(len(user))
-    elif time is None:
-        raise InputError("A split by time needs a time column. Name it with --columns time=NAME.")
-    else:
-        order = np.argsort(time.to_physical().to_numpy(), kind="stable")
+def fold_of_each(count: int, folds: int, seed: int) -> Codes:
+    """Deal `count` things at random into folds of equal size."""
+    return (np.random.default_rng(seed).permutation(count) % folds).astype(np.int32)
 
-    held = np.zeros(len(user), np.bool_)
+
+def sample_rows(rows: Array, most: int, seed: int) -> Positions:
+    """Return at most so many of the rows, chosen at random and kept in order."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+def _last_share(user: Codes, order: Positions, share: float, per_user: bool) -> Mask:
+    """Mark the rows that make up the last share of this order."""
+    count, held = held_out_count(len(user), share, "rows"), np.zeros(len(user), np.bool_)
     if not per_user:
         held[order[-count:]] = True
         return held
@@ -48,6 +195,23 @@ def held_out_rows(
     return held
 
 
-def fold_of_each(count: int, folds: int, seed: int) -> Codes:
-    """Deal `count` things at random into folds of equal size."""
-    return (np.random.default_rng(seed).permutation(count) % folds).astype(np.int32)
+def _from_first(owner: Codes, marked: Positions) -> Mask:
+    """Mark each owner's rows from the first of these on."""
+    first = np.full(owner.max(initial=0) + 1, len(owner))
+    np.minimum.at(first, owner[marked], marked)
+    return np.arange(len(owner)) >= first[owner]
+
+
+def _last_rows(events: Events, among: Mask) -> Positions:
+    rows = events.oldest_first()
+    rows = rows[among[rows]]
+    user, item, weight = events.user[rows], events.item[rows], events.like_weight[rows]
+    return rows[merged_pairs(user, item, weight, None, adds=False).last]
+
+
+def _standing(events: Events, side: Mask) -> Mask:
+    """Mark a side's likes, less the pairs whose last row on that side is not one."""
+    if events.liked is None or not has_repeats(events.user, events.item):
+        return side & events.is_like
+    keys, last = pair_keys(events.user, events.item), _last_rows(events, side)
+    return side & events.liked & ~among(keys, keys[last[~events.liked[last]]])

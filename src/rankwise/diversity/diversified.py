@@ -1,282 +1,228 @@
 """A recommender whose own lists are diverse."""
 
 import copy
-from dataclasses import field
-from functools import cached_property
-from typing import Annotated, Any, Self
+from dataclasses import field, replace
+from functools import update_wrapper
+from typing import Any, Self
 
 import numpy as np
 
-from rankwise.core.errors import InputError, SettingError, require_choice
-from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.core.errors import InputError
 from rankwise.core.progress import muted, note
-from rankwise.core.stored import require, require_finite
-from rankwise.core.types import Codes, Frame, Singles
-from rankwise.data.coerce import as_interactions, as_items, as_judgments
-from rankwise.data.distance_products import DistanceProducts
-from rankwise.data.distances import Space, space_of
+from rankwise.core.stored import require
+from rankwise.core.types import Frame
+from rankwise.data.coerce import as_items, as_judgments
+from rankwise.data.distances import space_of
+from rankwise.data.events import Events
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
-from rankwise.data.run import Run
-from rankwise.diversity.aspects import Past
+from rankwise.data.splits import sample_rows
 from rankwise.diversity.lists import require_some_tagged
-from rankwise.diversity.methods import METHODS, check_aim
-from rankwise.diversity.regularisers import Regulariser, gentle_strength, regularised
-from rankwise.diversity.reranking import rerank
-from rankwise.diversity.search import MOST_LISTS, Dial, Found
-from rankwise.diversity.tilt import Tilt, tilt_features
+from rankwise.diversity.method import Variants
+from rankwise.diversity.ranker import DiversifiedRanker
+from rankwise.diversity.search import (
+    LISTS_FOR_A_BUDGET,
+    LISTS_FOR_A_GAIN,
+    SearchResult,
+    StrengthSearch,
+)
+from rankwise.diversity.wrapper import DiversityWrapper, required_items
 from rankwise.model.base import learned
-from rankwise.model.settings import Within
-from rankwise.recommenders.base import Audience, Recommender
-from rankwise.recommenders.factors import FactorModel
+from rankwise.rankers import Ranker
+from rankwise.recommenders.added import AddedItems
+from rankwise.recommenders.base import Recommender
 from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.holdout import HoldOut, sample_rows
-from rankwise.recommenders.rules import Rules
-from rankwise.recommenders.selection import Barred
-from rankwise.recommenders.vectors import vector_frame
-
-Length = Annotated[int, Within(2, MAX_LIST_LENGTH)]
+from rankwise.recommenders.holdout import HoldOut
+from rankwise.recommenders.pipeline import Pipeline
+from rankwise.recommenders.previous import Previous
+from rankwise.recommenders.training import TrainingSet
 
 
-class Diversified(Recommender, kind="diversified"):
+class Diversified(DiversityWrapper, Recommender, kind="diversified"):
     """Wraps a recommender with a re-ranker, `tilt` or a regulariser.
 
-    Give one of `gain`, the rise in mean ILD@n to reach; `budget`, the share of held-out nDCG@n to
-    spend; and `strength`, the method's own λ. Re-rankers and tilt choose among `candidates`
-    items, by default five times n. `strength_` and `gain_` are what fitting arrived at.
+    Given a search ranker, it makes a `DiversifiedRanker` with the same settings. Give exactly one
+    of `gain`, `budget` and `strength`. `strength_`, `scale_` and `gain_` are what a fit arrived at.
+
+    Attributes:
+        model: The model, of which a fit trains a copy.
+        method: The name of a diversity method.
+        gain: The rise to reach in the mean of `gain_of`.
+        budget: The share of held-out nDCG@n to spend.
+        strength: The method's own λ.
+        gain_of: A measure such as "eild@20" or "ild@5". By default, ILD@n.
+        scale: What msd divides all scores by. With a gain or a budget, the fit finds one. With a
+            strength and no scale, each list is divided by its own mean top score.
+        n: The length of the lists.
+        candidates: How many items a re-ranker or tilt chooses among. By default, five times n.
+
+    >>> from rankwise import Popular
+    >>> log = {"user": [1, 2, 2, 2, 3, 3], "item": ["z", "a", "b", "c", "a", "b"]}
+    >>> tags = {"item": ["a", "b", "c"], "tags": ["jazz", "jazz", "folk"]}
+    >>> Diversified(Popular(), "msd", strength=1, n=2).fit(log, items=tags).rank()[1]
+    ['a', 'c']
     """
 
     model: Recommender = field(kw_only=False)
-    method: str = field(default="msd", kw_only=False)
-    strength: float | None = None
-    gain: float | None = None
-    budget: float | None = None
-    n: Length = 20
-    candidates: Length | None = None
 
     model_: Recommender = learned()
-    features_: Singles | None = learned()
-    strength_: float = learned()
-    gain_: float | None = learned()
+
+    def __new__(cls, model: Any = None, *method: Any, **settings: Any) -> Any:
+        if isinstance(model, Ranker):
+            return DiversifiedRanker(model, *method, **settings)
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_choice("diversity method", self.method, METHODS)
-        check_aim(METHODS[self.method], self.strength, self.gain, self.budget)
-        if self.family != "reranker" and not isinstance(self.model, FactorModel):
-            raise SettingError(
-                f"{self.method} needs a factor model, which {self.model.kind} is not. "
-                "Use --model ials or rankals, or a re-ranker such as msd."
-            )
-        if self.depth < self.n:
-            raise SettingError(f"candidates must be at least n, {self.n}, not {self.candidates}.")
-
-    @property
-    def family(self) -> str:
-        return METHODS[self.method].family
-
-    @property
-    def depth(self) -> int:
-        return self.candidates or 5 * self.n
-
-    @property
-    def list_length(self) -> int:
-        return self.n
+        self.record.require_suits(self.model)
 
     @classmethod
     def around(
         cls,
-        model: Recommender,
+        model: Recommender | Ranker,
         method: str = "msd",
         items: Items | Frame | None = None,
         *,
         valid: Judgments | Interactions | Frame | None = None,
         **settings: Any,
     ) -> Self:
-        """Wrap a model that is already fitted. Only a regulariser has to train it again."""
+        """Wrap a model that is already fitted. Only a regulariser has to train it again.
+
+        Args:
+            model: A recommender, or a search ranker as for `DiversifiedRanker.around`.
+            method: The name of a diversity method.
+            items: Tags or vectors, in place of those given to the model's `fit`.
+            valid: The held-out data on which a budget is spent.
+            settings: Those of the class, such as `gain`.
+
+        >>> from rankwise import Popular
+        >>> log = {"user": [1, 2, 2, 2, 3, 3], "item": ["z", "a", "b", "c", "a", "b"]}
+        >>> tags = {"item": ["a", "b", "c"], "tags": ["jazz", "jazz", "folk"]}
+        >>> Diversified.around(Popular().fit(log), "mmr", tags, strength=0.9, n=2).rank()[1]
+        ['a', 'c']
+        """
+        if isinstance(model, Ranker):
+            wrapped: Any = DiversifiedRanker.around(model, method, items, valid=valid, **settings)
+            return wrapped  # type: ignore[no-any-return]
         model.require_fitted()
         settings = {"seed": model.seed, "threads": model.threads} | settings
-        wrapper = cls(model.clone(), method, **settings)
-        wrapper._wrap(model, _required(model.items_ if items is None else as_items(items)))
-        wrapper._aim(None if valid is None else as_judgments(valid))
-        return wrapper.remember_reading(model.min_rating_, model.weighted_by_)
+        inner = copy.copy(model)  # the caller may fit theirs again
+        training = inner.pipeline_.training_set(settings["seed"], settings["threads"])
+        training = training if items is None else training.with_items(as_items(items))
+        truth = None if valid is None else as_judgments(valid)
+        return cls(model.clone(), method, **settings)._wrap(inner, training, truth)
 
     def fit(
         self,
-        data: Interactions | Frame,
+        data: Events | Frame,
         *,
         items: Items | Frame | None = None,
         valid: Judgments | Interactions | Frame | None = None,
+        previous: Recommender | None = None,
     ) -> Self:
-        """Train a copy of the model. A budget is spent on `valid`, or else an inner hold-out."""
-        data, known = as_interactions(data), None if items is None else as_items(items)
-        self.learn(Histories.of(data), known, None if valid is None else as_judgments(valid))
-        return self.remember_reading(data.min_rating, data.weighted_by)
+        """Train a copy of the model, and find the strength.
 
-    def learn(
-        self, histories: Histories, items: Items | None = None, valid: Judgments | None = None
-    ) -> Self:
-        items = _required(items).aligned(histories.items)
-        require_some_tagged(space_of(items))
-        inner = self.model.clone().use_threads(self.threads or self.model.threads)
-        self._wrap(inner.learn(histories, items), items)
-        self._aim(valid)
-        return self
+        Args:
+            data: Interactions, or a frame with user and item columns.
+            items: The items' tags, vectors or distances.
+            valid: Where a budget is spent. By default, an inner hold-out of the model's horizon.
+            previous: As for `Recommender.fit`. The search starts from its strength.
+        """
+        training = self.prepared(data, items, previous)
+        return self.fit_on(training, None if valid is None else as_judgments(valid))
+
+    @property
+    def plain_kind(self) -> str:
+        return self.model.plain_kind
+
+    def as_previous(self) -> Previous:
+        plain = self.model_.as_previous()
+        if not self.record.is_adjustable:  # its factors are not the plain model's
+            return plain.with_scorer(None)
+        return replace(plain, strengths={self.method: self.strength_})
+
+    def training_set(self, data: Interactions, items: Items | None) -> TrainingSet:
+        return self.model.training_set(data, items)
+
+    def fit_on(self, training: TrainingSet, valid: Judgments | None = None) -> Self:
+        require_some_tagged(space_of(required_items(training.items)))
+        # A regulariser trains again from the seed, and the previous model may have seen `valid`.
+        if valid is not None or not self.record.is_adjustable:
+            training = training.starting_from(None)
+        inner = self.model.clone().use_threads(self.threads or self.model.threads).fit_on(training)
+        training = replace(
+            training, seed=self.seed, threads=inner.threads, trend=inner.pipeline_.fallback.scores
+        )
+        return self._wrap(inner, training, valid)
 
     def settled(self) -> Self:
-        # A regulariser's strength does not carry over to other data, but its gain does.
-        aim: dict[str, Any] = {"strength": self.strength_, "gain": None, "budget": None}
-        if self.family == "regulariser" and self.strength is None:
+        aim: dict[str, Any] = {"strength": self.strength_, "gain": None, "scale": self.scale_}
+        if not self.record.is_adjustable and self.strength is None:
             aim |= {"strength": None, "gain": max(self.gain_ or 0, 0)}
-        return self.clone(model=self.model_.settled(), **aim)
+        return self.clone(model=self.model_.settled(), budget=None, **aim)
 
-    def with_strength(self, strength: float) -> Self:
-        """Return this fitted re-ranker or tilt at another strength, with no training."""
-        if self.family == "regulariser":
-            raise SettingError(f"Another strength for {self.method} needs another fit.")
-        other = copy.copy(self).set_params(strength=strength, gain=None, budget=None)
-        other.strength_, other.gain_ = float(strength), None
+    def extended(self, added: AddedItems) -> Self:
+        other = super().extended(added)
+        other.model_ = self.model_.extended(added)
         return other
 
-    def _wrap(self, model: Recommender, items: Items) -> None:
-        self.remember(model.history_, items)
-        require_some_tagged(self.space)
-        self.model_ = model
-        self.features_ = tilt_features(self.space, self.seed) if self.family == "tilt" else None
+    def _adjust(self) -> None:
+        self.pipeline_ = self.record.adjusted(self.pipeline_, self.strength_, self.scale_)
 
-    def _aim(self, valid: Judgments | None) -> None:
-        rows = np.arange(len(self.history_))
+    def _wrap(self, model: Recommender, training: TrainingSet, valid: Judgments | None) -> Self:
+        plain, histories = model.pipeline_, training.histories
+        rows, most = np.arange(len(histories)), LISTS_FOR_A_GAIN
         if valid is not None and self.budget is not None:
-            rows = rows[valid.queries.find(self.history_.users) >= 0]
-        dial = self._dial(self.audience().take(sample_rows(rows, MOST_LISTS, self.seed)))
-        if self.strength is not None:
-            gain = dial.mean_ild(dial.lists_at(self.strength)) - dial.mean_ild(dial.plain)
-            found = Found(self.strength, gain if np.isfinite(gain) else 0.0)
-        elif self.budget is None:
-            found = dial.for_gain(self.gain or 0)
-        elif valid is not None:
-            found = dial.for_budget(self.budget, valid)
+            rows, most = rows[valid.queries.find(histories.users) >= 0], LISTS_FOR_A_BUDGET
+        if self.strength == 0:
+            rows = rows[:0]  # there is no gain to measure
+        users = histories.take(sample_rows(rows, most, self.seed))
+        variants, search = self._search(plain, training, users)
+        if self.budget is not None and valid is None:
+            inner = self._spend_on_inner_holdout(model, training)
+            # What carries over to all the data is the strength or, for a regulariser, the gain.
+            adjustable = self.record.is_adjustable
+            found = search.at(inner.strength) if adjustable else search.for_gain(inner.gain)
+            found = found._replace(cost=inner.cost)
         else:
-            inner = self._spend_on_inner_holdout(self.budget)
-            found = dial.for_gain(inner.gain)._replace(cost=inner.cost)
-        note(found.describe(self.method, self.n))
-        self.strength_, self.gain_ = float(found.strength), found.gain
-        if self.family == "regulariser":
-            self.model_ = self._refitted(found.strength)
-            vars(self).pop("_refits")
+            found = search.solve(valid)
+        note(found.describe(self.method, self.goal, variants.scale))
+        self.pipeline_ = variants.pipeline_at(found.strength)
+        if not self.record.is_adjustable:  # the model itself was trained again
+            model = copy.copy(model)
+            model.pipeline_ = replace(plain, scorer=self.pipeline_.scorer)
+        self.model_, self.gain_ = model, found.gain
+        self.strength_, self.scale_ = float(found.strength), variants.scale
+        return self
 
-    def _spend_on_inner_holdout(self, budget: float) -> Found:
-        held = HoldOut.of(self.history_, self.seed)
+    def _spend_on_inner_holdout(self, model: Recommender, training: TrainingSet) -> SearchResult:
+        held = HoldOut.of(training)
         if not held.is_telling:
             raise InputError("There are too few users to measure a budget on. Use --gain.")
-        twin = self.clone()
         with muted():
-            twin._wrap(self.model_.settled().learn(held.rest, self.items_), _required(self.items_))
-            return twin._dial(held.audience).for_budget(budget, held.truth)
+            plain = model.settled().fit_on(held.rest).pipeline_
+            return self._search(plain, held.rest, held.histories)[1].solve(held.truth)
 
-    def _dial(self, audience: Audience) -> Dial:
-        method, model = METHODS[self.method], self.model_
-        if isinstance(model, FactorModel) and self.family == "regulariser":
-            start = gentle_strength(model, self.method, self._refits[0])
-            plain = model.lists(audience, self.n)
-        else:
-            start, plain = method.usual, model.lists(audience, self.depth)
-
-        def lists_at(strength: float) -> Run:
-            if self.family == "regulariser":
-                return self._refitted(strength).lists(audience, self.n)
-            if self.family == "reranker":
-                return self._reranked(audience, plain, strength, self.n)
-            barred = self.no_rules.barred(audience.histories)
-            users = self._tilted(audience, plain, barred, strength)
-            return self.tilt.index.top(audience.users, users, self.n, barred, self.threads)
-
-        return Dial(method, plain.top(self.n), lists_at, self.space, self.n, start, self.threads)
-
-    @cached_property
-    def _refits(self) -> tuple[DistanceProducts, dict[float, Recommender]]:
-        return DistanceProducts(self.space), {}
-
-    def _refitted(self, strength: float) -> Recommender:
-        products, latest = self._refits
-        if strength not in latest and isinstance(self.model_, FactorModel):
-            latest.clear()
-            latest[strength] = regularised(
-                self.model_, Regulariser(self.method, products, strength)
-            )
-        return latest[strength]
-
-    @cached_property
-    def space(self) -> Space:
-        return space_of(_required(self.items_))
-
-    @cached_property
-    def tilt(self) -> Tilt:
-        assert isinstance(self.model_, FactorModel) and self.features_ is not None
-        return Tilt(self.model_.index, self.features_, self.space)
-
-    def _reranked(self, audience: Audience, candidates: Run, strength: float, n: int) -> Run:
-        past = Past(self.space, *audience.histories.likes[:2])
-        return rerank(candidates, self.space, self.method, strength, n, past, self.threads)
-
-    def _tilted(
-        self, audience: Audience, candidates: Run | None, barred: Barred, strength: float
-    ) -> Singles:
-        assert isinstance(self.model_, FactorModel)
-        users = self.model_.user_vectors(audience)
-        if candidates is None:
-            candidates = self.tilt.plain.top(
-                audience.users, users, self.depth, barred, self.threads
-            )
-        return self.tilt.user_vectors(users, candidates, barred, strength, self.n, self.threads)
-
-    def lists(self, audience: Audience, n: int, rules: Rules | None = None) -> Run:
-        if self.family == "tilt":
-            return super().lists(audience, n, rules)
-        if self.family == "regulariser":
-            return self.model_.lists(audience, n, rules)
-        candidates = self.model_.lists(audience, self.depth + max(n - self.n, 0), rules)
-        return self._reranked(audience, candidates, self.strength_, n)
-
-    def _top(self, audience: Audience, n: int, barred: Barred) -> Run:
-        users = self._tilted(audience, None, barred, self.strength_)
-        return self.tilt.index.top(audience.users, users, n, barred, self.threads)
-
-    def _similar(self, items: Codes, n: int, barred: Barred) -> Run:
-        return self.model_._similar(items, n, barred)
-
-    def vectors(self, data: Interactions | Frame | None = None) -> tuple[Frame, Frame]:
-        if self.family == "reranker":
-            return super().vectors(data)
-        data = None if data is None else self.as_in_training(as_interactions(data))
-        if self.family == "regulariser":
-            return self.model_.vectors(data)
-        audience = self.audience(data)
-        users = [
-            self._tilted(some, None, self.no_rules.barred(some.histories), self.strength_)
-            for some in map(audience.take, audience.blocks())
-        ]
-        items = vector_frame(self.catalogue, self.tilt.index.vectors)
-        return vector_frame(audience.users, np.vstack(users)), items
-
-    def summary(self) -> dict[str, Any]:
-        found = {"method": self.method, "strength": self.strength_, "gain": self.gain_, "n": self.n}
-        own = {key: value for key, value in super().summary().items() if key == "data"}
-        return self.model_.summary() | own | {"diversity": found}
+    def _search(
+        self, plain: Pipeline, training: TrainingSet, users: Histories
+    ) -> tuple[Variants, StrengthSearch]:
+        items, method, goal = required_items(training.items), self.record, self.goal
+        space = space_of(items)
+        require_some_tagged(space)
+        base = replace(plain, items=items, n=self.n)
+        variants = method.variants(base, training, items, goal, users)
+        lists = variants.plain, variants.lists_at
+        last = training.previous.strengths.get(self.method, 0) if training.previous else 0
+        start = last if 0 < last < method.most else variants.start
+        return variants, StrengthSearch(method, goal, *lists, space, start, self.threads)
 
     def verify(self) -> None:
         super().verify()
         inside = isinstance(self.model_, type(self.model)) and self.model_.is_fitted
         require(inside and self.model_.history_ is self.history_, "the inner model does not fit")
         require(self.items_ is not None, "the items are missing")
-        check_aim(METHODS[self.method], self.strength_, None, None)
-        if self.family == "tilt":
-            features: Any = self.features_
-            require_finite("the tilt", features, np.float32, len(self.catalogue), None)
 
 
-def _required(items: Items | None) -> Items:
-    if items is None:
-        raise InputError("Diverse lists need the items' tags or vectors: add --items.")
-    return items
+# Help and editors read a class's signature from `__new__`, which only chooses the class.
+update_wrapper(Diversified.__new__, Diversified.__init__, assigned=())

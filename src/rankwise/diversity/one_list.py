@@ -10,9 +10,9 @@ from rankwise.core.limits import require_list_length
 from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Array, Positions
 from rankwise.data.distances import COSINE, VECTORS, Space, unit_rows
-from rankwise.diversity.aspects import Past
-from rankwise.diversity.methods import check_aim, reranker_named
-from rankwise.diversity.reranking import pick
+from rankwise.diversity.batch import Batch, Tastes
+from rankwise.diversity.goal import DiversityGoal
+from rankwise.diversity.methods import reranker_named
 
 
 def diversify_list(
@@ -22,26 +22,41 @@ def diversify_list(
     *,
     method: str = "msd",
     strength: float,
+    gain_of: str | None = None,
+    scale: float | None = None,
     history: Array | Sequence[Any] | None = None,
 ) -> Positions:
     """Return the positions of a diverse top n, for one list in any order.
 
-    `items` holds each candidate's vector, or its tags. `history` holds the same for the items
-    that the user liked. Distances are cosine.
+    Args:
+        scores: Each candidate's score.
+        items: Each candidate's vector, or its tags. Distances are cosine.
+        n: How many to pick.
+        method: The name of a re-ranker.
+        strength, gain_of, scale: As for `Diversified`.
+        history: The vectors or tags of the items that the user liked.
 
     >>> diversify_list([0.8, 0.9, 0.7], [["jazz"], ["jazz"], ["folk"]], 2, strength=0.5).tolist()
     [1, 2]
     """
-    check_aim(reranker_named(method), strength, None, None)
+    reranker = reranker_named(method)
+    goal = DiversityGoal(require_list_length(n), strength, gain_of=gain_of, scale=scale)
+    reranker.check(goal)
     values = _finite(scores, "scores", 1, np.float64)
     if len(values) != len(items):
         raise InputError(f"There are {len(values):,} scores, but {len(items):,} items.")
     liked = [] if history is None else history
     space = _space_of_list([*items, *liked] if len(liked) else items)
-    past = Past(space, np.array([0, len(liked)]), np.arange(len(liked), dtype="i4") + len(items))
-    order, whole = np.argsort(-values, kind="stable"), np.array([0, len(values)])
-    n = require_list_length(n)
-    return order[pick(space, whole, order, values[order], method, strength, n, past)]
+    tastes = Tastes(
+        space, np.array([0, len(liked)]), np.arange(len(liked), dtype="i4") + len(items)
+    )
+    order, picks = np.argsort(-values, kind="stable"), np.arange(min(n, len(values)))
+    if strength:
+        lists = np.array([0, len(values)]), order.astype(np.int32), values[order]
+        pinned, scales = np.zeros(1, np.int64), np.array([scale or 0], np.float64)
+        batch = Batch(space, *lists, pinned, scales, np.array([0, len(picks)]), picks)
+        reranker.pick(batch, float(strength), goal, tastes)
+    return order[picks]
 
 
 def _space_of_list(items: Array | Sequence[Any]) -> Space:

@@ -18,10 +18,10 @@ def as_in_the_paper(data: Interactions, items: Items | None) -> Interactions:
     """Five-star ratings are the likes, unless the caller chose otherwise. Untagged items go."""
     if data.min_rating is None and data.rating is not None and data.liked is None:
         note(f"The paper's preset takes ratings of {MIN_RATING:g} or more as the likes.")
-        liked = data.rating >= MIN_RATING
-        if not liked.any():
+        if not (data.rating >= MIN_RATING).any():
             raise InputError("No rating is 5 or more. Say which are likes with --min-rating.")
-        data = replace(data, liked=liked, min_rating=MIN_RATING)
+        reading = replace(data.reading, min_rating=MIN_RATING)
+        data = Interactions.of(data.events.read_as(reading))
     if items is None:
         return data
     tagged = items.aligned(data.items).tagged[data.item]

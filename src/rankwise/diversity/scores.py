@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.core.errors import warn
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import place_in_row
-from rankwise.core.types import Doubles, Mask, Offsets
+from rankwise.core.types import Doubles, Mask, Offsets, for_kernel
 from rankwise.data.run import Run
 
 
@@ -24,12 +24,33 @@ def floor_and_unit(scores: Doubles, n: int) -> tuple[float, float]:
 
 
 @kernel
-def scaled(scores: Doubles, n: int) -> Doubles:
+def scaled(scores: Doubles, n: int, scale: float) -> Doubles:
+    """Return a list's scores from its floor up, over `scale` or, if that is 0, its own unit."""
     floor, unit = floor_and_unit(scores, n)
+    unit = scale if scale > 0 else unit
     result = np.empty(len(scores))
     for at in range(len(scores)):
         result[at] = (scores[at] - floor) / unit
     return result
+
+
+def run_scale(run: Run, n: int) -> float:
+    """Return the median of the lists' units, to the digits that are printed.
+
+    >>> run_scale(Run.from_frame({"query": [1, 1, 2], "item": list("abc"), "score": [4, 2, 1]}), 2)
+    2.0
+    """
+    units = _units(for_kernel(run.offsets, "i8"), for_kernel(run.score, "f8"), n)[run.lengths > 0]
+    return float(f"{np.median(units):.4g}") if len(units) else 1.0
+
+
+@kernel
+def _units(offsets: Offsets, score: Doubles, n: int) -> Doubles:
+    units = np.ones(len(offsets) - 1)
+    for row in range(len(units)):
+        if offsets[row + 1] > offsets[row]:
+            units[row] = floor_and_unit(score[offsets[row] : offsets[row + 1]], n)[1]
+    return units
 
 
 @kernel
@@ -60,7 +81,8 @@ def with_falling_scores(run: Run) -> Run:
         "so their ranks stand in for their scores."
     )
     by_rank = np.repeat(run.lengths, run.lengths) - place_in_row(run.offsets)
-    return replace(run, score=np.where(np.repeat(unusable, run.lengths), by_rank, run.score))
+    falling = np.where(np.repeat(unusable, run.lengths), by_rank, run.score)
+    return replace(run, score=falling, model_score=run.own_score)
 
 
 @kernel

@@ -1,8 +1,9 @@
-"""Finding the strength that gives a gain in ILD, or that spends a budget of nDCG."""
+"""Finding the strength that gives a gain in diversity, or that spends a budget of nDCG."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,58 +13,70 @@ from rankwise.core.progress import track
 from rankwise.data.distances import Space
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
-from rankwise.diversity.methods import Method
+from rankwise.diversity.goal import DiversityGoal
+from rankwise.diversity.method import DiversityMethod
 from rankwise.measures.accuracy import per_query
-from rankwise.measures.distance import ild
+from rankwise.measures.diversity import per_list
 from rankwise.measures.measure import Measure
 
-MOST_LISTS = 20_000  # a sample this large puts the mean gain within about 0.0005
+# Where lists' gains spread by 0.07, this sample puts their mean within about 0.001. A loss of nDCG
+# is far noisier, and gets more.
+LISTS_FOR_A_GAIN, LISTS_FOR_A_BUDGET = 5_000, 20_000
 _MOST_TRIES = 40
+_BOLD_TRIES = 6  # a smooth curve needs about four; one that takes more has steps in it
 _WIDEST = 2.0**12
 _NEAR_ENOUGH = 0.005
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
+    """A strength, what it gains, and the share of held-out nDCG that it costs, if that is known."""
+
     strength: float
     gain: float
     cost: float | None = None
 
-    def describe(self, method: str, n: int) -> str:
-        cost = "" if self.cost is None else f" for {self.cost:.1%} of held-out nDCG@{n}"
-        return f"{method} at strength {self.strength:.6g} adds {self.gain:.3f} to ILD@{n}{cost}."
+    def describe(self, method: str, goal: DiversityGoal, scale: float | None) -> str:
+        scaled = "" if scale is None else f" and scale {scale:g}"
+        cost = "" if self.cost is None else f" for {self.cost:.1%} of held-out nDCG@{goal.n}"
+        return (
+            f"{method} at strength {self.strength:.6g}{scaled} adds {self.gain:.3f} to "
+            f"{goal.measure.heading}{cost}."
+        )
 
 
 @dataclass(frozen=True)
-class Dial:
-    """One method on fixed users: their plain lists, and their lists at any strength."""
+class StrengthSearch:
+    """One method on a fixed sample: its plain lists, and its lists at any strength."""
 
-    method: Method
+    method: DiversityMethod
+    goal: DiversityGoal
     plain: Run
     lists_at: Callable[[float], Run]
     space: Space
-    n: int
     start: float
     threads: int | None
 
-    def mean_ild(self, run: Run) -> float:
-        """Return NaN if no list has an ILD."""
-        values = ild(run, self.space, self.n, threads=self.threads)
-        return math.nan if np.isnan(values).all() else float(np.nanmean(values))
+    def solve(self, truth: Judgments | None) -> SearchResult:
+        """Meet the goal. A budget is spent on `truth`."""
+        goal = self.goal
+        if goal.strength is not None:
+            return self.at(goal.strength)
+        if goal.budget is None:
+            return self.for_gain(goal.gain or 0)
+        assert truth is not None
+        return self.for_budget(goal.budget, truth)
 
-    def plain_ild(self) -> float:
-        if math.isnan(mean := self.mean_ild(self.plain)):
-            raise InputError(
-                f"No list has two tagged items in its top {self.n}, so there is no diversity to "
-                "measure. Are the ids in --items those of the lists?"
-            )
-        return mean
+    def at(self, strength: float) -> SearchResult:
+        """Measure what a strength gains."""
+        gain = self._diversity(self.lists_at(strength)) - self._diversity(self.plain)
+        return SearchResult(strength, gain if math.isfinite(gain) else 0.0)
 
-    def for_gain(self, gain: float) -> Found:
+    def for_gain(self, gain: float) -> SearchResult:
         """Land on the gain or just above it. If that cannot be done, come as near as it can."""
-        plain, tolerance = self.plain_ild(), 0.002 if self.is_touchy else 0.0005
+        plain, tolerance = self._plain_diversity, 0.0005 if self.method.is_adjustable else 0.002
         aim, tries = gain + tolerance / 2, {0.0: 0.0}
         if gain:
-            tries |= self._search(lambda run: self.mean_ild(run) - plain, aim, tolerance / 2)
+            tries |= self._search(lambda run: self._diversity(run) - plain, aim, tolerance / 2)
         nearest = min(abs(value - aim) for value in tries.values())
         # Past the point where the gain levels off, more strength only costs accuracy.
         slack = tolerance if max(filter(math.isfinite, tries.values())) < gain else 0
@@ -71,66 +84,96 @@ class Dial:
         if abs(tries[strength] - gain) > _NEAR_ENOUGH:
             warn(
                 f"A gain of {gain:g} is out of reach for {self.method.name} on these lists, whose "
-                f"ILD@{self.n} is {plain:.3f}. The nearest is {tries[strength]:.3f}."
+                f"{self.goal.measure.heading} is {plain:.3f}. The nearest is {tries[strength]:.3f}."
             )
-        return Found(strength, tries[strength])
+        return SearchResult(strength, tries[strength])
 
-    def for_budget(self, budget: float, truth: Judgments) -> Found:
+    def for_budget(self, budget: float, truth: Judgments) -> SearchResult:
         """Return the most diverse setting seen that loses at most this share of nDCG."""
-        measure = [Measure.parse(f"ndcg@{self.n}")]
+        measure = [Measure.parse(f"ndcg@{self.goal.n}")]
 
         def accuracy(run: Run) -> float:
             return float(np.nansum(per_query(measure, run, truth, threads=self.threads)))
 
-        plain, whole, gains = self.plain_ild(), accuracy(self.plain), {}
+        plain, whole = self._plain_diversity, accuracy(self.plain)
         if not whole:
             raise InputError(
                 "The plain lists hold nothing that the held-out data marks relevant, so a budget "
                 "cannot be measured. Check that the ids match, or use --gain."
             )
+        gains: dict[float, float] = {}
 
         def cost(run: Run) -> float:
             spent = 1 - accuracy(run) / whole
-            gains[spent] = self.mean_ild(run) - plain
+            gains[spent] = self._diversity(run) - plain
             return spent
 
         tries = self._search(cost, budget * 0.975, budget * 0.025)
-        within = [Found(s, gains[spent], spent) for s, spent in tries.items() if spent <= budget]
-        return max([Found(0.0, 0.0, 0.0), *within], key=lambda found: found.gain)
+        within = [
+            SearchResult(s, gains[spent], spent) for s, spent in tries.items() if spent <= budget
+        ]
+        return max([SearchResult(0.0, 0.0, 0.0), *within], key=lambda found: found.gain)
 
-    @property
-    def is_touchy(self) -> bool:
-        """A regulariser's useful strengths are a sliver beside a cliff, and each try is a fit."""
-        return self.method.family == "regulariser"
+    def _diversity(self, run: Run) -> float:
+        """Return the mean of the goal's measure, or NaN if no list has a value."""
+        values = per_list(self.goal.measure, run, self.space, threads=self.threads)
+        return math.nan if np.isnan(values).all() else float(np.nanmean(values))
+
+    @cached_property
+    def _plain_diversity(self) -> float:
+        mean = self._diversity(self.plain)
+        if math.isnan(mean):
+            raise InputError(
+                f"No list has two tagged items in its top {self.goal.measure.cutoff or self.goal.n}"
+                ", so there is no diversity to measure. Are the ids in --items those of the lists?"
+            )
+        return mean
 
     def _search(
         self, read: Callable[[Run], float], aim: float, tolerance: float
     ) -> dict[float, float]:
         """Bracket the aim, then close in. Return each strength tried, with its reading.
 
-        The search moves by ratios: of the strength, or of its odds if it cannot pass 1.
+        The search moves by ratios: of the strength, or of its odds if it is bounded.
         """
-        blend, growth = self.method.blend, 2 if self.is_touchy else 3
-        x = start = self.start / (1 - self.start) if blend else self.start
-        (low, under), (high, over) = (0.0, 0.0), (math.inf, math.inf)
+        most = self.method.most if self.method.is_bounded else None
+        x = start = self.start if most is None else self.start / (most - self.start)
+        below, above = _Reading(0.0, 0.0), _Reading(math.inf, math.inf)
         tries: dict[float, float] = {}
         for _ in track(iter(range(_MOST_TRIES)), "Finding the strength"):
-            strength = float(f"{x / (1 + x) if blend else x:.6g}")  # as it will be printed
+            strength = float(f"{x if most is None else most * x / (1 + x):.6g}")  # as it is printed
             try:
                 value = read(self.lists_at(strength))
             except DivergenceError:
                 value = math.inf
             tries[strength] = value = math.inf if math.isnan(value) else value
             if value < aim:
-                low, under = x, value
+                below = _Reading(x, value)
             else:
-                high, over = x, value
-            exhausted = low > start * _WIDEST or high < start / _WIDEST or high < low * 1.0001
-            if abs(value - aim) <= tolerance or exhausted:
+                above = _Reading(x, value)
+            too_far = below.x > start * _WIDEST or above.x < start / _WIDEST
+            if abs(value - aim) <= tolerance or too_far or above.x < below.x * 1.0001:
                 break
-            if high == math.inf or not low:
-                x = x * growth if low else x / growth
-            else:
-                share = (aim - under) / (over - under) if over < math.inf else 0.5
-                x = low * (high / low) ** min(max(share, 0.25), 0.75)
+            smooth = self.method.is_adjustable and len(tries) <= _BOLD_TRIES
+            x = _next_try(below, above, aim, smooth=smooth)
         return tries
+
+
+class _Reading(NamedTuple):
+    x: float
+    value: float
+
+
+def _next_try(below: _Reading, above: _Reading, aim: float, *, smooth: bool) -> float:
+    """Interpolate on a smooth curve, and move by cautious steps on any other.
+
+    A regulariser's useful strengths are a sliver beside a cliff.
+    """
+    if above.x == math.inf:
+        shortfall = aim / below.value if below.value > 0 else math.inf
+        return below.x * (min(max(shortfall**2, 1.1), 8) if smooth else 2)
+    if not below.x:
+        return above.x / (min(max((above.value / aim) ** 2, 1.1), 8) if smooth else 2)
+    share = (aim - below.value) / (above.value - below.value) if above.value < math.inf else 0.5
+    margin = 0.02 if smooth else 0.25
+    return float(below.x * (above.x / below.x) ** min(max(share, margin), 1 - margin))

@@ -6,24 +6,84 @@ items get F appended, users get −w·gᵤ, and Frank–Wolfe finds gᵤ. One mo
 items the largest penalty.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
 import numpy as np
 
+from rankwise.core.errors import SettingError
 from rankwise.core.jit import kernel, summing_kernel
-from rankwise.core.ragged import group_by_row, row_of_each, take_rows
+from rankwise.core.ragged import group_by_row, place_in_row, row_of_each, take_rows
+from rankwise.core.stored import require, require_finite
 from rankwise.core.threads import even_spans, map_spans, serial_blas
-from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles
+from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
 from rankwise.data.distance_products import DistanceProducts, unit_features
-from rankwise.data.distances import MATRIX, VECTORS, Space
+from rankwise.data.distances import MATRIX, VECTORS, Space, space_of
 from rankwise.data.ids import Ids
-from rankwise.data.run import Run
+from rankwise.data.items import Items
+from rankwise.data.run import VARIETY, Run
+from rankwise.diversity.goal import DiversityGoal
+from rankwise.diversity.method import DiversityMethod, Variants
 from rankwise.diversity.scores import floor_and_unit
 from rankwise.measures.distance import ild
+from rankwise.recommenders.added import AddedItems
+from rankwise.recommenders.base import Recommender
+from rankwise.recommenders.contributions import Contributions
+from rankwise.recommenders.histories import Histories
 from rankwise.recommenders.inner_product import VectorIndex
-from rankwise.recommenders.selection import Barred
+from rankwise.recommenders.pipeline import Pipeline
+from rankwise.recommenders.rules import exclusions_of
+from rankwise.recommenders.selection import Exclusions
+from rankwise.recommenders.training import TrainingSet
+from rankwise.recommenders.vectors import VectorScorer, inner_products
 
 MOST_FEATURES = 64
 _STEPS = 32
 _ROUNDS = 3
+_REMEDY = "Use --model ials, rankals or vectors:DIR, or a re-ranker such as msd."
+
+
+class Tilt(DiversityMethod):
+    """Tilts each user's vector away from their commonest tags."""
+
+    works_in: ClassVar[str] = "vectors"
+    usual: ClassVar[float] = 1.5
+    most: ClassVar[float] = 8.0
+
+    @property
+    def name(self) -> str:
+        return "tilt"
+
+    def require_suits(self, model: Recommender) -> None:
+        if not model.may_have_vectors:
+            raise SettingError(f"tilt needs a factor model, which {model.kind} is not. {_REMEDY}")
+
+    def variants(
+        self,
+        plain: Pipeline,
+        training: TrainingSet,
+        items: Items,
+        goal: DiversityGoal,
+        users: Histories,
+    ) -> Variants:
+        if not isinstance(plain.scorer, VectorScorer):
+            raise SettingError(f"tilt needs a scorer with user and item vectors. {_REMEDY}")
+        features = tilt_features(space_of(items), training.seed)
+        sizes = goal.n, goal.depth
+        tilt = TiltScorer(
+            plain.catalogue, plain.scorer, items, features, 0.0, *sizes, plain.repeats
+        )
+
+        def tilted(strength: float) -> Pipeline:
+            return replace(plain, scorer=tilt.with_strength(strength))
+
+        return Variants.of_pipelines(tilted, plain, users, self.usual, training.threads)
+
+    def adjusted(self, pipeline: Pipeline, strength: float, scale: float | None) -> Pipeline:
+        assert isinstance(pipeline.scorer, TiltScorer)
+        return replace(pipeline, scorer=pipeline.scorer.with_strength(strength))
 
 
 def tilt_features(space: Space, seed: int) -> Singles:
@@ -46,7 +106,113 @@ def tilt_features(space: Space, seed: int) -> Singles:
     return np.asarray(leading * products.tagged[:, None], np.float32)
 
 
-class Tilt:
+def _with_added(features: Singles, space: Space) -> Singles:
+    """Give added items the features whose products with the others' best match their likeness."""
+    products, known = DistanceProducts(space), features.astype(np.float64)
+    padded = np.pad(known, [(0, len(products) - len(known)), (0, 0)])
+    with serial_blas():
+        similar = np.outer(products.tagged, products.tagged @ padded) - products.distance(padded)
+        added = similar[len(known) :] @ np.linalg.pinv(known.T @ known, hermitian=True)
+    return np.vstack([features, added], dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class TiltScorer(VectorScorer, kind="tilt-scorer"):
+    """Another scorer's vectors, tilted so that each user's top n is diverse."""
+
+    plain: VectorScorer
+    items: Items
+    features: Singles
+    strength: float
+    n: int
+    candidates: int
+    repeats: bool = False
+
+    @cached_property
+    def tilt(self) -> "TiltSolver":
+        return TiltSolver(self.plain.index, self.features, space_of(self.items))
+
+    @cached_property
+    def index(self) -> VectorIndex:
+        return self.tilt.index
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return self.plain.chosen
+
+    @property
+    def ranks_cold_users(self) -> bool:  # type: ignore[override]
+        return self.plain.ranks_cold_users or self.plain.holds_prior
+
+    @property
+    def needs_users(self) -> bool:  # type: ignore[override]
+        return self.plain.needs_users
+
+    def cold(self, histories: Histories) -> Mask:
+        return self.plain.cold(histories)
+
+    def with_strength(self, strength: float) -> "TiltScorer":
+        other = replace(self, strength=strength)
+        vars(other)["tilt"] = self.tilt
+        return other
+
+    def user_vectors(self, histories: Histories, threads: int | None = None) -> Singles:
+        exclusions = exclusions_of(histories, repeats=self.repeats)
+        return self._tilted(histories, exclusions, threads)[0]
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        users, pool = self._tilted(histories, exclusions, threads)
+        run = self.index.top(histories.users, users, n, exclusions, threads)
+        items = self.plain.index.vectors
+        plain = np.ascontiguousarray(users[:, : items.shape[1]])
+        own = inner_products(plain, items, row_of_each(run.offsets), run.item)
+        usual = pool.top(min(n, self.n))
+        new = _outside(usual.offsets, usual.item, run.offsets, run.item, len(self.catalogue))
+        if n > self.n:  # further down, the pool does not say what the plain list holds
+            new &= place_in_row(run.offsets) < self.n
+        return replace(run, model_score=own).marked(new, VARIETY)
+
+    def _tilted(
+        self, histories: Histories, exclusions: Exclusions, threads: int | None
+    ) -> tuple[Singles, Run]:
+        """Return the users' vectors, and the plain candidates that they were found on."""
+        users = self.plain.user_vectors(histories, threads)
+        pool = self.plain.index.top(histories.users, users, self.candidates, exclusions, threads)
+        return self.tilt.user_vectors(users, pool, exclusions, self.strength, self.n, threads), pool
+
+    def embeddings(self) -> Singles:
+        return self.plain.embeddings()
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        return self.plain.contributions(histories, offsets, item)
+
+    def extended(self, added: AddedItems) -> "TiltScorer":
+        items = added.appended_to(self.items)
+        return replace(
+            self,
+            catalogue=added.catalogue,
+            plain=self.plain.extended(added),
+            items=items,
+            features=_with_added(self.features, space_of(items)),
+        )
+
+    def without_users(self) -> "TiltScorer":
+        return replace(self, plain=self.plain.without_users())  # type: ignore[arg-type]
+
+    def require_fits(self, training: Histories) -> None:
+        super().require_fits(training)
+        require(isinstance(self.plain, VectorScorer), "there are no vectors to tilt")
+        require(len(self.items) == len(self.catalogue), "the items do not fit the catalogue")
+        require(self.strength >= 0 and 0 < self.n <= self.candidates, "the tilt has no aim")
+        require_finite("the tilt", self.features, np.float32, len(self.catalogue), None)
+        self.plain.require_fits(training)
+
+
+class TiltSolver:
+    """The longer item vectors, and the search for each user's tilt."""
+
     def __init__(self, plain: VectorIndex, features: Singles, space: Space) -> None:
         self.plain, self.space = plain, space
         vectors = np.column_stack([plain.vectors, features, ~space.tagged]).astype(np.float32)
@@ -56,7 +222,7 @@ class Tilt:
         self,
         users: Singles,
         candidates: Run,
-        barred: Barred,
+        exclusions: Exclusions,
         strength: float,
         n: int,
         threads: int | None,
@@ -69,7 +235,7 @@ class Tilt:
         for _ in range(_ROUNDS if strength else 0):
             some = vectors[rows]
             self._solve(some, users.shape[1], offsets, item, strength, n, threads)
-            listed = self.index.top(Ids.of(rows), some, n, barred.take(rows), threads)
+            listed = self.index.top(Ids.of(rows), some, n, exclusions.take(rows), threads)
             reached = ild(listed, self.space, n, threads=threads)
             better = reached >= plain_ild[rows] - 1e-12
             vectors[rows[better]] = some[better]

@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Array, Codes, Doubles
-from rankwise.forecast.outcomes import Outcomes, nearest, typical_values
+from rankwise.forecast.outcomes import ScoreDistribution, nearest, typical_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,19 +21,23 @@ class Calibration(Stored, kind="forecast-calibration"):
     So it covers at that level even if the chances are wrong, and is short where they are right.
     """
 
-    outcomes: Outcomes
+    outcomes: ScoreDistribution
     reaches: Doubles  # sorted
     truths: Doubles  # sorted
 
     def interval(
         self, forecast: Doubles, chances: Doubles, level: float
     ) -> tuple[Doubles, Doubles]:
+        """Return the low and high ends that hold the truth for a share `level` of lists."""
         values = self.outcomes.values
         inside = reaches_of(values, forecast, chances) <= conformal_quantile(self.reaches, level)
         return _ends(values, forecast, inside)
 
     def chance_below(self, chances: Doubles, bar: float) -> Doubles:
-        """A value whose truths lie on both sides of the bar counts for their share under it."""
+        """Return each list's chance of scoring under the bar.
+
+        A value whose truths lie on both sides of the bar counts for their share under it.
+        """
         values = self.outcomes.values
         place = nearest(values, self.truths)
         count = np.bincount(place, minlength=len(values))
@@ -41,7 +45,7 @@ class Calibration(Stored, kind="forecast-calibration"):
         return np.asarray(np.clip(chances @ np.where(count > 0, under, values < bar), 0, 1))
 
     def verify(self) -> None:
-        require(isinstance(self.outcomes, Outcomes), "the outcomes are missing")
+        require(isinstance(self.outcomes, ScoreDistribution), "the outcomes are missing")
         require_finite("the reaches", self.reaches, np.float64, None)
         require_finite("the truths", self.truths, np.float64, len(self.reaches))
 
@@ -54,7 +58,7 @@ def calibrate(
     reach = np.empty((len(truth), len(values)))
     folds = [fold == number for number in np.unique(fold)]
     for held in folds:
-        outcomes = Outcomes.fit(forecast[~held], signals[~held], truth[~held], values)
+        outcomes = ScoreDistribution.fit(forecast[~held], signals[~held], truth[~held], values)
         chances = outcomes.chances(forecast[held], signals[held])
         reach[held] = reaches_of(values, forecast[held], chances)
     # A truth is covered once the value at it, or the next beyond it, has joined.
@@ -64,7 +68,7 @@ def calibrate(
     inside = np.empty(reach.shape, np.bool_)
     for held in folds:
         inside[held] = reach[held] <= conformal_quantile(np.sort(needed[~held]), level)
-    outcomes = Outcomes.fit(forecast, signals, truth, values)
+    outcomes = ScoreDistribution.fit(forecast, signals, truth, values)
     return Calibration(outcomes, np.sort(needed), np.sort(truth)), *_ends(values, forecast, inside)
 
 
@@ -79,6 +83,7 @@ def conformal_quantile(ordered: Doubles, level: float) -> float:
 
 
 def reaches_of(values: Doubles, forecast: Doubles, chances: Doubles) -> Doubles:
+    """Return [lists, values]: the chance that each interval has taken when each value joins."""
     reach = np.empty(chances.shape)
     _grow(values.copy(), forecast.copy(), chances, reach)
     return reach
@@ -91,7 +96,10 @@ def _ends(values: Doubles, forecast: Doubles, inside: Array) -> tuple[Doubles, D
 
 @kernel
 def _grow(values: Doubles, forecast: Doubles, chances: Doubles, reach: Doubles) -> None:
-    """A stretch counts for half its own chance, so a heavy value joins where that is fairest."""
+    """Fill in each value's reach, by growing each list's interval until it holds them all.
+
+    A stretch counts for half its own chance, so a heavy value joins where that is fairest.
+    """
     for row in range(len(forecast)):
         low = high = forecast[row]
         first = 0  # the interval holds values[first:stop]

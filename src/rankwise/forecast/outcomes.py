@@ -12,7 +12,7 @@ _TERMS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes(Stored, kind="forecast-outcomes"):
+class ScoreDistribution(Stored, kind="forecast-outcomes"):
     """Chances for a few rising `values` from 0 to 1, each standing for the truths nearest to it.
 
     Measures are far from normal: many lists score exactly 0 or 1, and P@5 takes six values. So
@@ -27,8 +27,10 @@ class Outcomes(Stored, kind="forecast-outcomes"):
     moments: Doubles  # the forecasts' mean and spread, and their error
 
     @staticmethod
-    def fit(forecast: Doubles, signals: Array, truth: Doubles, values: Doubles) -> "Outcomes":
-        """`signals` are standard scores."""
+    def fit(
+        forecast: Doubles, signals: Array, truth: Doubles, values: Doubles
+    ) -> "ScoreDistribution":
+        """Learn from held-out forecasts, their lists' standard `signals`, and the truth."""
         from scipy.optimize import minimize
 
         error = np.sqrt(np.mean((forecast - truth) ** 2))
@@ -64,7 +66,7 @@ class Outcomes(Stored, kind="forecast-outcomes"):
 
         options = {"maxiter": 100, "ftol": 1e-6}
         found = minimize(cost, np.zeros(len(steps)), jac=True, method="L-BFGS-B", options=options)
-        return Outcomes(values, *unpack(found.x), moments)
+        return ScoreDistribution(values, *unpack(found.x), moments)
 
     def chances(self, forecast: Doubles, signals: Array) -> Doubles:
         """Return [lists, values], where each row sums to 1."""
@@ -90,6 +92,7 @@ def typical_values(truth: Doubles) -> Doubles:
 
 
 def nearest(values: Doubles, truth: Doubles) -> Positions:
+    """Return the position of the value that is nearest to each truth."""
     return np.searchsorted((values[1:] + values[:-1]) / 2, truth)
 
 

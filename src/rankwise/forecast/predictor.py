@@ -1,150 +1,207 @@
 """A fitted method, with its intervals, its measured skill and the signals behind it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from rankwise.core.errors import warn
 from rankwise.core.stored import Stored, require
 from rankwise.core.threads import even_spans, serial_blas
-from rankwise.core.types import Doubles
+from rankwise.core.types import Array, Codes, Doubles
 from rankwise.forecast import skill
 from rankwise.forecast.calibration import Calibration, calibrate
-from rankwise.forecast.lists import Examples, Lists, folds_of
-from rankwise.forecast.methods.base import Method
+from rankwise.forecast.forecasts import Forecasts
+from rankwise.forecast.lists import JudgedLists, RankedLists, folds_of
+from rankwise.forecast.methods.base import ForecastMethod
 from rankwise.forecast.reasons import Reasons
+from rankwise.forecast.routing import routing_skill
 from rankwise.forecast.scale import Scale
-from rankwise.forecast.signals import PREDICTORS
+from rankwise.forecast.signals.agreement import AGREEMENT
+from rankwise.forecast.signals.simple import simple_signals
+from rankwise.forecast.target import gain_to_unit, unit_to_gain
 
 SKILL_LEVEL = 0.9
 
 _BLOCK = 8192
+_CHECKED_WINDOWS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor(Stored, kind="forecast-predictor"):
-    """`calibrations` and `skills` have one entry for each measure."""
+    """Turns lists into forecasts and intervals.
 
-    method: Method
+    Attributes:
+        method: Gives the forecasts.
+        measures: What it forecasts.
+        signals: The names of the signals that it reads, in order.
+        scale: Their scale, for the intervals.
+        calibrations, skills: One for each measure.
+        reasons: Names the signals behind a forecast.
+        gain: Whether it forecasts a gain, from −1 to 1, in place of the measure itself.
+    """
+
+    method: ForecastMethod
     measures: list[str]
+    signals: list[str]
     scale: Scale
     calibrations: list[Calibration]
     reasons: Reasons
     skills: list[dict[str, Any]]
+    gain: bool
 
     @staticmethod
-    def of(method: Method, examples: Examples, held_out: Doubles) -> "Predictor":
-        """Complete a method from the forecasts that its `fit_checked` returned."""
-        known = ~np.isnan(held_out[:, 0])
-        checked, forecast = examples.take(known), held_out[known]
-        scale = Scale.of(checked.lists.signals)
-        signals, fold = scale.apply(checked.lists.signals), folds_of(checked.group, 5, method.seed)
+    def fit(method: ForecastMethod, examples: JudgedLists) -> "Predictor":
+        """Fit the method, and set its intervals and skill on lists that it was not fitted on."""
+        return Predictor.of(method, *fit_and_check(method, examples))
+
+    @staticmethod
+    def of(method: ForecastMethod, checked: JudgedLists, forecast: Doubles) -> "Predictor":
+        """Complete a fitted method from what `fit_and_check` returned."""
+        lists, target = checked.lists, checked.measures
+        with serial_blas():
+            reasons = Reasons.fit(lists, forecast)
+        scale, names = Scale.of(lists.signals), lists.signal_names
+        bare = Predictor(method, target.measures, names, scale, [], reasons, [], target.gain)
+        return bare.calibrated(lists, forecast, checked.target, checked.group)
+
+    def calibrated(
+        self, lists: RankedLists, forecast: Doubles, target: Doubles, group: Array
+    ) -> "Predictor":
+        """Return a copy whose intervals and skill come from these held-out forecasts.
+
+        Args:
+            lists: The lists that were forecast.
+            forecast, target: [lists, measures], from 0 to 1.
+            group: Each list's query or user.
+        """
+        lists = lists.with_signals(self.signals)
+        signals, fold = self.scale.apply(lists.signals), folds_of(group, 5, self.method.seed)
         calibrations, skills = [], []
         with serial_blas():
-            for said, truth in zip(forecast.T, checked.target.T, strict=True):
-                calibration, low, high = calibrate(said, signals, truth, fold, SKILL_LEVEL)
+            for said, truth in zip(forecast.T, target.T, strict=True):
+                calibration, *ends = calibrate(said, signals, truth, fold, SKILL_LEVEL)
                 calibrations.append(calibration)
-                skills.append(_skill(said, truth, low, high, checked))
-            reasons = Reasons.fit(checked.lists, forecast)
-        return Predictor(method, examples.aim.measures, scale, calibrations, reasons, skills)
-
-    def skill_table(self) -> pl.DataFrame:
-        rows = [{"measure": m} | row for m, row in zip(self.measures, self.skills, strict=True)]
-        return pl.DataFrame(rows).cast({pl.Null: pl.Float64})
-
-    def skill_lines(self) -> list[str]:
-        def shown(value: float | None) -> str:
-            return "undefined" if value is None else f"{value:.3f}"
-
-        return [
-            f"Forecasts of {measure}, cross-validated on {row['queries']:,} queries: "
-            f"R² {shown(row['r2'])}, Kendall's τ {shown(row['kendall'])}, "
-            f"{SKILL_LEVEL:.0%} interval coverage {row['coverage']:.1%}, width {row['width']:.2f}."
-            for measure, row in zip(self.measures, self.skills, strict=True)
-        ]
+                said, truth, low, high = (self.stated(part) for part in (said, truth, *ends))
+                routing = routing_skill(said, truth, self.method.seed) if self.gain else {}
+                skills.append(_skill(lists, said, truth, low, high, group) | routing)
+        return replace(self, calibrations=calibrations, skills=skills)
 
     @property
-    def caveat(self) -> str:
-        weak = [
-            m for m, row in zip(self.measures, self.skills, strict=True) if not row["beats_mean"]
-        ]
-        if not weak:
-            return ""
-        return (
-            f"The forecaster does not beat the mean for {', '.join(weak)}: on held-out queries its "
-            "error was not clearly lower. Do not act on the differences between these forecasts."
-        )
+    def reads_features(self) -> bool:
+        return len(self.reasons.names) > len(self.signals)
 
-    def warn_if_unskilled(self) -> None:
-        if self.caveat:
-            warn(self.caveat)
+    def can_read(self, lists: RankedLists) -> bool:
+        """Whether the lists come with features, and with runs beside, just as in training."""
+        features = bool(lists.feature_names) == self.reads_features
+        return features and (AGREEMENT in self.signals) == (AGREEMENT in lists.signal_names)
 
-    def table(
-        self, lists: Lists, level: float, below: float | None = None, worst: float | None = None
-    ) -> pl.DataFrame:
-        """Return a row for each list and measure, or for each measure's worst lists."""
-        numbers = self.numbers(lists, level, below)
-        count = len(self.measures)
-        row, measure = np.divmod(np.arange(len(lists) * count), count)
-        more: dict[str, pl.Series] = {}
-        if worst is not None:
-            risk = -numbers["forecast"] if below is None else numbers["chance_below"]
-            kept = math.ceil(round(worst * len(lists), 9))
-            chosen = np.argsort(-risk, axis=0, kind="stable")[:kept].T
-            row, measure = chosen.ravel(), np.repeat(np.arange(count), kept)
-            texts = [self.reasons.behind(lists.take(rows), at) for at, rows in enumerate(chosen)]
-            more["signals"] = pl.Series([text for part in texts for text in part], dtype=pl.String)
-        keys = {
-            "query": lists.queries.gather(row),
-            "measure": pl.Series(self.measures).gather(measure),
-        }
-        return pl.DataFrame(keys | {k: v[row, measure] for k, v in numbers.items()} | more)
+    def forecasts(
+        self, lists: RankedLists, level: float, below: float | None, said: Doubles | None = None
+    ) -> Forecasts:
+        """Forecast lists, with their intervals.
 
-    def numbers(self, lists: Lists, level: float, below: float | None) -> dict[str, Doubles]:
-        """Return the numeric columns, each as [lists, measures]."""
-        forecast = self.method.predict(lists) if len(lists) else np.zeros((0, len(self.measures)))
-        low, high, chance = (np.empty_like(forecast) for _ in range(3))
-        signals = self.scale.apply(lists.signals)
+        Args:
+            lists: Lists that it can read.
+            level: The share of lists whose truth an interval holds.
+            below: Adds the chance of scoring under this.
+            said: [lists, measures] from 0 to 1, where the method has forecast them already.
+        """
+        own = lists.with_signals(self.signals)
+        forecast, low, high, chance = np.empty((4, len(lists), len(self.measures)))
+        bar = None if below is None else float(self.in_unit(np.array(below)))
         with serial_blas():
             for start, stop in even_spans(len(lists), _BLOCK):
+                some = own.span(start, stop)
+                forecast[start:stop] = (
+                    self.method.predict(some) if said is None else said[start:stop]
+                )
+                signals = self.scale.apply(some.signals)
                 for measure, calibration in enumerate(self.calibrations):
                     at = slice(start, stop), measure
-                    chances = calibration.outcomes.chances(forecast[at], signals[start:stop])
+                    chances = calibration.outcomes.chances(forecast[at], signals)
                     low[at], high[at] = calibration.interval(forecast[at], chances, level)
-                    if below is not None:
-                        chance[at] = calibration.chance_below(chances, below)
-        columns = {"forecast": forecast, "low": low, "high": high}
-        return columns if below is None else columns | {"chance_below": chance}
+                    if bar is not None:
+                        chance[at] = calibration.chance_below(chances, bar)
+        stated = self.stated(forecast), self.stated(low), self.stated(high)
+        return Forecasts(lists, self.measures, *stated, None if bar is None else chance)
+
+    def in_unit(self, stated: Doubles) -> Doubles:
+        """Move values from the range that users see to the methods' 0 to 1."""
+        return gain_to_unit(stated) if self.gain else stated
+
+    def stated(self, unit: Doubles) -> Doubles:
+        """Undo `in_unit`."""
+        return unit_to_gain(unit) if self.gain else unit
 
     def verify(self) -> None:
-        kinds = zip((self.method, self.scale, self.reasons), (Method, Scale, Reasons), strict=True)
-        whole = all(isinstance(*pair) for pair in kinds) and self.method.is_fitted
+        parts = [(self.method, ForecastMethod), (self.scale, Scale), (self.reasons, Reasons)]
+        whole = all(isinstance(*pair) for pair in parts) and self.method.is_fitted
         whole = whole and all(isinstance(part, Calibration) for part in self.calibrations)
         require(whole, "a part of the forecaster is missing")
         counts = {len(self.calibrations), len(self.skills), self.reasons.weights.shape[1]}
         counts.add(self.method.outputs)
         require(counts == {len(self.measures)}, "the forecaster's parts differ in their measures")
         widths = {len(part.outcomes.weights) - 2 for part in self.calibrations}
+        widths.add(len(self.signals))
         require(widths == {len(self.scale)}, "the intervals do not fit the signals")
-        require(all("beats_mean" in row for row in self.skills), "the skill is missing")
+        needed = {"beats_mean", "signals"} | ({"routing", "beats_random"} if self.gain else set())
+        require(all(needed <= row.keys() for row in self.skills), "the skill is missing")
+
+
+def fit_and_check(
+    method: ForecastMethod, examples: JudgedLists, window: Codes | None = None
+) -> tuple[JudgedLists, Doubles]:
+    """Fit the method. Return some lists, and their forecasts from copies that never saw them.
+
+    Args:
+        method: An unfitted method.
+        examples: The judged lists.
+        window: Each list's window, from 0 for the latest. The last two windows then check it,
+            each forecast from those before. One alone can be a lucky one.
+    """
+    examples.measures.require_in_range(examples.target)
+    if window is None:
+        held_out = method.fit_checked(examples)
+        known = ~np.isnan(held_out[:, 0])
+        return examples.take(known), held_out[known]
+    parts, forecasts = [], []
+    for number in range(min(_CHECKED_WINDOWS, window.max())):
+        parts.append(examples.take(window == number))
+        copy = method.clone().fit(examples.take(window > number))
+        forecasts.append(copy.predict(parts[-1].lists))
+    method.fit(examples)
+    return JudgedLists.concat(parts), np.concatenate(forecasts)
 
 
 def _skill(
-    forecast: Doubles, truth: Doubles, low: Doubles, high: Doubles, checked: Examples
+    lists: RankedLists, forecast: Doubles, truth: Doubles, low: Doubles, high: Doubles, group: Array
 ) -> dict[str, Any]:
-    rivals = zip(PREDICTORS, checked.lists.signals.T, strict=False)
     numbers = {
         "mean": float(truth.mean()),
         "r2": skill.r2(forecast, truth),
         "kendall": skill.kendall(forecast, truth),
-        "coverage": float(np.mean((low <= truth) & (truth <= high))),
+        "coverage": skill.coverage(low, high, truth),
         "width": float(np.mean(high - low)),
-    } | {name: skill.kendall(signal, truth) for name, signal in rivals}
-    return (
-        {"queries": len(np.unique(checked.group))}
-        | {name: None if math.isnan(value) else value for name, value in numbers.items()}
-        | {"beats_mean": skill.beats_mean(forecast, truth, checked.group)}
-    )
+    }
+    return {
+        "queries": len(np.unique(group)),
+        **_without_nan(numbers),
+        "beats_mean": skill.beats_mean(forecast, truth, group),
+        "signals": _without_nan(simple_skills(lists, truth)),
+    }
+
+
+def simple_skills(lists: RankedLists, truth: Doubles) -> dict[str, float]:
+    """Return Kendall's τ of each simple signal. A list that lacks one gets the median."""
+    found = {}
+    for label, name in simple_signals(lists.signal_names, lists.signals).items():
+        signal = lists.signal(name)
+        known = np.isfinite(signal)
+        usual = np.median(signal[known]) if known.any() else 0
+        found[label] = skill.kendall(np.where(known, signal, usual), truth)
+    return found
+
+
+def _without_nan(numbers: dict[str, float]) -> dict[str, float | None]:
+    return {name: None if math.isnan(value) else value for name, value in numbers.items()}

@@ -7,10 +7,13 @@ import numpy as np
 from rankwise.core.stored import Stored, require_finite
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Doubles
-from rankwise.forecast.lists import Lists
+from rankwise.data.splits import sample_rows
+from rankwise.forecast.lists import RankedLists
+from rankwise.forecast.reference import feature_labels
 from rankwise.forecast.scale import Scale, require_scale
 
 _SHOWN = 3
+_SAMPLE_CELLS = 2**20
 _DEPTHS = (5, 30)
 
 
@@ -27,18 +30,22 @@ class Reasons(Stored, kind="forecast-reasons"):
     weights: Doubles  # [names, measures]
 
     @staticmethod
-    def fit(lists: Lists, forecast: Doubles) -> "Reasons":
-        features = [f"feature {name}" if name.isdecimal() else name for name in lists.feature_names]
+    def fit(lists: RankedLists, forecast: Doubles) -> "Reasons":
+        """Learn what goes with the forecasts [lists, measures], from a sample of the lists."""
+        features = feature_labels(lists)
         means = [f"{name} in the top {depth}" for depth in _DEPTHS for name in features]
         names = lists.signal_names + means
+        sample = sample_rows(np.arange(len(lists)), max(_SAMPLE_CELLS // len(names), 500), 0)
+        lists, forecast = lists.take(sample), forecast[sample]
         signals = _named_signals(lists)
         scale = Scale.of(signals)
         design = scale.apply(signals).astype(np.float64)
-        gram = design.T @ design + len(lists) / 2 * np.eye(len(names))
+        gram = design.T @ design
+        gram[np.diag_indices(len(names))] += len(lists) / 2
         weights = np.linalg.solve(gram, design.T @ (forecast - forecast.mean(axis=0)))
         return Reasons(names, scale, weights)
 
-    def behind(self, lists: Lists, measure: int) -> list[str]:
+    def behind(self, lists: RankedLists, measure: int) -> list[str]:
         """Name, for each list, the signals that lower its forecast most."""
         signals = _named_signals(lists)
         effects = self.scale.apply(signals) * self.weights[:, measure]
@@ -58,9 +65,9 @@ class Reasons(Stored, kind="forecast-reasons"):
         require_finite("the signals' weights", self.weights, np.float64, len(self.names), None)
 
 
-def _named_signals(lists: Lists) -> Doubles:
+def _named_signals(lists: RankedLists) -> Doubles:
     means = np.empty((len(lists), 2, len(lists.feature_names)))
-    for start, stop in even_spans(len(lists), 256):
+    for start, stop in even_spans(len(lists), 64):
         entries, listed = lists.top(np.arange(start, stop), _DEPTHS[-1])
         features = lists.features_of(entries)
         known = listed[..., None] & np.isfinite(features)

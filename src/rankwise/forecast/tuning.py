@@ -8,13 +8,13 @@ import numpy as np
 
 from rankwise.core.progress import note
 from rankwise.core.types import PathLike
-from rankwise.forecast.lists import Examples
-from rankwise.forecast.methods.base import Method, Report
+from rankwise.forecast.lists import JudgedLists
+from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.model.settings import Count, Positive, check_setting
 
 
 @dataclass(frozen=True)
-class Budget:
+class SearchLimits:
     """A search stops at whichever limit comes first. With a journal, it resumes."""
 
     trials: int | None = None
@@ -31,19 +31,19 @@ class Budget:
 
 
 def tuned(
-    method: Method, examples: Examples, budget: Budget, fixed: Collection[str] = ()
-) -> Method:
+    method: ForecastMethod, examples: JudgedLists, budget: SearchLimits, fixed: Collection[str] = ()
+) -> ForecastMethod:
     """Return an unfitted copy with the settings that forecast a held-out fifth best."""
     from rankwise.tuning.hyperband import fingerprint, search
 
-    space = {k: v for k, v in method.search_space(len(examples)).items() if k not in fixed}
+    space = {k: v for k, v in method.settings_to_search(len(examples)).items() if k not in fixed}
     if not space:
         note("The forecaster has no settings left to tune.")
         return method
     train, valid = examples.split(method.seed + 1)
     spread = np.maximum(examples.target.std(axis=0), 1e-3)
 
-    def objective(settings: dict[str, Any], report: Report) -> float:
+    def objective(settings: dict[str, Any], report: LossReport) -> float:
         forecast = method.clone(**settings).fit(train, report).predict(valid.lists)
         return float(np.mean(((forecast - valid.target) / spread) ** 2))
 

@@ -1,38 +1,105 @@
 """The body of `_createmodel` for Learning to Rank in Elasticsearch and OpenSearch.
 
 Features are found by name. Lucene allows no negative score, so both kinds of model are raised
-by a constant, which changes no order.
+by a constant, which changes no order. A feature whose query does not match a document is absent,
+and the plugins' trees differ on what that means:
+
+    OpenSearch up to 3.1             it is 0
+    OpenSearch 3.2 to 3.7            it goes right at every split
+    OpenSearch 3.8, Elasticsearch    it goes where the split's `missing` says
+
+Trees in which `missing` is always the right child therefore mean the same in the last two, and
+in the first as well if the model treats absent as 0.
 """
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rankwise.core.errors import warn
-from rankwise.core.ragged import row_of_each
-from rankwise.formats import portable
-from rankwise.formats.portable import single
+from rankwise.core.errors import SettingError, warn
+from rankwise.core.progress import note
+from rankwise.core.ragged import place_in_row
+from rankwise.formats import portable, ranklib
+from rankwise.formats.absent import with_absent_going_right
+from rankwise.formats.portable import Request, single
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
+from rankwise.rankers.trees import Trees
+
+_FIRST_WITH_NAN, _FIRST_WITH_MISSING = (3, 2), (3, 8)  # versions of OpenSearch
+_MOST_NODES = 300_000  # at about 32 bytes each, what the plugin's cache of 10 MB holds
+_MARGIN = 3  # standard deviations, for new values outside the training range
+_MOST_RAISE = 16  # a sum of such terms in single precision still keeps about five decimals
 
 
-def write_elasticsearch(model: TreeRanker | LinearRanker, name: str) -> str:
-    inner = _trees(model) if isinstance(model, TreeRanker) else _linear(model)
-    return json.dumps({"model": {"name": name, "model": inner}}, indent=2) + "\n"
+def write_trees(model: TreeRanker, request: Request) -> str:
+    """Return trees for the version asked for, or else in a form that suits every version."""
+    trees, version = _raised(model.trees_), request.version
+    if version is not None and version < _FIRST_WITH_NAN:
+        _warn_of_zeros(model, "This version")
+    elif version is None or version < _FIRST_WITH_MISSING:
+        rewritten = with_absent_going_right(trees, _MOST_NODES)
+        if rewritten is None:
+            return _too_large_to_rewrite(model, trees, request)
+        trees = rewritten
+        if version is None and request.to == "opensearch":
+            _warn_of_zeros(model, "OpenSearch up to 3.1")
+    return _body(request, _as_xgboost(trees, model.features_.names))
 
 
-def _trees(model: TreeRanker) -> dict[str, Any]:
-    trees, names = model.trees_, model.features_.names
-    tree = row_of_each(trees.offsets)
-    lowest = np.minimum.reduceat(np.where(trees.is_split, np.inf, trees.value), trees.offsets[:-1])
-    value, number = trees.value - lowest[tree], np.arange(len(tree)) - trees.offsets[tree]
-    # The plugin goes left on a strict <, so the next float32 up gives the same answers as ≤.
-    with np.errstate(over="ignore"):
-        bound = portable.finite(np.nextafter(trees.threshold, np.float32(np.inf)))
+def _raised(trees: Trees) -> Trees:
+    """Add a constant to the last tree's leaves, since Lucene allows no negative score.
+
+    The engines add in single precision, so a sum that is raised early loses digits at each tree.
+    """
+    leaves = np.where(trees.is_split, np.inf, trees.value)
+    lowest = np.minimum.reduceat(leaves, trees.offsets[:-1])
+    # Rounding keeps order, so no partial sum of the engine's is below that of the lowest leaves.
+    before_last = np.cumsum(np.append(0, lowest[:-1]), dtype=np.float32)[-1]
+    value, last = trees.value.astype(np.float64), trees.offsets[-2]
+    value[last:] = np.where(trees.is_split[last:], 0, value[last:] - lowest[-1] - before_last)
+    return replace(trees, value=value)
+
+
+def _too_large_to_rewrite(model: TreeRanker, trees: Trees, request: Request) -> str:
+    names = model.features_.names
+    if request.to == "elasticsearch":
+        note("This export does not suit OpenSearch 3.2 to 3.7. For those, use --to opensearch.")
+        return _body(request, _as_xgboost(trees, names))
+    if request.version is None:
+        raise SettingError(
+            "OpenSearch's versions differ on a feature that does not match, and these trees are "
+            "too large for a form that suits them all. Give yours, as in --engine-version 3.5."
+        )
+    _warn_of_zeros(model, "In this form, OpenSearch")
+    warn(
+        "Trees this large are written as model/ranklib, which finds features by position. The "
+        f"feature set must start with these, in this order: {', '.join(names)}."
+    )
+    definition = "## LambdaMART\n\n" + ranklib.ensemble(trees, list(range(1, len(names) + 1)))
+    return _body(request, {"type": "model/ranklib", "definition": definition})
+
+
+def _warn_of_zeros(model: TreeRanker, engine: str) -> None:
+    gaps = portable.missing_unlike_zero(model.trees_)
+    if gaps.any():
+        warn(
+            f"{engine} reads a feature that does not match as 0, and this model does not. Lists "
+            f"may differ there where these are missing: {portable.names_of(model, gaps)}."
+        )
+
+
+def _body(request: Request, model: dict[str, Any]) -> str:
+    return json.dumps({"model": {"name": request.name, "model": model}}, indent=2) + "\n"
+
+
+def _as_xgboost(trees: Trees, names: list[str]) -> dict[str, Any]:
+    number, bound = place_in_row(trees.offsets), portable.strict_bounds(trees)
 
     def leaf(node: int) -> dict[str, Any]:
-        return {"nodeid": int(number[node]), "leaf": single(value[node])}
+        return {"nodeid": int(number[node]), "leaf": single(trees.value[node])}
 
     def split(node: int, depth: int, left: dict[str, Any], right: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -50,20 +117,23 @@ def _trees(model: TreeRanker) -> dict[str, Any]:
     return {"type": "model/xgboost+json", "definition": definition}
 
 
-def _linear(model: LinearRanker) -> dict[str, Any]:
-    linear = portable.linear_of(model, "Elasticsearch")
+def write_linear(model: LinearRanker, request: Request) -> str:
+    """Return weights and normalisers. Every version reads an absent feature as 0 in these."""
+    engine = "OpenSearch" if request.to == "opensearch" else "Elasticsearch"
+    linear = portable.linear_of(model, engine)
     low, high = model.scaling_.low[linear.column], model.scaling_.high[linear.column]
     if ((linear.weight < 0) & (low == high)).any():
         warn("This model can give negative scores, which Lucene does not allow.")
-    # The format has no constant. Measured from its worst end, each feature adds at least 0.
-    worst = np.where(linear.weight < 0, high, low)
+    # The format has no constant. Measured from past its worst end, each feature adds at least 0.
+    # The 0 of a feature that does not match is covered too, unless it is as far off as for a date.
+    margin = _MARGIN * linear.deviation * (low < high)
+    worst = np.where(linear.weight < 0, high + margin, low - margin)
+    added = linear.weight * worst / linear.deviation
+    worst = np.where((added > 0) & (added < _MOST_RAISE), 0, worst)
     normalizers = {
         name: {"standard": {"mean": single(origin), "standard_deviation": single(deviation)}}
         for name, origin, deviation in zip(linear.names, worst, linear.deviation, strict=True)
     }
-    weights = dict(zip(linear.names, map(single, linear.weight), strict=True))
-    return {
-        "type": "model/linear",
-        "feature_normalizers": normalizers,
-        "definition": json.dumps(weights),
-    }
+    weights = {name: single(w) for name, w in zip(linear.names, linear.weight, strict=True)}
+    inner = {"feature_normalizers": normalizers, "definition": json.dumps(weights)}
+    return _body(request, {"type": "model/linear"} | inner)

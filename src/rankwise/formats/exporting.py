@@ -1,16 +1,19 @@
 """Writing a model for the system that serves it."""
 
+import re
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from rankwise.core.errors import OutputError, SettingError, require_choice
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.interactions import Interactions
-from rankwise.formats.elasticsearch import write_elasticsearch
+from rankwise.data.tables.columns import some
+from rankwise.formats import elasticsearch, lightgbm, ranklib, solr, xgboost
 from rankwise.formats.loading import ranking_model
-from rankwise.formats.ranklib import write_ranklib
-from rankwise.formats.solr import write_solr
+from rankwise.formats.portable import Request
 from rankwise.io.atomic import atomic_path, check_output, write_text
 from rankwise.io.writers import write_to
 from rankwise.model.base import Model
@@ -18,7 +21,25 @@ from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
 from rankwise.recommenders import Recommender
 
-FORMATS = ["vectors", "ranklib", "elasticsearch", "opensearch", "solr"]
+
+class _Format(NamedTuple):
+    """A system's writers, and whether it finds features by name and its trees hold categories."""
+
+    trees: Callable[[TreeRanker, Request], str]
+    linear: Callable[[LinearRanker, Request], str]
+    by_name: bool = False
+    categories: bool = False
+
+
+_RANKER_FORMATS = {
+    "ranklib": _Format(ranklib.write_trees, ranklib.write_linear),
+    "elasticsearch": _Format(elasticsearch.write_trees, elasticsearch.write_linear, by_name=True),
+    "opensearch": _Format(elasticsearch.write_trees, elasticsearch.write_linear, by_name=True),
+    "solr": _Format(solr.write_trees, solr.write_linear, by_name=True),
+    "lightgbm": _Format(lightgbm.write_trees, lightgbm.write_linear, categories=True),
+    "xgboost": _Format(xgboost.write_trees, xgboost.write_linear),
+}
+FORMATS = ["vectors", *_RANKER_FORMATS]
 VECTOR_FILES = ["users.parquet", "items.parquet"]
 
 
@@ -29,12 +50,17 @@ def export(
     to: str,
     name: str | None = None,
     data: Interactions | Frame | None = None,
+    engine_version: str | None = None,
 ) -> None:
-    """Write a ranker for a search engine, or a recommender's vectors for an index.
+    """Write a ranker for a search engine or another tool, or a recommender's vectors for an index.
 
-    `vectors` fills the folder `path` with users.parquet and items.parquet. Its users are those in
-    `data`, if that is given, as in `rank`. `name` is the model's name in Elasticsearch, OpenSearch
-    or Solr, and by default the file's.
+    Args:
+        model: A fitted model.
+        path: The file to write, or for `vectors` the folder for users.parquet and items.parquet.
+        to: vectors, ranklib, elasticsearch, opensearch, solr, lightgbm or xgboost.
+        name: The model's name in Elasticsearch, OpenSearch or Solr. By default, the file's.
+        data: For `vectors`, new events as in `rank`, whose users are the ones written.
+        engine_version: OpenSearch's version, such as "3.5". Only large trees need it.
     """
     require_choice("format", to, FORMATS)
     if not isinstance(model, Model):
@@ -42,17 +68,30 @@ def export(
     model.require_fitted()
     if data is not None and to != "vectors":
         raise SettingError(f"An export to {to} has no use for data. Leave it out.")
+    request = Request(to, name or Path(path).stem, _version(engine_version, to))
     check_output(path, folder=to == "vectors")
     inner = ranking_model(model)
     if to == "vectors":
         _write_vectors(inner, Path(path), data)
     else:
-        write_text(path, _ranker_text(inner, to, name or Path(path).stem))
+        write_text(path, _ranker_text(inner, request))
     if inner is not model:
         note("The forecaster has no form there. Keep the model file for forecasts.")
 
 
-def _ranker_text(model: Model, to: str, name: str) -> str:
+def _version(text: str | None, to: str) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if to != "opensearch":
+        raise SettingError(f"An export to {to} has no use for --engine-version. Leave it out.")
+    found = re.fullmatch(r"([0-9]{1,3})\.([0-9]{1,3})(\.[0-9]+)*", str(text).strip())
+    if found is None:
+        raise SettingError(f"--engine-version takes a version such as 3.5, not {text!r}.")
+    return int(found[1]), int(found[2])
+
+
+def _ranker_text(model: Model, request: Request) -> str:
+    to, system = request.to, _RANKER_FORMATS[request.to]
     if isinstance(model, Recommender):
         raise SettingError(f"A recommender has no form in {to}. Export it with --to vectors.")
     if not isinstance(model, TreeRanker | LinearRanker):
@@ -60,14 +99,20 @@ def _ranker_text(model: Model, to: str, name: str) -> str:
             f"A {model.kind} model cannot be exported to {to}, but lambdamart and ranksvm can. "
             "Train one of those, or use rankwise serve."
         )
-    if to == "ranklib":
-        return write_ranklib(model)
-    if model.features_.names == [str(number) for number in model.features_.numbers or []]:
+    if model.features_.categories and not (system.categories and isinstance(model, TreeRanker)):
+        raise SettingError(
+            f"This model has categorical features ({some(model.features_.categorical)}), and its "
+            f"form in {to} takes only numbers. Train with a 0/1 column for each category, export "
+            "lambdamart with --to lightgbm, or use rankwise serve."
+        )
+    if system.by_name and model.features_.nameless:
         note(
             f"{to} finds features by name, and these are named by their numbers. For other "
             "names, train with --feature-names."
         )
-    return write_solr(model, name) if to == "solr" else write_elasticsearch(model, name)
+    if isinstance(model, TreeRanker):
+        return system.trees(model, request)
+    return system.linear(model, request)
 
 
 def _write_vectors(model: Model, folder: Path, data: Interactions | Frame | None) -> None:

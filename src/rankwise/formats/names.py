@@ -8,22 +8,28 @@ from rankwise.core.errors import SettingError, require_choice
 from rankwise.rankers import RANKERS, Ranker
 from rankwise.recommenders import RECOMMENDERS, Recommender
 
-MODEL_NAMES = [*RECOMMENDERS, *(name for name in RANKERS if name != "column"), "column:NAME"]
+MODELS: dict[str, type[Ranker] | type[Recommender]] = {**RECOMMENDERS, **RANKERS}
+MODEL_NAMES = [
+    name if model.argument is None else f"{name}:{model.argument[1]}"
+    for name, model in MODELS.items()
+]
 
 
 def model_named(name: str, settings: Mapping[str, Any]) -> Ranker | Recommender:
-    """
+    """Return the model that `--model` names, with these settings.
+
     >>> model_named("column:bm25", {}), model_named("ials", {"factors": 8})
     (ColumnRanker(column='bm25'), IALS(factors=8))
     """
-    if name.startswith("column:"):
-        name, settings = "column", {"column": name.removeprefix("column:"), **settings}
+    kind, colon, argument = name.partition(":")
+    model = MODELS.get(kind)
+    if model is not None and model.argument is not None and colon:
+        settings = {model.argument[0]: argument, **settings}
     else:
         require_choice("model", name, MODEL_NAMES)
-    model = RECOMMENDERS[name] if name in RECOMMENDERS else RANKERS[name]
     for key in settings:
-        require_choice(f"setting of {name}", key, model.setting_names())
-    return model(**settings)
+        require_choice(f"setting of {kind}", key, MODELS[kind].setting_names())
+    return MODELS[kind](**settings)
 
 
 def parse_settings(texts: Iterable[str] | None) -> dict[str, Any]:

@@ -1,12 +1,16 @@
 """What the exports share: a ranker as plain trees or plain weights, in single precision."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from rankwise.core.errors import SettingError, warn
+from rankwise.core.limits import MAX_FEATURES
+from rankwise.core.progress import note
 from rankwise.core.types import Array, Doubles, Mask, Singles
+from rankwise.data.features import Features
 from rankwise.data.tables.columns import some
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
@@ -15,7 +19,15 @@ from rankwise.rankers.trees import Trees
 T = TypeVar("T")
 
 _DEEPEST = 200  # the systems' parsers recurse, and JSON readers refuse deep nesting
-_LARGEST = np.finfo(np.float32).max
+LARGEST = np.finfo(np.float32).max
+
+
+class Request(NamedTuple):
+    """What an export is asked for: the format, the model's name there, and the engine's version."""
+
+    to: str
+    name: str
+    version: tuple[int, int] | None = None
 
 
 class Linear(NamedTuple):
@@ -28,14 +40,16 @@ class Linear(NamedTuple):
     deviation: Doubles
 
 
-def linear_of(model: LinearRanker, system: str) -> Linear:
+def linear_of(model: LinearRanker, system: str, *, missing_as_zero: bool = True) -> Linear:
+    """Return a linear model's terms, or refuse one that `system` cannot hold."""
     scaling = model.scaling_
     if scaling.compressed.any():
         raise SettingError(
             f"This model puts {names_of(model, scaling.compressed)} on a log scale, which has no "
             f"form in {system}. Train with --set scaling=linear, or export lambdamart."
         )
-    if (gaps := scaling.had_missing & (scaling.scale > 0)).any():
+    gaps = scaling.had_missing & (scaling.scale > 0)
+    if missing_as_zero and gaps.any():
         warn(
             f"{system} reads a missing value as 0, and this model reads it as the training mean. "
             f"Lists may differ where these are missing: {names_of(model, gaps)}."
@@ -64,9 +78,40 @@ def fold_trees(
     return [build(root, 0) for root in trees.offsets[:-1].tolist()]
 
 
+def strict_bounds(trees: Trees) -> Singles:
+    """Return the next float32 above each threshold, at which < gives the same answers as ≤."""
+    with np.errstate(over="ignore"):
+        return finite(np.nextafter(trees.threshold, np.float32(np.inf)))
+
+
+class Matrix(NamedTuple):
+    """Where each feature goes in another tool's matrix, and that matrix's names if it has any."""
+
+    column: Array
+    width: int
+    names: list[str] | None
+
+
+def matrix_for(features: Features, system: str, forbidden: str) -> Matrix:
+    """Lay the features out for a tool that takes a matrix. `forbidden` is a class of characters.
+
+    Nameless LETOR features keep their places, as scikit-learn's reader of such files gives them.
+    """
+    if features.numbers and features.nameless and features.numbers[-1] < MAX_FEATURES:
+        column = np.array(features.numbers) - min(features.numbers[0], 1)
+        return Matrix(column, int(column[-1]) + 1, None)
+    names = [re.sub(forbidden, "_", name) or "_" for name in features.names]
+    if len(set(names)) < len(names):
+        raise SettingError(
+            f"Two features have the same name once it is spelt as {system} allows. Rename one."
+        )
+    note(f"Give {system} its columns in this order: {some(names)}.")
+    return Matrix(np.arange(len(names)), len(names), names)
+
+
 def finite(thresholds: Singles) -> Singles:
-    """A split on whether a value is missing has an infinite threshold, which JSON cannot hold."""
-    return np.clip(thresholds, -_LARGEST, _LARGEST)
+    """Cap the infinite threshold of a split on whether a value is missing, for JSON's sake."""
+    return np.clip(thresholds, -LARGEST, LARGEST)
 
 
 def single(number: float | np.floating) -> float:
@@ -76,7 +121,7 @@ def single(number: float | np.floating) -> float:
     (0.1, 0.10000000149011612)
     """
     short = float(str(np.float32(number)))
-    return short if abs(short) <= float(_LARGEST) else float(number)
+    return short if abs(short) <= float(LARGEST) else float(number)
 
 
 def columns_of(trees: Trees, nodes: Mask) -> Mask:
@@ -90,4 +135,5 @@ def missing_unlike_zero(trees: Trees) -> Mask:
 
 
 def names_of(model: TreeRanker | LinearRanker, columns: Mask) -> str:
+    """List the marked features, for a message."""
     return some([model.features_.names[at] for at in np.flatnonzero(columns)])

@@ -20,7 +20,8 @@ from rankwise.formats import portable
 from rankwise.rankers import ImportedLinear, ImportedTrees, Ranker
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
-from rankwise.rankers.trees import Tree, Trees
+from rankwise.rankers.tree import Tree
+from rankwise.rankers.trees import Trees
 
 _TREES = ["LambdaMART", "MART", "Random Forests"]
 _LINEAR = ["Coordinate Ascent", "Linear Regression", "AdaRank"]
@@ -28,15 +29,28 @@ _NAME = re.compile(r'^## Feature ([0-9]+) = (".*")$', re.MULTILINE)
 _HIGHEST_NUMBER = 2**31 - 2
 
 
-def write_ranklib(model: TreeRanker | LinearRanker) -> str:
+def write_trees(model: TreeRanker, request: portable.Request) -> str:
+    """Return trees as a LambdaMART model."""
+    gaps = portable.missing_unlike_zero(model.trees_)
+    if gaps.any():
+        warn(
+            "RankLib reads a missing value as 0, and this model does not. Lists may differ where "
+            f"these are missing: {portable.names_of(model, gaps)}."
+        )
     numbers = _numbers(model.features_)
-    if isinstance(model, TreeRanker):
-        kind, body = "LambdaMART", _ensemble(model, numbers)
-    else:
-        linear = portable.linear_of(model, "RankLib")
-        terms = zip(linear.column, (linear.weight / linear.deviation).tolist(), strict=True)
-        kind, body = "Coordinate Ascent", " ".join(f"{numbers[at]}:{w!r}" for at, w in terms)
-    named = zip(numbers, model.features_.names, strict=True)
+    return _text("LambdaMART", model.features_, numbers, ensemble(model.trees_, numbers))
+
+
+def write_linear(model: LinearRanker, request: portable.Request) -> str:
+    """Return weights on the raw features as a Coordinate Ascent model."""
+    numbers, linear = _numbers(model.features_), portable.linear_of(model, "RankLib")
+    terms = zip(linear.column, (linear.weight / linear.deviation).tolist(), strict=True)
+    body = " ".join(f"{numbers[at]}:{weight!r}" for at, weight in terms)
+    return _text("Coordinate Ascent", model.features_, numbers, body)
+
+
+def _text(kind: str, features: Features, numbers: list[int], body: str) -> str:
+    named = zip(numbers, features.names, strict=True)
     comments = [f"## Feature {n} = {json.dumps(name)}" for n, name in named if name != str(n)]
     return "\n".join([f"## {kind}", *comments, "", body, ""])
 
@@ -55,13 +69,8 @@ def _numbers(features: Features) -> list[int]:
     return list(range(1, len(features) + 1))
 
 
-def _ensemble(model: TreeRanker, numbers: list[int]) -> str:
-    trees = model.trees_
-    if (gaps := portable.missing_unlike_zero(trees)).any():
-        warn(
-            "RankLib reads a missing value as 0, and this model does not. Lists may differ where "
-            f"these are missing: {portable.names_of(model, gaps)}."
-        )
+def ensemble(trees: Trees, numbers: list[int]) -> str:
+    """Return the XML of some trees, whose columns RankLib knows by these numbers."""
     thresholds = portable.finite(trees.threshold)
 
     # RankLib joins the trimmed lines and finds children by position, so each tag has its own line.
@@ -86,6 +95,7 @@ def _ensemble(model: TreeRanker, numbers: list[int]) -> str:
 
 
 def read_ranklib(text: str) -> Ranker:
+    """Return the ranker in a RankLib model's text."""
     kind = text.partition("\n")[0].removeprefix("##").strip()
     body = "\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#"))
     names = {int(number): str(json.loads(name)) for number, name in _NAME.findall(text)}

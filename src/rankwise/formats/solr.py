@@ -19,9 +19,14 @@ _SLACK = np.float32(1e-6)  # Solr adds this to each threshold, in single precisi
 _ZERO = 1e-30  # LightGBM splits zero from the rest at ±1e-35, where no real value lies
 
 
-def write_solr(model: TreeRanker | LinearRanker, name: str) -> str:
-    parts = _trees(model) if isinstance(model, TreeRanker) else _linear(model)
-    return json.dumps({"name": name} | parts) + "\n"
+def write_trees(model: TreeRanker, request: portable.Request) -> str:
+    """Return trees as a MultipleAdditiveTreesModel."""
+    return json.dumps({"name": request.name} | _trees(model)) + "\n"
+
+
+def write_linear(model: LinearRanker, request: portable.Request) -> str:
+    """Return weights and their features' normalisers as a LinearModel."""
+    return json.dumps({"name": request.name} | _linear(model)) + "\n"
 
 
 def _trees(model: TreeRanker) -> dict[str, Any]:

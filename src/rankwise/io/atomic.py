@@ -1,6 +1,7 @@
 """Writing a file so that its path holds either the old content or the new, never a part."""
 
 import os
+import re
 import secrets
 import shutil
 import tempfile
@@ -22,7 +23,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), *, folder: boo
         if target.exists() and target.is_dir() != folder:
             found, wanted = ("file", "folder") if folder else ("folder", "file")
             raise OutputError(f"{path} is a {found}. Give the path of a {wanted} to write.")
-        if _is_stream(target):
+        if is_stream(target):
             return
         home = target.resolve() if folder else target.resolve().parent
         while folder and not home.exists():
@@ -42,7 +43,20 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
     Only a kill can leave the hidden file behind, and its name ends in `.partial`.
     """
-    if _is_stream(Path(path)):
+    if (descriptor := _descriptor(Path(path))) is not None and Path(path).is_file():
+        # Opening the file again would empty it, though the shell may have opened it to append.
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, "output")
+            try:
+                with (
+                    Path(folder, "output").open("rb") as whole,
+                    open(descriptor, "wb", closefd=False) as out,
+                ):
+                    shutil.copyfileobj(whole, out)
+            except OSError as error:
+                raise _cannot_write(path, error) from error
+        return
+    if is_stream(Path(path)):
         yield Path(path)
         return
     target = Path(path).resolve()
@@ -71,8 +85,18 @@ def write_text(path: PathLike, text: str) -> None:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _is_stream(path: Path) -> bool:
-    return path.is_char_device() or path.is_fifo()
+def is_stream(path: Path) -> bool:
+    """Whether a path names a device, a pipe or an open descriptor, which cannot be replaced."""
+    return path.is_char_device() or path.is_fifo() or _descriptor(path) is not None
+
+
+def _descriptor(path: Path) -> int | None:
+    """Return the open descriptor that a path such as /dev/stdout stands for."""
+    for _ in range(8):  # links may lead to it, or go round in a circle
+        if found := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", os.path.abspath(path)):  # noqa: PTH100
+            return int(found[1])
+        path = path.parent / path.readlink() if path.is_symlink() else path
+    return None
 
 
 def _cannot_write(path: PathLike, error: OSError) -> OutputError:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from rankwise.core.types import Array, PathLike
 from rankwise.core.version import __version__
 from rankwise.io.atomic import atomic_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # One metadata entry, because safetensors writes several in no fixed order.
 _KEY = "rankwise"
@@ -24,6 +25,13 @@ _REMEDY = "Copy it again, or train the model again."
 
 
 def write_container(path: PathLike, description: Any, arrays: Mapping[str, Array]) -> None:
+    """Write a description and its arrays as one file, which is replaced only when it is whole.
+
+    Args:
+        path: Where to write.
+        description: Anything that JSON can hold.
+        arrays: The arrays, by the names that the description gives them.
+    """
     tensors = {name: np.require(array, requirements="C") for name, array in arrays.items()}
     header = {"format": FORMAT_VERSION, "written_by": __version__, "model": description}
     text = json.dumps(header | {"sha256": _checksum(header, tensors)})
@@ -42,8 +50,19 @@ def is_container(path: PathLike) -> bool:
     return start[5:9] == b"\0\0\0{"
 
 
-def read_container(path: PathLike) -> tuple[Any, dict[str, Array]]:
-    """Return the description and the arrays, or refuse the file by name."""
+def read_container(path: PathLike, *, mapped: bool = False) -> tuple[Any, dict[str, Array], int]:
+    """Return the description, the arrays and the format's version, or refuse the file by name.
+
+    Args:
+        path: A file that `write_container` wrote.
+        mapped: Map the arrays instead of copying them, so that processes share their memory.
+            Nobody may then write to the file: that would change the arrays, or crash the process.
+
+    >>> path = getfixture("tmp_path") / "model.rw"
+    >>> write_container(path, {"weights": "0"}, {"0": np.arange(3)})
+    >>> read_container(path, mapped=True)[:2]
+    ({'weights': '0'}, {'0': array([0, 1, 2])})
+    """
     if not is_container(path):
         raise ModelFileError(f"{path} is not a model file. Make one with rankwise train.")
     if int.from_bytes(_first_bytes(path)[:8], "little") > MAX_MODEL_HEADER_BYTES:
@@ -60,7 +79,8 @@ def read_container(path: PathLike) -> tuple[Any, dict[str, Array]]:
                     f"{path} has format {header['format']}, which is newer than this release "
                     f"reads ({FORMAT_VERSION}). Upgrade rankwise."
                 )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            names = file.keys()
+            arrays = _mapped_arrays(path) if mapped else {n: file.get_tensor(n) for n in names}
         stated = header.pop("sha256")
     except ModelFileError:
         raise
@@ -68,7 +88,28 @@ def read_container(path: PathLike) -> tuple[Any, dict[str, Array]]:
         raise ModelFileError(f"{path} is cut off or damaged. {_REMEDY}") from error
     if stated != _checksum(header, arrays):
         raise ModelFileError(f"{path} was altered after it was written. {_REMEDY}")
-    return header.get("model"), arrays
+    return header.get("model"), arrays, header["format"]
+
+
+def _mapped_arrays(path: PathLike) -> dict[str, Array]:
+    """View the arrays of a file whose layout safetensors has checked."""
+    with Path(path).open("rb") as file:
+        # Copy-on-write keeps the arrays writable. Numba compiles anew for read-only ones.
+        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    start = 8 + int.from_bytes(memory[:8], "little")
+    layout = json.loads(memory[8:start])
+    del layout["__metadata__"]
+    return {
+        name: np.ndarray(
+            tensor["shape"], _dtype(tensor["dtype"]), memory, start + tensor["data_offsets"][0]
+        )
+        for name, tensor in layout.items()
+    }
+
+
+def _dtype(code: str) -> str:
+    """Turn safetensors' name of a type, such as F32, into NumPy's."""
+    return "?" if code == "BOOL" else f"<{code[0].lower()}{int(code[1:]) // 8}"
 
 
 def _first_bytes(path: PathLike) -> bytes:

@@ -6,6 +6,7 @@ since it can say which line is short, long or unclosed.
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -14,7 +15,14 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.types import Array
 from rankwise.data.tables.table import counted
-from rankwise.io.dialect import WHOLE_LINE, cells_of, is_comment, named, other_separator
+from rankwise.io.dialect import (
+    WHOLE_LINE,
+    cells_of,
+    is_comment,
+    named,
+    other_separator,
+    with_doubled_quotes,
+)
 from rankwise.io.headerless import is_number
 from rankwise.io.known_layouts import with_netflix_items, with_single_spaces
 from rankwise.io.layout import Layout
@@ -66,23 +74,28 @@ class _Rows:
             blocks = with_netflix_items(blocks)
         elif self.layout.form != "table":
             blocks = with_single_spaces(blocks)
+        if self.layout.form == "lists":
+            blocks = (re.sub(rb"(?m)^(\S+) ?", rb"\1,", block) for block in blocks)
         skip = self.layout.skip
         for block in blocks:
             if skip:
                 *above, block = block.split(b"\n", skip)
                 skip -= len(above)
-            yield (
-                block.replace(b"::", WHOLE_LINE.encode())
-                if self.layout.separator == "::"
-                else block
-            )
+            if self.layout.separator == "::":
+                block = block.replace(b"::", WHOLE_LINE.encode())
+            elif self.layout.quoted and b"\\" in block:
+                block = with_doubled_quotes(block.decode(), self.separator).encode()
+            yield block
 
     def _regular(self, block: bytes) -> pl.DataFrame | None:
         """Return the block's rows, or None if any line needs a closer look."""
         mark = self.separator.encode()
+        text = np.frombuffer(block, np.uint8)
         quotes = self.layout.quoted and b'"' in block
-        if quotes and (b' "' in block or b'" ' in block):
-            return None
+        if quotes:
+            at = np.flatnonzero(text == ord('"'))
+            if ord(" ") in text[at[::2] - 1] or ord(" ") in text[at[1::2] + 1]:
+                return None  # Polars takes no space around a quoted cell
         if b"#" in block and (block.startswith(b"#") or b"\n#" in block):
             return None
         try:
@@ -95,10 +108,13 @@ class _Rows:
             )
         except pl.exceptions.PolarsError:
             return None
-        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == 10)
+        ends = np.flatnonzero(text == ord("\n"))
         filled = int((np.diff(ends, prepend=-1) > 1).sum())
-        whole = block.count(mark) == (self.width - 1) * filled
-        if part.height != len(ends) or (part[:, -1].has_nulls() if quotes else not whole):
+        marks = block.count(mark)
+        if quotes:
+            inside = pl.all().str.count_matches(self.separator, literal=True).sum()
+            marks -= sum(part.select(inside).row(0))
+        if part.height != len(ends) or marks != (self.width - 1) * filled:
             return None
         if not block.isascii() or any(space in block for space in {b" ", b"\t"} - {mark}):
             part = part.select(pl.all().str.strip_chars().replace("", None))
@@ -162,7 +178,8 @@ class _Rows:
             return cells[: self.width]
         if run and len(cells) == self.width - 1 and not self._is_last(line):
             return [*cells, ""]
-        if len(cells) == 1 and (other := other_separator(cells[0], self.separator, self.width)):
+        alone = len(cells) == 1 and "\n" not in cells[0]
+        if alone and (other := other_separator(cells[0], self.separator, self.width)):
             return self._parted_otherwise(cells[0], other, line)
         remedy = (
             "The file may be cut off: copy or export it again, or complete the row."
@@ -203,7 +220,9 @@ def _compact_column(cells: pl.Series, numeric: bool) -> pl.Series:
         return cells
     if cells.head(1).cast(pl.Int64, strict=False).null_count() == 0:
         whole = cells.cast(pl.Int64, strict=False)
-        if whole.null_count() == cells.null_count() and whole.cast(pl.String).equals(cells):
+        odd = cells < "1"  # only a sign or a leading zero can be lost
+        kept = whole.filter(odd).cast(pl.String).equals(cells.filter(odd))
+        if whole.null_count() == cells.null_count() and kept:
             small = whole.cast(pl.Int32, strict=False)
             return small if small.null_count() == cells.null_count() else whole
     if numeric:

@@ -19,10 +19,14 @@ def sniff(lines: Sequence[str]) -> str | None:
     >>> sniff(["7;12;4,5", "8;12;3"]), sniff(['7,"Up; Down"', "8,Heat"]), sniff(["7 12", "8 12"])
     (';', ',', ' ')
     """
+    if not any(mark in line for mark in SEPARATORS for line in lines):  # spare the slow import
+        return " "
     from clevercsv import Detector
 
     # Quoting is always RFC 4180's, so the sniffer is shown no marks to weigh as quotes or escapes.
-    masked = re.sub(r""""[^"]*"|["'~\\]""", "x", "\n".join(lines))
+    masked = re.sub(
+        r"""\\"(?=\w)|"(?:[^"\\]|\\"(?![,;\t\n])|\\)*+"|["'~\\]""", "x", "\n".join(lines)
+    )
     sample = "\n".join(line[:400] for line in masked.split("\n"))
     dialect = Detector().detect(sample, SEPARATORS, method="consistency")
     return None if dialect is None else dialect.delimiter or " "
@@ -34,10 +38,27 @@ def unclear_separator(name: str) -> InputError:
     )
 
 
+def with_doubled_quotes(text: str, separator: str) -> str:
+    r"""Rewrite each quoted cell that has a backslash before its quotes, as Spark writes.
+
+    >>> print(with_doubled_quotes(r'1,"a \"b\", c","d:\",""', ","))
+    1,"a ""b"", c","d:\",""
+    """
+    mark = re.escape(separator)
+    cell = rf'(?<![^{mark}\n])"((?:[^"\\\n]++|\\.)*+)"(?![^{mark}\n])'
+
+    def doubled(found: re.Match[str]) -> str:
+        if '\\"' not in found[1]:
+            return found[0]
+        return '"' + re.sub(r'\\(["\\])', r"\1", found[1]).replace('"', '""') + '"'
+
+    return re.sub(cell, doubled, text) if '\\"' in text else text
+
+
 def cells_of(line: str, separator: str) -> list[str]:
     if separator == "::":
         return [cell.strip() for cell in line.split("::")]
-    text = line.strip() if separator == " " else line
+    text = with_doubled_quotes(line.strip() if separator == " " else line, separator)
     row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in row]
 

@@ -35,7 +35,7 @@ def with_names(documents: Documents, names: FeatureNames, encoding: str | None) 
     if len(set(spelt)) < len(spelt):
         raise InputError(f"{origin} gives two features the same name. Make each one distinct.")
     widened = documents.with_features(Features.numbered(numbers))
-    return replace(widened, features=Features(spelt, numbers))
+    return replace(widened, values=widened.stored, features=Features(spelt, numbers))
 
 
 def _read(source: Source) -> list[str] | dict[int, str]:

@@ -1,32 +1,38 @@
-"""From what the caller typed to the files that it means, and what those files hold."""
+"""From what the caller typed to the files that it means: data sets, folders, globs and archives."""
 
+import glob
+import io
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import zipfile
+from collections.abc import Iterable, Sized
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from rankwise.core.errors import InputError
+from rankwise.core import limits
+from rankwise.core.errors import InputError, warn
+from rankwise.core.forking import require_working_tables
 from rankwise.core.types import PathLike
-from rankwise.data.tables.columns import (
-    DOCUMENTS,
-    INTERACTIONS,
-    Columns,
-    match_roles,
-    parse_columns,
-)
 from rankwise.io.datasets import DATASETS, fetch_dataset
-from rankwise.io.layout import header_of
-from rankwise.io.source import Source
-from rankwise.io.style import Style
-from rankwise.io.tables import as_text, text_form, typed_frame
+from rankwise.io.source import Source, explained, require_unpacked_size
 
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 Part: TypeAlias = Literal["ratings", "items"] | None
 
+# Spark and Hive keep markers and unfinished parts under names that start with _ or a dot.
+_NOT_DATA = re.compile(
+    r"(^|/)([._]|(readme|licen[cs]e|success|schema)[^/]*$)|(manifest|metadata)(\.json)?$"
+    r"|(\.(crc|md|rw|log|ya?ml|query|group)|\$folder\$)$",
+    re.IGNORECASE,
+)
+_MARKER = re.compile(r"_SUCCESS|_\w*metadata|_(started|committed)_\d+|.*\.crc")
+# The files of such a table include rows that its log says were deleted or replaced.
+_LOGGED_TABLES = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+
 
 def files_of(paths: Paths, part: Part = None) -> list[PathLike]:
-    """A data set's name stands for its `part`, and a folder for its Parquet or Netflix files."""
+    """A data set's name stands for its `part`, and a folder or a glob for the data files in it."""
     several = isinstance(paths, Iterable) and not isinstance(paths, str)
     given = list(paths) if several and not hasattr(paths, "columns") else [paths]  # type: ignore[arg-type]
     files: list[PathLike] = []
@@ -36,62 +42,101 @@ def files_of(paths: Paths, part: Part = None) -> list[PathLike]:
                 "Expected the path of a file. For a frame, use the from_frame methods."
             )
         name = os.fspath(path)
-        if part is not None and name in DATASETS and not os.path.isfile(name):  # noqa: PTH113
-            files.append(getattr(fetch_dataset(name), part))
-        else:
-            files += _files_in(Path(name)) if os.path.isdir(name) else [name]  # noqa: PTH112
+        with explained(name):
+            if part is not None and name in DATASETS and not Path(name).is_file():
+                files.append(getattr(fetch_dataset(name), part))
+            elif Path(name).is_dir() or (re.search(r"[*?[]", name) and not Path(name).exists()):
+                files += _parts(name)
+            elif len(given) == 1 or not _MARKER.fullmatch(Path(name).name):
+                files.append(name)
+    for folder in {Path(file).absolute().parent for file in files if str(file).endswith("parquet")}:
+        _refuse_logged_table(folder)
+    if not files:
+        raise _no_data(str(given[0]))
     return files
 
 
-def _files_in(folder: Path) -> list[Path]:
-    """Sorted as people count, since among repeated rows the later file's is the last."""
-    # Spark and Hive keep unfinished parts under names that start with an underscore or a dot.
-    found = list(folder.glob("mv_*.txt")) or [
-        file
-        for file in folder.rglob("*.parquet")
-        if file.is_file() and not any(name[0] in "._" for name in file.relative_to(folder).parts)
-    ]
-    padded = {file: re.sub(r"\d+", lambda run: run[0].zfill(20), str(file)) for file in found}
-    return sorted(found, key=padded.__getitem__) or [folder]
-
-
 def sources_of(paths: Paths, encoding: str | None, part: Part = None) -> list[Source]:
-    return [Source.at(file, encoding) for file in files_of(paths, part)]
+    """Open each file that is meant. A zip archive stands for the data files in it."""
+    require_working_tables()
+    files = files_of(paths, part)
+    sources = [member for file in files for member in _members(Source.at(file, encoding))]
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    sources[0].is_part = isinstance(given, Sized) and len(given) == 1
+    for earlier, source in pairwise(sources):
+        source.first_query = earlier.first_query + len(earlier.query_sizes)
+    return sources
 
 
-def source_of(path: PathLike, encoding: str | None, part: Part = None) -> Source:
-    first, *others = sources_of(path, encoding, part)
-    if others:
-        raise InputError(f"Expected one file here, not {len(others) + 1:,}.")
-    return first
+def _parts(name: str) -> list[str]:
+    """Return the data files below a folder, or among and below what a glob matches."""
+    steps = Path(name).parts
+    fixed = steps if Path(name).is_dir() else [*takewhile(lambda s: glob.escape(s) == s, steps)]
+    root, pattern = Path(*fixed), "/".join(steps[len(fixed) :] or ["*"])
+    found: set[str] = set()
+    for each in (pattern, f"{pattern}/**"):
+        matches = glob.iglob(each, root_dir=root, recursive=True)  # noqa: PTH207
+        found.update(Path(match).as_posix() for match in islice(matches, limits.MAX_PARTS + 1))
+        _require_few_parts(name, len(found))
+    files = [str(root / file) for file in _data(found) if (root / file).is_file()]
+    chosen = [file for file in files if re.search(r"\.parquet$|\bmv_\d+\.txt$", file)] or files
+    if not chosen:
+        raise _no_data(name)
+    if others := sorted(set(files) - set(chosen)):
+        warn(f"{name} has files of another format, such as {others[0]}, which were left out.")
+    if {"train", "test"} <= {Path(file).name.partition(".")[0] for file in chosen}:
+        warn(f"{name} holds both train and test, which were read as one. Did you mean one file?")
+    return chosen
 
 
-def holds_documents(
-    path: PathLike, *, columns: Columns = None, encoding: str | None = None
-) -> bool:
-    """Whether a file is LETOR, or a table with a query column, and so not interactions."""
-    style, named = Style.of(encoding), parse_columns(columns)
-    source = sources_of(path, style.encoding, "ratings")[0]
-    if (form := text_form(source)) not in (None, "table", "MovieLens", "JSON"):
-        return form == "LETOR"
-    own = {role: name for role, name in named.items() if role != "user"}
-    names = _names_as_documents(source, own, style)
-    roles = match_roles(names, DOCUMENTS, own)
-    users = match_roles(names, INTERACTIONS, {r: n for r, n in named.items() if r != "query"})
-    if "query" not in roles or ("user" in named and "user" in users):
-        return False
-    return "query" in named or "grade" in roles or "user" not in users
+def _data(names: Iterable[str]) -> list[str]:
+    """Sorted as people count, since among repeated rows the later file's is the last."""
+    kept = [name for name in names if not _NOT_DATA.search(name)]
+    return sorted(kept, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))
 
 
-def has_features_and_no_item(source: Source, named: Mapping[str, str], style: Style) -> bool:
-    """Whether a table has a query, a grade and features. One other column may be an item's."""
-    if text_form(source) not in (None, "table", "JSON") or named.get("item"):
-        return False
-    names = _names_as_documents(source, named, style)
-    return list(match_roles(names, DOCUMENTS, named)) == ["query", "grade"] and len(names) > 3
+def _members(source: Source) -> list[Source]:
+    if not source.magic.startswith(b"PK\x03\x04"):
+        return [source]
+    with explained(source.name):
+        file = source.file or io.BytesIO(source.read())
+        archive = zipfile.ZipFile(file)
+    members = archive.infolist()
+    _require_few_parts(source.name, len(members))
+    packed = source.file.stat().st_size if source.file else len(source.read())
+    require_unpacked_size(source.name, sum(member.file_size for member in members), packed)
+    if any(member.filename.startswith("xl/") for member in members):
+        return [source]  # a workbook
+    if any("_delta_log/" in member.filename for member in members):
+        raise _logged_table(source.name, "Delta")
+    names = _data(member.filename for member in members if not member.filename.endswith("/"))
+    if not names:
+        raise _no_data(source.name)
+    return [Source(f"{source.name}/{n}", zipfile.Path(archive, n), source.encoding) for n in names]
 
 
-def _names_as_documents(source: Source, named: Mapping[str, str], style: Style) -> Sequence[str]:
-    if (typed := typed_frame(source)) is not None:
-        return typed.collect_schema().names()
-    return header_of(as_text(source, DOCUMENTS, named), DOCUMENTS, named, style.separator)
+def _no_data(name: str) -> InputError:
+    return InputError(f"There is no data file in {name}. Check the path.")
+
+
+def _require_few_parts(name: str, count: int) -> None:
+    if count > limits.MAX_PARTS:
+        raise InputError(
+            f"{name} holds more than the limit of {limits.MAX_PARTS:,} files. Join them into fewer."
+        )
+
+
+def _refuse_logged_table(folder: Path) -> None:
+    while "=" in folder.name:
+        folder = folder.parent
+    for marker, what in _LOGGED_TABLES.items():
+        for home in (folder, folder.parent):
+            if any(home.glob(marker)):
+                raise _logged_table(str(home), what)
+
+
+def _logged_table(name: str, what: str) -> InputError:
+    return InputError(
+        f"{name} is a table in {what} format, and its files may hold deleted rows. Export it to "
+        "Parquet, or read it with its own library and pass the frame."
+    )

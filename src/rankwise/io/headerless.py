@@ -2,7 +2,8 @@
 
 import re
 
-from rankwise.data.tables.columns import ID_LISTS, ITEMS, JUDGMENTS, RUN, USUAL_NAMES, Kind, plain
+from rankwise.data.tables.columns import ID_LISTS, ITEMS, JUDGMENTS, RUN, USUAL_NAMES, Kind
+from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import MISSING
 
 _NUMBER_OR_DATE = re.compile(r"[-+]?\.?\d[\d.,:/ eETZ+-]*")
@@ -46,8 +47,8 @@ def roles_by_position(kind: Kind, rows: list[list[str]], width: int) -> dict[str
     second = [row[1] for row in rows if len(row) > 1]
     if kind is ID_LISTS["item"] and width > 1:
         order = []  # the item is first in a table of items, but second in one of interactions
-    elif kind is JUDGMENTS and width == 4 and set(second) <= {"0", "Q0"}:
-        order = ["query", "", "item", "grade"]  # qrels, saved from a spreadsheet
+    elif kind is JUDGMENTS and width == 4 and (set(second) <= {"0", "Q0"} or _by_subtopic(rows)):
+        order = ["query", "subtopic", "item", "grade"]
     elif kind is RUN and width > 4 and set(second) <= {"0", "Q0"}:
         order = ["query", "", "item", "rank", "score"]
     elif kind is ITEMS and width > 2 and all(is_number(c) for row in rows for c in row[1:width]):
@@ -55,6 +56,14 @@ def roles_by_position(kind: Kind, rows: list[list[str]], width: int) -> dict[str
     elif kind is ITEMS and width == 2 and _are_tags(second):
         order = ["item", "tags"]
     return {role: str(at + 1) for at, role in enumerate(order[:width]) if role}
+
+
+def _by_subtopic(rows: list[list[str]]) -> bool:
+    """Qrels have small numbers second and last. Ratings have one third, and few repeats."""
+    if not all(re.fullmatch(r"\d\d? -?\d", " ".join(row[1::2])) for row in rows):
+        return False
+    rated = all(re.fullmatch(r"-?(\d|10)([.,]\d+)?", row[2]) for row in rows)
+    return not rated or 2 * len({(row[0], row[1]) for row in rows}) <= len(rows)
 
 
 def _numbers_its_columns(first: list[str]) -> bool:

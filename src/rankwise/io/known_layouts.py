@@ -1,6 +1,7 @@
 """The published formats that have no header: LETOR, TREC, the Netflix Prize and MovieLens."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
@@ -8,7 +9,7 @@ from rankwise.core.errors import InputError
 from rankwise.io.source import Source
 
 Form: TypeAlias = Literal[
-    "table", "MovieLens", "LETOR", "TREC run", "qrels", "Netflix Prize", "JSON"
+    "table", "MovieLens", "LETOR", "TREC run", "qrels", "Netflix Prize", "JSON", "lists"
 ]
 
 # By the commas in a line: probe.txt, qualifying.txt, and the training files.
@@ -20,7 +21,7 @@ MOVIELENS_100K_ITEMS = [
 ]
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
-_JSON = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|$))')
+_IDS = re.compile(r"[\d\s]+")
 _MOVIELENS = re.compile(r"[^,;\t]+::")
 _LETOR = re.compile(rf"\s*(\S+\s+)?qid:\S|\s*{_NUMBER}(\s+\d+:\S+){{2}}", re.IGNORECASE)
 _RUN = re.compile(r"\s*[^\s,;]+\s+[Qq]0\s+\S+\s+\S+\s+\S+")
@@ -43,8 +44,6 @@ def form_of(head: Sequence[str]) -> Form:
     lines = [line[:1000] for line in data_lines(head)]
     if not lines:
         return "table"
-    if any(_JSON.match(line) for line in lines[:1] + [n for n in lines[1:2] if '":' in n]):
-        return "JSON"
     if any(_LETOR.match(line) for line in lines[:3]):
         return "LETOR"
     if re.fullmatch(r"\d+:", lines[0]) and len(lines) > 1 and lines[1].count(",") < 3:
@@ -53,6 +52,13 @@ def form_of(head: Sequence[str]) -> Form:
         return "TREC run"
     if _is_qrels(lines):
         return "qrels"
+    ragged = Counter(len(line.split()) for line in lines)
+    if (
+        len(ragged) > 2
+        and 2 * max(ragged.values()) <= len(lines)
+        and _IDS.fullmatch("".join(lines))
+    ):
+        return "lists"  # a user and then the user's items
     colons = sum(bool(_MOVIELENS.match(line)) for line in lines)
     return "MovieLens" if 2 * colons > len(lines) else "table"
 

@@ -14,9 +14,9 @@ from rankwise.data.tables.columns import (
     RUN,
     Kind,
     match_roles,
-    plain,
     require_roles,
 )
+from rankwise.data.tables.names import plain
 from rankwise.io.dialect import WHOLE_LINE, cells_of, rows_among, sniff, unclear_separator
 from rankwise.io.headerless import is_header, is_number, roles_by_position
 from rankwise.io.known_layouts import (
@@ -60,12 +60,12 @@ def layout_of(
     if not rows_among(source.head):
         raise _empty(source, kind)
     form = form_of(source.head)
-    if form not in ("table", "MovieLens"):
+    if form not in ("table", "MovieLens") and (form != "lists" or kind.listed):
         return _fixed_layout(source, form, kind)
     lines, separator = _lines_and_separator(source, separator)
-    layout = _headed(lines, kind, named, separator) if separator else None
+    layout = _headed(source, lines, kind, named, separator) if separator else None
     if layout is None and kind in ID_LISTS.values() and _is_one_column(lines, separator):
-        separator, layout = WHOLE_LINE, _headed(lines, kind, named, WHOLE_LINE)
+        separator, layout = WHOLE_LINE, _headed(source, lines, kind, named, WHOLE_LINE)
     if separator is None:
         raise unclear_separator(source.name)
     layout = layout or _unheaded(source, lines, kind, named, separator)
@@ -78,8 +78,8 @@ def header_of(
 ) -> list[str]:
     """Return the header if it names the columns that this kind needs, or else nothing."""
     lines, separator = _lines_and_separator(source, separator)
-    layout = _headed(lines, kind, named, separator) if separator else None
-    return [] if layout is None else layout.names
+    layout = _headed(source, lines, kind, named, separator) if separator else None
+    return [] if layout is None else [*layout.names, *source.keys]
 
 
 def _lines_and_separator(source: Source, given: str | None) -> tuple[list[str], str | None]:
@@ -96,17 +96,19 @@ def _empty(source: Source, kind: Kind) -> InputError:
 
 
 def _fixed_layout(source: Source, form: Form, kind: Kind) -> Layout:
-    if kind not in _READS.get(form, []):
+    if form != "lists" and kind.what not in [each.what for each in _READS.get(form, [])]:
         raise InputError(
             f"{source.name} is a {form} file, but {kind.what} should be given here. "
             "Check the order of the files, and that the model is for this kind of data."
         )
-    if form == "Netflix Prize":
+    if form == "lists":
+        names = ["user", "items"]
+    elif form == "Netflix Prize":
         names = NETFLIX_COLUMNS[data_lines(source.head)[1].count(",")]
     else:
         rest = ["grade"] if form == "qrels" else ["rank", "score", "tag"]
-        names = ["query", "iteration", "item", *rest]
-    separator = "," if form == "Netflix Prize" else " "
+        names = ["query", "subtopic", "item", *rest]
+    separator = "," if form in ("Netflix Prize", "lists") else " "
     return Layout(form, separator, 0, names, match_roles(names, kind, {}))
 
 
@@ -118,7 +120,7 @@ def _is_one_column(lines: Sequence[str], separator: str | None) -> bool:
 
 
 def _headed(
-    lines: Sequence[str], kind: Kind, named: Mapping[str, str], separator: str
+    source: Source, lines: Sequence[str], kind: Kind, named: Mapping[str, str], separator: str
 ) -> Layout | None:
     """The header is the early line that names the most roles, the needed ones among them."""
     best: Layout | None = None
@@ -135,7 +137,7 @@ def _headed(
             continue
         header = _trimmed(cells_of(lines[at].removeprefix("# "), separator))
         names = _distinct(header)
-        roles = match_roles(names, kind, named)
+        roles = match_roles([*names, *source.keys], kind, named)
         if set(kind.needed) <= set(roles) and len(roles) > len(best.roles if best else []):
             layout = Layout("table", separator, at + 1, names, roles, header)
             if _is_plausible(layout, lines, named, first=place == 0):
@@ -151,9 +153,10 @@ def _is_plausible(
     widths = {len(_trimmed(cells_of(line, layout.separator))) for line in below}
     if layout.separator == " " and widths and not {len(header), len(header) + 1} & widths:
         return False
-    if len(layout.roles) > 1:
-        return True
-    (name,) = layout.roles.values()
+    own = [name for name in layout.roles.values() if name in layout.names]
+    if len(own) != 1:
+        return bool(own)
+    (name,) = own
     if not plain(name):
         return first and layout.names[0] == name and len(header) > 1 and all(header[1:])
     if name in named.values() and not name.isdecimal():
@@ -189,6 +192,9 @@ def _unheaded(
     if width > 1 and all(re.search("[\t;]", row[0]) for row in [first, *others]):
         raise unclear_separator(source.name)
     positions = {role: name for role, name in named.items() if name.isdecimal()}
+    if source.query_sizes and not kind.unheaded and all(map(is_number, first[:1])):
+        names = ["grade", *map(str, range(1, width))]  # as LightGBM takes them
+        return Layout("table", separator, start, names, {"query": "query", "grade": "grade"})
     if separator != WHOLE_LINE and (not kind.unheaded or is_header(first, others)):
         names = _distinct(first)
         roles = match_roles(names, kind, named)

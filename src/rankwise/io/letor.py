@@ -1,10 +1,12 @@
-"""LETOR files: blocks are scanned side by side, and then laid into one dense matrix."""
+"""LETOR files: blocks are scanned side by side, and then laid into one matrix."""
 
 import re
+import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,22 +17,45 @@ from rankwise.core.threads import thread_count
 from rankwise.core.types import Array, Codes, Positions, Singles
 from rankwise.data.documents import Documents
 from rankwise.data.features import Features
-from rankwise.data.tables.documents import grouped, require_dense_size
+from rankwise.data.ids import Ids
+from rankwise.data.left_out import LeftOut
+from rankwise.data.sparse import Matrix, compressed, is_worth_sparse
+from rankwise.data.tables.documents import cap_infinite, grouped, require_dense_size
 from rankwise.data.tables.numbers import MISSING
 from rankwise.data.tables.pairs import first_repeat
-from rankwise.data.tables.table import Table
+from rankwise.data.tables.table import Table, joined_ids
 from rankwise.io import letor_scan
 from rankwise.io.source import Source
 
-BLOCK_BYTES = 2**20
+# Small enough for an allocator to reuse, where 1 MiB took fresh pages each time.
+BLOCK_BYTES = 2**18
 
-_ROLES = ["grade", "query", "item"]
 _WORD = re.compile(rb"[^\x00-\x20#]*")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 class _BadLineError(Exception):
     """A line's position in its block, and what is wrong with it."""
+
+
+class _Scratch(threading.local):
+    """A thread's room for the kernel. Taking fresh pages for each block can double the time."""
+
+    size = 0
+
+    def arrays(self, size: int) -> tuple[Array, ...]:
+        if size > self.size:
+            # The shortest row is "0\n" and the shortest entry "1: ". Unused pages cost nothing.
+            self.size = most = 2 * size
+            shapes = {
+                "u1": 2 * most,
+                "i8": (most // 2, 2),
+                "u8": most // 3 + 1,
+                "f4": most // 3 + 1,
+            }
+            self.kept = [np.empty(shape, dtype) for dtype, shape in shapes.items()]
+            self.kept.append(np.empty((most // 3 + 1, 2), np.int64))
+        return tuple(self.kept)
 
 
 @dataclass(eq=False)
@@ -44,6 +69,7 @@ class _Block:
     numbers: Array
     values: Singles
     column: Codes | None
+    infinite: int
 
 
 def parse_letor(text: str | bytes, source: str = "The text") -> Documents:
@@ -53,14 +79,16 @@ def parse_letor(text: str | bytes, source: str = "The text") -> Documents:
     (7, 'a', 2.0, 0.5, 3.0)
     """
     content = text.encode(errors="replace") if isinstance(text, str) else text
-    return scan_letor([Source(source, content)], threads=1)[0]
+    return scan_letor([Source(source, content)], 1, {})[0]
 
 
-def scan_letor(sources: Sequence[Source], threads: int | None) -> tuple[Documents, list[Table]]:
+def scan_letor(
+    sources: Sequence[Source], threads: int | None, named: Mapping[str, str]
+) -> tuple[Documents, list[Table]]:
     """Return the documents, and for each file the query and line of each row."""
     blocks: deque[_Block] = deque()
     numbers, rows, tables = np.zeros(0, np.uint64), 0, []
-    for source in sources:
+    for source in [source for source in sources if not source.is_blank] or sources[:1]:
         own = []
         for block in _scanned(source, thread_count(threads)):
             if not np.array_equal(numbers, block.numbers):
@@ -68,13 +96,34 @@ def scan_letor(sources: Sequence[Source], threads: int | None) -> tuple[Document
             rows += len(block.lines)
             require_dense_size(source.name, rows, len(numbers))
             own += [block] if len(block.lines) else []
-        tables.append(_keys(source, own))
+        tables.append(_keys(source, own, named.get("item", "")))
         blocks += own
         del own
     if not len(numbers):
         raise InputError(f"{sources[0].name} has no features. Give each row some, such as 1:0.5.")
-    values = _dense(blocks, rows, numbers)
-    return grouped(tables, values, Features.numbered(numbers.tolist())), tables
+    present = sum(len(block.values) for block in blocks)
+    sparse = is_worth_sparse(rows, len(numbers), present)
+    if sparse and not any(block.infinite or np.isnan(block.values).any() for block in blocks):
+        values, left_out = _sparse(blocks, numbers), None
+    else:
+        left_out = _left_out(blocks, numbers, tables) if present < rows * len(numbers) else None
+        values = _dense(blocks, rows, numbers)
+    fields = grouped(tables, values, Features.numbered(numbers.tolist()))
+    return Documents(*fields, left_out=left_out), tables
+
+
+def _left_out(blocks: Iterable[_Block], numbers: Array, tables: list[Table]) -> LeftOut:
+    parts = []
+    for block in blocks:
+        cells = np.ones((len(block.lines), len(numbers)), np.bool_)
+        place = np.searchsorted(numbers, block.numbers)
+        if block.column is None:
+            cells[:, place] = False
+        else:
+            cells[row_of_each(offsets_of(block.lengths)), place[block.column]] = False
+        parts.append(np.packbits(cells, axis=1))
+    by_query = np.argsort(Ids.encode(joined_ids(tables, "query"))[1], kind="stable")
+    return LeftOut(numbers.tolist(), np.concatenate(parts)[by_query])
 
 
 def _scanned(source: Source, workers: int) -> Iterator[_Block]:
@@ -90,49 +139,36 @@ def _scanned(source: Source, workers: int) -> Iterator[_Block]:
 
 
 def _side_by_side(texts: Iterator[bytes], workers: int) -> Iterator[_Block]:
+    scan = partial(_scan, _Scratch())
     if workers == 1:
-        yield from map(_scan, texts)
+        yield from map(scan, texts)
         return
     waiting: deque[Future[_Block]] = deque()
     with ThreadPoolExecutor(workers) as pool:
         for text in texts:
-            waiting.append(pool.submit(_scan, text))
+            waiting.append(pool.submit(scan, text))
             if len(waiting) > 2 * workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
 
 
-def _scan(text: bytes) -> _Block:
-    # The shortest row is "qid:\n" and the shortest entry "1: ". Unused pages are never touched.
-    most = len(text) // 3 + 1
-    keys, rows = np.empty(len(text) + 3, np.uint8), np.empty((len(text) // 5 + 1, 2), np.int64)
-    numbers, values = np.empty(most, np.uint64), np.empty(most, np.float32)
-    odd = np.empty((most, 2), np.int64)
-    status, line_count, row_count, filled, odd_count, at = letor_scan.scan(
+def _scan(scratch: _Scratch, text: bytes) -> _Block:
+    keys, rows, numbers, values, odd = scratch.arrays(len(text))
+    line_count, row_count, filled, odd_count, at = letor_scan.scan(
         np.frombuffer(text, np.uint8), keys, rows, numbers, values, odd
     )
     for entry, start in odd[:odd_count].tolist():
         values[entry] = _odd_value(text, start)
-    if status == letor_scan.NO_QUERY:
-        form = "A LETOR row starts with a grade and a query, such as: 2 qid:17 1:0.5"
-        raise _BadLineError(line_count, f"there is no qid, or the file is cut off. {form}")
-    if status == letor_scan.BAD_FEATURE:
+    if at < len(text):
         form = "Write a whole number, a colon and a value, such as 1:0.5"
-        raise _BadLineError(
-            line_count, f"{_word(text, int(at))!r} is not a feature, or is cut off. {form}."
-        )
-
+        problem = f"{_word(text, int(at))!r} is not a feature, or is cut off. {form}."
+        raise _BadLineError(line_count, problem)
     lines, lengths = rows[:row_count, 0].copy(), np.diff(rows[:row_count, 1], prepend=0)
     count = int(lengths.sum())
     distinct, column = _columns(numbers[:count], lengths, lines)
-    block = _Block(
-        line_count, lines, keys[:filled].tobytes(), lengths, distinct, values[:count].copy(), column
-    )
-    if np.isinf(block.values).any():
-        row = row_of_each(offsets_of(lengths))[np.isinf(block.values).argmax()]
-        raise _BadLineError(int(lines[row]), "a value is too large. Cap it, or write nan.")
-    return block
+    kept, named = values[:count].copy(), keys[:filled].tobytes()
+    return _Block(line_count, lines, named, lengths, distinct, kept, column, cap_infinite(kept))
 
 
 def _word(text: bytes, start: int) -> str:
@@ -144,9 +180,11 @@ def _odd_value(text: bytes, start: int) -> float:
     word = _word(text, start)
     if word and word.lower() in MISSING[1:-2]:
         return np.nan
-    if len(word) < 400 and (_DECIMAL.fullmatch(word) or word.lower().lstrip("+-") == "inf"):
+    if len(word) < 400 and (
+        _DECIMAL.fullmatch(word) or word.lower().lstrip("+-") in ("inf", "infinity")
+    ):
         value = float(word)
-        return value if abs(value) < 3.4028235677973366e38 else np.inf
+        return value if abs(value) < 3.4028235677973366e38 else value * np.inf
     problem = f"the value {word[:60]!r} is not a number" if word else "a feature has no value"
     remedy = "Write numbers such as 0.5, or nan. If the file is cut off, copy it again."
     raise _BadLineError(text.count(b"\n", 0, start), f"{problem}. {remedy}")
@@ -174,30 +212,55 @@ def _columns(numbers: Array, lengths: Positions, lines: Positions) -> tuple[Arra
     return distinct, column
 
 
-def _keys(source: Source, blocks: list[_Block]) -> Table:
+def _keys(source: Source, blocks: list[_Block], key: str) -> Table:
+    """Return each row's grade, query and item, which its comment gives under `key` or as docid."""
     if not blocks:
         raise InputError(f"{source.name} is empty. Give a file that holds LETOR rows.")
     frame = pl.read_csv(
         b"".join(block.keys for block in blocks),
         has_header=False,
-        separator=" ",
+        separator=chr(letor_scan.FIELD_END),
         quote_char=None,
-        schema=dict.fromkeys(_ROLES, pl.String),
+        schema=dict.fromkeys(["grade", "query", "comment"], pl.String),
     )
+    keyed = rf"(?i)[\s#,;](?:doc[_-]?(?:id|no)|{pl.escape_regex(key or 'docid')})\s*[=:]\s*(\S+)"
+    item = frame["comment"].str.extract(r"^[\s#]*([^\s#]\S*)" if key == "comment" else keyed)
     lines = np.concatenate([block.lines for block in blocks])
-    table = Table(frame, {role: role for role in _ROLES}, source.name, lines, decimal="point")
+    roles = {"grade": "grade", "query": "query"}
+    table = Table(frame.drop("comment"), roles, source.name, lines, decimal="point", form="LETOR")
+    table.count("infinite values read as the lowest or highest", sum(b.infinite for b in blocks))
+    if frame["query"].null_count() == len(frame) and source.query_sizes:
+        table.frame = table.frame.with_columns(query=source.queries(len(frame)))
+        table.note("queries from the file of their sizes")
+    problem = (
+        "there is no qid, or the file is cut off. Start each row as in 2 qid:17 1:0.5, "
+        f"or give each query's number of rows in {source.name}.query."
+    )
+    table.refuse(table["query"].is_null(), table["query"], problem)
     if source.ends_mid_line and len(frame) > 2:
         lengths = np.concatenate([block.lengths for block in blocks])
         fewer = (lengths[:-1] == lengths[0]).all() and lengths[-1] < lengths[0]
-        if fewer or (frame["item"].null_count() == 1 and frame["item"][-1] is None):
+        if fewer or (item.null_count() == 1 and item[-1] is None):
             remedy = "It may be cut off: copy it again, or end the row with a line break."
             raise table.error(len(frame) - 1, f"the file stops inside its last row. {remedy}")
-    position = pl.int_range(pl.len()).over("query").cast(pl.String)
-    if frame["item"].null_count() == len(frame):
-        del table.roles["item"]
-    elif frame["item"].has_nulls():
-        frame.replace_column(2, frame.select(pl.col("item").fill_null(position)).to_series())
+    if item.null_count() < len(item):
+        position = pl.int_range(pl.len()).over("query").cast(pl.String)
+        table.frame = table.frame.with_columns(item=pl.lit(item).fill_null(position))
+        table.roles["item"] = "item"
+    elif frame["comment"].null_count() == 0:
+        table.note("items are positions (for a comment's first word, give --columns item=comment)")
     return table
+
+
+def _sparse(blocks: deque[_Block], numbers: Array) -> Matrix:
+    lengths = np.concatenate([block.lengths for block in blocks])
+    given = [
+        np.tile(b.numbers, len(b.lines)) if b.column is None else b.numbers[b.column]
+        for b in blocks
+    ]
+    values, row = np.concatenate([b.values for b in blocks]), row_of_each(offsets_of(lengths))
+    column = np.searchsorted(numbers, np.concatenate(given))
+    return compressed(values, row, column, (len(lengths), len(numbers)))
 
 
 def _dense(blocks: deque[_Block], rows: int, numbers: Array) -> Singles:

@@ -9,11 +9,10 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.types import Array, Bytes, Positions, Singles
 
-OK, NO_QUERY, BAD_FEATURE = 0, 1, 2
+FIELD_END = 31  # ASCII's own separator
 
 _LINE_END, _SPACE, _HASH, _COLON, _POINT, _PLUS, _MINUS = b"\n #:.+-"
 _QID = np.frombuffer(b"qid:", np.uint8)
-_DOCID = np.frombuffer(b"docid", np.uint8)
 _POWERS = np.array([float(f"1e{n}") for n in range(81)])
 _U0, _U1, _U10, _ZERO = (np.uint64(n) for n in (0, 1, 10, ord("0")))
 _LARGEST_NUMBER = np.uint64((2**64 - 10) // 10)
@@ -36,15 +35,13 @@ def _spells(text: Bytes, at: np.uint64, word: Bytes) -> bool:
 
 
 @kernel
-def _copy_word(
-    text: Bytes, at: np.uint64, stop: int, keys: Bytes, filled: int
-) -> tuple[np.uint64, int]:
-    """Copy up to a space or the byte `stop`."""
-    while text[at] > _SPACE and text[at] != stop:
+def _copy_word(text: Bytes, at: np.uint64, keys: Bytes, filled: int) -> tuple[np.uint64, int]:
+    """Copy up to a space or a comment."""
+    while text[at] > _SPACE and text[at] != _HASH:
         keys[filled] = text[at]
         filled += 1
         at += _U1
-    return at, filled
+    return _skip_spaces(text, at), filled
 
 
 @kernel
@@ -96,30 +93,14 @@ def _value(text: Bytes, start: np.uint64) -> tuple[np.uint64, np.float32]:
 
 
 @kernel
-def _docid(text: Bytes, at: np.uint64, keys: Bytes, filled: int) -> tuple[np.uint64, int]:
-    """Copy what follows `docid =` in a comment, and move to the end of the line."""
-    found = False
-    while text[at] != _LINE_END:
-        after_gap = text[at] <= _SPACE or text[at] == _HASH
-        at += _U1
-        if after_gap and not found and _spells(text, at, _DOCID):
-            at = _skip_spaces(text, at + np.uint64(len(_DOCID)))
-            if text[at] == ord("=") or text[at] == _COLON:
-                at, filled = _copy_word(text, _skip_spaces(text, at + _U1), 0, keys, filled)
-                found = True
-    return at, filled
-
-
-@kernel
 def scan(
     text: Bytes, keys: Bytes, rows: Positions, numbers: Array, values: Singles, odd: Positions
-) -> tuple[int, int, int, int, int, np.int64]:
-    """Fill the arrays, and return the status, the lines, rows, key bytes and odd values done,
-    and the position reached.
+) -> tuple[int, int, int, int, np.int64]:
+    """Fill the arrays. Return the lines, rows, key bytes and odd values done, and where it stopped.
 
-    `keys` gets a line of `grade query docid` for each row, and `rows` its line and the end of its
-    entries in `numbers` and `values`. `odd` gets the entry and the position of each value that is
-    left for Python to read.
+    That is short of the end only at a word that is not a feature. `keys` gets a line of grade,
+    query and comment for each row, and `rows` its line and the end of its entries in `numbers` and
+    `values`. `odd` gets the entry and the position of each value that is left for Python to read.
     """
     at, entry = _U0, _U0
     line = row = filled = odds = 0
@@ -131,18 +112,16 @@ def scan(
             at, line = at + _U1, line + 1
             continue
         if not _spells(text, at, _QID):
-            at, filled = _copy_word(text, at, _HASH, keys, filled)
-            at = _skip_spaces(text, at)
-        if not _spells(text, at, _QID):
-            return NO_QUERY, line, row, filled, odds, np.int64(at)
-        keys[filled] = _SPACE
-        at, filled = _copy_word(text, at + np.uint64(len(_QID)), _HASH, keys, filled + 1)
-        keys[filled] = _SPACE
-        at = _skip_spaces(text, at)
+            at, filled = _copy_word(text, at, keys, filled)
+        keys[filled] = FIELD_END
+        filled += 1
+        if _spells(text, at, _QID):
+            at, filled = _copy_word(text, at + np.uint64(len(_QID)), keys, filled)
+        keys[filled] = FIELD_END
         while text[at] != _LINE_END and text[at] != _HASH:
             colon, number = _digits(text, at, _U0)
             if text[colon] != _COLON or colon == at or not _fits(text, at, colon):
-                return BAD_FEATURE, line, row, filled, odds, np.int64(at)
+                return line, row, filled, odds, np.int64(at)
             at, value = _value(text, colon + _U1)
             if np.isnan(value) or (text[at] > _SPACE and text[at] != _HASH):
                 odd[odds, 0], odd[odds, 1] = entry, colon + _U1
@@ -152,11 +131,14 @@ def scan(
             numbers[entry], values[entry] = number, value
             entry += _U1
             at = _skip_spaces(text, at)
-        at, filled = _docid(text, at, keys, filled + 1)
+        filled += 1
+        while text[at] != _LINE_END:
+            keys[filled] = max(text[at], _SPACE)
+            at, filled = at + _U1, filled + 1
         keys[filled] = _LINE_END
         rows[row, 0], rows[row, 1] = line, entry
         at, line, row, filled = at + _U1, line + 1, row + 1, filled + 1
-    return OK, line, row, filled, odds, np.int64(at)
+    return line, row, filled, odds, np.int64(at)
 
 
 @kernel

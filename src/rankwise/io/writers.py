@@ -12,15 +12,15 @@ import polars as pl
 from rankwise.core.errors import OutputError
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.documents import Documents
-from rankwise.data.interactions import Interactions
+from rankwise.data.events import Events
 from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.tables.frames import to_polars
-from rankwise.io.atomic import atomic_path, check_output
+from rankwise.io.atomic import atomic_path, check_output, is_stream
 from rankwise.io.line_formats import letor_lines, qrels_lines, trec_lines
 
-Noun = Interactions | Documents | Items | Judgments | Run
+Noun = Events | Documents | Items | Judgments | Run
 
 TABLE_FORMATS = [".csv", ".tsv", ".parquet", ".jsonl"]
 _OWN_FORMATS: dict[type, list[str]] = {
@@ -35,6 +35,10 @@ def write(data: Noun | Frame, path: PathLike) -> None:
     """Write a frame or a noun as .csv, .tsv, .parquet or .jsonl, gzipped if .gz follows.
 
     A run can also be .trec, judgments .qrels, and documents .txt or .letor, which is LETOR.
+
+    >>> write(Run.from_frame({"query": [7], "item": ["a"], "score": [0.5]}), "run.trec")
+    >>> Path("run.trec").read_text()
+    '7 Q0 a 1 0.5 rankwise\\n'
     """
     form = _format(path, _OWN_FORMATS.get(type(data), []))
     with opened(path) as stream:
@@ -93,12 +97,10 @@ def _table_blocks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    """Join each list with bars. A lone tag with a comma gets a bar too, so that it stays whole."""
+    """Join each list with bars. A lone tag with another mark gets a bar too, to stay whole."""
     lists = [name for name, dtype in frame.schema.items() if isinstance(dtype, pl.List | pl.Array)]
-    return frame.with_columns(
-        frame[name].cast(pl.List(pl.String)).list.join("|").str.replace(r"^([^|]*,[^|]*)$", "${1}|")
-        for name in lists
-    )
+    joined = [frame[name].cast(pl.List(pl.String)).list.join("|") for name in lists]
+    return frame.with_columns(c.str.replace(r"^([^|]*[,;>:/\[({][^|]*)$", "${1}|") for c in joined)
 
 
 def _format(path: PathLike, own: list[str]) -> str:
@@ -106,7 +108,7 @@ def _format(path: PathLike, own: list[str]) -> str:
     form = Path(target.name.lower().removesuffix(".gz")).suffix
     if form in TABLE_FORMATS + own:
         return form
-    if target.is_char_device() or target.is_fifo() or target.parent == Path("/dev"):
+    if is_stream(target) or target.parent == Path("/dev"):
         return ".csv"
     raise OutputError(
         f"Cannot tell what format to give {path}. End it with {', '.join(TABLE_FORMATS + own)}."

@@ -1,1 +1,1 @@
-"""Accuracy, diversity and significance."""
+"""Accuracy, diversity and significance. `registry.py` lists every measure."""

@@ -1,36 +1,21 @@
-"""nDCG, precision, recall, RR, ERR and MAP.
+"""Each list's value for measures of accuracy, from a run or from bare grades."""
 
-Only items with a grade above 0 add to any of them. So each list is read once, for the places and
-grades of those hits, and every measure is a sum over the hits.
-"""
-
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
 from rankwise.core.errors import SettingError
-from rankwise.core.jit import kernel
 from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Array, Codes, Doubles, Offsets, Positions, for_kernel
+from rankwise.core.types import Array, Codes, Doubles, Offsets, for_kernel
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.measures.conventions import Convention, convention_named, in_order_of
-from rankwise.measures.measure import ACCURACY, Measure, MeasuresLike
+from rankwise.measures.hits import WHOLE_LIST, Block, Hits, hits_of_grades, hits_of_run
+from rankwise.measures.measure import Measure, MeasuresLike, is_one_measure, parse_each
+from rankwise.measures.record import Evidence, HitMeasure, ListMeasure
+from rankwise.measures.registry import records
 
-NDCG, PRECISION, RECALL, RR, ERR, MAP = range(len(ACCURACY))
-_SPAN_ENTRIES = 2**19
-
-
-class _Plan(NamedTuple):
-    """The measures as kernels see them. A cutoff of 0 is the whole list."""
-
-    kind: Positions
-    cutoff: Positions
-    rel: Doubles
-    top: Doubles
-    discount: Doubles  # for each place, from 0
-    convention: Convention
+_SPAN_ENTRIES = 2**18
 
 
 def per_query(
@@ -41,31 +26,41 @@ def per_query(
     *,
     threads: int | None = None,
 ) -> Doubles:
-    """Return [len(run), len(measures)] values in the run's order, NaN where nobody judged."""
-    longest = max(run.lengths.max(initial=0), np.diff(judgments.offsets).max(initial=0))
-    plan = _plan(measures, convention, judgments.top_grade, int(longest))
-    run = in_order_of(plan.convention, run)
+    """Measure each list of a run against the judgments.
+
+    Args:
+        measures: One measure of accuracy, or several.
+        run: The lists.
+        judgments: The truth.
+        convention: Whose rules to follow: "default", "trec", "ranklib", "lightgbm" or "letor".
+        threads: The most threads to use.
+
+    Returns:
+        [lists, measures] values in the run's order, with NaN for a query that nobody judged.
+
+    >>> truth = Judgments.from_frame({"query": [1], "item": ["b"], "grade": [1]})
+    >>> run = Run.from_frame({"query": [1, 1, 2], "item": ["a", "b", "b"], "rank": [1, 2, 1]})
+    >>> per_query(["rr", "p@1"], run, truth).tolist()
+    [[0.5, 0.0], [nan, nan]]
+    """
+    parsed, rules = _accuracy_measures(measures), convention_named(convention)
+    run = in_order_of(rules, run)
     judged_row = judgments.queries.find(run.queries)
-    if plan.convention.listed_queries_only:
-        judged_row[run.lengths == 0] = -1
-    # An item that the run never lists goes to a spare slot at the end of the grade table.
-    slot = run.items.find(judgments.items)
-    slot[slot < 0] = len(run.items)
-    offsets, item = for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32)
-    truth = (
-        for_kernel(judgments.offsets, np.int64),
-        slot[judgments.item],
-        for_kernel(judgments.grade, np.float64),
-    )
-    values = np.full((len(run), len(plan.kind)), np.nan)
-
-    def work(start: int, stop: int) -> None:
-        grade_of, rows = np.zeros(len(run.items) + 1), judged_row[start:stop]
-        _score_run(
-            plan, offsets[start : stop + 1], item, rows, *truth, grade_of, values[start:stop]
-        )
-
-    map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), threads)
+    empty = run.lengths == 0
+    if rules.listed_queries_only:
+        judged_row[empty] = -1
+    values = np.empty((len(run), len(parsed)))
+    find = _hit_finder(run, judgments, judged_row, parsed)
+    _fill_from_hits(values, parsed, find, run.offsets, rules, threads)
+    for column, measure in enumerate(parsed):
+        if isinstance(measure.record, ListMeasure):
+            top = run if measure.cutoff is None else run.top(measure.cutoff)
+            evidence = Evidence(truth=judgments, threads=threads)
+            found = measure.record.compute(top, evidence, measure.cutoff, **measure.options)
+            values[:, column] = found
+        if not measure.lower_is_better:
+            values[empty, column] = np.nan_to_num(values[empty, column])
+    values[judged_row < 0] = np.nan
     return values
 
 
@@ -80,180 +75,90 @@ def of_grades(
 ) -> Doubles:
     """Measure lists of grades that are in rank order, and hold all that was judged.
 
-    One measure gives [lists], and a sequence gives [lists, measures]. ERR's top grade is the
-    measure's own, or else `top`, or else the highest of `grades`.
+    Args:
+        measure: One measure, which gives [lists] values, or several, which give [lists, measures].
+        grades: Every list's grades, end to end.
+        offsets: Where each list starts, and where the last one ends.
+        convention: Whose rules to follow.
+        top: The highest grade, for a measure that names none. The default is that of `grades`.
+        threads: The most threads to use.
 
     >>> of_grades("rr", np.array([0, 2, 1, 0, 0]), np.array([0, 3, 5])).tolist()
     [0.5, 0.0]
     """
-    offsets = for_kernel(offsets, np.int64)
-    highest = float(np.max(grades, initial=0)) if top is None else top
-    plan = _plan(measure, convention, highest, int(np.diff(offsets).max(initial=0)))
-    values = np.empty((len(offsets) - 1, len(plan.kind)))
+    parsed, offsets = _accuracy_measures(measure), for_kernel(offsets, np.int64)
+    for each in parsed:
+        if not isinstance(each.record, HitMeasure):
+            raise SettingError(f"{each} needs more than a list's grades. Use it in evaluate.")
+    highest = float(np.max(grades, initial=0) if top is None else top)
 
-    def work(start: int, stop: int) -> None:
+    def find(start: int, stop: int, all_judged: bool) -> Hits:
         block = for_kernel(grades[offsets[start] : offsets[stop]], np.float64)
-        _score_grades(plan, offsets[start : stop + 1] - offsets[start], block, values[start:stop])
+        starts = offsets[start : stop + 1] - offsets[start]
+        return hits_of_grades(starts, block, -np.inf if all_judged else 0.0, highest)
 
-    map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), threads)
-    return values[:, 0] if isinstance(measure, str | Measure) else values
+    values = np.empty((len(offsets) - 1, len(parsed)))
+    _fill_from_hits(values, parsed, find, offsets, convention_named(convention), threads)
+    return values[:, 0] if is_one_measure(measure) else values
 
 
-def _plan(measures: MeasuresLike, convention: str, top: float, longest: int) -> _Plan:
-    given = [measures] if isinstance(measures, str | Measure) else measures
-    parsed: Sequence[Measure] = [Measure.parse(measure) for measure in given]
+def _accuracy_measures(measures: MeasuresLike) -> list[Measure]:
+    parsed = parse_each(measures)
     for measure in parsed:
         if not measure.is_accuracy:
-            raise SettingError(
-                f"{measure} is not a measure of accuracy. Choose from: {', '.join(ACCURACY)}."
-            )
-    rules = convention_named(convention)
-    rank = np.arange(1, longest + 1)
-    return _Plan(
-        np.array([ACCURACY.index(measure.name) for measure in parsed], np.int64),
-        np.array([measure.cutoff or 0 for measure in parsed], np.int64),
-        np.array([measure.rel for measure in parsed], np.float64),
-        np.array([measure.top or top for measure in parsed], np.float64),
-        1 / np.log2(np.maximum(rank, 2) if rules.second_rank_undiscounted else rank + 1),
-        rules,
-    )
+            names = ", ".join(record.name for record in records() if record.is_accuracy)
+            raise SettingError(f"{measure} is not a measure of accuracy. Choose from: {names}.")
+    return parsed
 
 
-@kernel
-def _score_run(
-    plan: _Plan,
+def _hit_finder(
+    run: Run, judgments: Judgments, judged_row: Codes, measures: list[Measure]
+) -> Callable[[int, int, bool], Hits]:
+    # An item that the run never lists goes to a spare slot at the end of the grade table.
+    slot = run.items.find(judgments.items)
+    slot[slot < 0] = len(run.items)
+    judged_offsets, judged_item = for_kernel(judgments.offsets, np.int64), slot[judgments.item]
+    grade = for_kernel(judgments.grade, np.float64)
+    if judgments.negative is not None:
+        grade = np.where(judgments.negative, -1.0, grade)
+    offsets, item = for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32)
+    depth = max((measure.cutoff or WHOLE_LIST for measure in measures), default=0)
+    top = judgments.top_grade
+
+    def find(start: int, stop: int, all_judged: bool) -> Hits:
+        lists = offsets[start : stop + 1], item, len(run.items), judged_row[start:stop]
+        above = -np.inf if all_judged else 0.0
+        return hits_of_run(*lists, judged_offsets, judged_item, grade, above, depth, top)
+
+    return find
+
+
+def _fill_from_hits(
+    values: Doubles,
+    measures: list[Measure],
+    find: Callable[[int, int, bool], Hits],
     offsets: Offsets,
-    item: Codes,
-    judged_row: Codes,
-    judged_offsets: Offsets,
-    judged_item: Codes,
-    judged_grade: Doubles,
-    grade_of: Doubles,
-    out: Doubles,
+    rules: Convention,
+    threads: int | None,
 ) -> None:
-    room = len(plan.discount) + 1
-    place, grade, ideal = np.empty(room, np.int64), np.empty(room), np.empty(room)
-    for query in range(len(judged_row)):
-        if judged_row[query] < 0:
-            continue
-        first, last = judged_offsets[judged_row[query]], judged_offsets[judged_row[query] + 1]
-        graded = 0
-        for entry in range(first, last):
-            grade_of[judged_item[entry]] = ideal[graded] = judged_grade[entry]
-            graded += judged_grade[entry] > 0
-        listed = item[offsets[query] : offsets[query + 1]]
-        hits = 0
-        for at in range(len(listed)):
-            found = grade_of[np.uint32(listed[at])]
-            if found > 0:
-                place[hits], grade[hits] = at, found
-                hits += 1
-        for entry in range(first, last):
-            grade_of[judged_item[entry]] = 0
-        _score_hits(plan, len(listed), place[:hits], grade[:hits], ideal[:graded], out[query])
+    """Fill the columns of the measures that read hits, finding each block's hits only once."""
 
+    def work(start: int, stop: int) -> None:
+        blocks: dict[bool, Block] = {}
+        for column, measure in enumerate(measures):
+            record = measure.record
+            if isinstance(record, HitMeasure):
+                all_judged = record.reads_all_judged
+                if all_judged not in blocks:
+                    blocks[all_judged] = Block(find(start, stop, all_judged), rules)
+                cutoff = measure.cutoff or WHOLE_LIST
+                found = record.compute(blocks[all_judged], cutoff, **measure.options)
+                values[start:stop, column] = found
 
-@kernel
-def _score_grades(plan: _Plan, offsets: Offsets, grades: Doubles, out: Doubles) -> None:
-    room = len(plan.discount) + 1
-    place, grade, ideal = np.empty(room, np.int64), np.empty(room), np.empty(room)
-    for row in range(len(offsets) - 1):
-        listed = grades[offsets[row] : offsets[row + 1]]
-        hits = 0
-        for at in range(len(listed)):
-            place[hits] = at
-            grade[hits] = ideal[hits] = listed[at]
-            hits += listed[at] > 0
-        _score_hits(plan, len(listed), place[:hits], grade[:hits], ideal[:hits], out[row])
-
-
-@kernel
-def _score_hits(
-    plan: _Plan, length: int, place: Positions, grade: Doubles, ideal: Doubles, out: Doubles
-) -> None:
-    """Fill `out` for one list. `ideal` holds all the query's grades above 0, and gets sorted."""
-    rules = plan.convention
-    _sort_falling(ideal)
-    for column in range(len(plan.kind)):
-        kind, cutoff, rel = plan.kind[column], plan.cutoff[column], plan.rel[column]
-        depth = cutoff if cutoff else max(length, len(ideal))
-        hits = 0
-        while hits < len(place) and place[hits] < depth:
-            hits += 1
-        if kind == NDCG:
-            value = _ndcg(place[:hits], grade, ideal[:depth], plan.discount, rules.exponential_gain)
-            if not len(ideal) and rules.nothing_relevant_is_perfect:
-                value = 1.0
-            out[column] = 0.0 if rules.short_list_is_zero and length < cutoff else value
-            continue
-        if kind == ERR:
-            out[column] = _err(place[:hits], grade, plan.top[column])
-            continue
-        found, reciprocal, precisions, relevant = 0, 0.0, 0.0, 0
-        for hit in range(hits):
-            if grade[hit] >= rel:
-                found += 1
-                reciprocal = max(reciprocal, 1 / (place[hit] + 1))
-                precisions += found / (place[hit] + 1)
-        for judged in ideal:
-            relevant += judged >= rel
-        if kind == PRECISION:
-            shown = min(depth, length) if rules.precision_over_length or not cutoff else cutoff
-            out[column] = found / max(shown, 1)
-        elif kind == RECALL:
-            out[column] = found / max(relevant, 1)
-        elif kind == RR:
-            out[column] = reciprocal
-        elif relevant:
-            out[column] = precisions / (min(relevant, depth) if rules.map_over_cutoff else relevant)
-        else:
-            out[column] = 1.0 if rules.nothing_relevant_is_perfect else 0.0
-
-
-@kernel
-def _ndcg(
-    place: Positions, grade: Doubles, ideal: Doubles, discount: Doubles, exponential: bool
-) -> float:
-    """Σ gain · discount, over the same sum for the best order."""
-    if not len(place):
-        return 0.0
-    found = best = 0.0
-    for hit in range(len(place)):
-        gain = _exponential(grade[hit], ideal[0]) if exponential else grade[hit]
-        found += gain * discount[place[hit]]
-    for at in range(len(ideal)):
-        best += (_exponential(ideal[at], ideal[0]) if exponential else ideal[at]) * discount[at]
-    return min(found / best, 1.0)
-
-
-@kernel
-def _err(place: Positions, grade: Doubles, top: float) -> float:
-    """Σ (1 / rank) · the chance of reading that far and stopping there (Chapelle et al. 2009)."""
-    total, reading = 0.0, 1.0
-    for hit in range(len(place)):
-        stopping = _exponential(min(grade[hit], top), top)
-        total += reading * stopping / (place[hit] + 1)
-        reading *= 1 - stopping
-    return total
-
-
-@kernel
-def _exponential(grade: float, top: float) -> float:
-    """(2^grade − 1) / 2^top, in a form that no grade overflows or rounds to 0."""
-    return float(-np.exp2(grade - top) * np.expm1(-grade * np.log(2.0)))
-
-
-@kernel
-def _sort_falling(values: Doubles) -> None:
-    """Shell sort: on a handful of grades it is far quicker than Numba's, to run and to compile."""
-    gap = 1
-    while gap < len(values) // 9:
-        gap = 3 * gap + 1
-    while gap:
-        for start in range(gap, len(values)):
-            value, at = values[start], start
-            while at >= gap and values[at - gap] < value:
-                values[at] = values[at - gap]
-                at -= gap
-            values[at] = value
-        gap //= 3
+    # A user's function may not be safe on threads, and Python would gain nothing from them.
+    if any(measure.custom for measure in measures):
+        threads = 1
+    if offsets[-1] <= _SPAN_ENTRIES:
+        work(0, len(values))
+    else:
+        map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), threads)

@@ -1,8 +1,9 @@
 """What `evaluate` returns."""
 
 import html
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -36,6 +37,13 @@ class Measured:
     unlisted: int  # judged queries with no list
 
 
+class _Cell(NamedTuple):
+    mean: str
+    is_best: bool
+    change: float | None
+    is_significant: bool
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """Runs measured on the same queries. It prints as a table.
@@ -50,22 +58,24 @@ class Comparison:
     test: str
     seed: int
     remarks: list[str]
+    estimates: pl.DataFrame | None = field(default=None, kw_only=True)  # from a click log
 
     def __getitem__(self, key: str | tuple[str, str]) -> float:
         if isinstance(key, str) and len(self.runs) > 1:
             raise SettingError(f"Name the run too, as in comparison[{self.baseline!r}, {key!r}].")
         run, text = (self.baseline, key) if isinstance(key, str) else key
         require_choice("run", run, self.runs)
-        measure = Measure.parse(text)
-        if measure not in self.measures:
-            require_choice("measure", text, [known.text for known in self.measures])
-        return float(self.runs[run].means[self.measures.index(measure)])
+        texts = [known.text for known in self.measures]
+        if text not in texts and Measure.parse(text) in self.measures:
+            text = texts[self.measures.index(Measure.parse(text))]
+        require_choice("measure", text, texts)
+        return float(self.runs[run].means[texts.index(text)])
 
     def means(self) -> pl.DataFrame:
         """Return run, measure and value, then how many queries were counted and left out.
 
         ILD and EILD add `sd_from_random`: how many of random lists' standard deviations the
-        value lies above their mean.
+        value lies above their mean. A click log adds the columns of `with_click_estimates`.
         """
         rows = [
             (name, measure.text, mean, count, run.unjudged, run.unlisted)
@@ -73,9 +83,11 @@ class Comparison:
             for measure, mean, count in zip(self.measures, run.means, run.counts, strict=True)
         ]
         frame = pl.DataFrame(rows, _MEANS, orient="row")
-        if any(measure.name in ("ild", "eild") for measure in self.measures):
+        if any(measure.record.compares_pairs for measure in self.measures):
             scaled = np.concatenate([run.sd_from_random for run in self.runs.values()])
             frame = frame.with_columns(sd_from_random=scaled)
+        if self.estimates is not None:
+            frame = frame.hstack(self.estimates.drop("run", "measure"))
         return frame.fill_nan(None)
 
     def per_query(self) -> pl.DataFrame:
@@ -115,12 +127,14 @@ class Comparison:
         before = values.filter(own).select("query", "measure", baseline="value")
         paired = values.filter(~own).join(before, ["query", "measure"], maintain_order="left")
         lost = paired.with_columns(difference=pl.col("value") - pl.col("baseline"))
+        signs = {measure.text: _sign(measure) for measure in self.measures}
+        gain = pl.col("difference") * pl.col("measure").replace_strict(signs, return_dtype=pl.Int8)
         return (
-            lost.filter(pl.col("difference") < -stats.LEVEL_TOLERANCE)
+            lost.filter(gain < -stats.LEVEL_TOLERANCE)
             .sort(
                 pl.col("run").cast(pl.Enum(self._others)),
                 pl.col("measure").cast(pl.Enum([measure.text for measure in self.measures])),
-                "difference",
+                gain,
                 maintain_order=True,
             )
             .filter(pl.int_range(pl.len()).over("run", "measure") < n)
@@ -130,36 +144,33 @@ class Comparison:
         """Return the means, and with several runs their significance beside them."""
         if not self._others:
             return self.means()
-        keys = ["run", "measure"]
+        keys = [*self._label_columns, "run", "measure"]
         return self.means().join(self.significance(), keys, how="left", maintain_order="left")
+
+    def notes(self) -> list[str]:
+        """Return the sentences that go with the table, such as which queries were left out."""
+        return self.remarks
 
     def to_latex(self) -> str:
         """Return a tabular with the best of each measure in bold, and significance starred."""
-        means = np.array([run.means for run in self.runs.values()])
-        signed = means * [-1 if measure.lower_is_better else 1 for measure in self.measures]
-        best = (signed == np.fmax.reduce(signed)) & bool(self._others)
-        changes = self._changes()
-        rows = [["run", *(escape_latex(measure.text) for measure in self.measures)]]
-        for row, name in enumerate(self.runs):
-            rows.append([escape_latex(name)])
-            for column, measure in enumerate(self.measures):
-                cell = _number(means[row, column])
-                cell = rf"\textbf{{{cell}}}" if best[row, column] else cell
-                difference, significant = changes.get((name, measure.text), (None, False))
-                if difference is not None:
-                    cell += f" (${difference:+.4f}{'^{*}' * significant}$)"
-                rows[-1].append(cell)
+        rows = [[escape_latex(heading) for heading in self._headings()]]
+        for labels, cells in self._rows():
+            rows.append([escape_latex(label) for label in labels])
+            for cell in cells:
+                text = rf"\textbf{{{cell.mean}}}" if cell.is_best else cell.mean
+                if cell.change is not None:
+                    text += f" (${cell.change:+.4f}{'^{*}' * cell.is_significant}$)"
+                rows[-1].append(text)
         return "".join(f"% {visible(line)}\n" for line in self._footnotes()) + tabular(rows)
 
     def __repr__(self) -> str:
-        changes = self._changes()
-        rows = [["run", *(measure.text for measure in self.measures)]]
-        for name, run in self.runs.items():
-            rows.append([name])
-            for measure, mean in zip(self.measures, run.means, strict=True):
-                difference, significant = changes.get((name, measure.text), (None, False))
-                change = "" if difference is None else f" ({difference:+.4f}{'*' * significant})"
-                rows[-1].append(_number(mean) + change)
+        rows = [self._headings()]
+        for labels, cells in self._rows():
+            rows.append(labels)
+            for cell in cells:
+                star = "*" * cell.is_significant
+                change = "" if cell.change is None else f" ({cell.change:+.4f}{star})"
+                rows[-1].append(cell.mean + change)
         return "\n".join([aligned(rows), *map(visible, self._footnotes())])
 
     def _repr_html_(self) -> str:
@@ -184,18 +195,46 @@ class Comparison:
         if self.measures[column].is_whole_run:
             difference = run.means[column] - baseline.means[column]
         found = {"difference": difference, "low": low, "high": high, "p": p}
-        return found | stats.shares(ours - theirs)._asdict()
+        return found | stats.shares(_sign(self.measures[column]) * (ours - theirs))._asdict()
 
-    def _changes(self) -> dict[tuple[str, str], tuple[float | None, bool]]:
+    @property
+    def _label_columns(self) -> list[str]:
+        """The columns that come before `run`, where the tables have several parts."""
+        return []
+
+    def _labelled_parts(self) -> list[tuple[list[str], "Comparison"]]:
+        return [([], self)]
+
+    def _headings(self) -> list[str]:
+        return [*self._label_columns, "run", *(measure.text for measure in self.measures)]
+
+    def _rows(self) -> Iterator[tuple[list[str], list[_Cell]]]:
+        keys = [*self._label_columns, "run", "measure"]
         starred = (pl.col("p_holm") < _ALPHA).fill_null(False)
-        rows = self.significance().select("run", "measure", "difference", starred).iter_rows()
-        return {(run, measure): (change, star) for run, measure, change, star in rows}
+        tested = self.significance().select(*keys, "difference", starred)
+        changes = {row[:-2]: row[-2:] for row in tested.iter_rows()}
+        for labels, part in self._labelled_parts():
+            means = np.array([run.means for run in part.runs.values()])
+            signed = means * [_sign(measure) for measure in self.measures]
+            best = (signed == np.fmax.reduce(signed)) & bool(self._others)
+            for row, name in enumerate(part.runs):
+                cells = []
+                for column, measure in enumerate(self.measures):
+                    change, star = changes.get((*labels, name, measure.text), (None, False))
+                    cells.append(
+                        _Cell(_number(means[row, column]), best[row, column], change, star)
+                    )
+                yield [*labels, name], cells
 
     def _footnotes(self) -> list[str]:
         test = "randomisation test" if self.test == "randomisation" else f"{self.test} t-test"
         legend = f"(Change from {self.baseline}.) * p < {_ALPHA}: {test}, Holm's correction."
-        return [legend] * bool(self._others) + self.remarks
+        return [legend] * bool(self._others) + self.notes()
 
 
 def _number(value: float) -> str:
     return "n/a" if np.isnan(value) else f"{value:.4f}"
+
+
+def _sign(measure: Measure) -> int:
+    return -1 if measure.lower_is_better else 1

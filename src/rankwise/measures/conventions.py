@@ -20,11 +20,20 @@ class Convention(NamedTuple):
     short_list_is_zero: bool = False  # for nDCG@k
     ties_by_item: bool = False
     listed_queries_only: bool = False
+    negative_is_unjudged: bool = False  # for judged@k
+    graded_rbp: bool = False  # RBP's gain is the grade over the query's highest, not 0 or 1
+    rbp_persistence: float = 0.8  # ir_measures' default
 
 
 CONVENTIONS = {
     "default": Convention(),
-    "trec": Convention(ties_by_item=True, listed_queries_only=True),
+    "trec": Convention(
+        ties_by_item=True,
+        listed_queries_only=True,
+        negative_is_unjudged=True,
+        graded_rbp=True,
+        rbp_persistence=0.9,
+    ),
     "ranklib": Convention(exponential_gain=True, precision_over_length=True),
     "lightgbm": Convention(
         exponential_gain=True, nothing_relevant_is_perfect=True, map_over_cutoff=True
@@ -36,6 +45,11 @@ CONVENTIONS = {
 
 
 def convention_named(name: str) -> Convention:
+    """Return a tool's rules.
+
+    >>> convention_named("ranklib").exponential_gain
+    True
+    """
     require_choice("convention", name, CONVENTIONS)
     return CONVENTIONS[name]
 

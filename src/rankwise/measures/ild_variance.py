@@ -20,7 +20,7 @@ from rankwise.core.types import Codes, Doubles, Offsets
 from rankwise.data.distances import Space, chain_heads, distances_from, open_pool, space_of
 from rankwise.data.items import Items
 from rankwise.data.run import Run
-from rankwise.measures.distance import ild
+from rankwise.measures.distance import ild, require_pairwise_length
 
 
 class IldVariance(NamedTuple):
@@ -30,7 +30,18 @@ class IldVariance(NamedTuple):
 
 
 def ild_variance(run: Run, items: Items) -> IldVariance:
-    """Return mean ILD and both estimates of its variance, which need two lists with an ILD."""
+    """Return mean ILD and both estimates of its variance, which need two lists with an ILD.
+
+    Args:
+        run: The lists, of at most 2,000 items each.
+        items: Their tags, vectors or distances.
+
+    >>> items = Items.from_frame({"item": ["a", "b", "c"], "tags": ["jazz", "jazz", "folk"]})
+    >>> lists = {"query": [1, 1, 2, 2], "item": ["a", "b", "a", "c"], "rank": [1, 2, 1, 2]}
+    >>> ild_variance(Run.from_frame(lists), items)
+    IldVariance(mean=0.5, full=0.25, reduced=0.25)
+    """
+    require_pairwise_length(int(run.lengths.max(initial=0)))
     space = space_of(items, run.items)
     run = run.keep(space.tagged[run.item])
     run = run.take(np.flatnonzero(run.lengths > 1))

@@ -1,28 +1,20 @@
-"""Measures as small values that parse from text."""
+"""A measure with its cutoff and options, as a small value that parses from text."""
 
-import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from rankwise.core.errors import SettingError, require_choice
+from rankwise.core.errors import SettingError
 from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.measures.custom import NAME, record_of
+from rankwise.measures.record import Need, Record, RunMeasure
+from rankwise.measures.registry import BUILT_IN, record_named, records
 
-MeasuresLike: TypeAlias = "str | Measure | Iterable[str | Measure]"
+MeasureLike: TypeAlias = "str | Measure | Callable[..., Any]"
+MeasuresLike: TypeAlias = "MeasureLike | Iterable[MeasureLike]"
 
-ACCURACY = ["ndcg", "p", "recall", "rr", "err", "map"]
-DISTANCE = ["ild", "eild", "epd"]
-WHOLE_RUN = ["coverage", "gini"]  # these have no value for a single query
-NAMES = [*ACCURACY, *DISTANCE, "novelty", *WHOLE_RUN]
-
-_ALIASES = {"precision": "p", "r": "recall", "mrr": "rr", "ap": "map"}
-_OPTIONS = {
-    **{name: ["rel"] for name in ("p", "recall", "rr", "map")},
-    **{name: ["discount", "rel"] for name in ("eild", "epd")},
-    "err": ["top"],
-}
-_FORM = re.compile(r"([a-z_-]+)(?:\(([^()]*)\))?(?:@([0-9]{1,18}))?")
+_FORM = re.compile(rf"({NAME})(?:\(([^()]*)\))?(?:@([0-9]{{1,18}}))?")
 
 
 @dataclass(frozen=True)
@@ -30,90 +22,173 @@ class Measure:
     """A measure, with its cutoff and options. Two spellings of one measure are equal.
 
     >>> measure = Measure.parse("P(rel=3)@5")
-    >>> measure.name, measure.cutoff, measure.rel, measure.text
-    ('p', 5, 3.0, 'P(rel=3)@5')
+    >>> measure.name, measure.cutoff, measure.options, measure.text
+    ('p', 5, {'rel': 3.0}, 'P(rel=3)@5')
     >>> Measure.parse("MRR@10") == Measure.parse("rr(rel=1)@10")
     True
     """
 
     name: str
-    cutoff: int | None = None  # None is the whole list
-    rel: float = 1.0  # the lowest relevant grade
-    top: float | None = None  # ERR's highest grade. None is the highest that was judged
-    discounted: bool = False  # EILD and EPD: weigh each item by its rank
-    relevant_only: bool = False  # EILD and EPD: the binary relevance model
-    text: str = field(default="", compare=False)  # as it was asked for
+    cutoff: int | None  # None is the whole list
+    options: dict[str, Any] = field(hash=False)  # every one, named or not
+    text: str = field(compare=False)  # as it was asked for
+    # A user's record goes where the measure goes, since another process has no name for it.
+    custom: Record | None = field(default=None, compare=False, repr=False)
 
     @staticmethod
-    def parse(text: "str | Measure") -> "Measure":
+    def parse(text: MeasureLike) -> "Measure":
+        """Read `name(option=value,...)@cutoff`, or take a function as `define_measure` would."""
         if isinstance(text, Measure):
             return text
+        if callable(text):
+            record = _record_of_function(text)
+            return Measure(record.name, None, _read_options(record, "", ""), record.title, record)
         found = _FORM.fullmatch("".join(str(text).lower().split()))
         if not found:
             raise SettingError(
                 f"Cannot read the measure {text!r}. Write one as ndcg@10, map or p(rel=3)@5."
             )
-        name = _ALIASES.get(found[1], found[1])
-        require_choice("measure", name, NAMES)
+        record = record_named(found[1])
         cutoff = None if found[3] is None else int(found[3])
         if cutoff is not None and not 1 <= cutoff <= MAX_LIST_LENGTH:
             raise SettingError(f"The cutoff in {text} must be from 1 to {MAX_LIST_LENGTH:,}.")
-        if cutoff == 1 and name in ("ild", "eild"):
+        if cutoff == 1 and record.compares_pairs:
             raise SettingError(f"{text} has no pair of items to compare. Use a cutoff above 1.")
-        return Measure(name, cutoff, text=text.strip(), **_read_options(name, found[2], text))
+        options = _read_options(record, found[2], text)
+        custom = None if record.name in BUILT_IN else record
+        return Measure(record.name, cutoff, options, str(text).strip(), custom)
+
+    @property
+    def record(self) -> Record:
+        return self.custom or BUILT_IN[self.name]
+
+    @property
+    def heading(self) -> str:
+        """The measure as a report writes it, with the options that are not at their defaults.
+
+        >>> Measure.parse("NDCG@10").heading, Measure.parse("precision(rel=2)@5").heading
+        ('nDCG@10', 'P(rel=2)@5')
+        """
+        changed = [
+            f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}"
+            for key, value in self.options.items()
+            if value != self.record.options[key].default
+        ]
+        brackets = f"({','.join(changed)})" if changed else ""
+        return self.record.title + brackets + (f"@{self.cutoff}" if self.cutoff else "")
+
+    @property
+    def needs(self) -> list[Need]:
+        """The inputs that it reads beside the run."""
+        named = [
+            option.needs
+            for key, option in self.record.options.items()
+            if option.needs and self.options[key] != option.default
+        ]
+        return [*named, *self.record.needs]
+
+    @property
+    def rel(self) -> float:
+        """The lowest relevant grade."""
+        return float(self.options.get("rel") or 1)
 
     @property
     def is_accuracy(self) -> bool:
-        return self.name in ACCURACY
+        return self.record.is_accuracy
+
+    @property
+    def is_distance(self) -> bool:
+        return Need.ITEMS in self.record.needs
 
     @property
     def is_whole_run(self) -> bool:
-        return self.name in WHOLE_RUN
+        return isinstance(self.record, RunMeasure)
 
     @property
     def needs_truth(self) -> bool:
-        return self.is_accuracy or self.relevant_only
+        return Need.TRUTH in self.needs
 
     @property
     def lower_is_better(self) -> bool:
-        return self.name == "gini"
+        return self.record.lower_is_better
+
+    def with_top(self, grade: float) -> "Measure":
+        """Fix the highest grade, if the measure has one and does not name it."""
+        if self.options.get("top", grade) is not None:
+            return self
+        return replace(self, options=self.options | {"top": grade})
+
+    def require_inputs(self, *, truth: Any, items: Any, history: Any) -> None:
+        """Refuse to go on if an input that the measure needs is None."""
+        catalogue = history if items is None else items
+        given = {
+            Need.TRUTH: truth,
+            Need.ITEMS: items,
+            Need.HISTORY: history,
+            Need.CATALOGUE: catalogue,
+        }
+        for need in self.needs:
+            if given[need] is None:
+                raise SettingError(f"{self} needs {need.value}")
+
+    def require_forecastable(self) -> None:
+        """Refuse a measure that does not follow from a list's grades, or that has no name."""
+        if not self.record.is_forecastable:
+            names = ", ".join(record.name for record in records() if record.is_forecastable)
+            raise SettingError(
+                f"Cannot forecast {self}, which needs more than a list's grades. "
+                f"Choose from: {names}."
+            )
+        record_named(self.name)  # a forecaster stores its measures by name
 
     def __str__(self) -> str:
         return self.text
 
 
+def is_one_measure(measures: MeasuresLike) -> bool:
+    """Say whether this is a single measure, and not a collection of them."""
+    return isinstance(measures, str) or not isinstance(measures, Iterable)
+
+
+def parse_each(measures: MeasuresLike) -> list[Measure]:
+    """Parse one measure or several, keeping any repeats."""
+    given: Any = [measures] if is_one_measure(measures) else measures
+    return [Measure.parse(measure) for measure in given]
+
+
 def parse_measures(measures: MeasuresLike) -> list[Measure]:
-    """Parse one measure or several. A text that is repeated counts once."""
-    given = [measures] if isinstance(measures, str | Measure) else list(measures)
-    if not given:
+    """Parse one measure or several. A text that is repeated counts once.
+
+    >>> [measure.text for measure in parse_measures(["map", "p@5", "map"])]
+    ['map', 'p@5']
+    """
+    parsed = parse_each(measures)
+    if not parsed:
         raise SettingError("Name at least one measure, such as ndcg@10.")
-    return list({str(measure): measure for measure in map(Measure.parse, given)}.values())
+    by_text: dict[str, Measure] = {}
+    for measure in parsed:
+        first = by_text.setdefault(measure.text, measure)
+        if first.record.source is not measure.record.source:
+            raise SettingError(f"Two different functions are called {measure}. Rename one.")
+    return list(by_text.values())
 
 
-def _read_options(name: str, listed: str | None, text: str) -> dict[str, Any]:
-    allowed = _OPTIONS.get(name, [])
-    given: dict[str, str] = {}
-    for option in listed.split(",") if listed else []:
-        key, _, value = option.partition("=")
-        if key not in allowed or key in given:
-            takes = f"takes {' and '.join(allowed)}, once" if allowed else "takes no options"
-            raise SettingError(f"Cannot use {key!r} in {text}: {name} {takes}.")
-        given[key] = value
-    options: dict[str, Any] = {
-        key: _read_grade(given[key], key, text) for key in ("rel", "top") if key in given
-    }
-    if "discount" in allowed:
-        discount = given.get("discount", "log")
-        require_choice("discount", discount, ["log", "none"])
-        options |= {"discounted": discount == "log", "relevant_only": "rel" in given}
-    return options
+def _record_of_function(function: Callable[..., Any]) -> Record:
+    defined = [record for record in records() if record.source is function]
+    return defined[-1] if defined else record_of(function)
 
 
-def _read_grade(value: str, key: str, text: str) -> float:
-    try:
-        grade = float(value)
-    except ValueError:
-        grade = math.nan
-    if not 0 < grade < math.inf:
-        raise SettingError(f"In {text}, {key} must be a grade above 0, as in {key}=2.")
-    return grade
+def _read_options(record: Record, listed: str | None, text: str) -> dict[str, Any]:
+    keys = {key.lower(): key for key in record.options}
+    given: dict[str, Any] = {}
+    for part in listed.split(",") if listed else []:
+        typed, _, value = part.partition("=")
+        if typed not in keys or keys[typed] in given:
+            takes = f"takes {' and '.join(keys)}, once" if keys else "takes no options"
+            raise SettingError(f"Cannot use {typed!r} in {text}: {record.name} {takes}.")
+        option = record.options[keys[typed]]
+        try:
+            given[keys[typed]] = option.read(value)
+        except ValueError:
+            raise SettingError(f"In {text}, {typed} must be {option.expects}.") from None
+    return {key: given.get(key, option.default) for key, option in record.options.items()}

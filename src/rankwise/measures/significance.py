@@ -25,7 +25,11 @@ class Shares(NamedTuple):
 
 
 def mean_interval(values: Doubles) -> Estimate:
-    """The mean and its 95% t interval, which is NaN for fewer than two values."""
+    """Return the mean and its 95% t interval, which is NaN for fewer than two values.
+
+    >>> [round(bound, 2) for bound in mean_interval(np.array([1.0, 2.0, 3.0]))]
+    [2.0, -0.48, 4.48]
+    """
     from scipy.special import stdtrit
 
     count = len(values)
@@ -37,11 +41,20 @@ def mean_interval(values: Doubles) -> Estimate:
 
 
 def variance_of_mean(values: Doubles) -> float:
+    """Return the sample variance over the number of values, or NaN for fewer than two.
+
+    >>> variance_of_mean(np.array([1.0, 3.0]))
+    1.0
+    """
     return float(values.var(ddof=1)) / len(values) if len(values) > 1 else np.nan
 
 
 def paired_t(differences: Doubles) -> float:
-    """The p-value of Student's t on each query's difference."""
+    """Return the p-value of Student's t on each query's difference between two runs.
+
+    >>> round(paired_t(np.array([0.1, 0.2, 0.3])), 3)
+    0.074
+    """
     from scipy.special import stdtr
 
     if len(differences) < 2:
@@ -51,9 +64,16 @@ def paired_t(differences: Doubles) -> float:
 
 
 def unpaired_t(difference: float, variance: float, other_variance: float) -> float:
-    """The p-value of Wasilewski and Hurley's t = (μ₁ − μ₂) / √(σ₁² + σ₂²), taken as normal.
+    """Return the p-value of Wasilewski and Hurley's t = (μ₁ − μ₂) / √(σ₁² + σ₂²), taken as normal.
 
     They call it paired, but it makes no use of both runs serving the same users.
+
+    Args:
+        difference: μ₁ − μ₂, between the runs' means.
+        variance, other_variance: σ₁² and σ₂², the variance of each mean.
+
+    >>> round(unpaired_t(1.96, 0.5, 0.5), 3)
+    0.05
     """
     from scipy.special import ndtr
 
@@ -61,6 +81,11 @@ def unpaired_t(difference: float, variance: float, other_variance: float) -> flo
 
 
 def t_statistic(difference: float, variance: float) -> float:
+    """Return difference / √variance, which is 0 for a difference that is only rounding.
+
+    >>> t_statistic(1.0, 0.25), t_statistic(1e-16, 0.0)
+    (2.0, 0.0)
+    """
     if np.isnan(variance):
         return np.nan
     if abs(difference) <= LEVEL_TOLERANCE:
@@ -69,7 +94,7 @@ def t_statistic(difference: float, variance: float) -> float:
 
 
 def randomisation(differences: Doubles, seed: int = 0) -> float:
-    """The chance that random signs on the differences give as large a total (Fisher's test).
+    """Return the chance that random signs on the differences give as large a total (Fisher).
 
     It is exact for up to 16 differences that are not 0, and from 10,000 draws for more.
 
@@ -110,7 +135,7 @@ def holm(p: Doubles) -> Doubles:
 
 
 def shares(differences: Doubles) -> Shares:
-    """The shares of queries that gain, lose and stay level.
+    """Return the shares of queries that gain, lose and stay level, from their differences.
 
     >>> shares(np.array([0.2, 0.1, -0.3, 1e-16]))
     Shares(gain=0.5, lose=0.25, level=0.25)

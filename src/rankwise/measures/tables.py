@@ -28,7 +28,8 @@ def visible(text: str) -> str:
 
 
 def escape_latex(text: str) -> str:
-    r"""
+    r"""Make text safe to put in a LaTeX table.
+
     >>> print(escape_latex(r"50%_\input{x}"))
     50\%\_\textbackslash{}input\{x\}
     """

@@ -4,13 +4,14 @@ import copy
 import dataclasses
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, Self, dataclass_transform, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 from rankwise.core.errors import NotFittedError, require_choice
 from rankwise.core.stored import Stored
 from rankwise.core.types import Array, PathLike
 from rankwise.io.container import write_container
 from rankwise.model.settings import Count, Seed, check_setting
+from rankwise.model.spaces import Range
 from rankwise.model.state import encode
 
 
@@ -34,8 +35,13 @@ class Model(_Fields):
     """Settings go in the constructor and `fit` returns self, as in scikit-learn.
 
     A subclass declares its settings as annotated fields with defaults, and what it learns as
-    `learned()` fields. Checking, `clone`, `save` and `load` follow from those.
+    `learned()` fields. Checking, `clone`, `save` and `load` follow from those. The first
+    sentence of its docstring is its help, and `search_space` is what `tune` may try.
     """
+
+    search_space: ClassVar[dict[str, Range]] = {}
+    # The setting that follows a colon in the model's name, and how help spells it.
+    argument: ClassVar[tuple[str, str] | None] = None
 
     seed: Seed = 0
     threads: Count | None = None
@@ -47,6 +53,10 @@ class Model(_Fields):
     @classmethod
     def setting_names(cls) -> list[str]:
         return list(_annotations(cls))
+
+    def tunable(self) -> dict[str, Range]:
+        """Return the part of `search_space` that has an effect beside the other settings."""
+        return self.search_space
 
     def get_params(self, deep: bool = False) -> dict[str, Any]:
         """Return the settings. With `deep`, a wrapped model's follow as `model__factors`."""

@@ -2,8 +2,8 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,10 @@ import polars as pl
 from rankwise.core.errors import InputError, SettingError
 from rankwise.core.stored import Stored
 from rankwise.core.types import Array
+
+Fields: TypeAlias = dict[str, Any]
+Step: TypeAlias = Callable[[Fields], Fields]
+Lift: TypeAlias = Callable[[str, Fields], Fields]
 
 
 def encode(value: Any, arrays: dict[str, Array]) -> Any:
@@ -63,8 +67,31 @@ class _Encoder:
         return {"kind": value.kind, "fields": fields}
 
 
-def decode(description: Any, arrays: Mapping[str, Array]) -> Any:
-    """Undo `encode`. Only `Stored` classes are built, and each verifies itself."""
+def kinds_in(node: Any) -> set[str]:
+    """Return the kind of every part in a description.
+
+    >>> kinds_in([{"kind": "ids", "fields": {"values": {"text": "0"}}}])
+    {'ids'}
+    """
+    if not isinstance(node, list | dict):
+        return set()
+    own = {node["kind"]} if isinstance(node, dict) and node.keys() == {"kind", "fields"} else set()
+    return own.union(*map(kinds_in, node.values() if isinstance(node, dict) else node))
+
+
+def unchanged(kind: str, fields: Fields) -> Fields:
+    return fields
+
+
+def decode(
+    description: Any,
+    arrays: Mapping[str, Array],
+    lift: Lift = unchanged,
+) -> Any:
+    """Undo `encode`. Only `Stored` classes are built, and each verifies itself.
+
+    `lift` is given each part's kind and stored fields, and returns the fields to build it from.
+    """
     built: list[Stored] = []
 
     def build(node: Any) -> Any:
@@ -82,7 +109,8 @@ def decode(description: Any, arrays: Mapping[str, Array]) -> Any:
             case {"same": int(number)}:
                 return built[number]
             case {"kind": str(kind), "fields": dict(fields)}:
-                built.append(_restore(kind, {name: build(part) for name, part in fields.items()}))
+                stored = {name: build(part) for name, part in fields.items()}
+                built.append(_restore(kind, lift(kind, stored)))
                 return built[-1]
             case dict():
                 raise InputError("a part has no known form")
@@ -91,7 +119,7 @@ def decode(description: Any, arrays: Mapping[str, Array]) -> Any:
     return build(description)
 
 
-def _restore(kind: str, values: dict[str, Any]) -> Stored:
+def _restore(kind: str, values: Fields) -> Stored:
     if kind not in Stored.kinds:
         raise InputError(f"this release has no {kind!r}, so a newer one may have written it")
     cls: Any = Stored.kinds[kind]

@@ -1,6 +1,6 @@
 """What every model on `Documents` shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self, TypeAlias
 
@@ -8,16 +8,21 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
+from rankwise.core.limits import require_list_length
 from rankwise.core.stored import require, require_array
 from rankwise.core.types import Array, Doubles, Frame, Mask
-from rankwise.data.coerce import as_documents
+from rankwise.data.coerce import as_documents, as_items
 from rankwise.data.documents import Documents
 from rankwise.data.features import Features
+from rankwise.data.items import Items
+from rankwise.data.rule_table import RuleLike
 from rankwise.data.run import Run
+from rankwise.data.sparse import Matrix, dense_blocks, is_sparse
 from rankwise.measures.accuracy import of_grades
 from rankwise.measures.measure import Measure
 from rankwise.model.base import Model, learned
 from rankwise.rankers.fingerprints import fingerprints
+from rankwise.rules import ListedSource, Rules, ruled_lists
 
 Report: TypeAlias = Callable[[int, float], None]  # hears each step from 1, and its validation loss
 
@@ -30,14 +35,27 @@ class Ranker(Model):
     trained_on_: dict[str, int] = learned()
 
     def fit(self, data: Documents | Frame, *, valid: Documents | Frame | None = None) -> Self:
-        """Learn from graded documents. `valid` decides when to stop, or how much to regularise."""
+        """Learn from graded documents, and return this model.
+
+        Args:
+            data: Documents, or a frame of graded feature rows or of a click log with features.
+            valid: Other queries, which decide when to stop or how much to regularise.
+
+        >>> from rankwise.rankers import RankSVM
+        >>> rows = {"query": [1, 1, 1], "item": list("abc"), "grade": [0, 2, 1], "bm25": [1, 9, 5]}
+        >>> RankSVM().fit(rows).rank(rows).to_frame()["item"].to_list()
+        ['b', 'c', 'a']
+        """
         documents = as_documents(data)
         if not len(documents) or not len(documents.features):
             lacking = "features" if len(documents) else "documents"
             raise InputError(f"There are no {lacking} to train on.")
         if not has_preference(documents).any():
             warn("No query has two different grades, so there is no order to learn.")
-        held = None if valid is None else as_documents(valid).with_features(documents.features)
+        held = None
+        if valid is not None:
+            features = documents.features
+            held = as_documents(valid, features.categorical).with_features(features)
         if held is not None and not has_preference(held).any():
             warn("Ignoring the validation data: no query in it has two different grades.")
             held = None
@@ -56,22 +74,98 @@ class Ranker(Model):
         """Return how many trees or epochs a fit with validation data may report."""
         return 1
 
+    def chosen_settings(self, losses: Sequence[float]) -> dict[str, Any]:
+        """Return what validation data chose in this fit, as settings for a fit without any.
+
+        Args:
+            losses: The validation loss that the fit reported at each step.
+        """
+        return {}
+
+    def documents_of(self, data: Documents | Frame) -> Documents:
+        """Return documents as they are, or a frame read with this model's kinds of feature."""
+        return as_documents(data, self.features_.categorical)
+
     def score(self, data: Documents | Frame) -> Doubles:
         """Return a score for each row of the documents, which are grouped by query."""
-        return self._score(self._arranged(as_documents(data)).values)
+        values = self._arranged(self.documents_of(data)).stored
+        return self._score_sparse(values) if is_sparse(values) else self._score(values)
 
-    def rank(self, data: Documents | Frame | None = None, n: int | None = None) -> Run:
-        """Return each query's documents, best first: all, or the top n. Ties keep file order."""
+    def rank(
+        self,
+        data: Documents | Frame | None = None,
+        n: int | None = None,
+        *,
+        only: RuleLike = None,
+        exclude: RuleLike = None,
+        exclude_tags: Sequence[str] | str = (),
+        max_per_group: int | None = None,
+        min_distance: float | None = None,
+        boost: RuleLike = None,
+        pin: RuleLike = None,
+        items: Items | Frame | None = None,
+    ) -> Run:
+        """Return each query's documents, best first. Ties keep file order.
+
+        Args:
+            data: The documents to rank, by query.
+            n: Each list's length. By default all, or the length that it was made diverse for.
+            only, exclude, exclude_tags, max_per_group, min_distance, boost, pin: As for a
+                recommender's `rank`. A row with a query holds for that query alone.
+            items: The documents' tags, vectors and groups, for the rules.
+
+        >>> from rankwise.rankers import ColumnRanker
+        >>> rows = {"query": [1, 1, 1], "item": list("abc"), "grade": [0, 2, 1], "bm25": [1, 9, 5]}
+        >>> ColumnRanker(column="bm25").fit(rows).rank(rows, exclude=["c"], pin={"a": 1})[1]
+        ['a', 'b']
+        """
         self.require_fitted()
         if data is None:
             raise InputError("A search model ranks the documents that it is given. Give it some.")
-        documents = as_documents(data)
+        documents = self.documents_of(data)
+        described = self.described_items if items is None else as_items(items)
+        rules = Rules.of(
+            documents.items,
+            described,
+            only=only,
+            exclude=exclude,
+            exclude_tags=exclude_tags,
+            max_per_group=max_per_group,
+            min_distance=min_distance,
+            boost=boost,
+            pin=pin,
+        )
         run = documents.ranked_by(self.score(documents))
-        return run if n is None else run.top(n)
+        rules.review(self.list_length(run, n), [documents.queries])
+        return self.lists(run, n, rules, described)
+
+    @property
+    def described_items(self) -> Items | None:
+        """The documents' tags, vectors and groups, if the model keeps any."""
+        return None
+
+    def list_length(self, scored: Run, n: int | None) -> int:
+        """Return n, or else the length of this model's lists of these documents."""
+        return int(scored.lengths.max(initial=1)) if n is None else require_list_length(n)
+
+    def lists(
+        self,
+        scored: Run,
+        n: int | None = None,
+        rules: Rules | None = None,
+        items: Items | None = None,
+    ) -> Run:
+        """Return the lists to show, from all of each query's documents in the order of `score`.
+
+        A diversified ranker takes its distances from `items`, if they are given.
+        """
+        if rules is not None and rules.any_given:
+            return ruled_lists(ListedSource(scored), rules, self.list_length(scored, n))
+        return scored if n is None else scored.top(n)
 
     def saw(self, data: Documents | Frame) -> Mask:
         """Mark the queries whose very rows were in the training or validation data."""
-        return np.isin(fingerprints(self._arranged(as_documents(data))), self.seen_)
+        return np.isin(fingerprints(self._arranged(self.documents_of(data))), self.seen_)
 
     def importance(self) -> pl.DataFrame:
         """Return the columns feature and importance, largest first. The shares sum to 1."""
@@ -82,7 +176,9 @@ class Ranker(Model):
 
     def summary(self) -> dict[str, Any]:
         size = self.trained_on_ | {"features": len(self.features_)}
-        return super().summary() | {"data": size, "importance": self.importance()}
+        counts = {name: len(values) for name, values in self.features_.categories.items()}
+        categories = {"categories": counts} if counts else {}
+        return super().summary() | {"data": size} | categories | {"importance": self.importance()}
 
     def verify(self) -> None:
         require(isinstance(self.features_, Features), "the features are not named")
@@ -105,19 +201,22 @@ class Ranker(Model):
     def _score(self, values: Array) -> Doubles:
         raise NotImplementedError
 
+    def _score_sparse(self, values: Matrix) -> Doubles:
+        return np.concatenate([np.zeros(0), *(self._score(b) for _, b in dense_blocks(values))])
+
     def _importance(self) -> Doubles:
         raise NotImplementedError
 
 
 def has_preference(documents: Documents) -> Mask:
     """Mark the queries with two different grades. The others say nothing about order."""
-    grade, starts = documents.grades(), documents.offsets[:-1]
+    grade, starts = documents.targets(), documents.offsets[:-1]
     return np.asarray(np.maximum.reduceat(grade, starts) > np.minimum.reduceat(grade, starts))
 
 
 def mean_ndcg(documents: Documents, scores: Doubles) -> float:
     """Return the mean nDCG@10, by which a ranker compares its own versions."""
-    grades = documents.grades()[documents.order_by(scores)]
+    grades = documents.targets()[documents.order_by(scores)]
     return float(of_grades(Measure.parse("ndcg@10"), grades, documents.offsets, threads=1).mean())
 
 
@@ -126,10 +225,9 @@ def _without_others(documents: Documents, wanted: Features) -> Documents:
     if have.numbers is not None and wanted.numbers is not None:
         numbers = set(wanted.numbers)
         kept = [at for at, number in enumerate(have.numbers) if number in numbers]
-        features = Features.numbered([have.numbers[at] for at in kept])
-    elif (names := set(wanted.names)) <= set(have.names):
+    elif set(wanted.names) <= set(have.names):
+        names = set(wanted.names)
         kept = [at for at, name in enumerate(have.names) if name in names]
-        features = Features([have.names[at] for at in kept])
     else:
         return documents
-    return replace(documents, values=documents.values[:, kept], features=features)
+    return replace(documents, values=documents.stored[:, kept], features=have.take(kept))

@@ -1,13 +1,16 @@
 """The one place that calls LightGBM."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rankwise.core.errors import MissingExtraError
 from rankwise.core.progress import track
 from rankwise.core.threads import thread_count
 from rankwise.core.types import Array, Doubles, Offsets
+from rankwise.data.sparse import is_sparse
 from rankwise.rankers.lightgbm_text import parse_lightgbm
 from rankwise.rankers.trees import Trees
 
@@ -20,7 +23,8 @@ _NOISE = 1e-9  # a metric is summed across threads, so a smaller gain may be onl
 class Examples(NamedTuple):
     """Feature rows and their targets. A ranking objective needs each query's `offsets` too.
 
-    The trees add to `start`, another model's raw scores, where those are given.
+    The trees add to `start`, another model's raw scores, where those are given. The columns in
+    `categorical` hold the codes of categories.
     """
 
     values: Array
@@ -28,6 +32,7 @@ class Examples(NamedTuple):
     offsets: Offsets | None = None
     weight: Array | None = None
     start: Doubles | None = None
+    categorical: Sequence[int] = ()
 
 
 class Boosted(NamedTuple):
@@ -35,6 +40,19 @@ class Boosted(NamedTuple):
 
     trees: Trees
     gain: Doubles
+
+
+def import_lightgbm() -> Any:
+    """Return the lightgbm module, or say in one line which system library it lacks."""
+    try:
+        import lightgbm
+    except OSError as error:
+        remedy = "brew install libomp" if sys.platform == "darwin" else "install libgomp"
+        cause = str(error).partition("\n")[0][:200]
+        raise MissingExtraError(
+            f"LightGBM cannot load, most likely for want of OpenMP: {remedy}. ({cause})"
+        ) from error
+    return lightgbm
 
 
 def boost(
@@ -53,21 +71,22 @@ def boost(
     With `valid`, stop after `patience` rounds without a gain in the first metric and keep the
     best round. `report(round, loss)` then hears each round from 1; a lower loss is better.
     """
-    import lightgbm
-
+    lightgbm = import_lightgbm()
     settings = {
         "verbosity": -1,
         "deterministic": True,
         "force_row_wise": True,
-        "feature_pre_filter": False,
+        "feature_pre_filter": is_sparse(train.values),  # most are too rare to fill a leaf
         "seed": seed,
         "num_threads": min(thread_count(threads), 1 + train.values.size // _CELLS_PER_THREAD),
     } | dict(parameters)
 
     def dataset(examples: Examples, reference: Any = None) -> Any:
         group = None if examples.offsets is None else np.diff(examples.offsets)
-        values = np.ascontiguousarray(examples.values, np.float32)
+        values = examples.values
+        values = values if is_sparse(values) else np.ascontiguousarray(values, np.float32)
         options: dict[str, Any] = {"group": group, "weight": examples.weight, "params": settings}
+        options["categorical_feature"] = list(examples.categorical) or "auto"
         return lightgbm.Dataset(
             values, examples.target, reference, init_score=examples.start, **options
         )
@@ -90,5 +109,5 @@ def boost(
             kept, least = done, loss
         elif done - kept >= patience:
             break
-    trees = parse_lightgbm(booster.model_to_string(num_iteration=kept)).trees
+    trees = Trees.from_parsed(parse_lightgbm(booster.model_to_string(num_iteration=kept)))
     return Boosted(trees, booster.feature_importance("gain", kept).astype(np.float64))

@@ -1,6 +1,6 @@
 """Ranking by one feature, such as BM25: the baseline that a team has before it trains."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -9,20 +9,21 @@ from rankwise.core.stored import require
 from rankwise.core.types import Array, Doubles, Frame
 from rankwise.data.coerce import as_documents
 from rankwise.data.documents import Documents
-from rankwise.data.features import Features
 from rankwise.rankers.base import Ranker
 
 _LOWEST = float(np.finfo(np.float32).min)
 
 
 class ColumnRanker(Ranker, kind="column"):
-    """Scores each document with one feature's value. A missing value ranks last.
+    """One feature's value is the score. A missing value ranks last.
 
     Attributes:
         column: The feature's name, or its number in a LETOR file.
     """
 
     column: str | int | None = None
+
+    argument: ClassVar[tuple[str, str] | None] = ("column", "NAME")
 
     def fit(self, data: Documents | Frame, *, valid: Documents | Frame | None = None) -> Self:
         """Find the column. Nothing is learned, so the documents need no grades."""
@@ -32,13 +33,10 @@ class ColumnRanker(Ranker, kind="column"):
             raise InputError("There are no documents to train on.")
         if self.column is None:
             raise SettingError("Name the feature to rank by, as in column:bm25 or column:25.")
-        name, numbers = str(self.column), [str(number) for number in features.numbers or []]
-        if name not in features.names and name not in numbers:
-            some = ", ".join(features.names[:50]) + (", …" if len(features) > 50 else "")
-            raise InputError(f"There is no feature {name!r} to rank by. The data has: {some}.")
-        at = (features.names if name in features.names else numbers).index(name)
-        number = None if features.numbers is None else [features.numbers[at]]
-        return self._adopt(Features([features.names[at]], number))
+        column = features.column_of(self.column, "to rank by")
+        if column in features.categorical_columns:
+            raise SettingError(f"{self.column} is categorical, so it has no order to rank by.")
+        return self._adopt(features.take([column]))
 
     def verify(self) -> None:
         super().verify()

@@ -5,6 +5,7 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.types import Array, Offsets
 from rankwise.data.documents import Documents
+from rankwise.data.sparse import dense_blocks, is_sparse
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 _HALF = np.uint64(32)
@@ -14,8 +15,12 @@ _MAGNITUDE, _INFINITY = np.uint32(0x7FFFFFFF), np.uint32(0x7F800000)
 
 def fingerprints(documents: Documents) -> Array:
     """Return 64 bits for each query, whatever its id, its grades and the order of its rows."""
-    bits = np.ascontiguousarray(documents.values, np.float32).view(np.uint32)
-    return _hash_queries(bits, documents.offsets)
+    values = documents.stored
+    hashes = np.zeros(len(documents), np.uint64)
+    for start, block in dense_blocks(values) if is_sparse(values) else [(0, values)]:
+        bits = np.ascontiguousarray(block, np.float32).view(np.uint32)
+        hashes += _hash_queries(bits, np.clip(documents.offsets - start, 0, len(block)))
+    return hashes
 
 
 @kernel

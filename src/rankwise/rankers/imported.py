@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Self
 
+import numpy as np
+
 from rankwise.core.errors import SettingError
 from rankwise.core.stored import require
 from rankwise.core.types import Array, Doubles, Frame
@@ -17,7 +19,15 @@ from rankwise.rankers.trees import Trees
 
 
 class Imported(Ranker):
+    """A ranker read from another system's file.
+
+    Attributes:
+        source: The system's name.
+        by_position: The model knows its columns only by their order, as LightGBM's Column_0 does.
+    """
+
     source: str = ""
+    by_position: bool = False
 
     def fit(self, data: Documents | Frame, *, valid: Documents | Frame | None = None) -> Self:
         raise SettingError(
@@ -25,30 +35,45 @@ class Imported(Ranker):
             "lambdamart or ranksvm."
         )
 
+    def _arranged(self, documents: Documents) -> Documents:
+        have = self._as_named_here(documents.features)
+        return super()._arranged(replace(documents, values=documents.stored, features=have))
+
+    def _as_named_here(self, have: Features) -> Features:
+        if self.by_position:
+            return _by_position(have, self.features_)
+        if set(self.features_.names) <= set(have.names):
+            return have
+        # LightGBM writes a space as an underscore.
+        return have.renamed([name.replace(" ", "_") for name in have.names], have.numbers)
+
 
 class ImportedTrees(Imported, TreeRanker, kind="imported-trees"):
-    """Trees from RankLib or LightGBM. A feature's importance is its share of the splits.
+    """Trees from RankLib, LightGBM or XGBoost. A feature's importance is its share of splits.
 
     Attributes:
-        by_position: The model knows its columns only by their order, as LightGBM's Column_0 does.
+        left_out_is_missing: What a LETOR row leaves out is missing, as in XGBoost, and not 0.
     """
 
-    by_position: bool = False
+    left_out_is_missing: bool = False
 
     @classmethod
     def of(cls, source: str, features: Features, trees: Trees, by_position: bool = False) -> Self:
+        """Return a fitted model, whose trees split on the columns of `features`."""
         model = cls(source=source, by_position=by_position)._adopt(features)
         model.trees_, model.gain_ = trees, trees.split_counts()
         model.verify()
         return model
 
     def _arranged(self, documents: Documents) -> Documents:
-        have, own = documents.features, self.features_
-        if self.by_position:
-            have = _by_position(have, own)
-        elif not set(own.names) <= set(have.names):  # LightGBM writes a space as an underscore
-            have = replace(have, names=[name.replace(" ", "_") for name in have.names])
-        return super()._arranged(replace(documents, features=have))
+        given = self._as_named_here(documents.features).numbers
+        if not self.left_out_is_missing or given is None:
+            return super()._arranged(documents)
+        arranged = super()._arranged(documents.with_left_out_as_missing())
+        if self.features_.numbers is None:
+            return arranged
+        in_no_row = ~np.isin(self.features_.numbers, given)
+        return replace(arranged, values=np.where(in_no_row, np.nan, arranged.values))
 
 
 class ImportedLinear(Imported, LinearRanker, kind="imported-linear"):
@@ -57,8 +82,16 @@ class ImportedLinear(Imported, LinearRanker, kind="imported-linear"):
     constant_: float = learned()
 
     @classmethod
-    def of(cls, source: str, features: Features, weights: Doubles, constant: float) -> Self:
-        model = cls(source=source)._adopt(features)
+    def of(
+        cls,
+        source: str,
+        features: Features,
+        weights: Doubles,
+        constant: float,
+        by_position: bool = False,
+    ) -> Self:
+        """Return a fitted model, with a weight for each of `features`."""
+        model = cls(source=source, by_position=by_position)._adopt(features)
         model.scaling_, model.weights_ = Scaling.none(len(weights)), weights
         model.constant_ = constant
         model.verify()
@@ -73,12 +106,13 @@ class ImportedLinear(Imported, LinearRanker, kind="imported-linear"):
 
 
 def _by_position(have: Features, own: Features) -> Features:
-    """Number a LETOR file's features as the model does."""
-    numbers = own.numbers or [0]
-    if not have.numbers:
+    """Number a LETOR file's features, or a table's f1, f2, …, as the model does."""
+    numbers, given = own.numbers or [0], have.numbers or have.numbers_in_names()
+    if not given:
         return have
     # A feature 0, or one past the model's last, shows that its first number was misjudged.
-    shift = 1 if have.numbers[0] < numbers[0] else 0
-    if numbers[0] == 0 < have.numbers[0] and have.numbers[-1] == numbers[-1] + 1:
+    shift = 1 if min(given) < numbers[0] else 0
+    if numbers[0] == 0 < min(given) and max(given) == numbers[-1] + 1:
         shift = -1
-    return Features.numbered([number + shift for number in have.numbers])
+    shifted = [number + shift for number in given]
+    return have.renamed([str(number) for number in shifted], shifted if have.numbers else None)

@@ -1,6 +1,7 @@
 """LambdaMART (Burges, 2010): boosted trees on gradients weighted by the change in nDCG."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from rankwise.core.types import Array, Doubles
 from rankwise.data.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
+from rankwise.model.spaces import Range, Real, Whole
 from rankwise.rankers.base import Ranker, Report
 from rankwise.rankers.boosting import LONGEST_QUERY, Examples, boost
+from rankwise.rankers.monotone import Monotone, check_directions, monotone_signs
 from rankwise.rankers.trees import Trees
 
 Fraction = Annotated[float, Within(0.001, 1)]
@@ -43,7 +46,9 @@ class TreeRanker(Ranker):
 
 
 class LambdaMART(TreeRanker, kind="lambdamart"):
-    """LambdaMART on LightGBM. The settings that default to None follow the size of the data.
+    """Boosted trees that raise nDCG, grown by LightGBM.
+
+    The settings that default to None follow the size of the data.
 
     Attributes:
         trees: The most trees to grow: 1,000 with validation data, and otherwise 100 to 500.
@@ -56,7 +61,17 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         gain: A grade g is worth g if `linear`, and 2^g − 1 if `exponential`.
         cutoff: The k of the nDCG@k that decides, on validation data, how many trees to keep.
         patience: How many trees may pass without a gain on validation data.
+        monotone: Features in which the score may only rise, or only fall, as {"age": "down"}.
     """
+
+    search_space: ClassVar[dict[str, Range]] = {
+        "leaves": Whole(3, 255, log=True),
+        "min_leaf": Whole(2, 500, log=True),
+        "learning_rate": Real(0.02, 0.2, log=True),
+        "feature_share": Real(0.1, 1),
+        "row_share": Real(0.5, 1),
+        "regularisation": Real(0.001, 30, log=True),
+    }
 
     trees: Count | None = None
     leaves: Annotated[int, Within(2, 131_072)] | None = None
@@ -68,6 +83,11 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
     gain: Literal["linear", "exponential"] = "linear"
     cutoff: Annotated[int, Within(1, LONGEST_QUERY)] = 10
     patience: Count = 50
+    monotone: Monotone = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_directions(self.monotone)
 
     def lightgbm_parameters(self, rows: int) -> dict[str, Any]:
         """Return what LightGBM is told for this many training rows, apart from the gains."""
@@ -90,14 +110,27 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
     def most_steps(self) -> int:
         return self.trees or 1000
 
+    def chosen_settings(self, losses: Sequence[float]) -> dict[str, Any]:
+        return {"trees": len(self.trees_)} if self.trees is None else {}
+
     def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
         rows = len(data.item)
-        grades = [part.grades() for part in (data, valid) if part is not None]
+        grades = [part.targets() for part in (data, valid) if part is not None]
         levels = _levels(np.concatenate(grades))
         unwatched = int(np.clip(np.sqrt(rows) / 2, 100, 500))
+        parameters = self.lightgbm_parameters(rows) | {"label_gain": self._gains(levels).tolist()}
+        if data.weight is not None:
+            # Evening out the queries' gradients would give a noisy query the say of a sure one.
+            parameters["lambdarank_norm"] = False
+        if self.monotone:
+            signs = monotone_signs(self.monotone, data.features)
+            parameters["monotone_constraints"] = signs.tolist()
+        if data.features.categories:
+            # LightGBM's own least group of 100 rows would leave a small file's categories unused.
+            parameters["min_data_per_group"] = min(2 * parameters["min_data_in_leaf"], 100)
         self.trees_, self.gain_ = boost(
             _examples(data, levels, self.seed),
-            self.lightgbm_parameters(rows) | {"label_gain": self._gains(levels).tolist()},
+            parameters,
             rounds=(self.trees or unwatched) if valid is None else self.most_steps(),
             valid=None if valid is None else _examples(valid, levels, self.seed),
             patience=self.patience,
@@ -125,13 +158,15 @@ def _levels(grade: Doubles) -> Doubles:
 
 def _examples(data: Documents, levels: Doubles, seed: int) -> Examples:
     """Label the rows, and deal a query that is too long for LightGBM into equal random parts."""
-    label = np.searchsorted(levels, data.grades())
+    label = np.searchsorted(levels, data.targets())
     parts = -(-np.diff(data.offsets) // LONGEST_QUERY)
+    categorical = data.features.categorical_columns
     if parts.max() == 1:
-        return Examples(data.values, label, data.offsets)
+        return Examples(data.stored, label, data.offsets, data.weight, categorical=categorical)
     query, first_part = row_of_each(data.offsets), offsets_of(parts)
     shuffled = data.order_by(np.random.default_rng(seed).random(len(query)))
     part = np.empty(len(query), np.int64)
     part[shuffled] = first_part[query] + place_in_row(data.offsets) % parts[query]
     offsets, order = group_by_row(part, int(first_part[-1]))
-    return Examples(data.values[order], label[order], offsets)
+    weight = None if data.weight is None else data.weight[order]
+    return Examples(data.stored[order], label[order], offsets, weight, categorical=categorical)

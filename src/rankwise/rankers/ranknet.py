@@ -1,7 +1,8 @@
 """RankNet (Burges et al., 2005): a neural scorer trained on the logistic loss of pairs."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -10,7 +11,14 @@ from rankwise.core.types import Array, Doubles, Positions
 from rankwise.data.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
+from rankwise.model.spaces import Choice, Range, Real, Whole
 from rankwise.rankers.base import Ranker, Report, mean_ndcg
+from rankwise.rankers.indicators import (
+    scaling_of,
+    source_columns,
+    summed_by_feature,
+    with_indicators,
+)
 from rankwise.rankers.layers import forward
 from rankwise.rankers.pairs import Pairs
 from rankwise.rankers.scaling import Scaling
@@ -32,7 +40,9 @@ _SAMPLE = 2000  # rows on which importance is measured
 
 
 class RankNet(Ranker, kind="ranknet"):
-    """Minimises the mean of log(1 + exp(sⱼ − sᵢ)) over pairs in which i has the higher grade.
+    """A small neural network, learned from pairs.
+
+    It minimises the mean of log(1 + exp(sⱼ − sᵢ)) over pairs in which i has the higher grade.
 
     An epoch draws as many pairs as there are rows, so a long list costs no more than its length.
     Training needs the `neural` extra, and scoring does not.
@@ -45,6 +55,14 @@ class RankNet(Ranker, kind="ranknet"):
         batch_size: Pairs in each step.
         patience: How many epochs may pass without a gain in nDCG@10 on validation data.
     """
+
+    search_space: ClassVar[dict[str, Range]] = {
+        "width": Choice([16, 32, 64, 128, 256]),
+        "layers": Whole(1, 3),
+        "dropout": Real(0, 0.5),
+        "learning_rate": Real(1e-4, 1e-2, log=True),
+        "weight_decay": Real(1e-3, 1, log=True),
+    }
 
     width: Annotated[int, Within(1, 8192)] = 64
     layers: Annotated[int, Within(1, 16)] = 1
@@ -64,7 +82,7 @@ class RankNet(Ranker, kind="ranknet"):
 
     def verify(self) -> None:
         super().verify()
-        inputs = len(self.features_)
+        inputs = len(source_columns(self.features_))
         fits = isinstance(self.scaling_, Scaling) and len(self.scaling_) == inputs
         require(fits and isinstance(self.hidden_, list), "the network does not fit the features")
         require_finite("the features' importance", self.sensitivity_, np.float64, inputs)
@@ -76,18 +94,22 @@ class RankNet(Ranker, kind="ranknet"):
     def most_steps(self) -> int:
         return self.epochs or 100
 
+    def chosen_settings(self, losses: Sequence[float]) -> dict[str, Any]:
+        return {"epochs": int(np.argmin(losses)) + 1} if self.epochs is None else {}
+
     def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
         choose_device(self.device)
-        scaling, pairs = Scaling.of(data.values, compress=True), Pairs(data)
+        values = with_indicators(data.values, data.features)
+        scaling, pairs = scaling_of(values, data.features, compress=True), Pairs(data)
         random = np.random.default_rng([self.seed, 1])
         self.scaling_, self.hidden_, self.weights_ = scaling, [], np.zeros(len(scaling))
 
         def batch(rows: Positions) -> list[Array]:
-            return [scaling.apply(data.values[np.concatenate(pairs.draw(len(rows), random))])]
+            return [scaling.apply(values[np.concatenate(pairs.draw(len(rows), random))])]
 
         def valid_loss(network: "Module") -> float:
             assert valid is not None
-            rows = valid.values
+            rows = with_indicators(valid.values, data.features)
             scores = apply_network(network, lambda at: [scaling.apply(rows[at])], len(rows), 4096)
             return -mean_ndcg(valid, scores[:, 0].astype(np.float64))
 
@@ -105,7 +127,7 @@ class RankNet(Ranker, kind="ranknet"):
             layers = zip(hidden[::2], hidden[1::2], strict=True)
             self.hidden_ = [np.ascontiguousarray(np.vstack([w.T, bias])) for w, bias in layers]
             self.weights_ = last[0]
-        self.sensitivity_ = self._sensitivity(data.values[:: -(-len(data.item) // _SAMPLE)])
+        self.sensitivity_ = self._sensitivity(values[:: -(-len(data.item) // _SAMPLE)])
 
     def _schedule(self, epochs: int) -> Schedule:
         names = Schedule.__dataclass_fields__.keys() - {"epochs"}
@@ -131,10 +153,11 @@ class RankNet(Ranker, kind="ranknet"):
         return np.asarray(np.abs(slope).mean(axis=0) * (self.scaling_.scale > 0))
 
     def _score(self, values: Array) -> Doubles:
+        values = with_indicators(values, self.features_)
         return forward(values, self.scaling_, self.hidden_, self.weights_, self.threads)
 
     def _importance(self) -> Doubles:
-        return self.sensitivity_
+        return summed_by_feature(self.sensitivity_, self.features_)
 
 
 def _pair_loss(network: "Module", rows: "Tensor") -> "Tensor":

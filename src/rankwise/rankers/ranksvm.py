@@ -1,6 +1,7 @@
 """Ranking SVM (Joachims, 2002): a linear score, trained on every pair without listing them."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -8,11 +9,20 @@ from rankwise.core.progress import note
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles
 from rankwise.data.documents import Documents
+from rankwise.data.sparse import Matrix, is_sparse
 from rankwise.model.base import learned
 from rankwise.model.settings import Within
+from rankwise.model.spaces import Range, Real
 from rankwise.rankers.base import Ranker, Report, mean_ndcg
 from rankwise.rankers.hinge import PairwiseHinge
+from rankwise.rankers.indicators import (
+    scaling_of,
+    source_columns,
+    summed_by_feature,
+    with_indicators,
+)
 from rankwise.rankers.layers import forward
+from rankwise.rankers.monotone import Monotone, check_directions, monotone_signs
 from rankwise.rankers.scaling import Scaling
 
 _STRENGTHS = [0.1, 1.0, 10.0, 100.0, 1000.0]
@@ -28,15 +38,26 @@ class LinearRanker(Ranker):
 
     def verify(self) -> None:
         super().verify()
-        fits = isinstance(self.scaling_, Scaling) and len(self.scaling_) == len(self.features_)
+        columns = len(source_columns(self.features_))
+        fits = isinstance(self.scaling_, Scaling) and len(self.scaling_) == columns
         require(fits, "the scaling does not fit the features")
-        require_finite("the weights", self.weights_, np.float64, len(self.features_))
+        require_finite("the weights", self.weights_, np.float64, columns)
+
+    def score_at_zero(self) -> float:
+        """Return the score of a row of zeros: the constant that goes with weights on raw values."""
+        return float(self._score(np.zeros((1, len(self.features_)), np.float32))[0])
 
     def _score(self, values: Array) -> Doubles:
+        values = with_indicators(values, self.features_)
         return forward(values, self.scaling_, [], self.weights_, self.threads)
 
+    def _score_sparse(self, values: Matrix) -> Doubles:
+        if self.scaling_.compressed.any():
+            return super()._score_sparse(values)
+        return np.asarray(values @ (self.scaling_.scale * self.weights_) + self.score_at_zero())
+
     def _importance(self) -> Doubles:
-        return np.abs(self.weights_)
+        return summed_by_feature(np.abs(self.weights_), self.features_)
 
 
 class _Solution(NamedTuple):
@@ -47,28 +68,48 @@ class _Solution(NamedTuple):
 
 
 class RankSVM(LinearRanker, kind="ranksvm"):
-    """Minimises ½‖w‖² + C·L, where L is the mean over queries of their pairs' squared hinge.
+    """A weighted sum of the features, learned from pairs.
+
+    It minimises ½‖w‖² + C·L, where L is the mean over queries of their pairs' squared hinge.
 
     Attributes:
         c: The weight of the loss. By default the best of five on validation data, or else 10.
         scaling: `linear` standardises each feature, and `log` first compresses heavy tails.
             `auto` takes `log` only where it adds 0.01 to nDCG@10, since it rules out export.
+            On a wide and sparse file it stays linear.
+        monotone: Features whose weight may only be positive, or only negative, as {"age": "down"}.
     """
+
+    search_space: ClassVar[dict[str, Range]] = {"c": Real(0.01, 10_000, log=True)}
 
     c: Annotated[float, Within(1e-9, 1e9)] | None = None
     scaling: Literal["auto", "linear", "log"] = "auto"
+    monotone: Monotone = None
 
     c_: float = learned()
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_directions(self.monotone)
+
+    def chosen_settings(self, losses: Sequence[float]) -> dict[str, Any]:
+        return {"c": self.c_} if self.c is None else {}
+
     def summary(self) -> dict[str, Any]:
-        compressed = np.array(self.features_.names)[self.scaling_.compressed].tolist()
+        columns = source_columns(self.features_)[self.scaling_.compressed]
+        compressed = [self.features_.names[column] for column in columns]
         return super().summary() | {"c used": self.c_, "on a log scale": ", ".join(compressed)}
 
     def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
-        best = self._solve(data, valid, Scaling.of(data.values, compress=self.scaling == "log"))
-        if self.scaling == "auto":
-            logs = Scaling.of(data.values, compress=True)
-            rival = self._solve(data, valid, logs) if logs.compressed.any() else best
+        if is_sparse(data.stored) and self.scaling != "log":
+            values, first = data.stored, Scaling.of_sparse(data.stored)
+        else:
+            values = with_indicators(data.values, data.features)
+            first = scaling_of(values, data.features, compress=self.scaling == "log")
+        best = self._solve(data, valid, values, first)
+        if self.scaling == "auto" and not is_sparse(values):
+            logs = scaling_of(values, data.features, compress=True)
+            rival = self._solve(data, valid, values, logs) if logs.compressed.any() else best
             if rival.ndcg > best.ndcg + _WORTH_COMPRESSING:
                 best = rival
                 note(f"Heavy-tailed features put on a log scale: {logs.compressed.sum():,}.")
@@ -76,15 +117,25 @@ class RankSVM(LinearRanker, kind="ranksvm"):
             note(f"Chose c = {best.c:g} on the validation data.")
         self.c_, self.scaling_, self.weights_ = best.c, best.scaling, best.weights
 
-    def _solve(self, data: Documents, valid: Documents | None, scaling: Scaling) -> _Solution:
+    def _solve(
+        self, data: Documents, valid: Documents | None, values: Matrix, scaling: Scaling
+    ) -> _Solution:
         choose = self.c is None and valid is not None
         strengths = _STRENGTHS if choose else [float(self.c or _USUAL_STRENGTH)]
-        hinge = PairwiseHinge(data, scaling.apply(data.values), self.threads)
-        judge = data if valid is None else valid
-        solutions = [
-            _Solution(
-                mean_ndcg(judge, forward(judge.values, scaling, [], w, self.threads)), c, scaling, w
-            )
-            for c, w in zip(strengths, hinge.minimize(strengths), strict=True)
-        ]
+        signs = monotone_signs(self.monotone, data.features)[source_columns(data.features)]
+        # Taking away the mean changes no pair's difference, and would fill the zeros.
+        sparse = is_sparse(values)
+        scaled = values.multiply(scaling.scale).tocsr() if sparse else scaling.apply(values)
+        hinge = PairwiseHinge(data, scaled, self.threads)
+        judge, judged = data, values
+        if valid is not None:
+            judge = valid
+            judged = valid.stored if sparse else with_indicators(valid.values, data.features)
+        solutions = []
+        for c, weights in zip(strengths, hinge.minimize(strengths, signs), strict=True):
+            if is_sparse(judged):
+                ndcg = mean_ndcg(judge, judged @ (scaling.scale * weights))
+            else:
+                ndcg = mean_ndcg(judge, forward(judged, scaling, [], weights, self.threads))
+            solutions.append(_Solution(ndcg, c, scaling, weights))
         return max(solutions, key=lambda solution: solution.ndcg)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,20 +18,11 @@ from rankwise.core.stored import (
 )
 from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
+from rankwise.rankers.lightgbm_text import LightGBMModel, parse_lightgbm
+from rankwise.rankers.tree import Tree
 
 _BLOCK = 256  # rows that stay in cache while every tree passes over them
 _LANES = 8  # rows that descend side by side, so that their loads overlap
-
-
-class Tree(NamedTuple):
-    """One tree, with each split listed before its children. A child below 0 is leaf `~child`."""
-
-    feature: Array
-    threshold: Array
-    missing_left: Array
-    left: Array
-    right: Array
-    leaves: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +31,9 @@ class Trees(Stored, kind="trees"):
 
     A row goes to node `left` if its value is at most `threshold`, or is NaN and `missing_left`
     is set, and otherwise to `left + 1`. A leaf is its own `left`, and sends every row there.
+
+    Trees with splits on categorical features have `category_offsets`, which gives each node its
+    stretch of `category`: the rising codes that go left. Its threshold sends all else right.
     """
 
     columns: int
@@ -50,14 +44,24 @@ class Trees(Stored, kind="trees"):
     missing_left: Mask
     left: Codes
     value: Doubles
+    category_offsets: Offsets | None = None
+    category: Codes | None = None
 
     @staticmethod
     def of(trees: Sequence[Tree], columns: int, outputs: int = 1) -> "Trees":
+        """Join single trees, which split on `columns` features and add to `outputs` sums.
+
+        >>> from rankwise.rankers.tree import TreeSplit, walk_tree
+        >>> stump = walk_tree(TreeSplit(0, 0.5, True, -1.0, 1.0), lambda node: node)
+        >>> Trees.of([stump, stump], 1).predict(np.array([[0.5], [0.6], [np.nan]])).tolist()
+        [-2.0, 2.0, -2.0]
+        """
         offsets = offsets_of(np.array([2 * len(tree.feature) + 1 for tree in trees], np.int64))
         size = int(offsets[-1])
         feature, left = np.zeros(size, np.int32), np.arange(size, dtype=np.int32)
         threshold, value = np.full(size, np.inf, np.float32), np.zeros(size)
         missing_left = np.ones(size, np.bool_)
+        codes: dict[int, Sequence[int]] = {}
         for root, tree in zip(offsets.tolist(), trees, strict=False):
             splits = len(tree.feature)
             # Sorted by label, the nodes are the leaves, last first, and then the splits.
@@ -70,16 +74,22 @@ class Trees(Stored, kind="trees"):
             feature[at], missing_left[at] = tree.feature, tree.missing_left
             threshold[at] = single_at_most(tree.threshold)
             left[at] = root + 1 + 2 * np.arange(splits)
-        built = Trees(columns, outputs, offsets, feature, threshold, missing_left, left, value)
+            codes |= {int(at[split]): own for split, own in (tree.categories or {}).items()}
+        threshold[list(codes)], missing_left[list(codes)] = -np.inf, False
+        nodes = offsets, feature, threshold, missing_left, left, value
+        built = Trees(columns, outputs, *nodes, *_category_table(codes, size))
         built.verify()
         return built
 
     @staticmethod
     def from_lightgbm(booster: Any) -> "Trees":
         """Return trees that give a booster's raw scores: log-odds for a classifier."""
-        from rankwise.rankers.lightgbm_text import parse_lightgbm
+        return Trees.from_parsed(parse_lightgbm(booster.model_to_string()))
 
-        return parse_lightgbm(booster.model_to_string()).trees
+    @staticmethod
+    def from_parsed(model: LightGBMModel) -> "Trees":
+        """Return the trees of LightGBM's text form."""
+        return Trees.of(model.trees, len(model.names), model.outputs)
 
     @staticmethod
     def from_sklearn(forest: Any) -> "Trees":
@@ -102,6 +112,13 @@ class Trees(Stored, kind="trees"):
     def is_split(self) -> Mask:
         return np.asarray(self.left != np.arange(len(self.left)))
 
+    def categories_of(self, node: int) -> list[int]:
+        """Return the codes that go left at a node, which are none if it splits on a number."""
+        if self.category_offsets is None or self.category is None:
+            return []
+        start, stop = self.category_offsets[node : node + 2]
+        return list(self.category[start:stop].tolist())
+
     def split_counts(self) -> Doubles:
         """Return how many splits test each column."""
         return np.bincount(self.feature[self.is_split], minlength=self.columns).astype(np.float64)
@@ -114,7 +131,11 @@ class Trees(Stored, kind="trees"):
         nodes = self.offsets, self.feature, self.threshold, self.missing_left, self.left, self.value
 
         def add(start: int, stop: int) -> None:
-            _add_leaves(*nodes, rows[start:stop], sums[start:stop])
+            block = rows[start:stop], sums[start:stop]
+            if self.category_offsets is None or self.category is None:
+                _add_leaves(*nodes, *block)
+            else:
+                _add_leaves_by_category(*nodes, self.category_offsets, self.category, *block)
 
         map_spans(add, even_spans(len(rows), 16 * _BLOCK), threads)
         return sums[:, 0] if self.outputs == 1 else sums
@@ -139,6 +160,18 @@ class Trees(Stored, kind="trees"):
         onward = (child > np.flatnonzero(split)) & (child + 1 < end)
         once = np.bincount(np.r_[child, child + 1]).max(initial=0) <= 1
         require(onward.all() and once, "a tree's nodes do not join up")
+        if self.category_offsets is not None and self.category is not None:
+            require_array("a split's categories", self.category, np.int32, None)
+            require_offsets("categories", self.category_offsets, size, len(self.category))
+
+
+def _category_table(codes: dict[int, Sequence[int]], size: int) -> tuple[Any, Any]:
+    if not codes:
+        return None, None
+    lengths = np.zeros(size, np.int64)
+    lengths[list(codes)] = [len(own) for own in codes.values()]
+    flat = [code for node in sorted(codes) for code in sorted(codes[node])]
+    return offsets_of(lengths), np.array(flat, np.int32)
 
 
 def single_at_most(threshold: Array) -> Singles:
@@ -183,3 +216,29 @@ def _add_leaves(
                         moved |= at[lane] != node
                 for lane in range(min(_LANES, stop - first)):
                     sums[first + lane, output] += value[at[lane]]
+
+
+@kernel
+def _add_leaves_by_category(
+    offsets: Offsets,
+    feature: Codes,
+    threshold: Singles,
+    missing_left: Mask,
+    left: Codes,
+    value: Doubles,
+    category_offsets: Offsets,
+    category: Codes,
+    rows: Singles,
+    sums: Doubles,
+) -> None:
+    for block in range(0, len(rows), _BLOCK):
+        for tree in range(len(offsets) - 1):
+            for row in range(block, min(block + _BLOCK, len(rows))):
+                node = offsets[tree]
+                while left[node] != node:
+                    x = rows[row, feature[node]]
+                    goes_left = (x <= threshold[node]) | ((x != x) & missing_left[node])
+                    for at in range(category_offsets[node], category_offsets[node + 1]):
+                        goes_left |= x == category[at]
+                    node = left[node] + 1 - goes_left
+                sums[row, tree % sums.shape[1]] += value[node]

@@ -1,15 +1,16 @@
 """iALS: alternating least squares on implicit feedback."""
 
-from functools import cache
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from rankwise.core.progress import note
-from rankwise.core.stored import require
-from rankwise.model.base import learned
 from rankwise.model.settings import Positive
-from rankwise.recommenders.als.losses import Loss, PointwiseLoss
-from rankwise.recommenders.factors import FactorModel, Factors, Iterations
+from rankwise.model.spaces import Range, Real, Whole
+from rankwise.recommenders.als.losses import PointwiseLoss
+from rankwise.recommenders.factors import Factorisation, FactorModel, Factors, Iterations
+from rankwise.recommenders.histories import Histories
 from rankwise.recommenders.holdout import HoldOut, climb
+from rankwise.recommenders.training import TrainingSet
+from rankwise.recommenders.trials import CLEAR_GAIN, Trials
 
 Steps: TypeAlias = tuple[int, int]  # how far α and the ridge are from their usual values
 
@@ -24,6 +25,9 @@ class IALS(FactorModel, kind="ials"):
     With no setting given, `alpha`, `regularisation` and `factors` come from a short search on an
     inner hold-out. Giving any setting, or over three million likes, switches the search off, and
     what is not given then follows the size of the data. See `PointwiseLoss` for the equation.
+
+    >>> IALS(factors=2).fit({"user": [1, 1, 2], "item": ["a", "b", "a"]}).rank()[2]
+    ['b']
     """
 
     factors: Factors | None = None
@@ -31,34 +35,54 @@ class IALS(FactorModel, kind="ials"):
     alpha: Positive | None = None
     regularisation: Positive | None = None
 
-    chosen_: dict[str, Any] = learned()
+    search_space: ClassVar[dict[str, Range]] = {
+        "factors": Whole(16, 256, step=16),
+        "alpha": Real(0.3, 50, log=True),
+        "regularisation": Real(1, 1000, log=True),
+    }
 
-    def settle(self) -> None:
-        self.chosen_ = self._settings((0, 0))
+    def plan(self, training: TrainingSet) -> Factorisation:
+        return self.plan_with(training.histories, self._choose(training))
+
+    def plan_with(self, histories: Histories, chosen: dict[str, Any]) -> Factorisation:
+        loss = PointwiseLoss(len(histories.items), chosen["alpha"], chosen["regularisation"])
+        return Factorisation(loss, chosen["factors"], chosen["iterations"], self.seed, chosen)
+
+    def _choose(self, training: TrainingSet) -> dict[str, Any]:
+        histories = training.histories
         given = self.factors or self.iterations or self.alpha or self.regularisation
-        if given or self.history_.like_count > _MOST_LIKES_SEARCHED:
-            return
-        held = HoldOut.of(self.history_, self.seed)
+        if given or histories.like_count > _MOST_LIKES_SEARCHED:
+            return self._settings(histories, (0, 0))
+        held = HoldOut.of(training)
         if not held.is_telling:
-            return
+            return self._settings(histories, (0, 0))
+        chosen = self._climbed(held)
+        sizes = len(histories), len(histories.items)
+        if min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
+            ridge = 0.85 * chosen["regularisation"]
+            wide = chosen | {"factors": _WIDE, "regularisation": ridge}
+            scores = [held.score(self.clone(**each).train_scorer) for each in (wide, chosen)]
+            # Wide vectors slow everything that follows, so they must be clearly better.
+            if scores[0] > CLEAR_GAIN * scores[1]:
+                chosen = wide
+        found = ", ".join(f"{name}={chosen[name]:.4g}" for name in chosen)
+        note(f"ials chose {found} on an inner hold-out.")
+        return chosen
+
+    def _climbed(self, held: HoldOut) -> dict[str, Any]:
+        """Move the ridge, and then α, for as long as that clearly helps."""
         moves = [
             lambda at, a=a, r=r: (at[0] + a, at[1] + r)
             for a, r in [(0, 1), (0, -1), (1, -1), (-1, 1)]
         ]
-        score = cache(lambda **settings: held.score(self.clone(**settings)))
-        self.chosen_ = self._settings(climb((0, 0), moves, lambda at: score(**self._settings(at))))
-        sizes = len(self.history_), len(self.catalogue)
-        if min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
-            ridge = 0.85 * self.chosen_["regularisation"]
-            wide = self.chosen_ | {"factors": _WIDE, "regularisation": ridge}
-            # Wide vectors slow everything that follows, so they must be clearly better.
-            if score(**wide) > 1.01 * score(**self.chosen_):
-                self.chosen_ = wide
-        found = ", ".join(f"{name}={self.chosen_[name]:.4g}" for name in self.chosen_)
-        note(f"ials chose {found} on an inner hold-out.")
+        trials = Trials(held)
 
-    def _settings(self, steps: Steps) -> dict[str, Any]:
-        history = self.history_
+        def score(at: Steps) -> float:
+            return trials.score(self.plan_with(held.rest.histories, self._settings(held.whole, at)))
+
+        return self._settings(held.whole, climb((0, 0), moves, score, CLEAR_GAIN))
+
+    def _settings(self, history: Histories, steps: Steps) -> dict[str, Any]:
         weight = history.mean_weight
         alpha = self.alpha or 5 * 2.2 ** steps[0] / weight
         # A heavier confidence amplifies the noise too, though by less than in proportion.
@@ -70,23 +94,3 @@ class IALS(FactorModel, kind="ials"):
             "alpha": alpha,
             "regularisation": self.regularisation or ridge,
         }
-
-    def settled(self) -> Self:
-        return self.clone(**self.chosen_)
-
-    def schedule(self) -> tuple[int, int]:
-        return self.chosen_["factors"], self.chosen_["iterations"]
-
-    def loss(self) -> Loss:
-        return PointwiseLoss(
-            len(self.catalogue), self.chosen_["alpha"], self.chosen_["regularisation"]
-        )
-
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | {"chosen": self.chosen_}
-
-    def verify(self) -> None:
-        super().verify()
-        complete = isinstance(self.chosen_, dict) and len(self.chosen_) == 4
-        require(complete and all(self.chosen_.values()), "a chosen setting is missing")
-        self.settled()  # checks each one's range

@@ -1,14 +1,16 @@
 """RankALS: alternating least squares on a pairwise loss."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 
 from rankwise.core.errors import warn
-from rankwise.model.base import learned
-from rankwise.model.settings import NonNegative, Within, check_setting
-from rankwise.recommenders.als.losses import Loss, PairwiseLoss, PrintedPairwiseLoss
-from rankwise.recommenders.factors import FactorModel, Factors, Iterations
+from rankwise.model.settings import NonNegative, Within
+from rankwise.model.spaces import Range, Real, Whole
+from rankwise.recommenders.als.losses import PairwiseLoss, PrintedPairwiseLoss
+from rankwise.recommenders.factors import Factorisation, FactorModel, Factors, Iterations
+from rankwise.recommenders.histories import Histories
+from rankwise.recommenders.training import TrainingSet
 
 
 class RankALS(FactorModel, kind="rankals"):
@@ -18,6 +20,9 @@ class RankALS(FactorModel, kind="rankals"):
     for importances that sum to 1, and follows the size of the data unless given.
     `item_step="printed"` is Wasilewski and Hurley's incomplete step, kept for comparison. See
     `PairwiseLoss` for the equations.
+
+    >>> RankALS(factors=2).fit({"user": [1, 1, 2], "item": ["a", "b", "a"]}).rank()[2]
+    ['b']
     """
 
     factors: Factors = 20
@@ -26,25 +31,28 @@ class RankALS(FactorModel, kind="rankals"):
     importance: Annotated[float, Within(0, 2)] = 0.5
     item_step: Literal["complete", "printed"] = "complete"
 
-    regularisation_: float = learned()
+    search_space: ClassVar[dict[str, Range]] = {
+        "factors": Whole(8, 96, step=8),
+        "importance": Real(0, 1),
+        "regularisation": Real(0.01, 100, log=True),
+    }
 
-    def settle(self) -> None:
-        if self.history_.mean_weight != 1:
+    def plan(self, training: TrainingSet) -> Factorisation:
+        histories, given = training.histories, self.regularisation
+        if histories.mean_weight != 1:
             warn("rankals uses weights only for items' importance. Use ials to weigh each like.")
-        given = self.regularisation
-        self.regularisation_ = 0.6 * self.history_.noise_level if given is None else float(given)
+        return self.plan_with(histories, 0.6 * histories.noise_level if given is None else given)
 
-    def schedule(self) -> tuple[int, int]:
-        return self.factors, self.iterations
-
-    def loss(self) -> Loss:
-        importance = self.popularity_.astype(np.float64) ** self.importance
+    def plan_with(self, histories: Histories, ridge: float) -> Factorisation:
+        importance = histories.popularity.astype(np.float64) ** self.importance
         form = PairwiseLoss if self.item_step == "complete" else PrintedPairwiseLoss
-        return form((importance / importance.sum()).astype(np.float32), self.regularisation_)
+        loss = form((importance / importance.sum()).astype(np.float32), float(ridge))
+        chosen = {"regularisation": float(ridge)}
+        return Factorisation(loss, self.factors, self.iterations, self.seed, chosen)
 
-    def summary(self) -> dict[str, Any]:
-        return super().summary() | {"chosen": {"regularisation": self.regularisation_}}
+    def settled(self) -> Self:
+        return self.clone()  # its ridge follows the data, and was not searched for
 
-    def verify(self) -> None:
-        super().verify()
-        check_setting("regularisation", self.regularisation_, NonNegative)
+    @property
+    def regularisation_(self) -> float:
+        return float(self.chosen_["regularisation"])

@@ -1,32 +1,71 @@
 """A model behind HTTP."""
 
+import time
 from typing import TYPE_CHECKING
 
 from rankwise.core.extras import require_extra
-from rankwise.core.types import Frame
-from rankwise.data.items import Items
-from rankwise.model.base import Model
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+    from rankwise.core.types import Frame, PathLike
+    from rankwise.data.items import Items
+    from rankwise.model.base import Model
 
 __all__ = ["create_app"]
 
 
 def create_app(
-    model: Model,
+    model: "Model",
     *,
-    items: Items | Frame | None = None,
+    items: "Items | Frame | None" = None,
     token: str | None = None,
     max_n: int = 1000,
     max_body: int = 8 * 2**20,
+    max_lists: int = 2000,
+    max_rows: int = 50_000,
+    log: "PathLike | None" = None,
+    name: str = "unnamed",
 ) -> "FastAPI":
     """Return an ASGI application for a fitted model, with its kernels already warm.
 
-    `items` gives titles, tags and groups where the model has none. With a `token`, every route
-    that uses the model needs the header `Authorization: Bearer TOKEN`. `max_body` is in bytes.
+    Args:
+        model: A recommender, a search ranker or a forecaster.
+        items: Titles, tags and groups, and new items for a model that can list them.
+        token: Every route that uses the model then needs `Authorization: Bearer TOKEN`.
+        max_n: The longest list to give.
+        max_body: The largest body, in bytes.
+        max_lists: The most users or queries in one request.
+        max_rows: The most documents in one request, and listed items in one answer.
+        log: A JSON Lines file to add each served list to.
+        name: What answers, the log and the metrics call the model.
+
+    >>> import rankwise as rw
+    >>> from fastapi.testclient import TestClient
+    >>> model = rw.Popular().fit({"user": [1, 2, 2], "item": ["tea", "tea", "jam"]})
+    >>> TestClient(create_app(model)).get("/recommend?user=1").json()["items"][0]["item"]
+    'jam'
     """
     require_extra("serve", "Serving")
-    from rankwise.serve.routes import build_app
+    from rankwise.core.errors import SettingError
+    from rankwise.data.coerce import as_items
+    from rankwise.model.settings import Count, check_setting
+    from rankwise.serve.app import build_app
+    from rankwise.serve.guards import checked_token
+    from rankwise.serve.limits import Limits
+    from rankwise.serve.log import check_log
+    from rankwise.serve.releases import Release
+    from rankwise.serve.service import Service, Slot, own_items
 
-    return build_app(model, items, token, max_n, max_body)
+    limits = Limits(max_n, max_body, max_lists, max_rows)
+    for limit, value in vars(limits).items():
+        check_setting(f"max_{limit}", value, Count)
+    if not (name.isascii() and name.isprintable()):
+        raise SettingError("A model's name goes in a header, so it must be printable ASCII.")
+    model.require_fitted()
+    token = checked_token(token)
+    if log is not None:
+        check_log(log)
+    known = None if items is None else as_items(items, own_items(model))
+    service = Service(model, known, Release(name, time.time()), limits)
+    return build_app(Slot(service), token, log)

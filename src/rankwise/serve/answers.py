@@ -1,42 +1,61 @@
 """From the library's results to the parts of a response."""
 
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
-import numpy as np
-import polars as pl
+import pydantic_core
 
-from rankwise.core.errors import SettingError
-from rankwise.data.items import Items
-from rankwise.data.run import Run
-from rankwise.serve.schemas import Forecast, Listed
+from rankwise.core.errors import collected_warnings
+from rankwise.core.progress import muted
 
-
-def require_at_most(name: str, value: int | None, most: int) -> None:
-    if value is not None and value > most:
-        raise SettingError(f"{name} may be at most {most:,} on this server, not {value:,}.")
+Fields: TypeAlias = dict[str, Any]
 
 
-def listed(run: Run, items: Items | None = None) -> list[list[Listed]]:
-    """Return each query's entries. `items` has a row for each of the run's items."""
-    columns: dict[str, list[Any]] = {
-        "item": run.items.decode(run.item).to_list(),
-        "score": run.score.tolist(),
-    }
-    if items is not None and items.titles is not None:
-        columns["title"] = items.titles.gather(run.item).to_list()
-    if items is not None and items.tags is not None:
-        columns["tags"] = items.tags.take(run.item).to_lists()
-    return [
-        [
-            Listed(rank=at - start + 1, **{name: cells[at] for name, cells in columns.items()})
-            for at in range(start, stop)
-        ]
-        for start, stop in np.column_stack([run.offsets[:-1], run.offsets[1:]]).tolist()
-    ]
+@dataclass
+class Answer:
+    """What a route gives: some lists, or else any other JSON.
+
+    Attributes:
+        lists: Each has the fields of a `RankedList`.
+        many: Whether they are sent as `ManyLists`. Otherwise there is one.
+        other: What is sent where there is no list.
+        log_forecast: Given the position of a list with a forecast, returns what `monitor` reads.
+        log_features: Returns the features of every listed document, in order.
+    """
+
+    lists: Sequence[Fields] = field(default_factory=list)
+    many: bool = False
+    other: Any = None
+    log_forecast: Callable[[int], Fields] | None = None
+    log_features: Callable[[], list[Fields]] | None = None
+
+    def encoded(self, model: str, warnings: list[str]) -> bytes:
+        """Return the response's body.
+
+        >>> Answer([{"items": []}], many=True).encoded("m", [])
+        b'{"queries":[{"items":[]}],"model":"m","warnings":[]}'
+        """
+        signature = {"model": model, "warnings": warnings}
+        if self.many:
+            # One list at a time, so that the GIL is let go between them.
+            lists = b",".join([to_json(served) for served in self.lists])
+            return b'{"queries":[%b],%b' % (lists, to_json(signature)[1:])
+        return to_json(self.lists[0] | signature if self.lists else self.other)
 
 
-def forecasts_by_query(table: pl.DataFrame | None) -> dict[Any, list[Forecast]]:
-    found: dict[Any, list[Forecast]] = {}
-    for row in [] if table is None else table.to_dicts():
-        found.setdefault(row.pop("query"), []).append(Forecast(**row))
-    return found
+def to_json(value: Any) -> bytes:
+    """Encode a value. JSON has no NaN, so that becomes null.
+
+    >>> to_json({"é": float("nan")}).decode()
+    '{"é":null}'
+    """
+    return pydantic_core.to_json(value, inf_nan_mode="null")
+
+
+@contextmanager
+def answering() -> Iterator[list[str]]:
+    """Silence the library's remarks, and yield the list that gathers its warnings."""
+    with muted(), collected_warnings() as warnings:
+        yield warnings

@@ -1,49 +1,88 @@
-"""What a request must pass before its body is read."""
+"""What a request must pass before it is answered: the token, and the size of its body."""
 
+import asyncio
 import secrets
 from collections.abc import Collection
 
-from fastapi import HTTPException
-from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from rankwise.core.errors import SettingError
+from rankwise.serve.limits import BODY_SECONDS
 
 
-class Guard:
-    """Checks the bearer token on all but the `open_paths`, and limits the size of a body."""
+def checked_token(token: str | None) -> str | None:
+    """Return the token without spaces around it, or refuse one that a header cannot carry.
 
-    def __init__(
-        self, app: ASGIApp, token: str | None, max_body: int, open_paths: Collection[str]
-    ) -> None:
-        self.app, self.max_body, self.open_paths = app, max_body, open_paths
-        self.token = None if token is None else token.encode()
+    >>> checked_token(" secret ")
+    'secret'
+    """
+    if token is not None and not (token.isascii() and token.isprintable() and token.strip()):
+        raise SettingError("A token must be printable ASCII, and not blank.")
+    return token and token.strip()
+
+
+class RequireToken:
+    """Middleware that asks for the bearer token on every path but the open ones."""
+
+    def __init__(self, app: ASGIApp, token: str, open_paths: Collection[str]) -> None:
+        self.app, self.token, self.open_paths = app, token.encode(), open_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != "http" or path_of(scope) in self.open_paths or self._admits(scope):
             return await self.app(scope, receive, send)
-        headers, received = Headers(scope=scope), 0
-        too_large = f"The body is past this server's limit of {self.max_body:,} bytes."
+        detail = {"detail": "Send this server's token as Authorization: Bearer TOKEN."}
+        return await JSONResponse(detail, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
 
-        async def counted() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > self.max_body:
-                raise HTTPException(413, too_large)
-            return message
+    def _admits(self, scope: Scope) -> bool:
+        scheme, _, given = header(scope, b"authorization").partition(b" ")
+        return secrets.compare_digest(given.strip(), self.token) and scheme.lower() == b"bearer"
 
-        answer: ASGIApp = self.app
-        if not self._admits(scope, headers):
-            detail = {"detail": "Send this server's token as Authorization: Bearer TOKEN."}
-            answer = JSONResponse(detail, 401, {"WWW-Authenticate": "Bearer"})
-        elif int(headers.get("content-length", 0)) > self.max_body:
-            answer = JSONResponse({"detail": too_large}, 413)
-        return await answer(scope, counted, send)
 
-    def _admits(self, scope: Scope, headers: Headers) -> bool:
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if self.token is None or path in self.open_paths:
-            return True
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        same = secrets.compare_digest(given.strip().encode("latin-1"), self.token)
-        return same and scheme.lower() == "bearer"
+def path_of(scope: Scope) -> str:
+    """Return a request's path within the application, wherever that is mounted.
+
+    >>> path_of({"path": "/shop/health", "root_path": "/shop"})
+    '/health'
+    """
+    path, root = str(scope["path"]), scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path
+
+
+def header(scope: Scope, name: bytes) -> bytes:
+    """Return the value of the header with this lower-case name, which is empty if it is absent."""
+    for key, value in scope["headers"]:
+        if key == name:
+            return bytes(value)
+    return b""
+
+
+async def read_json_body(scope: Scope, receive: Receive, most: int) -> bytes:
+    """Return a body of at most `most` bytes, or raise `HTTPException` with the cause."""
+    if int(header(scope, b"content-length") or 0) > most:
+        raise _too_large(most)
+    # A page on another site can post text or a form unasked, but not JSON.
+    kind = header(scope, b"content-type")
+    if kind and not kind.partition(b";")[0].strip().lower().endswith(b"json"):
+        raise HTTPException(422, "Send the body with the header Content-Type: application/json.")
+    parts, size = [], 0
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            while True:
+                message = await receive()
+                if message["type"] == "http.disconnect":
+                    raise HTTPException(400, "The client left before it had sent its body.")
+                parts.append(message.get("body", b""))
+                size += len(parts[-1])
+                if size > most:
+                    raise _too_large(most)
+                if not message.get("more_body"):
+                    return b"".join(parts)
+    except TimeoutError:
+        detail = f"The body did not arrive within {BODY_SECONDS} seconds."
+        raise HTTPException(408, detail, {"Connection": "close"}) from None
+
+
+def _too_large(most: int) -> HTTPException:
+    return HTTPException(413, f"The body is past this server's limit of {most:,} bytes.")

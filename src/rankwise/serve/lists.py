@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.data.ids import Ids, as_series
@@ -13,14 +12,20 @@ from rankwise.data.run import Run
 from rankwise.diversity import diversify
 from rankwise.diversity.methods import RERANKERS, reranker_named
 from rankwise.forecast import Forecaster
-from rankwise.serve.answers import forecasts_by_query, listed
-from rankwise.serve.schemas import Candidate, DiversifyRequest, ForecastRequest, OneList, Scored
+from rankwise.serve.answers import Answer
+from rankwise.serve.forecasts import attach_forecasts
+from rankwise.serve.labels import Labels
+from rankwise.serve.posted_items import posted_items
+from rankwise.serve.schemas import Candidate, DiversifyRequest, ForecastRequest, Scored
+
+_ONE_QUERY = Ids(as_series([0]))
 
 
-def diversify_posted(asked: DiversifyRequest, known: Items | None) -> OneList:
+def diversify_posted(asked: DiversifyRequest, known: Items | None) -> Answer:
+    """Return a diverse top n of a posted list, by its own tags or vectors or else the known."""
     usual = reranker_named(asked.method).usual
     run, past = _run_of(asked.items), asked.history
-    items = _items_of(asked.items) or known
+    items = posted_items(run.items, asked.items) or known
     if items is None:
         raise InputError("This model has no tags of its own. Give each item its tags or vector.")
     varied = diversify(
@@ -32,16 +37,20 @@ def diversify_posted(asked: DiversifyRequest, known: Items | None) -> OneList:
         history=Interactions.from_arrays([0] * len(past), past) if past else None,
         threads=1,
     )
-    return OneList(items=listed(varied, items.aligned(varied.items))[0])
+    return Answer(Labels(varied.items, items.aligned(varied.items)).lists(varied))
 
 
-def forecast_posted(asked: ForecastRequest, forecaster: Forecaster) -> OneList:
+def forecast_posted(asked: ForecastRequest, forecaster: Forecaster) -> Answer:
+    """Return a posted list in order, with its forecast."""
     run = _run_of(asked.items)
-    table = forecaster.predict(run, level=asked.level, below=asked.below)
-    return OneList(items=listed(run)[0], forecasts=forecasts_by_query(table)[0])
+    answer = Answer(Labels(run.items).lists(run))
+    forecasts = forecaster.predict_run(run, level=asked.level, below=asked.below)
+    attach_forecasts(answer, [0], forecasts, asked.level, forecaster.caveat)
+    return answer
 
 
 def warm_up(forecaster: Forecaster | None) -> None:
+    """Compile and cache whatever the first requests would wait for."""
     tagged = [Candidate(item=at, score=1 / (at + 1), tags=[str(at)]) for at in range(3)]
     for method in RERANKERS:
         diversify_posted(DiversifyRequest(items=tagged, n=2, method=method), None)
@@ -51,21 +60,9 @@ def warm_up(forecaster: Forecaster | None) -> None:
 
 
 def _run_of(entries: Sequence[Candidate | Scored]) -> Run:
-    ids = Ids.of([entry.item for entry in entries])
-    if len(ids) < len(entries):
+    if len({str(entry.item) for entry in entries}) < len(entries):
         raise InputError("An item appears twice in the list. Give each one once.")
     score = np.array([entry.score for entry in entries])
     order = np.argsort(-score, kind="stable").astype(np.int32)
-    return Run(Ids.of([0]), ids, np.array([0, len(order)]), order, score[order])
-
-
-def _items_of(entries: Sequence[Candidate]) -> Items | None:
-    ids = as_series([entry.item for entry in entries])
-    if widths := {len(entry.vector) for entry in entries if entry.vector}:
-        if len(widths) > 1 or not all(entry.vector for entry in entries):
-            raise InputError("Give every item a vector of the same length, or give none.")
-        return Items.from_vectors(np.array([entry.vector for entry in entries]), ids)
-    if any(entry.tags for entry in entries):
-        tags = pl.Series([entry.tags or [] for entry in entries], dtype=pl.List(pl.String))
-        return Items.from_frame(pl.DataFrame({"item": ids, "tags": tags}))
-    return None
+    ids = Ids(as_series([entry.item for entry in entries]))
+    return Run(_ONE_QUERY, ids, np.array([0, len(order)]), order, score[order])

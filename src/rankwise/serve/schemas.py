@@ -1,22 +1,58 @@
 """The bodies of requests and responses."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from rankwise.serve.limits import MAX_EVENTS, MAX_IDS, MAX_NEW_ITEMS, MAX_TAGS
+
+T = TypeVar("T")
 
 # A bound on the length also makes Pydantic refuse text that is not valid Unicode.
 Text = Annotated[StrictStr, Field(max_length=4096)]
 Id = StrictInt | Text
 Length = Annotated[int, Field(ge=1)]
+# Without `fail_fast`, a list of a million faults would cost a million messages.
+Many: TypeAlias = Annotated[list[T], Field(fail_fast=True)]
+ManyIds: TypeAlias = Annotated[Many[Id], Field(max_length=MAX_IDS)]
+Tags: TypeAlias = Annotated[Many[Text], Field(max_length=MAX_TAGS)]
+Strength = Annotated[float, Field(ge=0, le=1e6)]
+
+_SHORT_LIST = 100  # re-ranking one this long takes about a millisecond
+
+
+def _example(fields: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
 class Body(BaseModel):
+    """The fields of a request."""
+
     # A misspelt filter must not be dropped in silence.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+    def is_small(self) -> bool:
+        """Whether the work asked for is no more than one short list, if the request is short."""
+        return False
 
-class Asking(Body):
-    """What every request that may be forecast can ask of the forecast."""
+
+class Part(Body):
+    """One of the many objects in a request."""
+
+    def model_post_init(self, context: Any) -> None:
+        """Do nothing. Validation holds the GIL until it calls into Python, as it does here."""
+
+
+class Listing(Body):
+    """A request whose answer is one list or more."""
+
+    log: bool = Field(
+        default=True, description="False keeps a trial out of the log and the counts of lists."
+    )
+
+
+class Forecasting(Listing):
+    """What a request can ask of the forecast."""
 
     forecast: bool = Field(
         default=True, description="Attach the forecast, if the model has a forecaster."
@@ -27,82 +63,232 @@ class Asking(Body):
     )
 
 
-class Event(Body):
+class Boost(Part):
+    item: Id | None = None
+    tag: Text | None = None
+    amount: float = Field(description="1 halves an item's place, and -1 doubles it.")
+
+
+class Pin(Part):
+    item: Id
+    position: Length
+
+
+class Controls(Listing):
+    """The rules and the diversity of a list."""
+
+    only: ManyIds | None = Field(default=None, description="List none but these items.")
+    exclude: ManyIds | None = Field(default=None, description="Never list these items.")
+    exclude_tags: Tags = Field(
+        default_factory=list, description="Never list an item with one of these tags."
+    )
+    max_per_group: Length | None = Field(default=None, description="The most from one group.")
+    min_distance: float | None = Field(
+        default=None, ge=0, description="The least distance between two items of a list."
+    )
+    boost: Many[Boost] = Field(
+        default_factory=list, max_length=MAX_EVENTS, description="Items or tags to favour."
+    )
+    pin: Many[Pin] = Field(
+        default_factory=list, max_length=MAX_EVENTS, description="Items to put at places."
+    )
+    strength: Strength | None = Field(
+        default=None, description="Another strength for the model's method, or for msd."
+    )
+
+    @property
+    def may_look_deep(self) -> bool:
+        """Whether filling the list could take a walk through the whole catalogue."""
+        return bool(self.max_per_group or self.min_distance)
+
+    def rules(self) -> dict[str, Any]:
+        """Return the rules that were given, as arguments of `Rules.of`."""
+        named = self.model_fields_set & _RULES
+        given = self.model_dump(include=named, exclude_none=True) if named else {}
+        return {name: rule for name, rule in given.items() if rule or (name, rule) == ("only", [])}
+
+
+_RULES = {
+    "only",
+    "exclude",
+    "exclude_tags",
+    "max_per_group",
+    "min_distance",
+    "boost",
+    "pin",
+    "keep_seen",
+}
+
+
+class Description(Part):
+    """What a request can say of an item, for the rules and for diversity."""
+
+    tags: Tags | None = None
+    vector: Many[float] | None = None
+    group: Id | None = None
+
+
+class NewItem(Description):
+    item: Id
+    title: Text | None = None
+    text: Text | None = Field(default=None, description="Its words. Default: its title.")
+
+
+NewItems: TypeAlias = Annotated[
+    Many[NewItem],
+    Field(max_length=MAX_NEW_ITEMS, description="Items to add to the catalogue, for this request."),
+]
+
+
+class ListOptions(Controls, Forecasting):
+    """What a request can ask of a user's list."""
+
+    n: Length | None = Field(default=None, description="Default: the model's own length, or 20.")
+    keep_seen: bool = Field(default=False, description="List what the user has seen, too.")
+    explain: bool = Field(default=False, description="Say why each item is listed.")
+    new_items: NewItems = Field(default_factory=list)
+
+
+class UserQuery(ListOptions):
+    user: Id | None = None
+
+    def is_small(self) -> bool:
+        return (self.n or 0) <= _SHORT_LIST and not (
+            self.explain or self.new_items or self.may_look_deep
+        )
+
+
+class Event(Part):
     item: Id
     rating: float | None = None
     weight: float | None = Field(default=None, ge=0, le=1e9)
-
-
-class UserQuery(Asking):
-    user: Id | None = None
-    n: Length | None = None
-    only: list[Id] | None = None
-    exclude: list[Id] | None = None
-    exclude_tags: list[Text] = []
-    keep_seen: bool = False
-    max_per_group: Length | None = None
-    strength: float | None = Field(
-        default=None,
-        ge=0,
-        le=1e6,
-        description="Another strength for the model's method, or for msd.",
+    time: Text | float | None = Field(
+        default=None, description="An ISO date, or a number as in the log. Default: the latest."
     )
+    event: Id | None = Field(default=None, description="Its type, such as view or purchase.")
 
 
 class RecommendRequest(UserQuery):
-    history: list[Id | Event] = Field(
-        default=[], description="New events. They join a known user's own."
+    model_config = _example({"user": 1, "n": 5})
+
+    history: Many[Id | Event] = Field(
+        default_factory=list,
+        max_length=MAX_EVENTS,
+        description="New events. They join a known user's own.",
     )
 
 
-class Document(Body):
+class BatchRequest(ListOptions):
+    model_config = _example({"users": [1, 2], "n": 5})
+
+    users: ManyIds = Field(min_length=1)
+
+
+class SimilarRequest(Controls):
+    model_config = _example({"item": 1, "n": 5})
+
+    item: Id
+    n: Length = 20
+    new_items: NewItems = Field(default_factory=list)
+
+    def is_small(self) -> bool:
+        return self.n <= _SHORT_LIST and not (self.new_items or self.may_look_deep)
+
+
+class Search(Body):
+    limit: int = Field(default=20, ge=1, le=1000)
+
+
+class UserSearch(Search):
+    model_config = ConfigDict(extra="ignore")  # as this route has always done
+
+    prefix: Text = ""
+
+
+class ItemSearch(Search):
+    search: Annotated[StrictStr, Field(max_length=200)] = ""
+
+
+class HistoryQuery(Search):
+    user: Id
+
+
+class Document(Description):
     item: Id | None = Field(
         default=None, description="Default: its position among its query's documents."
     )
     query: Id = 0
-    features: dict[Text, float | None] = Field(description="By name, or by LETOR number.")
+    features: dict[Text, StrictFloat | StrictBool | Text | None] = Field(
+        description="By name, or by LETOR number. A categorical feature takes text."
+    )
+
+    def model_post_init(self, context: Any, /) -> None:
+        """Do nothing, but in Python: only then can other threads run while many are checked."""
 
 
-class RankRequest(Asking):
-    documents: list[Document] | None = Field(default=None, min_length=1)
+class RankRequest(Controls, Forecasting):
+    model_config = _example({"letor": "0 qid:1 1:0.2\n0 qid:1 1:0.9"})
+
+    documents: Many[Document] | None = Field(default=None, min_length=1)
     letor: str | None = Field(default=None, description="LETOR rows, in place of documents.")
     n: Length | None = None
 
+    def is_small(self) -> bool:
+        return self.letor is None
 
-class Candidate(Body):
+
+class Candidate(Description):
     item: Id
     score: float
-    tags: list[Text] | None = None
-    vector: list[float] | None = None
 
 
-class DiversifyRequest(Body):
-    items: list[Candidate] = Field(
+class DiversifyRequest(Listing):
+    items: Many[Candidate] = Field(
         min_length=1, description="With no tags or vectors, the model's own are used."
     )
     n: Length = 20
     method: Text = "msd"
-    strength: float | None = Field(
-        default=None, ge=0, le=1e6, description="Default: a moderate one."
+    strength: Strength | None = Field(default=None, description="Default: a moderate one.")
+    history: ManyIds = Field(
+        default_factory=list, description="The user's likes, for xquad and calibrated."
     )
-    history: list[Id] = Field(default=[], description="The user's likes, for xquad and calibrated.")
 
 
-class Scored(Body):
+class Scored(Part):
     item: Id
     score: float
 
 
-class ForecastRequest(Asking):
-    items: list[Scored] = Field(min_length=1, description="One list from the other system.")
+class ForecastRequest(Forecasting):
+    items: Many[Scored] = Field(min_length=1, description="One list from the other system.")
+
+    def is_small(self) -> bool:
+        return True
 
 
-class Listed(BaseModel):
+class Described(BaseModel):
     item: Any
-    rank: int
-    score: float
     title: str | None = None
     tags: list[str] | None = None
+
+
+class Listed(Described):
+    rank: int
+    score: float = Field(description="It falls along the list.")
+    model_score: float | None = Field(
+        default=None, description="The model's own, where diversity or a rule set the order."
+    )
+    because: str | None = Field(default=None, description="Why it is listed, with `explain`.")
+
+
+class Remembered(Described):
+    weight: float = Field(description="0 for an item that was seen but not liked.")
+    time: str | None = None
+
+
+class History(BaseModel):
+    items: list[Remembered]
+    in_order_of_time: bool = Field(description="Newest first. Otherwise weightiest first.")
 
 
 class Forecast(BaseModel):
@@ -111,24 +297,34 @@ class Forecast(BaseModel):
     low: float
     high: float
     chance_below: float | None = None
+    chance_of_return: float | None = Field(
+        default=None, description="That the user comes back within the horizon, as it assumes."
+    )
 
 
 class RankedList(BaseModel):
     query: Any = None
+    session: str | None = Field(default=None, description="The list's id in the server's log.")
     items: list[Listed]
     ild: float | None = Field(
         default=None, description="The mean distance between the list's items."
     )
     forecasts: list[Forecast] = []
+    unknown_user: bool = Field(default=False, description="The model does not know this user.")
+    short: bool = Field(default=False, description="Fewer than n items were left to list.")
 
 
-class OneList(RankedList):
+class Answered(BaseModel):
+    model: str = Field(default="", description="The name of the model that answered.")
     warnings: list[str] = []
 
 
-class ManyLists(BaseModel):
+class OneList(Answered, RankedList):
+    pass
+
+
+class ManyLists(Answered):
     queries: list[RankedList]
-    warnings: list[str] = []
 
 
 class Slider(BaseModel):
@@ -138,9 +334,13 @@ class Slider(BaseModel):
 
 
 class About(BaseModel):
+    model: str = Field(description="The model's name. For a file, the start of its SHA-256.")
+    written_at: str = Field(description="When its file was written.")
+    reload_error: str | None = Field(description="Why a newer file is not being served.")
     serves: str = Field(description="users, documents or runs.")
     summary: dict[str, Any]
     diversity: Slider | None = None
+    events: list[str] = Field(description="The types of event that the model weighs.")
     stands_for: str | None = Field(default=None, description="What a forecast stands for.")
 
 

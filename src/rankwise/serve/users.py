@@ -1,114 +1,238 @@
 """Answering for a recommender."""
 
+import copy
+import math
+from collections.abc import Sequence
+from itertools import islice
+from typing import Self
+
 import numpy as np
 
-from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.core.errors import SettingError, warn
+from rankwise.core.types import Codes
 from rankwise.data.distances import space_of
 from rankwise.data.ids import Ids, as_series
-from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
-from rankwise.diversity import METHODS, Diversified
+from rankwise.data.run import Run
+from rankwise.data.tables.columns import some
+from rankwise.diversity import Diversified
 from rankwise.forecast import Forecaster
 from rankwise.measures.distance import ild
-from rankwise.recommenders.base import Recommender, warn_of_cold
-from rankwise.serve.answers import forecasts_by_query, listed
-from rankwise.serve.schemas import Event, Id, OneList, RecommendRequest, Slider
+from rankwise.recommenders.base import Recommender
+from rankwise.recommenders.histories import Histories
+from rankwise.recommenders.pipeline import Pipeline
+from rankwise.rules import Rules
+from rankwise.serve.answers import Answer, Fields
+from rankwise.serve.events import posted_rows, recent_events
+from rankwise.serve.forecasts import attach_forecasts
+from rankwise.serve.labels import Labels
+from rankwise.serve.posted_items import new_items
+from rankwise.serve.schemas import (
+    Boost,
+    Controls,
+    Event,
+    Id,
+    ListOptions,
+    NewItem,
+    Pin,
+    SimilarRequest,
+    Slider,
+)
+
+# Histories need ids, and making ids takes the table library. One user is always this one.
+_ONE_USER = Ids(as_series([0]))
 
 
 class Users:
+    """A recommender, with all that would otherwise be rebuilt for each request.
+
+    Args:
+        model: The fitted recommender.
+        forecaster: What forecasts its lists, if anything does.
+        items: Items to know, as for the model's `with_items`.
+    """
+
     def __init__(
         self, model: Recommender, forecaster: Forecaster | None, items: Items | None
     ) -> None:
-        self.model, self.forecaster = model, forecaster
-        self.items = model.items_ if items is None else items.aligned(model.catalogue)
+        # Either way a copy, since the caller may fit theirs again.
+        model = copy.copy(model) if items is None else model.with_items(items)
+        self.forecaster = forecaster
+        self.user_ids = model.pipeline_.histories.users.to_list()
+        self._hold(model.pipeline_)
+        self.adjustable: Diversified | None = None
+        if isinstance(model, Diversified) and model.record.is_adjustable:
+            self.adjustable = model
+        elif self.space is not None:
+            n = max(self.pipeline.n, 2)
+            self.adjustable = Diversified.around(model, "msd", self.items, strength=0, n=n)
+
+    def _hold(self, pipeline: Pipeline) -> None:
+        self.pipeline, self.items = pipeline, pipeline.items
+        self.labels = Labels(pipeline.catalogue, self.items)
         has_distances = self.items is not None and self.items.tagged.any()
         self.space = space_of(self.items) if self.items is not None and has_distances else None
-        self.adjustable: Diversified | None = None
-        if isinstance(model, Diversified) and model.family != "regulariser":
-            self.adjustable = model
-        elif has_distances:
-            n = max(model.list_length, 2)
-            self.adjustable = Diversified.around(model, "msd", self.items, strength=0, n=n)
+
+    def with_new_items(self, entries: Sequence[NewItem]) -> Self:
+        """Return a copy for one request, whose catalogue has these items too."""
+        if not entries:
+            return self
+        if not self.pipeline.new_items:
+            raise SettingError("Only a model trained with --new-items can list new items.")
+        added, other = self.pipeline.added(new_items(entries, self.items)), copy.copy(self)
+        other._hold(self.pipeline.extended(added))
+        other.adjustable = None if self.adjustable is None else self.adjustable.extended(added)
+        return other
 
     @property
     def slider(self) -> Slider | None:
-        if (model := self.adjustable) is None:
+        """The diversity method that a request's `strength` applies to, and its useful range."""
+        model = self.adjustable
+        if model is None:
             return None
-        method = METHODS[model.method]
-        most = method.most if method.blend else max(method.most, 2 * model.strength_)
+        most = model.record.slider_end(model.strength_)
         return Slider(method=model.method, strength=model.strength_, most=most)
 
-    def starting_with(self, prefix: str, limit: int) -> list[str]:
-        text = self.model.history_.users.text
-        return text.filter(text.str.starts_with(prefix)).head(limit).to_list()
+    @property
+    def event_types(self) -> list[str]:
+        """The types of event that the model weighs."""
+        return list(self.pipeline.reading.events or [])
 
-    def recommend(self, asked: RecommendRequest) -> OneList:
-        if asked.user is None and not asked.history:
-            raise InputError("Give a user, a history, or both.")
-        user = self._stranger() if asked.user is None else asked.user
-        model = self._at_strength(asked.strength)
-        filters = asked.model_dump(
-            include={"only", "exclude", "exclude_tags", "keep_seen", "max_per_group"},
-            exclude_defaults=True,
-        )
-        events = self._events(user, asked.history)
-        audience, n, rules = model.request(
-            events, asked.n, users=[user], items=self.items, **filters
-        )
-        warn_of_cold(audience)
-        run = model.lists(audience, n, rules)
-        answer = OneList(items=listed(run, self.items)[0])
-        answer.query = None if asked.user is None else audience.users.values[0]
-        if self.space is not None and np.isfinite(spread := ild(run, self.space)[0]):
-            answer.ild = float(spread)
-        if self.forecaster is not None and asked.forecast and answer.items:
-            if filters or model is not self.model:
-                warn("The forecaster was calibrated with no filter and the model's own diversity.")
-            table = self.forecaster.predict_lists(model, audience, rules, asked.level, asked.below)
-            [answer.forecasts] = forecasts_by_query(table).values()
+    def starting_with(self, prefix: str, limit: int) -> list[str]:
+        """Return the first user ids, as text, that start with the prefix."""
+        texts = (str(user) for user in self.user_ids)
+        return list(islice((text for text in texts if text.startswith(prefix)), limit))
+
+    def history(self, user: Id, limit: int) -> Fields:
+        """Return the fields of a `History`."""
+        histories = self.pipeline.histories
+        [row] = histories.users.find([user])
+        items = [] if row < 0 else recent_events(histories, row, self.labels, limit)
+        return {"items": items, "in_order_of_time": histories.timeline is not None}
+
+    def recommend(
+        self, users: Sequence[Id | None], history: Sequence[Id | Event], asked: ListOptions
+    ) -> Answer:
+        """Return a list for each user, and the forecast of that very list.
+
+        Args:
+            users: None is an anonymous visitor.
+            history: New events of the first user.
+            asked: The rest of the request.
+        """
+        n = asked.n or self.pipeline.n
+        pipeline, rules = self._at_strength(asked.strength), self._rules(asked, n)
+        rows = np.array([-1]) if users[0] is None else pipeline.histories.users.find(list(users))
+        names = _ONE_USER if len(users) == 1 else Ids(as_series(np.arange(len(users))))
+        histories = pipeline.histories.take(rows, names)
+        if history:
+            histories = histories.extended(
+                posted_rows(pipeline, history), adds=pipeline.reading.adds
+            )
+        self._warn_of_cold(histories, users)
+        run = pipeline.lists(histories, n, rules, 1)
+        because = pipeline.explain(histories, run, self.labels.names) if asked.explain else None
+        answer = Answer(self._described(run, n, because))
+        self._name_users(answer, users, rows)
+        if self.forecaster is not None and asked.forecast:
+            self._forecast(self.forecaster, answer, run, histories, asked, rules)
         return answer
 
-    def warm_up(self) -> None:
-        user, item = self.model.history_.users.text[0], self.model.catalogue.text[0]
-        self.recommend(RecommendRequest(user=user))
-        self.recommend(RecommendRequest(history=[item], exclude=[item]))
-        if (slider := self.slider) is not None:
-            self.recommend(RecommendRequest(user=user, strength=slider.most))
+    def similar(self, asked: SimilarRequest) -> Answer:
+        """Return the items most like one."""
+        pipeline, rules = self._at_strength(asked.strength), self._rules(asked, asked.n)
+        run = pipeline.similar(Ids(as_series([asked.item])), asked.n, rules, 1)
+        [served] = self._described(run, asked.n)
+        served["query"] = run.queries.to_list()[0]
+        return Answer([served])
 
-    def _at_strength(self, strength: float | None) -> Recommender:
-        if strength is None:
-            return self.model
+    def warm_up(self) -> None:
+        """Compile and cache whatever the first requests would wait for."""
+        user, item = str(self.user_ids[0]), str(self.labels.ids[0])
+        self.recommend([user, f"{user}'"], [], ListOptions(explain=True))
+        ruled = ListOptions(boost=[Boost(item=item, amount=1)], pin=[Pin(item=item, position=1)])
+        self.recommend([None], [item], ruled)
+        self.recommend([None], [item], ListOptions())
+        if self.space is not None:
+            self.recommend([user], [], ListOptions(min_distance=0.1))
+        self.answer_usual()
+        slider = self.slider
+        if slider is not None:
+            self.recommend([user], [], ListOptions(strength=slider.most))
+
+    def answer_usual(self) -> None:
+        """Answer the usual requests, so that they can be timed."""
+        self.recommend([str(self.user_ids[0])], [], ListOptions())
+        self.similar(SimilarRequest(item=str(self.labels.ids[0])))
+
+    def _is_own(self, strength: float | None) -> bool:
+        return self.adjustable is not None and strength == self.adjustable.strength_
+
+    def _at_strength(self, strength: float | None) -> Pipeline:
+        if strength is None or self._is_own(strength):
+            return self.pipeline
         if self.adjustable is None:
             raise SettingError("A strength needs the items' tags or vectors: serve with --items.")
-        if strength == self.adjustable.strength_:
-            return self.model
-        return self.adjustable.with_strength(strength)
+        return self.adjustable.with_strength(strength).pipeline_
 
-    def _stranger(self) -> str:
-        name = "new user"
-        while self.model.history_.users.find([name])[0] >= 0:
-            name += "'"
-        return name
-
-    def _events(self, user: Id, history: list[Id | Event]) -> Interactions | None:
-        """Read a history as `rank` reads a file of events."""
-        if not history:
+    def _rules(self, asked: Controls, n: int) -> Rules | None:
+        given = asked.rules()
+        if not given:
             return None
-        events = [each if isinstance(each, Event) else Event(item=each) for each in history]
-        weighted_by = self.model.weighted_by_
-        if weighted_by is None and any(event.weight is not None for event in events):
-            warn("Ignoring the weights: the model was trained without any.")
-        ratings: dict[str, float | None] = {}
-        weights: dict[str, float] = {}
-        for event in events:
-            item, weight = str(event.item), 1 if event.weight is None else event.weight
-            ratings[item] = event.rating
-            weights[item] = weight + (weights.get(item, 0) if weighted_by == "count" else 0)
-        return Interactions(
-            Ids(as_series([user])),
-            Ids(as_series(list(ratings))),
-            np.zeros(len(ratings), np.int32),
-            np.arange(len(ratings), dtype=np.int32),
-            rating=np.array(list(ratings.values()), np.float64),
-            weight=None if weighted_by is None else np.array(list(weights.values()), np.float32),
+        rules = Rules.of(self.pipeline.catalogue, self.items, **given)
+        rules.review(n)
+        return rules
+
+    def _warn_of_cold(self, histories: Histories, users: Sequence[Id | None]) -> None:
+        cold = self.pipeline.scorer.cold(histories)
+        if cold.any():
+            names = [
+                "a visitor" if users[at] is None else str(users[at])
+                for at in np.flatnonzero(cold).tolist()
+            ]
+            warn(
+                f"{len(names):,} of {len(users):,} users like no item that the model knows, and "
+                f"get the {self.pipeline.fallback_name} list: {some(names)}."
+            )
+
+    def _described(self, run: Run, n: int, because: list[str] | None = None) -> list[Fields]:
+        lists = self.labels.lists(run, because)
+        spreads = [] if self.space is None else ild(run, self.space, threads=1).tolist()
+        for served, spread in zip(lists, spreads, strict=False):
+            if math.isfinite(spread):
+                served["ild"] = spread
+        for served in lists:
+            if len(served["items"]) < n:
+                served["short"] = True
+        return lists
+
+    def _name_users(self, answer: Answer, users: Sequence[Id | None], rows: Codes) -> None:
+        for served, user, row in zip(answer.lists, users, rows.tolist(), strict=True):
+            if row >= 0:
+                served["query"] = self.user_ids[row]
+            elif user is not None:
+                served |= {"query": user, "unknown_user": True}
+
+    def _forecast(
+        self,
+        forecaster: Forecaster,
+        answer: Answer,
+        run: Run,
+        histories: Histories,
+        asked: ListOptions,
+        rules: Rules | None,
+    ) -> None:
+        filled = np.flatnonzero(run.lengths)
+        if not len(filled):
+            return
+        if len(filled) < len(run):
+            run, histories = run.take(filled), histories.take(filled)
+        forecasts = forecaster.predict_ranked(
+            run,
+            histories,
+            level=asked.level,
+            below=asked.below,
+            strength=None if self._is_own(asked.strength) else asked.strength,
+            ruled=rules is not None and rules.any_given,
         )
+        attach_forecasts(answer, filled.tolist(), forecasts, asked.level, forecaster.caveat)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,7 @@ from rankwise.model.state import decode, encode
 from rankwise.studies.folders import make_folder
 
 Result: TypeAlias = dict[str, Any]
+Key = TypeVar("Key")
 
 
 class Cells:
@@ -32,13 +33,16 @@ class Cells:
 
     A result is a dict of whatever a model file can hold. For an executor that uses other
     processes, `work` is a module's own function, and the data and settings can be pickled.
+    With no folder, every cell is run and nothing is kept.
     """
 
-    def __init__(self, folder: PathLike, data: Any, executor: Executor | None = None) -> None:
-        self.folder = Path(folder)
+    def __init__(
+        self, folder: PathLike | None, data: Any, executor: Executor | None = None
+    ) -> None:
+        self.folder = None if folder is None else Path(folder)
         self.data = data
         self.executor = executor
-        self.fingerprint = fingerprint(data)
+        self.fingerprint = None if folder is None else fingerprint(data)
 
     def run(
         self,
@@ -47,12 +51,16 @@ class Cells:
         description: str = "Running the study",
     ) -> list[Result]:
         """Return each cell's result, in order. `threads` is no part of a cell's identity."""
+        if self.folder is None:
+            done = dict(track(self._finish(work, dict(enumerate(cells))), description, len(cells)))
+            return [done[number] for number in range(len(cells))]
         make_folder(self.folder)
-        paths = [self._path(work, settings) for settings in cells]
+        paths = [self.folder / self._file_name(work, settings) for settings in cells]
         results: dict[Path, Result] = {}
         for path in filter(Path.exists, paths):
             with suppress(ModelFileError):  # a damaged cell is simply run again
-                results[path] = decode(*read_container(path))
+                stored, tensors, _ = read_container(path)
+                results[path] = decode(stored, tensors)
         if results:
             note(f"Reusing {len(results)} of {len(set(paths))} cells from {self.folder}.")
         left = {path: cell for path, cell in zip(paths, cells, strict=True) if path not in results}
@@ -63,19 +71,19 @@ class Cells:
             results[path] = decode(layout, arrays)  # the very types that a resumed study sees
         return [results[path] for path in paths]
 
-    def _path(self, work: Callable[..., Result], settings: Mapping[str, Any]) -> Path:
+    def _file_name(self, work: Callable[..., Result], settings: Mapping[str, Any]) -> str:
         identity = [__version__, work.__module__, work.__qualname__, self.fingerprint, settings]
-        return self.folder / f"{fingerprint(identity)[:32]}.cell"
+        return f"{fingerprint(identity)[:32]}.cell"
 
     def _finish(
-        self, work: Callable[..., Result], cells: dict[Path, Mapping[str, Any]]
-    ) -> Iterator[tuple[Path, Result]]:
+        self, work: Callable[..., Result], cells: dict[Key, Mapping[str, Any]]
+    ) -> Iterator[tuple[Key, Result]]:
         if self.executor is None:
-            for path, settings in cells.items():
-                yield path, _quietly(work, self.data, settings)
+            for key, settings in cells.items():
+                yield key, _quietly(work, self.data, settings)
             return
         submit = self.executor.submit
-        futures = {submit(_quietly, work, self.data, cell): path for path, cell in cells.items()}
+        futures = {submit(_quietly, work, self.data, cell): key for key, cell in cells.items()}
         try:
             for future in as_completed(futures):
                 yield futures[future], future.result()

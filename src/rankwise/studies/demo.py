@@ -1,4 +1,4 @@
-"""Both jobs on generated data, in one page."""
+"""A shop, a film site and a search engine on generated data, in one page."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,11 +15,16 @@ from rankwise.data.run import Run
 from rankwise.diversity import Diversified
 from rankwise.forecast import Forecaster, skill
 from rankwise.io.generated import generate_documents, generate_ratings
+from rankwise.io.generated_shop import generate_shop
 from rankwise.io.writers import write
 from rankwise.measures.evaluation import evaluate
 from rankwise.rankers import LambdaMART
 from rankwise.recommenders import IALS
 from rankwise.studies import figures
+from rankwise.studies.backtest import page as backtest_page
+from rankwise.studies.backtest.plan import Plan
+from rankwise.studies.backtest.plots import over_time
+from rankwise.studies.backtest.study import run_backtest
 from rankwise.studies.diversity.examples import TAGS, before_and_after, tag_spread
 from rankwise.studies.folders import check_folder, make_folder
 from rankwise.studies.forecast import plots
@@ -33,14 +38,16 @@ _GAINS = [0.05, _GAIN, 0.15, 0.2, 0.25]
 _METHODS = ["msd", "mmr", "tilt"]
 _MEASURES = ["ndcg@10", "p@5"]
 _SET_ASIDE = 0.2
+_DAYS, _WINDOWS = 14, 3
 
 
 def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
     """Write the data, two models and report.html in `out`, and return the report's path."""
     check_folder(out, ["report.html"])
     folder = make_folder(out)
-    sections = [_recommend(folder, seed, threads), _search(folder, seed, threads)]
+    sections = [part(folder, seed, threads) for part in (_shop, _recommend, _search)]
     commands = [
+        f"rankwise backtest shop.csv --model stack --horizon {_DAYS}d --repeats --out backtest",
         "rankwise rank films.rw -n 10 --exclude-tag Horror",
         "rankwise forecast search.rw new-queries.csv --worst 0.05",
         "rankwise study diversity ratings.csv --items films.csv --min-rating 4 --out study",
@@ -49,9 +56,32 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
     where = "The data and both models are in this page's folder. From there:"
     sections.append(Section("Try it yourself", [where, Code("\n".join(commands))]))
     lead = (
-        "Diverse lists for a film site, and forecasts for a search engine. The data is generated."
+        "A shop's log judged by time, diverse lists for a film site, and forecasts for a search "
+        "engine. The data is generated."
     )
     return write_report(folder, "rankwise demo", lead, sections)
+
+
+def _shop(folder: Path, seed: int, threads: int | None) -> Section:
+    note("Judging recommenders on a shop's latest weeks.")
+    log, products = generate_shop(users=500, items=200, events=15_000, seed=seed)
+    write(log, folder / "shop.csv")
+    write(products, folder / "products.csv")
+    plan = Plan.of("stack", f"{_DAYS}d", windows=_WINDOWS, repeats=True, seed=seed)
+    with muted():
+        data, items = Interactions.from_frame(log), Items.from_frame(products)
+        found = run_backtest(plan, data, items, None, threads)
+    return Section(
+        "Judge a model by time",
+        [
+            f"For each of the last {_WINDOWS} spans of {_DAYS} days in a log of {len(log):,} "
+            "events, each model learned from all that came before, and listed what each customer "
+            "would want. “again” lists what they had before, “trending” what is popular lately, "
+            "and “stack” learns to combine such signals.",
+            backtest_page.cards(found),
+            Plot("over-time", over_time(found), found.verdict()),
+        ],
+    )
 
 
 def _recommend(folder: Path, seed: int, threads: int | None) -> Section:

@@ -22,10 +22,20 @@ DPI = 150
 
 
 def colour(index: int) -> str:
+    """Return the colour of the series at this position.
+
+    >>> colour(0)
+    '#0072b2'
+    """
     return _COLOURS[index % len(_COLOURS)]
 
 
 def marker(index: int) -> str:
+    """Return the marker of the series at this position.
+
+    >>> marker(1)
+    's'
+    """
     return _MARKERS[index % len(_MARKERS)]
 
 
@@ -47,7 +57,20 @@ def new_figure(
     share_x: bool = False,
     share_y: bool = False,
 ) -> tuple["Figure", list["Axes"]]:
-    """Return a figure and its panels in reading order. Sizes are inches; `height` is one row's."""
+    """Return a figure and its panels in reading order.
+
+    Args:
+        panels: How many plots it holds.
+        columns: How many stand side by side. By default, all.
+        width: The whole figure's, in inches.
+        height: One row's, in inches.
+        share_x: Whether the panels have one horizontal scale.
+        share_y: Whether they have one vertical scale.
+
+    >>> figure, panels = new_figure(3, columns=2, height=2)
+    >>> len(panels), float(figure.get_figheight())
+    (3, 4.0)
+    """
     from matplotlib.figure import Figure
 
     columns = min(columns or panels, panels)
@@ -66,6 +89,7 @@ def new_figure(
 
 
 def label(axes: "Axes", *, title: str = "", x: str = "", y: str = "") -> None:
+    """Give a panel its title and the names of its axes, which may be users' text."""
     axes.set_title(plain(title), loc="left", fontsize=10.5, fontweight="bold", color=INK)
     axes.set_xlabel(plain(x), fontsize=9.5, color=INK)
     axes.set_ylabel(plain(y), fontsize=9.5, color=INK)
@@ -90,6 +114,7 @@ def intervals(
 
 
 def to_png(figure: "Figure", dpi: int = DPI) -> bytes:
+    """Return a figure as a PNG file's bytes, which are the same from run to run."""
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

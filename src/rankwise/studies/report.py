@@ -21,18 +21,23 @@ from rankwise.studies.folders import make_folder
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Block: TypeAlias = "str | Bullets | Cards | Code | Facts | Folded | Lists | Plot | Table"
+Block: TypeAlias = "str | Bullets | Cards | Code | Facts | Folded | Lists | Plot | ReportTable"
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_LEAST_PIXELS_PER_INCH = 80  # at which a 9-point label is 10 pixels high
 
 
 @dataclass(frozen=True)
 class Bullets:
+    """A list of short points."""
+
     lines: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Code:
+    """A command or other text to be copied as it is."""
+
     text: str
 
 
@@ -47,6 +52,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Cards:
+    """Cards in a row."""
+
     cards: Sequence[Card]
 
 
@@ -67,6 +74,8 @@ class Folded:
 
 @dataclass(frozen=True)
 class Entry:
+    """One item of a ranked list, which stands out if it is marked."""
+
     text: str
     detail: str = ""
     marked: bool = False
@@ -88,9 +97,14 @@ class Plot:
     figure: "Figure"
     caption: str
 
+    @property
+    def legible_width(self) -> int:
+        """The fewest CSS pixels to show it in. On a narrower screen it scrolls sideways."""
+        return round(self.figure.get_figwidth() * _LEAST_PIXELS_PER_INCH)
+
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """A frame, which is also written to tables/<name>.csv for spreadsheets.
 
     `formats` gives columns their format specs, such as "+.1%". `best` names the columns whose
@@ -127,7 +141,18 @@ class Section:
 
 
 def write_report(folder: PathLike, title: str, lead: str, sections: Sequence[Section]) -> Path:
-    """Write report.html, with its figures and tables beside it, and return its path."""
+    """Write report.html, with its figures and tables beside it, and return its path.
+
+    Args:
+        folder: Where to write. It is made if need be.
+        title: The page's heading.
+        lead: The sentence under it.
+        sections: The rest, in order.
+
+    >>> sections = [Section("Findings", ["Nothing moved."])]
+    >>> write_report(getfixture("tmp_path"), "Check", "Of today's lists.", sections).name
+    'report.html'
+    """
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     images = {}
@@ -137,7 +162,7 @@ def write_report(folder: PathLike, title: str, lead: str, sections: Sequence[Sec
             images[id(block)] = base64.b64encode(png).decode()
             with atomic_path(_side_file(folder, "figures", block.name, "png")) as partial:
                 partial.write_bytes(png)
-        elif isinstance(block, Table):
+        elif isinstance(block, ReportTable):
             text = without_formulas(block.frame).write_csv()
             write_text(_side_file(folder, "tables", block.name, "csv"), text)
     environment = Environment(
@@ -176,7 +201,8 @@ def versions(*packages: str) -> dict[str, str]:
 
 
 def signed(value: float, spec: str = ".1%") -> str:
-    """
+    """Format a change with its sign, and a true minus.
+
     >>> signed(-0.034), signed(0.1, ".2f")
     ('−3.4%', '+0.10')
     """

@@ -16,9 +16,9 @@ from rankwise.core.progress import muted, note, track
 from rankwise.core.types import PathLike
 from rankwise.core.version import __version__
 from rankwise.model.settings import Count, Positive, check_setting
+from rankwise.model.spaces import Choice, Range, Real, Whole
 from rankwise.rankers.base import Report
-from rankwise.tuning.journal import Journal, Outcome, fingerprint
-from rankwise.tuning.spaces import Choice, Range, Real, Whole
+from rankwise.tuning.journal import FinishedTrial, Journal, fingerprint
 
 if TYPE_CHECKING:
     from optuna import Study, Trial
@@ -67,7 +67,7 @@ def search(
     check_setting("minutes", minutes, Positive | None)
     limit = 1 if not space else trials or (None if minutes else USUAL_TRIALS)
     record = Journal(journal, fingerprint(__version__, identity, space, steps, seed, first))
-    outcomes: list[Outcome] = []
+    outcomes: list[FinishedTrial] = []
     recalled = 0
     with _study(steps, seed) as study:
         for number in track(count() if limit is None else range(limit), "Tuning", limit):
@@ -123,7 +123,7 @@ def _is_hopeless(trial: "Trial | None", step: int, loss: float) -> bool:
 
 def _run(
     objective: Objective, number: int, settings: dict[str, Any], trial: "Trial | None", steps: int
-) -> Outcome:
+) -> FinishedTrial:
     rungs: list[list[float]] = []
     least, next_rung, started = math.inf, _first_rung(steps), time.monotonic()
 
@@ -146,10 +146,12 @@ def _run(
     except DivergenceError:
         state = "failed"
     seconds = time.monotonic() - started
-    return Outcome(number, settings, state, None if state == "failed" else loss, rungs, seconds)
+    return FinishedTrial(
+        number, settings, state, None if state == "failed" else loss, rungs, seconds
+    )
 
 
-def _tell(study: "Study", trial: "Trial | None", outcome: Outcome) -> None:
+def _tell(study: "Study", trial: "Trial | None", outcome: FinishedTrial) -> None:
     from optuna.trial import TrialState
 
     if trial is not None and outcome.state == "complete":
@@ -158,7 +160,7 @@ def _tell(study: "Study", trial: "Trial | None", outcome: Outcome) -> None:
         study.tell(trial, state=TrialState.PRUNED if outcome.state == "pruned" else TrialState.FAIL)
 
 
-def _best(outcomes: list[Outcome]) -> Found:
+def _best(outcomes: list[FinishedTrial]) -> Found:
     complete = [
         (o.loss, o.number) for o in outcomes if o.state == "complete" and o.loss is not None
     ]

@@ -21,7 +21,7 @@ _HEADER = '{"rankwise_journal": 1}'
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FinishedTrial:
     """One trial. `rungs` holds [step, least loss so far] wherever the pruner was asked."""
 
     number: int
@@ -40,7 +40,7 @@ class Journal:
 
     def __init__(self, path: PathLike | None, search: str) -> None:
         self.path, self.search = None if path is None else Path(path), search
-        self.outcomes: dict[int, Outcome] = {}
+        self.outcomes: dict[int, FinishedTrial] = {}
         if self.path is None:
             return
         check_output(self.path)
@@ -56,11 +56,11 @@ class Journal:
         try:
             entry = json.loads(line)
             if entry.pop("search") == self.search:
-                self.outcomes[entry["number"]] = Outcome(**entry)
+                self.outcomes[entry["number"]] = FinishedTrial(**entry)
         except (ValueError, TypeError, LookupError, AttributeError):
             return  # torn by a kill; its trial runs again
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: FinishedTrial) -> None:
         if self.path is None:
             return
         try:

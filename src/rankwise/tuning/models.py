@@ -13,11 +13,11 @@ from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.measures.measure import Measure
 from rankwise.model.base import Model
+from rankwise.model.spaces import Range
 from rankwise.rankers import Ranker
 from rankwise.recommenders.base import Recommender
 from rankwise.tuning.hyperband import Found, fingerprint, search
-from rankwise.tuning.spaces import Range
-from rankwise.tuning.tasks import SPACES, RankerTask, RecommenderTask
+from rankwise.tuning.tasks import RankerTask, RecommenderTask, as_loss
 
 M = TypeVar("M", bound=Model)
 
@@ -81,15 +81,16 @@ def tune(
 
 def _open_settings(model: Model, fixed: Collection[str]) -> dict[str, Range]:
     untouched = {f.name for f in dataclasses.fields(model) if vars(model).get(f.name) == f.default}
-    space = SPACES.get(model.kind, {})
+    space = model.tunable()
     return {name: values for name, values in space.items() if name in untouched - set(fixed)}
 
 
 def _remark(found: Found, settings: dict[str, Any], measure: Measure) -> str:
     chosen = ", ".join(f"{name}={value}" for name, value in settings.items())
+    best = as_loss(measure, found.loss)
     untuned = found.trials["loss"][0]
-    against = "" if untuned is None else f", against {-untuned:.4f} untuned"
+    against = "" if untuned is None else f", against {as_loss(measure, untuned):.4f} untuned"
     return (
         f"Best of {len(found.trials):,} trials: {chosen or 'the settings as given'}. Validation "
-        f"{measure.text} is {-found.loss:.4f}{against}; expect less on new data."
+        f"{measure.text} is {best:.4f}{against}; expect worse on new data."
     )

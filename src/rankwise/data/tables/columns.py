@@ -6,107 +6,94 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from rankwise.core.errors import InputError, SettingError, require_choice, warn
+from rankwise.data.tables import names as usual
+from rankwise.data.tables.names import plain
 
 Columns: TypeAlias = Mapping[str, str] | str | None
 
-
-def _id_names(things: str, short: str) -> list[str]:
-    """A column of ids is preferred to a bare noun, which may hold names."""
-    nouns = things.split()
-    return [f"{noun}{end}" for end in ("id", "ids", "") for noun in nouns] + short.split()
-
-
-# Each list is in order of preference, and spelt as `plain` leaves it.
-_USER = _id_names("user", "uid username") + _id_names("customer member reviewer account", "")
-_QUERY = _id_names("query", "qid") + _id_names("topic search request", "")
-_ITEM = [
-    *_id_names("item", "iid"),
-    *_id_names("movie film anime product book track song video article game show", "asin isbn"),
-    *_id_names("doc document corpus passage business", "docno pid"),
-]
-_RATING = ["rating", "ratings", "stars", "userrating", "bookrating", "feedback"]
-_GRADE = ["grade", "relevance", "rel", "label", "relevancy", "judgment", "judgement", "target"]
-_TIME = ["timestamp", "time", "datetime", "date", "ts", "eventtime", "createdat", "ratedat"]
-_TAGS = ["genres", "genre", "tags", "tag", "categories", "category", "keywords", "topics", "labels"]
-_GROUP = _id_names("group artist seller brand studio author publisher vendor provider", "")
-_TITLE = ["title", "name", "movietitle", "itemtitle", "itemname", "productname", "moviename"]
-_RANK = ["rank", "position", "pos", "ranking"]
-
 ROLES = ["user", "query", "item", "rating", "time", "weight", "grade", "rank", "score"]
-ROLES += ["title", "tags", "vector", "group"]
+ROLES += ["title", "tags", "vector", "group", "event", "liked", "quantity", "subtopic"]
+ROLES += ["session", "position", "click", "propensity", "segment", "amount", "text"]
 _OTHER_SPELLING = {"id": "item", "timestamp": "time", "genres": "tags", "label": "grade"}
 # One --columns serves all of a command's files, so a name for any other role may well be absent.
-_NAMED_FOR_ONE_FILE = {"rating", "time", "grade", "title", "tags", "vector"}
+_NAMED_FOR_ONE_FILE = {"rating", "time", "grade", "title", "tags", "vector", "event"}
+RIVALLED = ["user", "query", "item", "time"]
 _SAME_THING = {"user": "query", "query": "user"}
 
 
 @dataclass(frozen=True)
 class Kind:
-    """A kind of table: its roles with their usual names, and the roles that it cannot lack."""
+    """A kind of table: its roles with their usual names, and the roles that it cannot lack.
+
+    `unheaded` is the order of the columns where there is no header. `listed` is set if one row may
+    hold a whole list of items, and is the role of a number that comes with each.
+    """
 
     what: str
     usual: Mapping[str, Sequence[str]]
     needed: Sequence[str]
     unheaded: Sequence[str] = ()
     uses_other_columns: bool = False
+    listed: str | None = None
+    numeric: Sequence[str] = ()  # roles, beyond the usual ones, that hold numbers
 
 
+_ITEMS = usual.ITEM + usual.LISTED
+_LOGGED = {"time": usual.TIME, "liked": usual.LIKED, "event": usual.EVENT}
+_LOGGED |= {"quantity": usual.QUANTITY}
 INTERACTIONS = Kind(
     "interactions",
-    {"user": _USER, "item": _ITEM, "rating": [*_RATING, "score"], "time": _TIME}
-    | {"weight": [], "liked": ["liked"]},
+    {"user": usual.USER, "item": _ITEMS, "rating": [*usual.RATING, "score"], "weight": []}
+    | _LOGGED,
     needed=["user", "item"],
     unheaded=["user", "item", "rating", "time"],
+    listed="rating",
 )
 JUDGMENTS = Kind(
     "judgments",
-    {"query": _QUERY + _USER, "item": _ITEM, "grade": _GRADE, "rating": _RATING, "time": _TIME}
-    | {"rank": ["rank"], "score": ["score"], "liked": ["liked"]},
+    {"query": usual.QUERY + usual.USER, "item": _ITEMS, "grade": usual.GRADE}
+    | {"rating": usual.RATING, "subtopic": usual.SUBTOPIC, "rank": ["rank"], "score": ["score"]}
+    | _LOGGED,
     needed=["query", "item"],
     unheaded=["query", "item", "rating", "time"],
+    listed="grade",
 )
 RUN = Kind(
     "a run",
-    {"query": _QUERY + _USER, "item": _ITEM, "rank": _RANK}
-    | {"score": ["score", "scores", "prediction", "pred", "similarity", "sim"]},
+    {"query": usual.QUERY + usual.USER, "item": _ITEMS}
+    | {"rank": usual.RANK, "score": usual.SCORE},
     needed=["query", "item"],
     unheaded=["query", "item", "rank", "score"],
+    listed="score",
 )
 DOCUMENTS = Kind(
     "documents",
-    {"query": _QUERY, "item": [*_ITEM, "id"], "grade": _GRADE},
+    {"query": usual.QUERY, "item": [*usual.ITEM, "id"], "grade": usual.GRADE},
     needed=["query"],
     uses_other_columns=True,
 )
 ITEMS = Kind(
     "items",
-    {"item": [*_ITEM[:2], "id", *_ITEM[2:], ""], "title": _TITLE, "tags": _TAGS}
-    | {"vector": ["vector", "embedding", "embeddings", "factors"], "group": _GROUP},
+    {"item": ["itemid", *usual.ITEM_IDS, "id", *usual.ITEM, ""], "title": usual.TITLE}
+    | {"tags": usual.TAGS, "vector": usual.VECTOR, "group": usual.GROUP},
     needed=["item"],
     unheaded=["item", "title", "tags"],
     uses_other_columns=True,
 )
 ID_LISTS = {
-    "user": Kind("user ids", {"user": [*_USER, *_QUERY, "id", "users"]}, ["user"], ["user"]),
-    "item": Kind("item ids", {"item": [*_ITEM, "id", "items"]}, ["item"], ["item"]),
+    "user": Kind(
+        "user ids", {"user": [*usual.USER, *usual.QUERY, "id", "users"]}, ["user"], ["user"]
+    ),
+    "item": Kind("item ids", {"item": [*usual.ITEM, "id", "items"]}, ["item"], ["item"]),
 }
-USUAL_NAMES = frozenset(
+# A row of data may well hold the words that name the roles left out here.
+USUAL_NAMES = frozenset(usual.ITEM + usual.SCORE) | frozenset(
     name
     for kind in (INTERACTIONS, JUDGMENTS, RUN, ITEMS)
-    for names in kind.usual.values()
+    for role, names in kind.usual.items()
     for name in names
-) - {""}
-
-
-def plain(name: str) -> str:
-    """Drop case, spacing, punctuation, and a type or unit at the end.
-
-    >>> plain("Movie ID"), plain("user_id:token"), plain("Rating (1-5)"), plain("Unnamed: 0")
-    ('movieid', 'userid', 'rating', '')
-    """
-    bare = re.sub(r"(:(token|float)(_seq)?|(?<=\w)\s*\([^()]*\))$", "", name.strip().casefold())
-    bare = re.sub(r"[\W_]", "", bare)
-    return "" if re.fullmatch(r"unnamed\d+|indexlevel\d+", bare) else bare
+    if name and role not in ("event", "liked", "subtopic") and name not in usual.LISTED[1:]
+)
 
 
 def parse_columns(columns: Columns) -> dict[str, str]:
@@ -146,12 +133,27 @@ def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> d
     # A column of weights or groups keeps its usual role too, as in --weight rating --min-rating 4.
     taken = {name for role, name in roles.items() if role not in ("weight", "group")}
     free = {plain(name): name for name in reversed(names) if name not in taken}
-    for role, usual in kind.usual.items():
+    for role, spellings in kind.usual.items():
         if role not in roles and named.get(role) != "":
-            spelling = next((spelling for spelling in usual if spelling in free), None)
+            spelling = next((spelling for spelling in spellings if spelling in free), None)
             if spelling is not None:
                 roles[role] = free.pop(spelling)
     return {role: roles[role] for role in kind.usual if role in roles}
+
+
+def candidates(names: Sequence[str], kind: Kind, roles: Mapping[str, str]) -> list[str]:
+    """Return the columns that have a role, and those that may yet take one from them."""
+    rivals = {name for role in RIVALLED if role in roles for name in kind.usual.get(role, [])}
+    rivals -= {"", *usual.LISTED}
+    kept = {*roles.values(), *item_columns(names, roles.get("item", ""))}
+    return [name for name in names if name in kept or plain(name) in rivals]
+
+
+def item_columns(names: Sequence[str], first: str) -> list[str]:
+    """Return rec1, rec2 and so on in order, if `first` starts such a family."""
+    stem = plain(first)[:-1] if plain(first) in usual.FIRST_OF_MANY else "\n"
+    family = [name for name in names if re.fullmatch(stem + r"\d{1,6}", plain(name))]
+    return sorted(family, key=lambda name: int(plain(name).removeprefix(stem)))
 
 
 def require_roles(

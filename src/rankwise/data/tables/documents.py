@@ -1,4 +1,4 @@
-"""From feature tables, and from flat rows, to `Documents`."""
+"""From feature tables, and from flat rows, to the fields of `Documents`."""
 
 import re
 from collections.abc import Sequence
@@ -11,34 +11,58 @@ import polars as pl
 from rankwise.core import limits
 from rankwise.core.errors import InputError, SettingError
 from rankwise.core.ragged import group_by_row, place_in_row
-from rankwise.core.types import Codes, Doubles, Singles
-from rankwise.data.documents import Documents
+from rankwise.core.types import Codes, Doubles, Offsets, Singles
+from rankwise.data.categories import category_text, encode_categories
 from rankwise.data.features import Features
 from rankwise.data.ids import Ids, concat_ids
-from rankwise.data.tables.columns import column_called, some
+from rankwise.data.tables.columns import Kind, column_called, some
+from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers, numbers
 from rankwise.data.tables.pairs import first_repeat
-from rankwise.data.tables.table import Table, joined_ids, locate
+from rankwise.data.tables.table import Table, counted, joined_ids, locate
 
 Names: TypeAlias = Sequence[str] | str | None
+Fields: TypeAlias = tuple[Ids, Ids, Offsets, Codes, Singles, Features, Doubles | None]
 
 
-def build_documents(
-    tables: Sequence[Table], features: Names = None, ignore: Names = None
-) -> Documents:
-    """Features go in the natural order of their names, whatever the order of the columns."""
-    names = sorted(_feature_columns(tables[0], features, ignore), key=natural_key)
+def document_fields(
+    tables: Sequence[Table], features: Names = None, ignore: Names = None, categorical: Names = None
+) -> Fields:
+    """Return the fields of the documents in these tables."""
+    names = feature_columns(tables[0], features, ignore, categorical)
+    return grouped(tables, *feature_matrix(tables, names, categorical))
+
+
+def feature_matrix(
+    tables: Sequence[Table], names: list[str], categorical: Names = None
+) -> tuple[Singles, Features]:
+    """Return these columns of every row, as numbers or as the codes of categories."""
     rows = sum(len(table) for table in tables)
     require_dense_size(tables[0].source, rows, len(names))
+    as_text = _columns(tables[0], listed(categorical))
+    found = [(table, _columns(table, names)) for table in tables]
     values = np.empty((rows, len(names)), np.float32)
-    start = 0
-    for table in tables:
-        _fill(values[start : start + len(table)], table, names)
-        start += len(table)
-    return grouped(tables, values, Features(names))
+    categories = {}
+    for at, name in enumerate(names):
+        if name in as_text:
+            text = pl.concat([_category_cells(table, own[at]) for table, own in found])
+            categories[name], values[:, at] = encode_categories(name, text)
+        else:
+            with np.errstate(over="ignore"):
+                values[:, at] = np.concatenate([_numbers(table, own[at]) for table, own in found])
+    infinite = cap_infinite(values)
+    if infinite:
+        tables[0].note(f"{counted(infinite, 'infinite value')} read as the lowest or highest")
+    return values, Features(names, categories=categories)
 
 
-def grouped(tables: Sequence[Table], values: Singles, features: Features) -> Documents:
+def with_categorical(kind: Kind, categorical: Names) -> Kind:
+    """Give these columns roles, so that a file's 007 stays as typed and is not read as 7."""
+    roles = {f"categorical {name}": [plain(name)] for name in listed(categorical) if plain(name)}
+    return replace(kind, usual={**kind.usual, **roles})
+
+
+def grouped(tables: Sequence[Table], values: Singles, features: Features) -> Fields:
     """Bring each query's rows together. A row with no item is named by its position."""
     queries, query = Ids.encode(joined_ids(tables, "query"))
     offsets, order = group_by_row(query, len(queries))
@@ -52,15 +76,13 @@ def grouped(tables: Sequence[Table], values: Singles, features: Features) -> Doc
     grade = _grades(tables)
     if (np.diff(query) < 0).any():
         item, values, grade = item[order], values[order], None if grade is None else grade[order]
-    return Documents(queries, items, offsets, item, values, features, grade)
+    return queries, items, offsets, item, values, features, grade
 
 
-def chosen_features(documents: Documents, features: Names, ignore: Names) -> Documents:
-    """Keep some of a LETOR file's features, by their names or numbers."""
-    wanted, ignored = set(_listed(features)), set(_listed(ignore))
-    if not wanted and not ignored:
-        return documents
-    have = list(zip(documents.features.names, documents.features.numbers or [], strict=True))
+def chosen_features(every: Features, features: Names, ignore: Names) -> list[int]:
+    """Return the positions of some of a LETOR file's features, given by name or number."""
+    wanted, ignored = set(listed(features)), set(listed(ignore))
+    have = list(zip(every.names, every.numbers or [], strict=True))
     if unknown := wanted - {str(key) for both in have for key in both}:
         raise InputError(
             f"The data lacks the features {some(sorted(unknown))}. "
@@ -73,8 +95,7 @@ def chosen_features(documents: Documents, features: Names, ignore: Names) -> Doc
     ]
     if not kept:
         raise SettingError("No feature is left. Ignore fewer of them.")
-    chosen = Features([have[at][0] for at in kept], [have[at][1] for at in kept])
-    return replace(documents, values=documents.values.take(kept, axis=1), features=chosen)
+    return kept
 
 
 def dense_values(values: Any) -> Singles:
@@ -138,9 +159,11 @@ def _is_blank(table: Table) -> bool:
     return bool(np.isnan(numbers(table, table.roles["grade"])).all())
 
 
-def _feature_columns(table: Table, features: Names, ignore: Names) -> list[str]:
-    chosen = table.other_columns if features is None else _columns(table, _listed(features))
-    ignored = {column_called(name, table.frame.columns) for name in _listed(ignore)}
+def feature_columns(table: Table, features: Names, ignore: Names, categorical: Names) -> list[str]:
+    """Features go in the natural order of their names, whatever the order of the columns."""
+    chosen = table.other_columns if features is None else _columns(table, listed(features))
+    chosen = chosen + _columns(table, listed(categorical))
+    ignored = {column_called(name, table.frame.columns) for name in listed(ignore)}
     chosen = [name for name in dict.fromkeys(chosen) if name not in ignored]
     if table.roles.get("grade") in chosen:
         raise SettingError(f"The grade column {table.roles['grade']} cannot also be a feature.")
@@ -149,12 +172,13 @@ def _feature_columns(table: Table, features: Names, ignore: Names) -> list[str]:
             f"{table.source} has no feature columns. Its columns are: "
             f"{some(table.frame.columns)}. Give a table with a numeric column for each feature."
         )
-    return chosen
+    return sorted(chosen, key=natural_key)
 
 
-def _listed(names: Names) -> list[str]:
-    listed = names.split(",") if isinstance(names, str) else names or []
-    return [str(name).strip() for name in listed if str(name).strip()]
+def listed(names: Names) -> list[str]:
+    """Return the names in a list, or in text with commas between them."""
+    parts = names.split(",") if isinstance(names, str) else names or []
+    return [str(name).strip() for name in parts if str(name).strip()]
 
 
 def _columns(table: Table, wanted: Sequence[str]) -> list[str]:
@@ -164,20 +188,32 @@ def _columns(table: Table, wanted: Sequence[str]) -> list[str]:
     if missing := [name for name, column in zip(wanted, found, strict=True) if column is None]:
         raise InputError(
             f"{table.source} lacks the feature columns {some(missing)}. "
-            f"Its columns are: {some(have)}. Add them, or correct --features."
+            f"Its columns are: {some(have)}. Add them, or correct their names."
         )
     return [column for column in found if column is not None]
 
 
-def _fill(values: Singles, table: Table, names: list[str]) -> None:
-    for at, name in enumerate(_columns(table, names)):
-        remedy = (
-            "Encode the column as numbers, such as one 0/1 column for each of its values, "
-            f"or leave it out with --ignore {name}."
+def _numbers(table: Table, name: str) -> Doubles:
+    remedy = (
+        f"If the column holds categories, give --categorical {name}. "
+        f"Or leave it out with --ignore {name}."
+    )
+    return numbers(table, name, remedy)
+
+
+def _category_cells(table: Table, name: str) -> pl.Series:
+    cells = table.frame[name]
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise InputError(
+            f"{table.source} has {cells.dtype} values in its column {name}. "
+            "Give one category a row, as a number or text."
         )
-        column = numbers(table, name, remedy)
-        with np.errstate(over="ignore"):
-            values[:, at] = column
-        too_large = pl.Series(np.isinf(values[:, at]))
-        problem = f"{{}} in the column {name} is too large. Cap it, or leave the cell empty."
-        table.refuse(too_large, table.frame[name], problem)
+    return category_text(cells)
+
+
+def cap_infinite(values: Singles) -> int:
+    """Make each infinity the largest number of its sign, and count them."""
+    infinite = np.isinf(values)
+    if count := np.count_nonzero(infinite):
+        values[infinite] = np.copysign(np.finfo(np.float32).max, values[infinite])
+    return int(count)

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.core.forking import require_working_tables
 from rankwise.core.types import Frame
 from rankwise.data.ids import as_series
 
 
 def to_polars(frame: Frame, what: str = "a table") -> pl.DataFrame:
+    require_working_tables()
     if isinstance(frame, pl.DataFrame):
         return frame
     if isinstance(frame, pl.LazyFrame):

@@ -1,21 +1,26 @@
-"""From tables to `Interactions`."""
+"""From tables to `Events`."""
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError, SettingError, warn
-from rankwise.core.types import Doubles, Mask, Singles
-from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.tables.columns import Columns, parse_columns
-from rankwise.data.tables.numbers import finite_numbers, numbers
-from rankwise.data.tables.pairs import superseded_rows
-from rankwise.data.tables.table import Table, joined_ids
+from rankwise.core.errors import InputError, warn
+from rankwise.core.types import Doubles, Mask, Positions, Singles
+from rankwise.data.events import Events
+from rankwise.data.ids import Ids, id_text
+from rankwise.data.pairs import pair_keys
+from rankwise.data.reading import MAX_WEIGHT, Reading
+from rankwise.data.tables.columns import INTERACTIONS, Columns, Kind, parse_columns
+from rankwise.data.tables.names import plain
+from rankwise.data.tables.numbers import MISSING, finite_numbers, numbers, present_text
+from rankwise.data.tables.table import Table, blanks, joined_ids, stacked
 from rankwise.data.tables.times import UnclearTimesError, times
+
+_MARKS = dict.fromkeys(["true", "t", "yes", "y", "like", "liked", "up", "positive"], 1.0)
+_MARKS |= dict.fromkeys(["false", "f", "no", "n", "dislike", "disliked", "down", "negative"], 0.0)
 
 
 def with_weight(columns: Columns, weight: str | None) -> dict[str, str]:
@@ -23,43 +28,117 @@ def with_weight(columns: Columns, weight: str | None) -> dict[str, str]:
     return parse_columns(columns) | ({} if weight in (None, "count") else {"weight": str(weight)})
 
 
-def build_interactions(
-    tables: Sequence[Table], min_rating: float | None = None, weight: str | None = None
-) -> Interactions:
-    return merge_repeats(every_row(tables, min_rating, weight), add_weights=weight == "count")
+def new_events_kind(reading: Reading) -> Kind:
+    """Return the kind of table whose usual columns are first of all those of training."""
+    usual = dict(INTERACTIONS.usual)
+    if reading.weight not in (None, "count"):
+        usual["weight"] = ["weight"]
+    for role, name in reading.columns.items():
+        if role in usual and plain(name):
+            usual[role] = [plain(name), *usual[role]]
+    return replace(INTERACTIONS, usual=usual)
 
 
-def every_row(
-    tables: Sequence[Table], min_rating: float | None = None, weight: str | None = None
-) -> Interactions:
-    """Return one interaction for each row of the tables, repeats included."""
+def build_events(tables: Sequence[Table], reading: Reading) -> Events:
+    """Return a log to train on, which must have every column that the reading needs."""
+    for table in tables:
+        _require_columns(table, reading)
+    roles, events = tables[0].roles, raw_events(tables)
+    if reading.min_rating is not None and events.rating is not None:
+        events = replace(events, liked=events.is_like & ~np.isnan(events.rating))
+    weight = reading.weight or (None if events.weight is None else roles["weight"])
+    return events.read_as(replace(reading, weight=weight, columns=dict(roles)))
+
+
+def raw_events(tables: Sequence[Table]) -> Events:
+    """Return one event for each row that the tables keep, with no threshold or weighting."""
+    for table in tables:
+        _drop_guests_and_returns(table)
+    liked = np.concatenate([_marked_as_liked(table) for table in tables])
+    skipped = _skipped(tables, liked)
+    if skipped is not None:
+        kept = _drop_views_after_clicks(tables, skipped)
+        liked, skipped = liked[kept], skipped[kept]
     users, user = Ids.encode(joined_ids(tables, "user"), sort=True)
     items, item = Ids.encode(joined_ids(tables, "item"), sort=True)
-    rating = None
+    rating = weight = event = None
     if any("rating" in table for table in tables):
         rating = _join([_ratings(table) for table in tables])
+    if all("weight" in table for table in tables):
+        weight = np.concatenate([_weights(table) for table in tables])
+    if all("event" in table and not table["event"].dtype.is_nested() for table in tables):
+        event = pl.concat([id_text(table["event"]) for table in tables])
     time, time_problem = _times(tables)
-    weights = None
-    if weight is not None or all("weight" in table for table in tables):
-        weights = np.concatenate([_weights(table, weight) for table in tables])
-    liked = _likes(tables, rating, min_rating)
-    rows = Interactions(users, items, user, item, rating, time, weights, liked)
-    weighted_by = weight or (None if weights is None else tables[0].roles["weight"])
-    return replace(rows, min_rating=min_rating, weighted_by=weighted_by, time_problem=time_problem)
+    marks = None if liked.all() else liked
+    events = Events(users, items, user, item, rating, time, weight, marks, event)
+    return replace(events, skipped=skipped, time_problem=time_problem)
 
 
-def merge_repeats(rows: Interactions, *, add_weights: bool = False) -> Interactions:
-    """Keep each pair's last row: its latest in time, and among equal times its last in order."""
-    dropped, last = superseded_rows(rows.user, rows.item, rows.time)
-    if not len(dropped):
-        return rows
-    if add_weights and rows.weight is not None:
-        total = rows.weight.copy()
-        np.add.at(total, last, rows.weight[dropped])
-        rows = replace(rows, weight=total)
-    kept = np.ones(len(rows), np.bool_)
-    kept[dropped] = False
-    return rows.keep(kept)
+def _drop_guests_and_returns(table: Table) -> None:
+    """Guests are not one person. A return is not a like, and the purchase before it still is."""
+    guests = blanks(table["user"])
+    if not guests.all():
+        table.drop(guests, "left out as guests (no user)")
+    if table["user"].dtype == pl.String and table.is_text:
+        words = table["user"].filter(table["user"].cast(pl.Float64, strict=False).is_null())
+        if 0 < len(words) < len(table) and words.n_unique() == 1 and words[0].lower() in MISSING:
+            table.note(f"{words[0]} is read as one user (if it marks guests, blank those cells)")
+    if "quantity" in table and table["quantity"].dtype.is_numeric():
+        returned = (table["quantity"] <= 0).fill_null(False)
+    elif "quantity" in table and table["quantity"].dtype == pl.String:
+        returned = table["quantity"].str.contains(r"^[-−(]\s*\d|^0([.,]0*)?$").fill_null(False)
+    else:
+        return
+    table.drop(returned, "left out as returns (quantity 0 or less)")
+
+
+def _drop_views_after_clicks(tables: Sequence[Table], skipped: Mask) -> Mask:
+    """Drop them from the tables, and return which rows were kept."""
+    time = None
+    user, item = (Ids.encode(joined_ids(tables, role))[1] for role in ("user", "item"))
+    with suppress(UnclearTimesError):
+        time = _joined_times(tables) if all("time" in table for table in tables) else None
+    views = views_after_clicks(pair_keys(user, item), ~skipped, time)
+    kept = ~views.to_numpy()
+    for table in tables:
+        own, views = views[: len(table)], views[len(table) :]
+        table.drop(own, "left out as views after a click")
+    return kept
+
+
+def _skipped(tables: Sequence[Table], liked: Mask) -> Mask | None:
+    """Mark the rows whose label says that nothing was done, as against that it was not liked."""
+    if liked.all():
+        return None
+    has_clicks = ["like" not in plain(table.roles.get("liked", "")) for table in tables]
+    skipped = ~liked & np.repeat(has_clicks, [len(table) for table in tables])
+    return skipped if skipped.any() else None
+
+
+def views_after_clicks(pair: Positions, clicked: Mask, time: pl.Series | None) -> pl.Series:
+    """A pair's latest row decides, but being shown an item again does not undo a click on it."""
+    rows = pl.DataFrame({"pair": pair, "clicked": clicked, "time": 0 if time is None else time})
+    ever = pl.col("clicked").cum_max().over("pair", order_by=["time", pl.int_range(pl.len())])
+    return rows.select(ever & ~pl.col("clicked")).to_series()
+
+
+def _require_columns(table: Table, reading: Reading) -> None:
+    if reading.weight not in (None, "count") and "weight" not in table:
+        raise InputError(
+            f"{table.source} has no column {reading.weight!r} to weigh by. "
+            "Add the column, or train with another --weight: a column's name, or count."
+        )
+    needs = [
+        ("rating", "--min-rating", reading.min_rating),
+        ("event", "--events", reading.events),
+        ("event", "--hide", reading.hide),
+    ]
+    for role, flag, value in needs:
+        if value is not None and role not in table:
+            raise InputError(
+                f"{table.source} has no {role} column, which {flag} needs. "
+                f"Name it with --columns {role}=NAME, or leave {flag} out."
+            )
 
 
 def _join(parts: list[Doubles]) -> Doubles:
@@ -82,59 +161,50 @@ def _ratings(table: Table) -> Doubles:
 
 def _times(tables: Sequence[Table]) -> tuple[pl.Series | None, str | None]:
     """Return the times, or else the reason why they cannot be used."""
-    if not all("time" in table for table in tables):
+    untimed = [table for table in tables if "time" not in table]
+    if untimed:
+        if len(untimed) < len(tables):
+            untimed[0].note(f"no times are used, since {untimed[0].source} has none")
         return None, None
     try:
-        parts = [times(table).alias("time") for table in tables]
-        if len({part.dtype.is_temporal() for part in parts}) > 1:
-            raise UnclearTimesError("Some files have dates and some have numbers for times.")
+        time = _joined_times(tables)
     except UnclearTimesError as error:
         warn(f"The times are not used. {error}")
         return None, str(error)
-    time = pl.concat([part.to_frame() for part in parts], how="vertical_relaxed").to_series()
-    for table, part in zip(tables, parts, strict=True):
-        if part.has_nulls():
-            problem = "the time is blank. Fill it in, or remove the row."
-            reason = str(table.error(int(part.is_null().arg_true()[0]), problem))
-            warn(f"The times are not used. {reason}")
-            return None, reason
-    return time, None
+    return (None if time.null_count() == len(time) > 0 else time), None
 
 
-def _weights(table: Table, weight: str | None) -> Singles:
-    if "weight" not in table:
-        if weight == "count":
-            return np.ones(len(table), np.float32)
-        raise InputError(
-            f"{table.source} has no column {weight!r} to weigh by. "
-            "Add the column, or train with another --weight: a column's name, or count."
-        )
+def _joined_times(tables: Sequence[Table]) -> pl.Series:
+    parts = [times(table).alias("time") for table in tables]
+    if len({part.dtype.is_temporal() for part in parts}) > 1:
+        raise UnclearTimesError("Some files have dates and some have numbers for times.")
+    return stacked([part.to_frame() for part in parts]).to_series()
+
+
+def _weights(table: Table) -> Singles:
     values = finite_numbers(table, "weight")
-    wrong = pl.Series((values < 0) | (values > np.finfo(np.float32).max))
+    if table.roles["weight"] == table.roles.get("rating"):
+        values = np.fmax(values, 0)  # a dislike
+    wrong = pl.Series((values < 0) | (values > MAX_WEIGHT))
     table.refuse(wrong, table["weight"], "the weight {} is negative or too large. Correct it.")
     return values.astype(np.float32)
 
 
-def _likes(tables: Sequence[Table], rating: Doubles | None, minimum: float | None) -> Mask | None:
-    liked = np.concatenate([_marked_as_liked(table) for table in tables])
-    if minimum is not None:
-        if math.isnan(minimum):
-            raise SettingError("The minimum rating must be a number, not nan.")
-        for table in tables:
-            if "rating" not in table:
-                raise InputError(
-                    f"{table.source} has no rating column, which --min-rating needs. "
-                    "Name it with --columns rating=NAME, or leave --min-rating out."
-                )
-        if rating is not None:
-            liked &= rating >= minimum
-    return None if liked.all() else liked
-
-
 def _marked_as_liked(table: Table) -> Mask:
-    """Read the column that `Interactions.to_frame` writes. Any other of that name is ignored."""
-    if "liked" in table and not table["liked"].dtype.is_nested():
-        text = table["liked"].cast(pl.String).str.to_lowercase()
-        if text.is_in(["true", "false"]).all(ignore_nulls=False):
-            return (text == "true").to_numpy()
-    return np.ones(len(table), np.bool_)
+    """Read labels, as numbers or words. Beside ratings, only a column called liked counts."""
+    column, named = table.roles.pop("liked", None), "liked" in table.named
+    outranked = "rating" in table and not named and plain(column or "") != "liked"
+    if column is None or outranked or table.frame[column].dtype.is_nested():
+        return np.ones(len(table), np.bool_)
+    text = marks = table.frame[column]
+    if not marks.dtype.is_numeric():
+        text = present_text(text).str.to_lowercase()
+        words = text.replace_strict(_MARKS, default=None, return_dtype=pl.Float64)
+        marks = text.cast(pl.Float64, strict=False).fill_null(words)
+    if not named and 2 * marks.count() <= text.count():
+        table.note(f"{column} holds no feedback")
+        return np.ones(len(table), np.bool_)
+    problem = "the label {} is not a number, yes or no. Correct it, or give --columns liked=."
+    table.refuse(marks.is_null() & text.is_not_null(), text, problem)
+    table.roles["liked"] = column
+    return (marks.cast(pl.Float64).fill_nan(None) > 0).fill_null(False).to_numpy()

@@ -1,7 +1,8 @@
-"""From a table to `Items`."""
+"""From a table to the fields of `Items`."""
 
 import re
 from collections import defaultdict
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -9,20 +10,32 @@ import polars as pl
 from rankwise.core.errors import InputError, require_choice
 from rankwise.core.types import Codes, Singles
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
 from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
 from rankwise.data.tables.documents import natural_key
 from rankwise.data.tables.numbers import numbers
 from rankwise.data.tables.table import Table
-from rankwise.data.tables.tags import tags_from_cells, tags_from_flags
+from rankwise.data.tables.tags import TagFields, tags_from_cells, tags_from_flags
+from rankwise.data.words import Words
+
+# The ids, tags, vectors, matrix, titles, groups, distance and words.
+Fields: TypeAlias = tuple[
+    Ids,
+    TagFields | None,
+    Singles | None,
+    Singles | None,
+    pl.Series | None,
+    pl.Series | None,
+    str,
+    Words | None,
+]
 
 
-def with_group(columns: Columns, group: str | None) -> dict[str, str]:
-    """Return the named columns, with the one that `group` names."""
-    return parse_columns(columns) | ({} if group is None else {"group": group})
+def with_named(columns: Columns, **roles: str | None) -> dict[str, str]:
+    """Return the named columns, with those that have an argument of their own."""
+    return parse_columns(columns) | {role: name for role, name in roles.items() if name is not None}
 
 
-def build_items(table: Table, distance: str = "cosine", group: str | None = None) -> Items:
+def item_fields(table: Table, distance: str, group: str | None, text: str | None) -> Fields:
     """An item may have several rows, each with more of its tags."""
     require_choice("distance", distance, ["cosine", "jaccard", "matrix"])
     group_column = table.roles.get("group")
@@ -35,11 +48,14 @@ def build_items(table: Table, distance: str = "cosine", group: str | None = None
     first = np.unique(item, return_index=True)[1]
     titles = _text(table, table.roles.get("title"), first)
     groups = _text(table, group_column, first)
+    words = _words(table, text, item, len(ids)) if text else None
+    if titles is None and words is not None:
+        titles = _text(table, words.columns[0], first)
     if distance == "matrix":
-        return Items(ids, matrix=_matrix(table, ids, item), titles=titles, groups=groups)
+        return ids, None, None, _matrix(table, ids, item), titles, groups, "cosine", words
 
-    tags = tags_from_cells(table["tags"], item, len(ids)) if "tags" in table else None
-    numbered = [] if "tags" in table else _numbered_columns(table)
+    tags = tags_from_cells(table, item, len(ids)) if "tags" in table else None
+    numbered = [] if "tags" in table or words else _numbered_columns(table)
     if tags is None and "vector" not in table and (distance == "jaccard" or not numbered):
         tags = tags_from_flags(table, item, len(ids))
     vectors = None
@@ -47,15 +63,23 @@ def build_items(table: Table, distance: str = "cosine", group: str | None = None
         _require_one_row_each(table, item)
         vectors = _listed_vectors(table) if "vector" in table else _block(table, numbered)
         vectors = _checked_vectors(table, vectors)
-    if tags is None and vectors is None and (groups is None or len(ids) < len(item)):
+        if "vector" not in table:
+            table.note(f"vectors from the columns {numbered[0]} to {numbered[-1]}")
+    if (
+        tags is None
+        and vectors is None
+        and words is None
+        and (groups is None or len(ids) < len(item))
+    ):
         wanted = (
             "tags, which Jaccard distance needs" if distance == "jaccard" else "tags or vectors"
         )
         raise InputError(
             f"{table.source} has no {wanted}. Its columns are: {some(table.frame.columns)}. "
-            "If it does describe items, say which with --columns tags=NAME or vector=NAME."
+            "If it does describe items, say which with --columns tags=NAME or vector=NAME, "
+            "or name a column of titles or descriptions with --text."
         )
-    return Items(ids, tags, vectors, None, titles, groups, distance)
+    return ids, tags, vectors, None, titles, groups, distance, words
 
 
 def checked_matrix(matrix: Singles, source: str) -> Singles:
@@ -80,6 +104,33 @@ def _text(table: Table, column: str | None, rows: np.ndarray) -> pl.Series | Non
     if column is None or table.frame[column].dtype.is_nested():
         return None
     return table.frame[column].gather(rows).cast(pl.String).replace("", None)
+
+
+def _words(table: Table, text: str, item: Codes, items: int) -> Words:
+    """`text` names one column, or several with commas between."""
+    present = table.frame.columns
+    wanted = [text] if text in present else [name.strip() for name in text.split(",")]
+    columns, parts = [], []
+    for name in dict.fromkeys(wanted):
+        column = column_called(name, present)
+        if column is None:
+            raise InputError(
+                f"{table.source} has no column {name!r}. Its columns are: {some(present)}. "
+                "Give --text one of them."
+            )
+        cells = table.frame[column]
+        if cells.dtype == pl.List(pl.String):
+            cells = cells.list.join(" ")
+        if cells.dtype.is_nested():
+            raise InputError(f"The column {column!r} of {table.source} does not hold text.")
+        rows = pl.DataFrame({"item": item, "text": cells.cast(pl.String)})
+        columns.append(column)
+        parts.append(rows.unique())  # a row that comes twice says no more than once
+    texts = pl.concat(parts)
+    words = Words.of(texts["text"], texts["item"].to_numpy(), items, columns)
+    if not len(words.names):
+        raise InputError(f"{table.source} has no words in {text!r}. Give --text another column.")
+    return words
 
 
 def _require_one_row_each(table: Table, item: Codes) -> None:
@@ -132,7 +183,9 @@ def _checked_vectors(table: Table, vectors: Singles) -> Singles:
 
 def _matrix(table: Table, ids: Ids, item: Codes) -> Singles:
     _require_one_row_each(table, item)
-    columns = ids.text.to_list() if table.headed else table.other_columns
+    columns = table["item"].cast(pl.String).to_list() if table.headed else table.other_columns
+    if table.headed and not set(columns) <= set(table.frame.columns):
+        columns = ids.text.to_list()
     if len(columns) != len(ids) or not set(columns) <= set(table.frame.columns):
         raise InputError(
             f"{table.source} is not a square matrix of distances. It needs a column of item ids, "

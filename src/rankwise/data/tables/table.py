@@ -1,32 +1,39 @@
 """A table whose columns have roles, and whose rows can be pointed at in a message."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.types import Array, Frame
 from rankwise.data.ids import concat_ids, typed_ids
-from rankwise.data.tables.columns import (
-    Columns,
-    Kind,
-    match_roles,
-    parse_columns,
-    plain,
-    require_roles,
-)
+from rankwise.data.tables import columns as kinds
+from rankwise.data.tables.columns import Columns, Kind, match_roles
 from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.names import DAY, ITEM, LISTED, plain
+from rankwise.data.tables.nested import ROW, exploded, unnested
 
-_AS_A_FLOAT = r"^\d+\.0$|^\d(\.\d+)?[eE]\+\d\d$"
+_AS_A_FLOAT = r"^-?(0|[1-9]\d*)\.(00?|0{4,})$|^\d(\.\d+)?[eE]\+\d\d$"
+_GROUPED = r"^\d{1,3}([,.\s']\d{3})+$"
+_CLOCK = r"^(?:1899-12-3[01] )?(\d\d?:\d\d.*)"  # a workbook gives a time of day that date
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Table:
-    """`roles` gives each role's column. A text file has `lines`, the line of each row.
+    """Rows on their way to becoming a noun, with a record of how they were read.
 
-    `decimal` and `dates` settle how ambiguous numbers and dates are read. A file with
-    `semicolons` may come from where 1.234 is over a thousand.
+    Attributes:
+        roles: Each role's column.
+        lines: Each row's line or place, counted through all the parts. None means 1, 2, 3.
+        decimal, dates: How ambiguous numbers and dates are read.
+        semicolons: Such a file may come from where 1.234 is over a thousand.
+        form: A kind of text file, "typed" for a file whose columns have types, or "frame".
+        named: The roles whose columns the caller chose.
+        notes, counts: Each guess that was made, and how many rows each thing befell.
+        parts: If several files were joined, the name of each and the lines before it.
     """
 
     frame: pl.DataFrame
@@ -37,14 +44,84 @@ class Table:
     decimal: str | None = None
     dates: str | None = None
     semicolons: bool = False
+    form: str = "frame"
+    named: frozenset[str] = frozenset()
+    notes: list[str] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    parts: Sequence[tuple[str, int]] = ()
 
     @staticmethod
     def of(frame: Frame, kind: Kind, columns: Columns = None, source: str = "The frame") -> "Table":
-        cells = to_polars(frame, kind.what)
-        named = parse_columns(columns)
+        """Take a frame from any library as this kind of table."""
+        named, cells = kinds.parse_columns(columns), to_polars(frame, kind.what)
+        if pl.Struct in cells.dtypes:
+            cells = unnested(cells.lazy(), kind, named).collect()
         roles = match_roles(cells.columns, kind, named)
-        require_roles(source, cells.columns, kind, roles, named)
-        return Table(cells, roles, source)
+        kinds.require_roles(source, cells.columns, kind, roles, named)
+        return Table(cells, roles, source).settled(kind, named)
+
+    @staticmethod
+    def joined(parts: Sequence["Table"]) -> "Table":
+        """Join tables that have the same roles."""
+        if len(parts) == 1:
+            return parts[0]
+        starts = np.cumsum([0, *(part.places[-1] for part in parts[:-1])]).tolist()
+        return replace(
+            parts[0],
+            frame=stacked([part.frame for part in parts]),
+            source=f"{parts[0].source} and {counted(len(parts) - 1, 'other')}",
+            lines=np.concatenate([p.places + at for p, at in zip(parts, starts, strict=True)]),
+            decimal=next(filter(None, (part.decimal for part in parts)), None),
+            notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
+            counts=sum((part.counts for part in parts), Counter()),
+            parts=[(part.source, at) for part, at in zip(parts, starts, strict=True)],
+        )
+
+    def settled(self, kind: Kind, named: Mapping[str, str]) -> "Table":
+        """Settle what names alone cannot: which of two columns has a role, and what is a list."""
+        chosen = [*named.values()]
+        self.named = frozenset(role for role in self.roles if named.get(role))
+        for role in [role for role in kinds.RIVALLED if role in self]:
+            if self.headed and not any(kinds.column_called(n, [self.roles[role]]) for n in chosen):
+                self._weigh_rivals(role, kind)
+        self._join_day_and_clock()
+        if kind.listed is None or not len(self):
+            return self
+        if found := exploded(self.frame, self.roles, kind, named):
+            self.note(f"each row lists its items in {self.roles['item']}")
+            self.lines = self.places[found[0][ROW].to_numpy()]
+            self.frame, self.roles = found[0].drop(ROW), found[1]
+        elif "item" not in self.named and plain(self.roles["item"]) in set(LISTED) - set(ITEM):
+            others = {role: name for role, name in self.roles.items() if role != "item"}
+            kinds.require_roles(self.source, self.frame.columns, kind, others, {})
+        return self
+
+    def _weigh_rivals(self, role: str, kind: Kind) -> None:
+        """A column that is mostly blank gives way to the next that could have its role."""
+        free = [name for name in self.frame.columns if name not in self.roles.values()]
+        rivals = kinds.candidates(free, kind, {role: ""})
+        if rivals and 2 * blanks(self[role]).sum() > len(self):
+            full = [name for name in rivals if 2 * blanks(self.frame[name]).sum() < len(self)]
+            if better := match_roles(full, kind, {}).get(role):
+                self.note(f"{self.roles[role]} is mostly blank")
+                self.roles[role] = better
+        elif rivals and not (role == "time" and self._clocks() is not None):
+            self.note(f"{role} is not taken from {kinds.some(rivals, 3)}")
+
+    def _clocks(self) -> pl.Series | None:
+        if "time" not in self or self["time"].dtype not in (pl.String, pl.Time):
+            return None
+        text = self["time"].cast(pl.String)
+        return text.str.extract(_CLOCK) if text.head(100).str.contains(_CLOCK).any() else None
+
+    def _join_day_and_clock(self) -> None:
+        clocks = self._clocks()
+        days = [] if clocks is None else [n for n in self.frame.columns if plain(n) in DAY]
+        if clocks is not None and days and days[0] != clocks.name:
+            day = self.frame[days[0]].cast(pl.String).str.replace(r"[ T]00:00:00.*", "")
+            moment = day + (" " + clocks).fill_null("")
+            self.frame = self.frame.with_columns(moment.alias(clocks.name))
+            self.note(f"the day of each time is from {days[0]}")
 
     def __len__(self) -> int:
         return self.frame.height
@@ -65,11 +142,35 @@ class Table:
             if name not in taken and plain(name) not in ("", "index", "level0")
         ]
 
-    def place(self, row: int) -> str:
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+    def note(self, guess: str) -> None:
+        """Add to the line that says how the table was read."""
+        if guess not in self.notes:
+            self.notes.append(guess)
+
+    def count(self, what: str, rows: int) -> None:
+        """Add a number of rows to that line."""
+        self.counts[what] += int(rows)
+
+    def drop(self, rows: pl.Series, what: str) -> None:
+        """Leave out the marked rows, and count them."""
+        if rows.any():
+            self.count(what, int(rows.sum()))
+            self.lines, self.frame = self.places[~rows.to_numpy()], self.frame.filter(~rows)
+            if self.form == "frame":  # a file's reader says so in its line
+                warn(f"Of the frame's rows, {rows.sum():,} were {what}.")
+
+    @property
+    def is_text(self) -> bool:
+        return self.form not in ("typed", "frame")
+
+    @property
+    def places(self) -> Array:
+        return np.arange(1, len(self) + 1, dtype=np.uint32) if self.lines is None else self.lines
 
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.source}, {self.place(row)}: {problem}")
+        place, unit = int(self.places[row]), "line" if self.is_text else "row"
+        name, start = [(self.source, 0), *(part for part in self.parts if part[1] < place)][-1]
+        return InputError(f"{name}, {unit} {place - start}: {problem}")
 
     def refuse(self, wrong: pl.Series, cells: pl.Series, problem: str) -> None:
         """Refuse the first wrong row, if there is one. `{}` in `problem` stands for its cell."""
@@ -87,22 +188,55 @@ class Table:
             )
         if isinstance(cells.dtype, pl.Categorical | pl.Enum | pl.Null):
             cells = cells.cast(pl.String)
-        blank = cells.is_null()
-        if cells.dtype == pl.String:
-            blank |= cells == ""
-        elif cells.dtype.is_float():
-            blank |= cells.is_nan()
-        self.refuse(blank, cells, f"the {role} is blank. Fill it in, or remove the row.")
-        if self.lines is None:
+        self.refuse(blanks(cells), cells, f"the {role} is blank. Fill it in, or remove the row.")
+        if cells.dtype == pl.String and self.form != "frame":
+            cells = self._without_floats(role, cells)
+        if not self.is_text:
             return cells
-        if cells.dtype != pl.String:
-            return cells.cast(pl.Int64)
-        if len(cells) and cells.head(1000).str.contains(_AS_A_FLOAT).all():
-            warn(
-                f"{self.source} has {role} ids such as {cells[0]}, which were probably saved as "
-                "floats. They stay as typed, so they do not match whole numbers in another file."
-            )
-        return typed_ids(cells)
+        return typed_ids(cells) if cells.dtype == pl.String else cells.cast(pl.Int64)
+
+    def _without_floats(self, role: str, text: pl.Series) -> pl.Series:
+        """Among ids that are all whole numbers, 17850.0 and 1e+05 went through a float."""
+        if len(text) and text.head(20).str.contains(_GROUPED).all():
+            self.note(f"{role} ids such as {text[0]} stay as typed, with their separators")
+        if not text.head(20).str.contains(r"^-?\d[\d.eE+]*$").all():
+            return text
+        floats = text.str.contains(_AS_A_FLOAT)
+        if not floats.any() or not typed_ids(text.filter(~floats)).dtype.is_integer():
+            return text
+        values = text.set(~floats, None).cast(pl.Float64, strict=False)
+        rounded = floats & text.str.contains(r"^\d\.\d{1,5}E\+[1-9]")  # as a spreadsheet shows it
+        problem = f"the {role} {{}} lost digits when it was saved as a float. Export ids as text."
+        self.refuse(rounded | (values.abs() > 2**53).fill_null(False), text, problem)
+        if (values % 1 != 0).any():
+            return text
+        self.note(f"{role} ids such as {text.filter(floats)[0]} read as whole numbers")
+        return values.cast(pl.Int64).cast(pl.String).fill_null(text)
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Put frames end to end. Times that are in several zones, or in none, are all put in UTC."""
+    zones: dict[str, set[str | None]] = {}
+    for frame in frames:
+        for name, dtype in frame.schema.items():
+            if isinstance(dtype, pl.Datetime):
+                zones.setdefault(name, set()).add(dtype.time_zone)
+    mixed = [name for name in zones if len(zones[name]) > 1]
+    times = pl.selectors.by_name(mixed, require_all=False) & pl.selectors.datetime()
+    in_utc = times.dt.epoch("us").cast(pl.Datetime("us"))
+    frames = [frame.with_columns(in_utc) for frame in frames] if mixed else frames
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def blanks(cells: pl.Series) -> pl.Series:
+    """Mark the cells that hold nothing. NA is a name, but nan among floats is not."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).is_null()
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells.is_null()
+    text = cells.cast(pl.String)
+    floats = text.head(100).str.contains(_AS_A_FLOAT).any()
+    return text.is_in(["", "\\N", *["nan", "NaN"] * floats]).fill_null(True)
 
 
 def joined_ids(tables: Sequence[Table], role: str) -> pl.Series:

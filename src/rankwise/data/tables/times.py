@@ -1,20 +1,23 @@
-"""Times: numbers, ISO dates, and the dates that spreadsheets write."""
+"""Times: numbers, ISO dates, and the dates that spreadsheets and programs write."""
 
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.data.tables.names import DAY, plain
 from rankwise.data.tables.numbers import numbers, present_text
 from rankwise.data.tables.table import Table
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_CLOCK = (
-    r"(?:(?:t|,?\s+)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r"\s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<ahead>\d\d):?(?P<more>\d\d)?)?)?$"
-)
-_YEAR_FIRST = r"^(?P<year>\d{4})[-/.](?P<month>\d{1,2})[-/.](?P<day>\d{1,2})"
-_YEAR_LAST = r"^(?P<day>\d{1,2})[-/.](?P<month>\d{1,2})[-/.](?P<year>\d{4}|\d\d)"
 _NUMBER = r"^[-+]?\d+([\s.,'’]\d{3})*([.,]\d*)?([eE][-+]?\d+)?$"
-_NAME = rf"({'|'.join(_MONTHS)})[a-z]*\.?"
+_PARTS = (
+    r"^(?P<day>.+?)(?:(?:t|,?\s+|:)(?P<clock>\d\d?:\d\d)(?P<seconds>:\d\d(?:[.,]\d+)?)?\s*"
+    r"(?P<half>[ap]m)?\s*(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?\s*(?P<zone>[a-z(\[].*)?)?$"
+)
+_YEAR_LAST = r"^(\d\d?)-(\d\d?)-\d+$"
+_SERIAL_OF_1970 = 25_569
+_DAYS = ["%Y-%m-%d", "%d-%B-%y", "%d-%B-%Y", "%B-%d-%Y", "%Y-%B-%d", "%Y%m%d"]
+# Dates as whole numbers, and what one year adds to each. No Unix time since 1979 has these sizes.
+_PACKED = {"%Y%m%d": 10**4, "%Y%m%d%H%M%S": 10**10}
+_CLOCKS = ["%F %H:%M:%S%.f %#z", "%F %I:%M:%S%.f%p %#z"]
 
 
 class UnclearTimesError(InputError):
@@ -22,25 +25,33 @@ class UnclearTimesError(InputError):
 
 
 def times(table: Table) -> pl.Series:
-    """Return the time column as numbers or datetimes, with null where a cell is missing."""
+    """Return the time column as numbers or UTC datetimes, with null where a cell is missing."""
     cells = table["time"]
     if cells.dtype.is_temporal():
         return cells
     if cells.dtype.is_integer():
-        return cells.cast(pl.Int64, strict=False)
+        return _numbered(table, cells.cast(pl.Int64, strict=False))
     if cells.dtype.is_numeric():
-        return cells.cast(pl.Float64).fill_nan(None)
+        values = cells.cast(pl.Float64)
+        return _numbered(table, values.set(~values.is_finite().fill_null(False), None))
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         raise UnclearTimesError(f"{table.source} has {cells.dtype} values for times.")
+    iso = cells.cast(pl.String).str.replace("T", " ", literal=True).str.strip_suffix("Z")
+    if (
+        iso.head(1).str.contains(r"^\d{4}-.*:\d\d:[\d.]+$").any()
+    ):  # the usual form, and the quickest
+        moments = iso.str.to_datetime("%F %T%.f", strict=False, time_unit="us", cache=False)
+        if moments.null_count() == cells.null_count():
+            return moments
     text = present_text(cells)
     filled = text.drop_nulls()
     whole = text.cast(pl.Int64, strict=False)
     if whole.null_count() == text.null_count():
-        return whole
+        return _numbered(table, whole)
     if 2 * filled.head(100).str.contains(_NUMBER).sum() > len(filled.head(100)):
-        return pl.Series(numbers(table, cells.name), nan_to_null=True)
+        return _numbered(table, pl.Series(numbers(table, cells.name), nan_to_null=True))
     distinct = filled.unique(maintain_order=True)
-    parsed = text.replace_strict(distinct, _dates(table, distinct), default=None)
+    parsed = text.replace_strict(distinct, _moments(table, distinct), default=None)
     problem = "{} is not a time. Write times as numbers, or as ISO dates such as 2024-03-09."
     try:
         table.refuse(parsed.is_null() & text.is_not_null(), cells, problem)
@@ -51,54 +62,72 @@ def times(table: Table) -> pl.Series:
     return parsed
 
 
-def _dates(table: Table, text: pl.Series) -> pl.Series:
-    spelt = _with_numbered_months(text.str.to_lowercase())
-    parts = spelt.str.extract_groups(_YEAR_FIRST + _CLOCK).struct.unnest()
-    local = spelt.str.extract_groups(_YEAR_LAST + _CLOCK).struct.unnest()
-    if local["year"].is_not_null().any() and not _is_day_first(table, text, local):
-        local = local.rename({"day": "month", "month": "day"})
-    return _datetimes(parts).fill_null(_datetimes(local))
+def _numbered(table: Table, values: pl.Series) -> pl.Series:
+    """20240309 is a day. In a column called date, so is a spreadsheet's serial 45360."""
+    if not values.count():
+        return values
+    for form, year in _PACKED.items():
+        if values.is_between(1900 * year, 2100 * year).all() and (values % 1 == 0).all():
+            digits = values.cast(pl.Int64).cast(pl.String)
+            moments = digits.str.to_datetime(form, strict=False, time_unit="us")
+            if moments.count() == values.count():
+                return moments
+    is_day = plain(table.roles["time"]) in DAY
+    if is_day and values.is_between(32874, 73050).all():  # from 1990 to 2099
+        table.note("dates from a spreadsheet's serial numbers")
+        seconds = ((values - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+        return (seconds * 10**6).cast(pl.Datetime("us"))
+    return values
 
 
-def _with_numbered_months(text: pl.Series) -> pl.Series:
-    """Turn `9 mar 2024`, `09-mar-24` and `march 9, 2024` into `2024-3-9`."""
-    text = text.str.replace(rf"^(\d\d?)[- ]{_NAME}[- ](\d\d)\b", "${1} ${2} 20${3}")
-    text = text.str.replace(rf"^(\d\d?)\.?[- ]{_NAME},?[- ](\d{{4}})", "${3}-${2}-${1}")
-    text = text.str.replace(rf"^{_NAME} (\d\d?),? (\d{{4}})", "${3}-${1}-${2}")
-    return text.str.replace_many(_MONTHS, [str(month) for month in range(1, 13)])
-
-
-def _is_day_first(table: Table, text: pl.Series, parts: pl.DataFrame) -> bool:
-    if table.dates is not None:
-        return table.dates == "day-first"
-    first, second = parts["day"].cast(pl.Int32), parts["month"].cast(pl.Int32)
-    if (first > 12).any() or (second > 12).any() or not (first != second).any():
-        return (first > 12).sum() >= (second > 12).sum()
-    example = text.filter(first != second)[0]
-    row = int((present_text(table["time"]) == example).arg_true()[0])
-    problem = (
-        f"the date {example!r} may have the day or the month first. "
-        "Say which with --dates day-first or --dates month-first."
+def _moments(table: Table, text: pl.Series) -> pl.Series:
+    """Bring each part of a time into one spelling, for Polars to parse."""
+    spelt = text.str.to_lowercase().str.replace(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
+    spelt = spelt.str.replace(r"^([a-z]+ +\d+) (\d\d:.*) (\d{4})$", "${1} ${3} ${2}")  # as C prints
+    parts = spelt.str.extract_groups(_PARTS).struct.unnest()
+    if len(zones := parts.filter(pl.col("offset").is_null())["zone"].drop_nulls().unique()) > 1:
+        raise UnclearTimesError(
+            f"{table.source} names time zones such as {zones.min()!r} and gives no offsets. "
+            "Write times with offsets, such as 2024-03-09 14:00 -05:00."
+        )
+    if len(zones):
+        table.note(f"times as the clock showed them in {zones[0].upper()}")
+    days, clock = parts["day"].unique(), pl.col("clock").fill_null("0:00")
+    written = pl.concat_str(
+        pl.col("day").replace_strict(days, _days(table, days)) + " ",
+        clock.replace("24:00", "23:59"),
+        pl.col("seconds").fill_null(":00").str.replace(",", "."),
+        pl.col("half").fill_null(""),
+        " " + pl.col("offset").fill_null("+00"),
     )
-    raise UnclearTimesError(str(table.error(row, problem)))
+    moment = pl.coalesce(written.str.to_datetime(f, strict=False, time_unit="us") for f in _CLOCKS)
+    midnight = pl.duration(minutes=(clock == "24:00").cast(pl.Int32))
+    return parts.select(moment.dt.replace_time_zone(None) + midnight).to_series()
 
 
-def _datetimes(parts: pl.DataFrame) -> pl.Series:
-    """Return UTC datetimes, with null for a date or clock time that does not exist."""
-
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
-
-    short = pl.col("year").str.len_bytes() == 2
-    century = pl.when(~short).then(pl.lit("")).when(number("year") < 69).then(pl.lit("20"))
-    year = century.otherwise(pl.lit("19")) + pl.col("year")
-    day = pl.concat_str(year, "month", "day", separator="-").str.to_date("%Y-%m-%d", strict=False)
-    half, hour = pl.col("half"), number("hour")
-    hours = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    ahead = (number("ahead") * 60 + number("more")) * (1 - 2 * pl.col("sign").eq_missing("-"))
-    seconds = (hours * 60 + number("minute") - ahead) * 60 + number("second")
-    moment = day.cast(pl.Datetime("us")) + (seconds * 1e6).round().cast(pl.Int64).cast(
-        pl.Duration("us")
+def _days(table: Table, text: pl.Series) -> pl.Series:
+    """Return each day in ISO form, or null if there is no such day."""
+    day = text.str.replace_all(r"[-/., ]+", "-").str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
+    day = day.str.replace(r"sept\b", "sep")
+    first, second = (
+        day.str.extract(_YEAR_LAST, group).cast(pl.Int32, strict=False) for group in (1, 2)
     )
-    exists = (hour <= 24) & (number("minute") < 60) & (number("second") < 61)
-    return parts.select(pl.when(exists).then(moment)).to_series()
+    order = (
+        table.dates or ("day" if (first > 12).sum() >= (second > 12).sum() else "month") + "-first"
+    )
+    if table.dates is None and (first != second).any():
+        if not ((first > 12) | (second > 12)).any():
+            example = str(text.filter(first != second).min())
+            row = table["time"].cast(pl.String).str.contains(example, literal=True).arg_max()
+            problem = (
+                f"the date {example!r} may have the day or the month first. "
+                "Say which with --dates day-first or --dates month-first."
+            )
+            raise UnclearTimesError(str(table.error(row or 0, problem)))
+        table.note(f"dates {order}")
+    local = "%d-%m" if order == "day-first" else "%m-%d"
+    forms = [f"{local}-%y", f"{local}-%Y", *_DAYS]
+    date = pl.coalesce(pl.col("day").str.to_date(form, strict=False) for form in forms)
+    return day.to_frame("day").select(pl.when(date.dt.year() > 999).then(date).cast(pl.String))[
+        "day"
+    ]

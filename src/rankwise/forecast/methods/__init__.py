@@ -5,14 +5,14 @@ from typing import Any
 
 from rankwise.core.errors import require_choice
 from rankwise.forecast.methods import baselines, neural
-from rankwise.forecast.methods.base import Method
+from rankwise.forecast.methods.base import ForecastMethod
 from rankwise.forecast.methods.blend import Blend
-from rankwise.forecast.methods.boosted import Boosted
+from rankwise.forecast.methods.boosted import BoostedTrees
 
-__all__ = ["BASELINES", "METHODS", "NETWORKS", "THESIS", "Method", "method_named"]
+__all__ = ["BASELINES", "METHODS", "NETWORKS", "THESIS", "ForecastMethod", "method_named"]
 
 
-def _named(*methods: type[Method]) -> dict[str, type[Method]]:
+def _named(*methods: type[ForecastMethod]) -> dict[str, type[ForecastMethod]]:
     return {method.kind.removeprefix("forecast-"): method for method in methods}
 
 
@@ -26,7 +26,7 @@ NETWORKS = _named(
     neural.Transformer,
     neural.TransformerMLP,
 )
-THESIS = _named(Boosted) | NETWORKS
+THESIS = _named(BoostedTrees) | NETWORKS
 BASELINES = _named(
     baselines.Mean,
     baselines.TopScore,
@@ -38,7 +38,7 @@ BASELINES = _named(
 METHODS = _named(Blend) | THESIS | BASELINES
 
 
-def method_named(name: str, preset: str | None, settings: Mapping[str, Any]) -> Method:
+def method_named(name: str, preset: str | None, settings: Mapping[str, Any]) -> ForecastMethod:
     """Return an unfitted method, with the settings laid over the preset's."""
     require_choice("forecaster", name, METHODS)
     method = METHODS[name]

@@ -7,34 +7,44 @@ import numpy as np
 
 from rankwise.core.progress import track
 from rankwise.core.threads import even_spans, serial_blas
-from rankwise.core.types import Doubles, Mask
-from rankwise.forecast.lists import MANY_QUERIES, Examples, Lists
+from rankwise.core.types import Array, Doubles, Mask
+from rankwise.forecast.lists import MANY_QUERIES, JudgedLists, RankedLists
 from rankwise.model.base import Model
 
-Report: TypeAlias = Callable[[int, float], None] | None
+LossReport: TypeAlias = Callable[[int, float], None] | None
 
-_BLOCK = 1024
+_BLOCK = 256
 
 
-class Method(Model):
+class ForecastMethod(Model):
     """Maps lists to their measures. A subclass supplies `_fit` and `_predict`."""
 
     thesis_settings: ClassVar[dict[str, Any]] = {}
 
-    def fit(self, examples: Examples, report: Report = None) -> Self:
+    def fit(self, examples: JudgedLists, report: LossReport = None) -> Self:
         """Learn the targets. `report(step, loss)` hears a search's progress, and may raise."""
         with serial_blas():
             self._fit(examples, report)
         return self
 
-    def predict(self, lists: Lists) -> Doubles:
+    def predict(self, lists: RankedLists) -> Doubles:
         """Return [lists, measures], from 0 to 1, for at least one list."""
-        blocks = [np.arange(*span) for span in even_spans(len(lists), _BLOCK)]
         with serial_blas():
-            parts = [self._predict(lists.take(rows) if blocks[1:] else lists) for rows in blocks]
-        return np.clip(np.concatenate(parts, dtype=np.float64), 0, 1)
+            forecast = self.in_blocks(self._predict, lists)
+        return np.minimum(np.maximum(forecast, 0, dtype=np.float64), 1)
 
-    def fit_checked(self, examples: Examples) -> Doubles:
+    def in_blocks(self, work: Callable[[RankedLists], Array], lists: RankedLists) -> Array:
+        """Return `work`'s row for each list, from a few lists at a time, so memory stays flat."""
+        first = work(lists.span(0, min(len(lists), _BLOCK)))
+        if len(first) == len(lists):
+            return first
+        rows = np.empty((len(lists), *first.shape[1:]), first.dtype)
+        rows[:_BLOCK] = first
+        for start, stop in even_spans(len(lists), _BLOCK)[1:]:
+            rows[start:stop] = work(lists.span(start, stop))
+        return rows
+
+    def fit_checked(self, examples: JudgedLists) -> Doubles:
         """Fit, and return forecasts from copies that never saw their query, or NaN.
 
         Few queries are all forecast, by cross-validation. Of many, a fifth is held out for good.
@@ -51,7 +61,7 @@ class Method(Model):
     def require_usable(self) -> None:
         """Refuse, before any ranker is trained, a method that cannot run here."""
 
-    def search_space(self, queries: int) -> dict[str, Any]:
+    def settings_to_search(self, queries: int) -> dict[str, Any]:
         """Return the settings that tuning may try on this many queries."""
         return {}
 
@@ -65,14 +75,15 @@ class Method(Model):
         """The number of measures that the fitted method forecasts."""
         raise NotImplementedError
 
-    def _fit(self, examples: Examples, report: Report) -> None:
+    def _fit(self, examples: JudgedLists, report: LossReport) -> None:
         raise NotImplementedError
 
-    def _predict(self, lists: Lists) -> Doubles:
+    def _predict(self, lists: RankedLists) -> Doubles:
         raise NotImplementedError
 
 
-def held_out_folds(examples: Examples, seed: int) -> list[Mask]:
+def held_out_folds(examples: JudgedLists, seed: int) -> list[Mask]:
+    """Mark the lists of each of five folds, or of only one where there are many."""
     fold = examples.folds(seed)
     count = 1 if len(examples) >= MANY_QUERIES else int(fold.max()) + 1
     return [fold == number for number in range(count)]

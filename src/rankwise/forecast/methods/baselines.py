@@ -6,22 +6,22 @@ import numpy as np
 
 from rankwise.core.stored import require_finite
 from rankwise.core.types import Doubles
-from rankwise.forecast.lists import Examples, Lists
-from rankwise.forecast.methods.base import Method, Report
+from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.forecast.scale import Scale, require_scale
-from rankwise.forecast.signals import PREDICTORS
+from rankwise.forecast.signals.simple import simple_signals
 from rankwise.model.base import learned
 
 
-class Mean(Method, kind="forecast-mean"):
+class Mean(ForecastMethod, kind="forecast-mean"):
     """Always the mean of the training lists."""
 
     mean_: Doubles = learned()
 
-    def _fit(self, examples: Examples, report: Report) -> None:
+    def _fit(self, examples: JudgedLists, report: LossReport) -> None:
         self.mean_ = examples.target.mean(axis=0)
 
-    def _predict(self, lists: Lists) -> Doubles:
+    def _predict(self, lists: RankedLists) -> Doubles:
         return np.tile(self.mean_, (len(lists), 1))
 
     @property
@@ -32,26 +32,29 @@ class Mean(Method, kind="forecast-mean"):
         require_finite("the mean", self.mean_, np.float64, None)
 
 
-class ScorePredictor(Method):
+class ScorePredictor(ForecastMethod):
     """The least-squares line from one statistic of the scores to each measure."""
 
     predictor: ClassVar[str]
 
+    signal_: str = learned()  # the form of the predictor that the training lists allowed
     scale_: Scale = learned()
     line_: Doubles = learned()
 
-    def _fit(self, examples: Examples, report: Report) -> None:
-        self.scale_ = Scale.of(self._statistic(examples.lists))
+    def _fit(self, examples: JudgedLists, report: LossReport) -> None:
+        lists = examples.lists
+        self.signal_ = simple_signals(lists.signal_names, lists.signals)[self.predictor]
+        self.scale_ = Scale.of(self._statistic(lists))
         line = np.linalg.lstsq(self._design(examples.lists), examples.target)[0]
         self.line_ = np.asarray(line, np.float64)
 
-    def _predict(self, lists: Lists) -> Doubles:
+    def _predict(self, lists: RankedLists) -> Doubles:
         return self._design(lists) @ self.line_
 
-    def _statistic(self, lists: Lists) -> Doubles:
-        return lists.signals[:, [PREDICTORS.index(self.predictor)]]
+    def _statistic(self, lists: RankedLists) -> Doubles:
+        return lists.signal(self.signal_)[:, None]
 
-    def _design(self, lists: Lists) -> Doubles:
+    def _design(self, lists: RankedLists) -> Doubles:
         return np.column_stack([np.ones(len(lists)), self.scale_.apply(self._statistic(lists))])
 
     @property
@@ -64,20 +67,30 @@ class ScorePredictor(Method):
 
 
 class TopScore(ScorePredictor, kind="forecast-top-score"):
+    """The first score."""
+
     predictor = "top-score"
 
 
 class NQC(ScorePredictor, kind="forecast-nqc"):
+    """Normalised query commitment: the spread of the top scores, over their level."""
+
     predictor = "nqc"
 
 
 class WIG(ScorePredictor, kind="forecast-wig"):
+    """Weighted information gain: the lead of the top scores over the whole list's."""
+
     predictor = "wig"
 
 
 class SMV(ScorePredictor, kind="forecast-smv"):
+    """Score magnitude and variance."""
+
     predictor = "smv"
 
 
 class SigmaMax(ScorePredictor, kind="forecast-sigma-max"):
+    """The largest spread of any prefix of the top scores."""
+
     predictor = "sigma-max"

@@ -1,48 +1,56 @@
-"""The default forecaster: a kernel ridge, randomised trees and the expected measure, averaged."""
+"""The default forecaster: a kernel ridge, trees, the expected measure and a line, averaged."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
 
 from rankwise.core.progress import track
 from rankwise.core.stored import Stored, require, require_finite
-from rankwise.core.threads import even_spans, serial_blas
-from rankwise.core.types import Array, Doubles, Singles
-from rankwise.forecast.lists import Examples, Lists
-from rankwise.forecast.methods.base import Method, Report, held_out_folds
+from rankwise.core.threads import even_spans, map_spans, serial_blas, thread_count
+from rankwise.core.types import Doubles, Positions, Singles
+from rankwise.data.splits import sample_rows
+from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.methods.base import ForecastMethod, LossReport, held_out_folds
 from rankwise.forecast.methods.expectation import Expectation
-from rankwise.forecast.methods.kernel_ridge import KernelRidge
+from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
 from rankwise.forecast.methods.pooling import Pooling
+from rankwise.forecast.methods.shares import MEMBERS, fit_shares, mix
+from rankwise.forecast.methods.simple_line import SimpleLine
 from rankwise.forecast.scale import Scale
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
+from rankwise.model.spaces import Real, Whole
 from rankwise.rankers import boosting
 from rankwise.rankers.trees import Trees
 
-MEMBERS = ["ridge", "trees", "expectation"]
-
-_USUAL_SHARES = np.array([0.6, 0.15, 0.25])
-_SHARE_SPREAD = 0.2  # how far the data is expected to move a share
-_COLUMNS_PER_TREE = 500
+_BLOCK = 256
+_LANDMARKS = 256, 1024  # a few columns of signals need fewer than many of pools
+_SCALE_CELLS = 2**22
+_MOST_TREE_COLUMNS = 384  # LETOR's 46 features pool to fewer, so they all stay
 
 
 @dataclass(frozen=True, eq=False)
 class Members(Stored, kind="forecast-members"):
-    """The three models, fitted on the same lists. Trees have one forest for each measure."""
+    """The four models, fitted on the same lists. Trees have one forest for each measure."""
 
     ridge: KernelRidge
     forests: list[Trees]
     expectation: Expectation
+    line: SimpleLine
 
     def verify(self) -> None:
+        parts = (self.ridge, KernelRidge), (self.expectation, Expectation), (self.line, SimpleLine)
         forests = all(isinstance(trees, Trees) and trees.outputs == 1 for trees in self.forests)
-        others = isinstance(self.ridge, KernelRidge) and isinstance(self.expectation, Expectation)
-        require(forests and others, "a member of the blend is missing")
+        require(forests and all(isinstance(*part) for part in parts), "the blend lacks a member")
 
 
-class Blend(Method, kind="forecast-blend"):
-    """Three views of a list, weighted by how well each forecasts queries that it never saw.
+class Blend(ForecastMethod, kind="forecast-blend"):
+    """Four views of a list, weighted by how well each forecasts queries that it never saw.
+
+    Lists are pooled a block at a time, so the rows of all of them are never held at once.
 
     Attributes:
         curvature: The weight of the ridge's Gaussian kernel beside its linear one.
@@ -59,116 +67,150 @@ class Blend(Method, kind="forecast-blend"):
     members_: Members = learned()
     shares_: Doubles = learned()  # [MEMBERS and an intercept, measures]
 
-    def search_space(self, queries: int) -> dict[str, Any]:
-        from rankwise.tuning.hyperband import Real, Whole
-
+    def settings_to_search(self, queries: int) -> dict[str, Any]:
         return {"curvature": Real(0.1, 30, log=True), "trees": Whole(50, 600, log=True)}
 
-    def fit_checked(self, examples: Examples) -> Doubles:
+    def fit_checked(self, examples: JudgedLists) -> Doubles:
         """The folds that weigh the members also measure the skill, so they are fitted once."""
+        vars(self).pop("_column_weights", None)
         with serial_blas():
-            self.pooling_ = Pooling.of(examples.lists)
-            rows = self.pooling_.apply(examples.lists)
-            self.scale_ = Scale.of(rows)
-            for start, stop in even_spans(len(rows), 1024):
-                rows[start:stop] = self.scale_.apply(rows[start:stop])
+            self._fit_scales(examples.lists)
             views = np.full((*examples.target.shape, len(MEMBERS)), np.nan)
             folds = held_out_folds(examples, self.seed)
             for held in track(folds, "Fitting the forecaster"):
-                self.members_ = self._fit_members(examples.take(~held), rows[~held])
-                views[held] = self._views(examples.lists.take(np.flatnonzero(held)), rows[held])
+                self.members_ = self._fit_members(examples.take(~held))
+                views[held] = self.in_blocks(self._views, examples.take(held).lists)
             if folds[1:]:
-                self.members_ = self._fit_members(examples, rows)
+                self.members_ = self._fit_members(examples)
 
+        target, group = examples.target, examples.group
         checked, fold = np.any(folds, axis=0), examples.folds(self.seed + 1)
-        self.shares_ = _fit_shares(views[checked], examples.target[checked])
-        forecast = np.full(examples.target.shape, np.nan)
+        self.shares_ = fit_shares(views[checked], target[checked], group[checked])
+        forecast = np.full(target.shape, np.nan)
         for number in np.unique(fold[checked]):
             held, rest = checked & (fold == number), checked & (fold != number)
-            forecast[held] = _mix(views[held], _fit_shares(views[rest], examples.target[rest]))
+            forecast[held] = mix(views[held], fit_shares(views[rest], target[rest], group[rest]))
         return np.asarray(np.clip(forecast, 0, 1))
 
-    def _fit(self, examples: Examples, report: Report) -> None:
+    def _fit(self, examples: JudgedLists, report: LossReport) -> None:
         self.fit_checked(examples)
 
-    def _predict(self, lists: Lists) -> Doubles:
-        rows = self.scale_.apply(self.pooling_.apply(lists))
-        return _mix(self._views(lists, rows), self.shares_)
+    def _predict(self, lists: RankedLists) -> Doubles:
+        return mix(self._views(lists), self.shares_)
 
-    def _fit_members(self, examples: Examples, rows: Singles) -> Members:
-        weighted, pools, context = self._inputs(examples.lists, rows)
-        ridge = KernelRidge.fit(weighted, examples.target, self.curvature, self.seed)
+    def _fit_scales(self, lists: RankedLists) -> None:
+        self.pooling_ = Pooling.of(lists)
+        width = lists.signals.shape[1] + self.pooling_.width
+        sample = sample_rows(np.arange(len(lists)), max(_SCALE_CELLS // width, 1000), self.seed)
+        self.scale_ = Scale.of(self.pooling_.apply(lists.take(sample)))
+
+    def _fit_members(self, examples: JudgedLists) -> Members:
+        expectation = Expectation.fit(
+            examples, self._context, self.pooling_.scale, self.draws, self.seed
+        )
+        ridge, columns, tree_inputs = self._fit_ridge(examples)
+        forests = [self._fit_forest(tree_inputs, columns, target) for target in examples.target.T]
+        return Members(ridge, forests, expectation, SimpleLine.fit(examples))
+
+    def _fit_ridge(self, examples: JudgedLists) -> tuple[KernelRidge, Positions, Singles]:
+        """Also return the columns that the trees read, and their values, from the same pass."""
+        count = int(np.clip(8 * len(self.scale_), *_LANDMARKS))
+        sample = examples.take(sample_rows(np.arange(len(examples)), count, self.seed))
+        landmarks = self.in_blocks(self._rows, sample.lists)
+        columns = _telling_columns(landmarks[:, : self._pools_width], sample.target)
+        landmarks *= self._column_weights
+        tree_inputs = np.empty((len(examples), len(columns)), np.float32)
+
+        def kernel(start: int, stop: int) -> Doubles:
+            rows = self._rows(examples.lists.span(start, stop))
+            tree_inputs[start:stop] = rows[:, columns]
+            rows *= self._column_weights
+            return kernel_of(rows, landmarks, self.curvature)
+
+        def blocks() -> Iterator[Doubles]:
+            spans = even_spans(len(examples), _BLOCK)
+            for first, last in even_spans(len(spans), thread_count(self.threads)):
+                yield from map_spans(kernel, spans[first:last], self.threads)
+
+        ridge = KernelRidge.fit(landmarks, self.curvature, blocks(), examples.target)
+        return ridge, columns, tree_inputs
+
+    def _fit_forest(self, inputs: Singles, columns: Positions, target: Doubles) -> Trees:
+        count = len(inputs)
         parameters = {
             "objective": "regression",
             "extra_trees": True,
-            "learning_rate": float(np.clip(np.sqrt(len(rows)) / 1000, 0.02, 0.07)),
-            "num_leaves": int(np.clip(np.sqrt(len(rows)) / 4, 4, 24)),
-            "min_data_in_leaf": int(np.clip(len(rows) // 40, 2, 40)),
-            "feature_fraction": min(0.5, _COLUMNS_PER_TREE / pools.shape[1]),
+            "learning_rate": float(np.clip(np.sqrt(count) / 1000, 0.02, 0.07)),
+            "num_leaves": int(np.clip(np.sqrt(count) / 4, 4, 24)),
+            "min_data_in_leaf": int(np.clip(count // 40, 2, 40)),
+            "feature_fraction": 0.5,
             "max_bin": 31,
+            "force_row_wise": False,  # which would copy the chosen columns for every tree
+            "force_col_wise": True,
+            "bin_construct_sample_cnt": 2000,
         }
-        forests = [
-            boosting.boost(
-                boosting.Examples(pools, target),
-                parameters,
-                rounds=self.trees,
-                seed=self.seed,
-                threads=self.threads,
-            ).trees
-            for target in examples.target.T
-        ]
-        features = self.pooling_.scale
-        expectation = Expectation.fit(examples, context, features, self.draws, self.seed)
-        return Members(ridge, forests, expectation)
+        trees = boosting.boost(
+            boosting.Examples(inputs, target),
+            parameters,
+            rounds=self.trees,
+            seed=self.seed,
+            threads=self.threads,
+        ).trees
+        feature = columns[trees.feature].astype(np.int32)
+        return replace(trees, columns=self._pools_width, feature=feature)
 
-    def _views(self, lists: Lists, rows: Singles) -> Doubles:
+    def _views(self, lists: RankedLists) -> Doubles:
         """Return each member's forecasts, [lists, measures, MEMBERS]."""
-        members, (weighted, pools, context) = self.members_, self._inputs(lists, rows)
-        trees = np.column_stack([trees.predict(pools, self.threads) for trees in members.forests])
-        expected = members.expectation.predict(lists, context)
-        return np.stack([members.ridge.predict(weighted), trees, expected], axis=2)
+        members, rows = self.members_, self._rows(lists)
+        views = np.empty((len(lists), len(members.forests), len(MEMBERS)))
+        views[..., 0] = members.ridge.predict(rows * self._column_weights)
+        for measure, trees in enumerate(members.forests):
+            views[:, measure, 1] = trees.predict(rows[:, : self._pools_width], 1)
+        views[..., 2] = members.expectation.predict(lists, rows[:, : self._context_width])
+        views[..., 3] = members.line.predict(lists)
+        return views
 
-    def _inputs(self, lists: Lists, rows: Singles) -> tuple[Singles, Singles, Singles]:
-        """The ridge reads all, the trees no pairs, and the grade model signals and means."""
-        signals, pooling = lists.signals.shape[1], self.pooling_
-        pools = rows[:, : rows.shape[1] - pooling.pairs]
-        context = rows[:, : signals + len(pooling.scale)]
-        return rows * pooling.column_weights(signals), pools, context
+    def _rows(self, lists: RankedLists) -> Singles:
+        return self.scale_.apply(self.pooling_.apply(lists))
+
+    def _context(self, lists: RankedLists) -> Singles:
+        return self.in_blocks(lambda some: self._rows(some)[:, : self._context_width].copy(), lists)
+
+    @cached_property
+    def _column_weights(self) -> Singles:
+        """The ridge reads every column."""
+        return self.pooling_.column_weights(len(self.scale_) - self.pooling_.width)
+
+    @property
+    def _pools_width(self) -> int:
+        """The trees read no pairs."""
+        return len(self.scale_) - self.pooling_.pairs
+
+    @property
+    def _context_width(self) -> int:
+        """The grade model reads the signals and the features' means."""
+        return len(self.scale_) - self.pooling_.width + len(self.pooling_.scale)
 
     @property
     def outputs(self) -> int:
         return int(self.shares_.shape[1])
 
     def verify(self) -> None:
-        parts = zip(
-            (self.pooling_, self.scale_, self.members_), (Pooling, Scale, Members), strict=True
-        )
+        parts = (self.pooling_, Pooling), (self.scale_, Scale), (self.members_, Members)
         require(all(isinstance(*part) for part in parts), "a part of the blend is missing")
         require_finite("the blend's shares", self.shares_, np.float64, len(MEMBERS) + 1, None)
-        members, pooling, width = self.members_, self.pooling_, len(self.scale_)
-        signals, features = width - pooling.width, len(pooling.scale)
+        members = self.members_
         fits = (
-            members.ridge.landmarks.shape[1] == width
+            members.ridge.landmarks.shape[1] == len(self.scale_) >= self.pooling_.width
             and len(members.ridge.intercept) == len(members.forests) == self.outputs
-            and all(trees.columns == width - pooling.pairs for trees in members.forests)
-            and members.expectation.context_width == signals + features
+            and members.line.weights.shape[1] == self.outputs
+            and all(trees.columns == self._pools_width for trees in members.forests)
+            and members.expectation.context_width == self._context_width
         )
         require(fits, "the blend's members do not fit its inputs")
 
 
-def _mix(views: Doubles, shares: Doubles) -> Doubles:
-    return np.asarray((views * shares[:-1].T).sum(axis=2) + shares[-1])
-
-
-def _fit_shares(views: Array, target: Doubles) -> Doubles:
-    """Least squares with no negative share, drawn towards the usual shares when data is scarce."""
-    from scipy.optimize import nnls
-
-    shares = np.empty((len(MEMBERS) + 1, target.shape[1]))
-    for measure, truth in enumerate(target.T):
-        forecasts = views[:, measure]
-        pull = max(np.std(truth - forecasts @ _USUAL_SHARES), 1e-6) / _SHARE_SPREAD
-        design = np.vstack([forecasts - forecasts.mean(axis=0), pull * np.eye(len(MEMBERS))])
-        found = nnls(design, np.r_[truth - truth.mean(), pull * _USUAL_SHARES])[0]
-        shares[:, measure] = np.r_[found, truth.mean() - forecasts.mean(axis=0) @ found]
-    return shares
+def _telling_columns(standard: Singles, target: Doubles) -> Positions:
+    """Return the columns that go most with some measure, in their order."""
+    strength = np.abs(Scale.of(target).apply(target).T @ standard).max(axis=0)
+    return np.sort(np.argsort(-strength, kind="stable")[:_MOST_TREE_COLUMNS])

@@ -7,8 +7,8 @@ import numpy as np
 from rankwise.core.stored import require
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Doubles, Singles
-from rankwise.forecast.lists import Examples, Lists
-from rankwise.forecast.methods.base import Method, Report
+from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.rankers import boosting
@@ -18,7 +18,7 @@ _COLUMNS_PER_TREE = 2_000
 _MOST_CELLS = 2**28  # 1 GiB of training matrix
 
 
-class Boosted(Method, kind="forecast-lightgbm"):
+class BoostedTrees(ForecastMethod, kind="forecast-lightgbm"):
     """One sum of trees for each measure, stopped early on a fifth of the queries.
 
     Attributes:
@@ -46,8 +46,8 @@ class Boosted(Method, kind="forecast-lightgbm"):
     def steps(self) -> int:
         return self.trees
 
-    def search_space(self, queries: int) -> dict[str, Any]:
-        from rankwise.tuning.hyperband import Choice, Whole
+    def settings_to_search(self, queries: int) -> dict[str, Any]:
+        from rankwise.model.spaces import Choice, Whole
 
         # The thesis's 100 to 500 queries a leaf would leave a small set with no split at all.
         unit = int(np.clip(queries // 200, 1, 20))
@@ -61,7 +61,7 @@ class Boosted(Method, kind="forecast-lightgbm"):
             "l2": Choice(penalties),
         }
 
-    def _fit(self, examples: Examples, report: Report) -> None:
+    def _fit(self, examples: JudgedLists, report: LossReport) -> None:
         width = self.documents * examples.lists.inputs(np.arange(1)).shape[1]
         order = np.random.default_rng(self.seed).permutation(len(examples))
         sample = examples.take(np.sort(order[: max(_MOST_CELLS // width, 1000)]))
@@ -93,11 +93,11 @@ class Boosted(Method, kind="forecast-lightgbm"):
             for measure in range(examples.target.shape[1])
         ]
 
-    def _predict(self, lists: Lists) -> Doubles:
+    def _predict(self, lists: RankedLists) -> Doubles:
         values = self._flat(lists)
         return np.column_stack([trees.predict(values, self.threads) for trees in self.forests_])
 
-    def _flat(self, lists: Lists) -> Singles:
+    def _flat(self, lists: RankedLists) -> Singles:
         shape = len(lists), self.documents, lists.inputs(np.arange(1)).shape[1]
         values = np.empty(shape, np.float32)
         for start, stop in even_spans(len(lists), 256):

@@ -1,19 +1,21 @@
 """The expected measure of a list, from each document's chance of each grade."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.ragged import offsets_of, place_in_row, row_of_each, take_rows
+from rankwise.core.jit import kernel
 from rankwise.core.stored import Stored, require, require_finite
-from rankwise.core.threads import weighted_spans
-from rankwise.core.types import Array, Doubles, Offsets, Positions, Singles
-from rankwise.forecast.lists import Aim, Examples, Lists
+from rankwise.core.types import Array, Doubles, Offsets, Positions, Singles, for_kernel
+from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.scale import Scale, require_scale
+from rankwise.forecast.target import TargetMeasures
 
 _DEEPEST = 100
 _MOST_LEVELS = 4
-_MOST_CELLS = 2**24
+_MOST_CELLS = 2**23
 _PLACE_COLUMNS = 5
 _LUCKS = [0.0, 0.5, 1.0, 1.5, 2.0, 3.0]
 
@@ -27,7 +29,7 @@ class Expectation(Stored, kind="forecast-expectation"):
     Every list meets the same `noise` [draws, depth], so a forecast never depends on its batch.
     """
 
-    aim: Aim
+    measures: TargetMeasures
     levels: Doubles
     features: Scale
     places: Scale
@@ -37,105 +39,166 @@ class Expectation(Stored, kind="forecast-expectation"):
 
     @staticmethod
     def fit(
-        examples: Examples, context: Singles, features: Scale, draws: int, seed: int
+        examples: JudgedLists,
+        context_of: Callable[[RankedLists], Singles],
+        features: Scale,
+        draws: int,
+        seed: int,
     ) -> "Expectation":
-        """`context` has a row of standard scores for each list."""
+        """Learn the grades of a sample of the lists.
+
+        Args:
+            examples: The judged lists.
+            context_of: Gives a row of standard scores for each list.
+            features: The scale of the documents' features.
+            draws: How many sets of grades a forecast averages.
+            seed: Fixes the sample and the draws.
+        """
         rng = np.random.default_rng(seed)
         order = rng.permutation(len(examples))
         cells = np.minimum(examples.lists.lengths[order], _DEEPEST) * (len(features) + 40)
-        chosen = np.sort(order[np.cumsum(cells) - cells < _MOST_CELLS])
-        offsets, entries = _tops(examples.lists, chosen)
-        places = _places(examples.lists, chosen, offsets, entries)
+        sample = examples.take(np.sort(order[np.cumsum(cells) - cells < _MOST_CELLS]))
+        offsets, entries, places = _places(sample.lists)
         scale = Scale.of(places)
-        own = np.hstack([features.apply(examples.lists.features_of(entries)), scale.apply(places)])
-        levels = _levels(examples.grade[entries])
-        reached = examples.grade[entries, None] >= levels
-        weights = _fit_logistic(own, context[chosen], offsets, reached)
-        odds = _log_odds(own, context[chosen], offsets, weights)
+        inputs = _Inputs(
+            features.apply_to_rows(sample.lists.values, sample.lists.rows[entries]),
+            scale.apply(places),
+            context_of(sample.lists),
+            offsets,
+        )
+        levels = _levels(sample.grade[entries])
+        reached = sample.grade[entries, None] >= levels
+        weights = _fit_logistic(inputs, reached)
+        odds = inputs.log_odds(weights)
         luck = max(_LUCKS, key=lambda luck: _likelihood(odds[:, 0], reached[:, 0], offsets, luck))
         noise = _noise(draws, luck, rng)
-        return Expectation(examples.aim, levels, features, scale, weights, luck, noise)
+        return Expectation(examples.measures, levels, features, scale, weights, luck, noise)
 
     @property
     def context_width(self) -> int:
         return len(self.weights) - len(self.features) - _PLACE_COLUMNS - 1
 
-    def predict(self, lists: Lists, context: Singles) -> Doubles:
-        work = offsets_of(np.minimum(lists.lengths, _DEEPEST))
-        spans = weighted_spans(work, 2**14)
-        return np.concatenate([self._expect(lists, context, np.arange(*span)) for span in spans])
-
-    def _expect(self, lists: Lists, context: Singles, chosen: Positions) -> Doubles:
-        offsets, entries = _tops(lists, chosen)
-        places = self.places.apply(_places(lists, chosen, offsets, entries))
-        own = np.hstack([self.features.apply(lists.features_of(entries)), places])
-        odds = _log_odds(own, context[chosen], offsets, self.weights) * _widening(self.luck)
-        noise = self.noise[:, place_in_row(offsets)]
-        reached = np.zeros(noise.shape, np.uint8)
-        for level in np.minimum.accumulate(odds, axis=1).T:
-            reached += noise < level
-        drawn = offsets_of(np.tile(np.diff(offsets), len(noise)))
-        values = self.aim.of_grades(np.r_[0, self.levels][reached.ravel()], drawn)
-        return np.asarray(values.reshape(len(noise), len(chosen), -1).mean(axis=0))
+    def predict(self, lists: RankedLists, context: Singles) -> Doubles:
+        """Return [lists, measures]. For a gain, that is the room that each list leaves for one."""
+        offsets, entries, places = _places(lists)
+        features = self.features.apply_to_rows(lists.values, lists.rows[entries])
+        odds = _Inputs(features, self.places.apply(places), context, offsets).log_odds(self.weights)
+        odds *= _widening(self.luck)
+        grades, drawn = _draw(odds, offsets, for_kernel(self.noise), for_kernel(self.levels))
+        values = self.measures.of_grades(grades, drawn)
+        expected = values.reshape(len(lists), len(self.noise), -1).sum(axis=1) / len(self.noise)
+        return np.asarray((1 - expected) / 2 if self.measures.gain else expected)
 
     def verify(self) -> None:
-        require(isinstance(self.aim, Aim) and isinstance(self.features, Scale), "a part is missing")
+        require(isinstance(self.measures, TargetMeasures), "the measures are missing")
+        require(isinstance(self.features, Scale), "the features' scale is missing")
         require_scale(self.places, _PLACE_COLUMNS)
         require_finite("the grade levels", self.levels, np.float64, None)
         require_finite("the grade model", self.weights, np.float64, None, len(self.levels))
         require_finite("the grade noise", self.noise, np.float32, None, _DEEPEST)
 
 
-def _tops(lists: Lists, chosen: Positions) -> tuple[Offsets, Positions]:
-    offsets, entries = take_rows(lists.offsets, chosen)
-    return (
-        offsets_of(np.minimum(np.diff(offsets), _DEEPEST)),
-        entries[place_in_row(offsets) < _DEEPEST],
-    )
+class _Inputs(NamedTuple):
+    """What the grade model reads: two rows for each entry, and one for each list."""
+
+    features: Singles
+    places: Singles
+    context: Singles
+    offsets: Offsets
+
+    def log_odds(self, weights: Doubles) -> Doubles:
+        first = self.features.shape[1]
+        second = first + _PLACE_COLUMNS
+        single = weights.astype(np.float32)
+        own = self.features @ single[:first] + self.places @ single[first:second]
+        shared = self.context @ weights[second:-1] + weights[-1]
+        return np.asarray(own + shared.repeat(self.offsets[1:] - self.offsets[:-1], axis=0))
+
+    def gradient(self, slope: Doubles) -> Doubles:
+        """Turn a cost's slope in the log-odds into its gradient in the weights."""
+        summed, single = np.add.reduceat(slope, self.offsets[:-1]), slope.astype(np.float32)
+        own = self.features.T @ single, self.places.T @ single
+        return np.vstack([*own, self.context.T @ summed, summed.sum(axis=0)])
 
 
-def _places(lists: Lists, chosen: Positions, offsets: Offsets, entries: Positions) -> Doubles:
-    """Say where each entry stands in its list, by score and by rank."""
-    score, place, row = lists.score[entries], place_in_row(offsets), row_of_each(offsets)
-    mean, top = np.add.reduceat(score, offsets[:-1]) / np.diff(offsets), score[offsets[:-1]]
-    depth = place / lists.lengths[chosen][row]
-    return np.column_stack([score, score - mean[row], score - top[row], np.log1p(place), depth])
+def _places(lists: RankedLists) -> tuple[Offsets, Positions, Doubles]:
+    """Return the lists' tops, their entries, and where each stands by score and by rank."""
+    return _describe_places(for_kernel(lists.offsets), lists.score)
+
+
+@kernel
+def _describe_places(whole: Offsets, score: Doubles) -> tuple[Offsets, Positions, Doubles]:
+    offsets = np.zeros(len(whole), np.int64)
+    for row in range(len(whole) - 1):
+        offsets[row + 1] = offsets[row] + min(whole[row + 1] - whole[row], _DEEPEST)
+    entries, places = np.empty(offsets[-1], np.int64), np.empty((offsets[-1], _PLACE_COLUMNS))
+    for row in range(len(whole) - 1):
+        top = score[whole[row] : whole[row] + offsets[row + 1] - offsets[row]]
+        total = 0.0
+        for value in top:
+            total += value
+        for place in range(len(top)):
+            entries[offsets[row] + place] = whole[row] + place
+            out = places[offsets[row] + place]
+            out[0] = top[place]
+            out[1] = top[place] - total / len(top)
+            out[2] = top[place] - top[0]
+            out[3] = np.log1p(place)
+            out[4] = place / (whole[row + 1] - whole[row])
+    return offsets, entries, places
+
+
+@kernel
+def _draw(
+    odds: Doubles, offsets: Offsets, noise: Singles, levels: Doubles
+) -> tuple[Doubles, Offsets]:
+    """Return the grades of every draw of every list, and the offsets of those draws."""
+    grades = np.zeros(len(noise) * len(odds))
+    drawn = np.zeros(len(noise) * (len(offsets) - 1) + 1, np.int64)
+    at = 0
+    for row in range(len(offsets) - 1):
+        for draw in range(len(noise)):
+            for entry in range(offsets[row], offsets[row + 1]):
+                for level in range(len(levels)):
+                    if noise[draw, entry - offsets[row]] >= odds[entry, level]:
+                        break
+                    grades[at] = levels[level]
+                at += 1
+            drawn[row * len(noise) + draw + 1] = at
+    return grades, drawn
 
 
 def _levels(grade: Doubles) -> Doubles:
     positive = grade[grade > 0] if grade.any() else np.ones(1)
-    if len(distinct := np.unique(positive)) <= _MOST_LEVELS:
+    distinct = np.unique(positive)
+    if len(distinct) <= _MOST_LEVELS:
         return distinct
     middles = (np.arange(_MOST_LEVELS) + 0.5) / _MOST_LEVELS
     return np.unique(np.quantile(positive, middles, method="lower"))
 
 
-def _log_odds(own: Array, context: Array, offsets: Offsets, weights: Doubles) -> Doubles:
-    shared = context @ weights[own.shape[1] : -1] + weights[-1]
-    return np.asarray(own @ weights[: own.shape[1]] + np.repeat(shared, np.diff(offsets), axis=0))
-
-
-def _fit_logistic(own: Array, context: Array, offsets: Offsets, reached: Array) -> Doubles:
+def _fit_logistic(inputs: _Inputs, reached: Array) -> Doubles:
     from scipy.optimize import minimize
-    from scipy.special import expit
 
-    own, context, lengths = own.astype(np.float64), context.astype(np.float64), np.diff(offsets)
+    lengths = np.diff(inputs.offsets)
     # A long list is not worth many short ones, since its grades are not independent.
     worth = np.repeat(np.minimum(1, 10 / lengths), lengths)[:, None]
-    penalty = np.r_[np.full(own.shape[1] + context.shape[1], 300.0), 0.01][:, None]
+    width = inputs.features.shape[1] + _PLACE_COLUMNS + inputs.context.shape[1]
+    penalty = np.r_[np.full(width, 300.0), 0.01][:, None]
     shape = len(penalty), reached.shape[1]
 
     def cost(flat: Doubles) -> tuple[float, Doubles]:
         weights = flat.reshape(shape)
-        odds = _log_odds(own, context, offsets, weights)
-        loss = (worth * (np.logaddexp(0, odds) - reached * odds)).sum()
-        slope = worth * (expit(odds) - reached)
-        summed = np.add.reduceat(slope, offsets[:-1])
-        gradient = np.vstack([own.T @ slope, context.T @ summed, summed.sum(axis=0)])
+        odds = inputs.log_odds(weights)
+        softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
+        loss = (worth * (softplus - reached * odds)).sum()
+        gradient = inputs.gradient(worth * (np.exp(odds - softplus) - reached))
         return loss + (penalty * weights**2).sum() / 2, (gradient + penalty * weights).ravel()
 
     start = np.zeros(shape).ravel()
-    found = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 50})
+    found = minimize(
+        cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 50, "ftol": 1e-6}
+    )
     return np.asarray(found.x.reshape(shape))
 
 

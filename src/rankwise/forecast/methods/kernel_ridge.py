@@ -1,14 +1,14 @@
 """Ridge regression with a linear plus a Gaussian kernel."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rankwise.core.stored import Stored, require_finite
-from rankwise.core.threads import even_spans
 from rankwise.core.types import Doubles, Singles
 
-_MOST_LANDMARKS = 1024
 _PENALTIES = np.geomspace(1e-2, 1e4, 37)
 
 
@@ -16,8 +16,13 @@ _PENALTIES = np.geomspace(1e-2, 1e4, 37)
 class KernelRidge(Stored, kind="forecast-kernel-ridge"):
     """f(x) = intercept + Σ k(x, landmark)·coefficient, where k = x·z + curvature·exp(−‖x − z‖²/2).
 
-    Up to 1,024 rows, every row is a landmark and the fit is exact. Beyond, a sample of them spans
-    the function, and all rows fit it. Each target's penalty maximises its marginal likelihood.
+    Where every row is a landmark, the fit is exact. Otherwise the landmarks span the function, and
+    all rows fit it. Each target's penalty maximises its marginal likelihood.
+
+    >>> rows = np.linspace(0, 1, 50, dtype=np.float32)[:, None]
+    >>> blocks = [kernel_of(rows, rows, 1.0)]
+    >>> KernelRidge.fit(rows, 1.0, blocks, 2.0 * rows).predict(rows[-1:]).round(1).tolist()
+    [[2.0]]
     """
 
     landmarks: Singles
@@ -26,26 +31,41 @@ class KernelRidge(Stored, kind="forecast-kernel-ridge"):
     intercept: Doubles
 
     @staticmethod
-    def fit(rows: Singles, target: Doubles, curvature: float, seed: int) -> "KernelRidge":
-        landmarks = rows[np.random.default_rng(seed).permutation(len(rows))[:_MOST_LANDMARKS]]
-        sizes, axes = np.linalg.eigh(_kernel(landmarks, landmarks, curvature))
-        kept = sizes > 1e-5 * max(sizes[-1], 1)
-        whitening = axes[:, kept] / np.sqrt(sizes[kept])
-        design = _kernel(rows, landmarks, curvature) @ whitening
-        center, mean = design.mean(axis=0), target.mean(axis=0)
-        design -= center
-        sizes, axes = np.linalg.eigh(design.T @ design)
-        moments = axes.T @ (design.T @ (target - mean))
+    def fit(
+        landmarks: Singles, curvature: float, blocks: Iterable[Doubles], target: Doubles
+    ) -> "KernelRidge":
+        """Fit from one pass over the rows, so that memory does not grow with them.
+
+        Args:
+            landmarks: [landmarks, columns], a sample of the rows.
+            curvature: The weight of the Gaussian kernel.
+            blocks: `kernel_of` the rows, a block of them at a time.
+            target: [rows, targets].
+        """
+        own = kernel_of(landmarks, landmarks, curvature)
+        origin, whitening = own.mean(axis=0), _whitening(own)
+        del own
+        count, mean = len(target), target.mean(axis=0)
+        gram, moments, center = _sums(blocks, origin, target - mean)
+        gram = whitening.T @ gram @ whitening
+        sizes, axes = np.linalg.eigh(gram)
+        moments = axes.T @ (whitening.T @ moments)
 
         damped = np.maximum(sizes, 0) + _PENALTIES[:, None]
         unexplained = ((target - mean) ** 2).sum(axis=0) - (1 / damped) @ moments**2
         complexity = np.log(damped / _PENALTIES[:, None]).sum(axis=1, keepdims=True)
-        surprise = (len(rows) - 1) * np.log(np.maximum(unexplained, 1e-12)) + complexity
-        weights = axes @ (moments / damped[surprise.argmin(axis=0)].T)
-        return KernelRidge(landmarks, curvature, whitening @ weights, mean - center @ weights)
+        surprise = (count - 1) * np.log(np.maximum(unexplained, 1e-12)) + complexity
+        coefficients = whitening @ (axes @ (moments / damped[surprise.argmin(axis=0)].T))
+        return KernelRidge(landmarks, curvature, coefficients, mean - center @ coefficients)
+
+    @cached_property
+    def _half_squares(self) -> Singles:
+        return _half_squares(self.landmarks)
 
     def predict(self, rows: Singles) -> Doubles:
-        return _kernel(rows, self.landmarks, self.curvature) @ self.coefficients + self.intercept
+        """Return [rows, targets]."""
+        kernel = _kernel(rows, self.landmarks, self._half_squares, self.curvature)
+        return kernel @ self.coefficients + self.intercept
 
     def verify(self) -> None:
         require_finite("the landmarks", self.landmarks, np.float32, None, None)
@@ -54,12 +74,42 @@ class KernelRidge(Stored, kind="forecast-kernel-ridge"):
         require_finite("the ridge's coefficients", self.coefficients, np.float64, *shape)
 
 
-def _kernel(rows: Singles, landmarks: Singles, curvature: float) -> Doubles:
-    kernel = np.empty((len(rows), len(landmarks)))
-    far = np.einsum("ij,ij->i", landmarks, landmarks) / 2
-    for start, stop in even_spans(len(rows), 1024):
-        block = rows[start:stop]
-        product = (block @ landmarks.T).astype(np.float64)
-        near = np.einsum("ij,ij->i", block, block)[:, None] / 2
-        kernel[start:stop] = product + curvature * np.exp(product - near - far)
-    return kernel
+def kernel_of(rows: Singles, landmarks: Singles, curvature: float) -> Doubles:
+    """Return k(row, landmark), as [rows, landmarks]."""
+    return _kernel(rows, landmarks, _half_squares(landmarks), curvature)
+
+
+def _kernel(rows: Singles, landmarks: Singles, far: Singles, curvature: float) -> Doubles:
+    product = (rows @ landmarks.T).astype(np.float64)
+    gaussian = product - far
+    gaussian -= _half_squares(rows)[:, None]
+    np.exp(gaussian, out=gaussian)
+    gaussian *= curvature
+    product += gaussian
+    return product
+
+
+def _half_squares(rows: Singles) -> Singles:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows) / 2)
+
+
+def _whitening(own: Doubles) -> Doubles:
+    sizes, axes = np.linalg.eigh(own)
+    kept = sizes > 1e-5 * max(sizes[-1], 1)
+    return np.asarray(axes[:, kept] / np.sqrt(sizes[kept]))
+
+
+def _sums(
+    blocks: Iterable[Doubles], origin: Doubles, target: Doubles
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Return KᵀK and Kᵀ·target about K's mean, and that mean. A near `origin` saves digits."""
+    gram, moments = np.zeros((len(origin), len(origin))), np.zeros((len(origin), target.shape[1]))
+    total, start = np.zeros(len(origin)), 0
+    for block in blocks:
+        block -= origin
+        gram += block.T @ block
+        moments += block.T @ target[start : start + len(block)]
+        total += block.sum(axis=0)
+        start += len(block)
+    gram -= np.outer(total, total / start)
+    return gram, moments, origin + total / start

@@ -44,6 +44,8 @@ class Network(nn.Module):
 
 
 class Reader(nn.Module):
+    """Maps a list's documents to one vector of size `outputs`."""
+
     outputs: int
 
 
@@ -64,6 +66,8 @@ class Luong(nn.Module):
 
 
 class Flat(Reader):
+    """The documents end to end, through dense layers."""
+
     def __init__(self, name: str, settings: Any, features: int) -> None:
         super().__init__()
         widths = settings.width, settings.width2, settings.width3
@@ -75,6 +79,8 @@ class Flat(Reader):
 
 
 class Attending(Reader):
+    """Attention from the top document over all of them."""
+
     def __init__(self, name: str, settings: Any, features: int) -> None:
         super().__init__()
         self.attention = Luong(features + settings.documents, settings.width)
@@ -86,6 +92,8 @@ class Attending(Reader):
 
 
 class Recurrent(Reader):
+    """Two recurrent layers down the list, perhaps with attention over their states."""
+
     def __init__(self, name: str, settings: Any, features: int) -> None:
         super().__init__()
         layer = nn.LSTM if name.startswith("lstm") else nn.GRU
@@ -103,6 +111,8 @@ class Recurrent(Reader):
 
 
 class Encoding(Reader):
+    """One transformer encoder layer, perhaps followed by dense layers."""
+
     def __init__(self, name: str, settings: Any, features: int) -> None:
         super().__init__()
         self.padding = -(features + settings.documents) % settings.heads

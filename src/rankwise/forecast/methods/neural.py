@@ -10,8 +10,8 @@ import numpy as np
 
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles, Positions
-from rankwise.forecast.lists import Examples, Lists
-from rankwise.forecast.methods.base import Method, Report
+from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.forecast.scale import Scale
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Positive, Within
@@ -34,7 +34,7 @@ Width: TypeAlias = Annotated[int, Within(1, 4096)]
 Depth: TypeAlias = Annotated[int, Within(1, 1000)]
 
 
-class Neural(Method):
+class Neural(ForecastMethod):
     """One network forecasts all the measures, and stops early on a fifth of the queries.
 
     Attributes:
@@ -83,8 +83,8 @@ class Neural(Method):
     def require_usable(self) -> None:
         choose_device(self.device)
 
-    def search_space(self, queries: int) -> dict[str, Any]:
-        from rankwise.tuning.hyperband import Choice, Whole
+    def settings_to_search(self, queries: int) -> dict[str, Any]:
+        from rankwise.model.spaces import Choice, Whole
 
         # The thesis goes from 32 to 768 in steps of 64, on 20,000 queries.
         widths = Whole(32, 32 + 64 * int(np.clip(queries // 300, 1, 11)), step=64)
@@ -94,7 +94,7 @@ class Neural(Method):
             "learning_rate": Choice([1e-1, 1e-2, 1e-3, 1e-4, 1e-5]),
         }
 
-    def _fit(self, examples: Examples, report: Report) -> None:
+    def _fit(self, examples: JudgedLists, report: LossReport) -> None:
         self.require_usable()
         train, valid = examples.split(self.seed)
         self.scale_ = Scale.of(train.lists.inputs(train.lists.some_entries()))
@@ -117,10 +117,10 @@ class Neural(Method):
         )
         vars(self).pop("network", None)
 
-    def _predict(self, lists: Lists) -> Doubles:
+    def _predict(self, lists: RankedLists) -> Doubles:
         return apply_network(self.network, self.batches(lists), len(lists))
 
-    def batches(self, lists: Lists) -> Batch:
+    def batches(self, lists: RankedLists) -> Batch:
         """Gather [lists, documents, features] only when asked, so that memory stays flat."""
 
         def batch(rows: Positions) -> tuple[Array, Array]:

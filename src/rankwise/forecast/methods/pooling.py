@@ -4,20 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankwise.core.jit import summing_kernel
 from rankwise.core.stored import Stored, require, require_codes
-from rankwise.core.types import Array, Codes, Singles
-from rankwise.forecast.lists import Lists
-from rankwise.forecast.scale import Scale
+from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles, for_kernel
+from rankwise.forecast.lists import RankedLists
+from rankwise.forecast.scale import Scale, standardise
 
 _DEEPEST = 200
 _MOST_PAIRED = 48
 _POOLS = 7
 _PAIRS_WEIGHT = 3.0
+_SAMPLE_CELLS = 2**21
 
 
 @dataclass(frozen=True, eq=False)
 class Pooling(Stored, kind="forecast-pooling"):
     """Gives the list's signals, seven pools of each feature, and correlations between features.
+
+    The pools are the mean, the spread, the mean of the top 10 weighted by 1/rank, the spread of
+    the top 5, the correlation with the score, the share at the lowest value, and the share of ties.
 
     Each feature is itself a simple ranker. So its correlation with the score, and with the other
     features, says how far rankers agree about this query. Only the `paired` features, the 48 that
@@ -28,8 +33,10 @@ class Pooling(Stored, kind="forecast-pooling"):
     paired: Codes
 
     @staticmethod
-    def of(lists: Lists) -> "Pooling":
-        entries = lists.some_entries()
+    def of(lists: RankedLists) -> "Pooling":
+        """Learn each feature's scale from a sample of the entries."""
+        fitting = _SAMPLE_CELLS // max(len(lists.feature_names), 1)
+        entries = lists.some_entries(int(np.clip(fitting, 1000, 10_000)))
         features, score = lists.features_of(entries), lists.score[entries, None]
         scale = Scale.of(features)
         agreement = np.abs(Scale.of(score).apply(score).T @ scale.apply(features))[0]
@@ -45,16 +52,16 @@ class Pooling(Stored, kind="forecast-pooling"):
         """The number of columns that follow the signals."""
         return _POOLS * len(self.scale) + self.pairs
 
-    def apply(self, lists: Lists) -> Singles:
+    def apply(self, lists: RankedLists) -> Singles:
+        """Return [lists, signals + width]."""
         signals = lists.signals.shape[1]
-        rows = np.empty((len(lists), signals + self.width), np.float32)
-        rows[:, :signals] = lists.signals
-        upper = np.triu_indices(len(self.paired), 1)
-        for row in range(len(lists) if len(self.scale) else 0):
-            entries = np.arange(lists.offsets[row], lists.offsets[row + 1])[:_DEEPEST]
-            features = self.scale.apply(lists.features_of(entries))
-            rows[row, signals:] = self._pools(features, lists.score[entries], upper)
-        return rows
+        pooled = np.zeros((len(lists), signals + self.width), np.float32)
+        pooled[:, :signals] = lists.signals
+        if len(self.scale):
+            require(lists.values.shape[1] == len(self.scale), "The lists have other features.")
+            entries = for_kernel(lists.offsets), lists.score, lists.rows, for_kernel(lists.values)
+            _pool(*entries, *self.scale.singles, for_kernel(self.paired), signals, pooled)
+        return pooled
 
     def column_weights(self, signals: int) -> Singles:
         """Weigh the columns so that each kind counts alike, however many columns it has."""
@@ -63,27 +70,117 @@ class Pooling(Stored, kind="forecast-pooling"):
         weights = np.sqrt(shares / shares.sum() / np.maximum(sizes, 1))
         return np.repeat(weights, sizes).astype(np.float32)
 
-    def _pools(self, features: Singles, score: Array, upper: tuple[Array, ...]) -> Singles:
-        count = len(features)
-        mean, spread = features.mean(axis=0), features.std(axis=0)
-        standard = (features - mean) / (spread + 1e-3)
-        attention = 1 / np.arange(1, min(count, 10) + 1)
-        ordered = np.sort(features, axis=0)
-        paired = standard[:, self.paired]
-        return np.concatenate(
-            [
-                mean,
-                spread,
-                attention @ features[:10] / attention.sum(),
-                features[:5].std(axis=0),
-                (score - score.mean()) @ standard / (count * score.std() or 1),
-                (ordered == ordered[0]).mean(axis=0),
-                (ordered[1:] == ordered[:-1]).sum(axis=0) / count,
-                (paired.T @ paired)[upper] / count,
-            ],
-            dtype=np.float32,
-        )
-
     def verify(self) -> None:
         require(isinstance(self.scale, Scale), "the features' scale is missing")
         require_codes("a paired feature", self.paired, len(self.scale))
+
+
+@summing_kernel
+def _pool(
+    offsets: Offsets,
+    score: Doubles,
+    rows: Positions,
+    values: Singles,
+    center: Singles,
+    factor: Singles,
+    paired: Codes,
+    signals: int,
+    pooled: Singles,
+) -> None:
+    width = len(center)
+    room = np.empty((_DEEPEST, width), np.float32)
+    spare = np.empty(width, np.float32)
+    for row in range(len(pooled)):
+        start, stop = offsets[row], min(offsets[row + 1], offsets[row] + _DEEPEST)
+        features = room[: stop - start]
+        standardise(values, rows[start:stop], center, factor, features)
+        pools = pooled[row, signals : signals + _POOLS * width].reshape(_POOLS, width)
+        _mean_and_spread(features, pools[0], pools[1])
+        _mean_by_rank(features[:10], pools[2])
+        _mean_and_spread(features[:5], spare, pools[3])
+        _ties(features, spare, pools[5], pools[6])
+        for entry in features:  # from here on, in units of this list's own spread
+            for f in range(width):
+                entry[f] = (entry[f] - pools[0, f]) / (pools[1, f] + np.float32(1e-3))
+        _with_score(features, score[start:stop], pools[4])
+        _with_each_other(features, paired, pooled[row, signals + _POOLS * width :])
+
+
+@summing_kernel
+def _mean_and_spread(features: Singles, mean: Singles, spread: Singles) -> None:
+    count = np.float32(len(features))
+    mean[:] = 0
+    for entry in range(len(features)):
+        for f in range(len(mean)):
+            mean[f] += features[entry, f]
+    for f in range(len(mean)):
+        mean[f] /= count
+    for entry in range(len(features)):
+        for f in range(len(mean)):
+            gap = features[entry, f] - mean[f]
+            spread[f] += gap * gap
+    for f in range(len(mean)):
+        spread[f] = np.sqrt(spread[f] / count)
+
+
+@summing_kernel
+def _mean_by_rank(features: Singles, out: Singles) -> None:
+    total = 0.0
+    for entry in range(len(features)):
+        total += 1 / (entry + 1)
+    for entry in range(len(features)):
+        weight = np.float32(1 / (entry + 1) / total)
+        for f in range(len(out)):
+            out[f] += weight * features[entry, f]
+
+
+@summing_kernel
+def _ties(features: Singles, spare: Singles, at_lowest: Singles, repeated: Singles) -> None:
+    """Compare all pairs, every feature at once, which on lists this short beats sorting each."""
+    one, zero, count = np.float32(1), np.float32(0), np.float32(len(features))
+    for entry in range(1, len(features)):
+        spare[:] = 0
+        for earlier in range(entry):
+            for f in range(len(spare)):
+                spare[f] += one if features[entry, f] == features[earlier, f] else zero
+        for f in range(len(spare)):
+            repeated[f] += min(spare[f], one)
+    spare[:] = np.inf
+    for entry in range(len(features)):
+        for f in range(len(spare)):
+            spare[f] = min(spare[f], features[entry, f])
+    for entry in range(len(features)):
+        for f in range(len(spare)):
+            at_lowest[f] += one if features[entry, f] == spare[f] else zero
+    for f in range(len(spare)):
+        at_lowest[f] /= count
+        repeated[f] /= count
+
+
+@summing_kernel
+def _with_score(standard: Singles, score: Doubles, out: Singles) -> None:
+    mean = squares = 0.0
+    for value in score:
+        mean += (value - score[0]) / len(score)
+    for value in score:
+        squares += (value - score[0] - mean) ** 2
+    for entry in range(len(score) if squares > 0 else 0):
+        weight = np.float32((score[entry] - score[0] - mean) / np.sqrt(len(score) * squares))
+        for f in range(len(out)):
+            out[f] += weight * standard[entry, f]
+
+
+@summing_kernel
+def _with_each_other(standard: Singles, paired: Codes, out: Singles) -> None:
+    columns = np.empty((len(paired), len(standard)), np.float32)
+    for at in range(len(paired)):
+        for entry in range(len(standard)):
+            columns[at, entry] = standard[entry, paired[at]]
+    pair = 0
+    for first in range(len(paired)):
+        for second in range(first + 1, len(paired)):
+            total = np.float32(0)
+            for entry in range(len(standard)):
+                total += columns[first, entry] * columns[second, entry]
+            out[pair] = total / len(standard)
+            pair += 1

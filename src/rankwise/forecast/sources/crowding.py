@@ -14,7 +14,7 @@ from rankwise.core.ragged import offsets_of, row_of_each
 from rankwise.core.types import Mask, Offsets
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
-from rankwise.forecast.lists import grades_of
+from rankwise.measures.entries import grades_of_entries
 
 
 def share_to_hide(holdout: float) -> float:
@@ -33,8 +33,8 @@ def without_rivals(run: Run, longer: Run, truth: Judgments) -> Run:
     once = np.sort(np.unique(row * np.int64(len(run.items)) + item, return_index=True)[1])
     order = once[np.argsort(row[once], kind="stable")]
     offsets = offsets_of(np.bincount(row[order], minlength=len(run)))
-    both = replace(run, offsets=offsets, item=item[order], score=np.zeros(len(order)))
-    kept = _kept(offsets, grades_of(both, truth) > 0, run.lengths)
+    both = Run(run.queries, run.items, offsets, item[order], np.zeros(len(order)))
+    kept = _kept(offsets, grades_of_entries(both, truth) > 0, run.lengths)
     return replace(run, item=both.item[kept])
 
 

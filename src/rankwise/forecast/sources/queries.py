@@ -7,47 +7,78 @@ import numpy as np
 from rankwise.core.errors import warn
 from rankwise.core.progress import track
 from rankwise.core.ragged import take_rows
+from rankwise.core.threads import weighted_spans
 from rankwise.core.types import Array, Doubles
 from rankwise.data.documents import Documents
-from rankwise.forecast.lists import MANY_QUERIES, Aim, Examples, Lists, folds_of, require_enough
-from rankwise.forecast.sources.inner import at_most, quietly
+from rankwise.data.run import Run
+from rankwise.data.splits import sample_rows
+from rankwise.forecast.lists import MANY_QUERIES, JudgedLists, RankedLists, folds_of, require_enough
+from rankwise.forecast.signals.agreement import agreement_signals
+from rankwise.forecast.sources.inner import quietly
+from rankwise.forecast.sources.runs import target_of
+from rankwise.forecast.target import TargetMeasures
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
 
 _REFERENCE_QUERIES = 500
+_BLOCK_CELLS = 2**22
 
 
-def lists_of(documents: Documents, score: Doubles) -> Lists:
-    return Lists.of(documents.ranked_by(score)).with_features(documents, documents.order_by(score))
+def lists_of(documents: Documents, score: Doubles, beside: Sequence[Run] = ()) -> RankedLists:
+    """Describe each query's documents in the order of their scores."""
+    order = documents.order_by(score)
+    more = agreement_signals(documents.ranked_by(score), beside) if beside else None
+    return RankedLists.of(documents.offsets, score[order], more).with_features(documents, order)
 
 
-def examples_of(documents: Documents, score: Doubles, aim: Aim) -> Examples:
-    """Judge the lists. A query that is there twice, under whatever ids, is one group."""
-    lists = lists_of(documents, score)
-    target = aim.of_run(documents.ranked_by(score), documents.to_judgments())
-    return Examples(lists, documents.grades()[lists.rows], target, fingerprints(documents), aim)
-
-
-def require_queries(parts: Sequence[Documents]) -> None:
-    distinct = np.unique(np.concatenate([fingerprints(part) for part in parts]))
-    require_enough(len(distinct), "different queries")
+def examples_of(
+    documents: Documents,
+    score: Doubles,
+    measures: TargetMeasures,
+    group: Array | None = None,
+    beside: Sequence[Run] = (),
+    route_to: Run | None = None,
+) -> JudgedLists:
+    """Judge the lists. A query that is there twice, under whatever ids, is one `group`."""
+    lists = lists_of(documents, score, beside)
+    target = target_of(documents.ranked_by(score), documents.to_judgments(), measures, route_to)
+    group = fingerprints(documents) if group is None else group
+    return JudgedLists(lists, documents.grades()[lists.rows], target, group, measures)
 
 
 def cross_fit(
-    ranker: Ranker, parts: Sequence[Documents], folds: int | None, most: int, seed: int
+    ranker: Ranker,
+    parts: Sequence[Documents],
+    folds: int | None,
+    most: int,
+    seed: int,
+    group: Array | None = None,
 ) -> tuple[list[Doubles], Array]:
     """Score each query with a copy of the fitted ranker that was trained without it.
 
-    `parts` are the training documents and perhaps the validation documents. A copy neither trains
-    nor stops on its fold. Its scores are moved onto the fitted ranker's scale, since copies differ
-    in size. Folds stop once `most` queries are scored. Return each part's scores, and the
-    positions of the scored queries among those of all parts.
+    A copy neither trains nor stops on its fold. Its scores are moved onto the fitted ranker's
+    scale, since copies differ in size. A ranker that learns nothing needs no copy.
+
+    Args:
+        ranker: Fitted on `parts`.
+        parts: The training documents, and perhaps the validation documents.
+        folds: How many copies to train. By default it follows the number of queries.
+        most: Folds stop once this many queries are scored.
+        seed: Fixes the folds.
+        group: The fingerprints of all the parts' queries, if they are at hand.
+
+    Returns:
+        Each part's scores, and the positions of the scored queries among those of all parts.
     """
-    group = np.concatenate([fingerprints(part) for part in parts])
+    group = np.concatenate([fingerprints(part) for part in parts]) if group is None else group
+    if not ranker.trained_on_:
+        return [ranker.score(part) for part in parts], sample_rows(
+            np.arange(len(group)), most, seed
+        )
     fold = folds_of(group, folds or (5 if len(group) < MANY_QUERIES else 3), seed)
     needed = np.unique(fold)[: np.searchsorted(np.cumsum(np.bincount(fold)), most) + 1]
     part_folds = np.split(fold, np.cumsum([len(part) for part in parts])[:-1])
-    reference = parts[0].take(at_most(np.arange(len(parts[0])), _REFERENCE_QUERIES, seed))
+    reference = parts[0].take(sample_rows(np.arange(len(parts[0])), _REFERENCE_QUERIES, seed))
     wanted = ranker.score(reference)
     scores = [np.zeros(len(part.item)) for part in parts]
     for number in track(needed, "Ranking each fold with a model that has not seen it"):
@@ -55,10 +86,10 @@ def cross_fit(
         found = copy.score(reference)
         stretch = wanted.std() / found.std() if wanted.std() and found.std() else 1.0
         for part, own, score in zip(parts, part_folds, scores, strict=True):
-            held = np.flatnonzero(own == number)
-            raw = copy.score(part.take(held)) - found.mean()
-            score[take_rows(part.offsets, held)[1]] = raw * stretch + wanted.mean()
-    return scores, at_most(np.flatnonzero(np.isin(fold, needed)), most, seed)
+            for held in _in_blocks(part, np.flatnonzero(own == number)):
+                raw = copy.score(part.take(held)) - found.mean()
+                score[take_rows(part.offsets, held)[1]] = raw * stretch + wanted.mean()
+    return scores, sample_rows(np.flatnonzero(np.isin(fold, needed)), most, seed)
 
 
 def unseen(ranker: Ranker, parts: Sequence[Documents], most: int, seed: int) -> Array:
@@ -70,14 +101,13 @@ def unseen(ranker: Ranker, parts: Sequence[Documents], most: int, seed: int) -> 
             f"Leaving out {seen.sum():,} of {len(seen):,} queries that the model was trained on, "
             "because it looks better on those than it is."
         )
-    return at_most(np.flatnonzero(~seen), most, seed)
+    return sample_rows(np.flatnonzero(~seen), most, seed)
 
 
-def pooled(
-    parts: Sequence[Documents], scores: Sequence[Doubles], chosen: Array, aim: Aim
-) -> Examples:
-    judged = [examples_of(part, score, aim) for part, score in zip(parts, scores, strict=True)]
-    return Examples.concat(judged).take(chosen)
+def _in_blocks(documents: Documents, queries: Array) -> list[Array]:
+    """Cut queries into blocks whose features are cheap to copy."""
+    cells = take_rows(documents.offsets, queries)[0] * len(documents.features)
+    return [queries[start:stop] for start, stop in weighted_spans(cells, _BLOCK_CELLS)]
 
 
 def _fit_copy(ranker: Ranker, parts: Sequence[Documents], kept: Sequence[Array]) -> Ranker:

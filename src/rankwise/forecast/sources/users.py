@@ -1,159 +1,124 @@
-"""A recommender's lists, each judged on likes that its model never saw."""
+"""A recommender's lists: describing them, and judging them on likes that its model never saw."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from rankwise.core.errors import warn
-from rankwise.core.progress import track
-from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Array, Doubles, Mask, Offsets
+from rankwise.core.ragged import keep_entries, row_of_each
+from rankwise.core.types import Array
+from rankwise.data.events import Events
 from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
+from rankwise.data.pairs import among, pair_keys
 from rankwise.data.run import Run
-from rankwise.data.splits import held_out_rows
-from rankwise.diversity import Diversified
-from rankwise.forecast.lists import Aim, Examples, Lists, grades_of, require_enough
-from rankwise.forecast.sources.crowding import share_to_hide, without_rivals
-from rankwise.forecast.sources.inner import at_most, quietly
-from rankwise.recommenders.base import Audience, Recommender
-from rankwise.recommenders.rules import Rules
+from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.signals.agreement import agreement_signals
+from rankwise.forecast.signals.histories import UserSignals
+from rankwise.forecast.sources.crowding import without_rivals
+from rankwise.forecast.sources.runs import target_of
+from rankwise.forecast.target import TargetMeasures
+from rankwise.measures.entries import grades_of_entries
+from rankwise.recommenders.base import Recommender
+from rankwise.recommenders.histories import Histories
+from rankwise.recommenders.pipeline import Pipeline
+from rankwise.rules import Rules
 
-_SHORTEST_LIST = 20
-_ENOUGH_LISTS = 3_000
 
+@dataclass(frozen=True, eq=False)
+class Round:
+    """One fitted model, and some users with likes that it has not seen.
 
-def depth_for(aim: Aim) -> int:
-    return max(_SHORTEST_LIST, *(measure.cutoff or 0 for measure in aim.parsed))
+    Attributes:
+        model: What ranks.
+        histories: The users, as the model may know them.
+        truth: Their unseen likes.
+        group: A number for each user, which is the same in every round.
+        share: The part of all the rounds that this one is expected to be.
+        crowded: Whether more likes are still to come, as `crowding` explains.
+    """
+
+    model: Recommender
+    histories: Histories
+    truth: Judgments
+    group: Array
+    share: float = 1.0
+    crowded: bool = False
+
+    @cached_property
+    def signals(self) -> UserSignals:
+        return UserSignals.of(self.model.pipeline_)
+
+    def judged(
+        self,
+        measures: TargetMeasures,
+        n: int,
+        rows: Array | None = None,
+        pipeline: Pipeline | None = None,
+        beside: Sequence[Run] = (),
+        route_to: Run | None = None,
+    ) -> JudgedLists:
+        """Rank n items for each user, and judge the lists.
+
+        Args:
+            measures: What judges them.
+            n: Each list's length.
+            rows: Only these users.
+            pipeline: A variant of the model's own, to rank with.
+            beside, route_to: As for `Forecaster.fit`.
+        """
+        pipeline, threads = pipeline or self.model.pipeline_, self.model.threads
+        rows, parts = np.arange(len(self.group)) if rows is None else rows, []
+        for at, run, users in ranked(pipeline, self.histories.take(rows), n, threads=threads):
+            lists = described(self.signals, run, users, agreement_signals(run, beside))
+            if self.crowded:
+                run = without_rivals(run, pipeline.lists(users, 2 * n, None, threads), self.truth)
+            target = target_of(run, self.truth, measures, route_to)
+            grade = grades_of_entries(run, self.truth)
+            parts.append(JudgedLists(lists, grade, target, self.group[rows[at]], measures))
+        return JudgedLists.concat(parts)
 
 
 def ranked(
-    model: Recommender, audience: Audience, depth: int, rules: Rules | None = None
-) -> Iterator[tuple[Run, Lists]]:
-    """Yield the lists in blocks. A user who has seen everything has no list."""
-    for rows in audience.blocks():
-        block = audience.take(rows)
-        run = model.lists(block, depth, rules)
-        if isinstance(model, Diversified) and model.family == "reranker":
-            # Re-ranked scores only count down, and say nothing of how sure the model is.
-            run = replace(run, score=model.model_.lists(block, depth, rules).score)
-        # A user with no like gets the popular list, whose counts would dwarf any other scores.
-        run = replace(run, score=np.where(np.repeat(block.cold, run.lengths), 0, run.score))
+    pipeline: Pipeline,
+    histories: Histories,
+    n: int,
+    rules: Rules | None = None,
+    threads: int | None = None,
+) -> Iterator[tuple[Array, Run, Histories]]:
+    """Yield blocks of rows, their lists and their histories. One who has seen all has no list."""
+    for rows in histories.blocks():
+        block = histories.take(rows)
+        run = pipeline.lists(block, n, rules, threads)
         listed = np.flatnonzero(run.lengths)
-        run = run.take(listed)
-        yield run, Lists.of(run, _history_signals(model, block.take(listed), run))
+        yield rows[listed], run.take(listed), block.take(listed)
 
 
-def held_out_examples(
-    model: Recommender,
-    data: Interactions,
-    aim: Aim,
-    *,
-    share: float,
-    by: str,
-    repeats: int | None,
-    most: int,
-    seed: int,
-) -> Examples:
-    """Hide a share of the likes, train a copy on the rest, and judge its lists on those likes.
-
-    `share` is that of the split to forecast for, whose training part is `data`.
-    With few users this is repeated on other random hold-outs, for more lists to learn from.
-    """
-    repeats = repeats or min(5, math.ceil(_ENOUGH_LISTS / len(data.users)))
-    parts = []
-    for repeat in track(range(repeats if by == "random" else 1), "Ranking with likes held out"):
-        held = _hold_out(data, _liked(data), share_to_hide(share), by, seed + repeat)
-        with quietly():
-            copy = model.settled().fit(data.keep(~held), items=model.items_)
-        parts.append(_judge(copy, None, data, held, aim, most, seed, crowded=True))
-    examples = Examples.concat(parts)
-    require_enough(len(np.unique(examples.group)), "users with a like to hold out")
-    return examples
+def described(
+    signals: UserSignals, run: Run, histories: Histories, more: dict[str, Array] | None = None
+) -> RankedLists:
+    """Describe lists, none empty, by the model's own scores and their users' histories."""
+    score = run.own_score
+    if histories.cold.any():  # they get the popular list, whose counts would dwarf any scores
+        score = np.where(np.repeat(histories.cold, run.lengths), 0, score)
+    return RankedLists.of(run.offsets, score, signals.describe(run, histories) | (more or {}))
 
 
-def later_examples(
-    model: Recommender, data: Interactions, aim: Aim, *, share: float, by: str, most: int, seed: int
-) -> Examples:
-    """Judge a model that exists: known users on their new likes, new users on a share of theirs."""
-    data, stored = model.as_in_training(data), model.history_
-    user, item = stored.users.find(data.users)[data.user], stored.items.find(data.items)[data.item]
-    width = np.int64(len(stored.items))
-    pairs = row_of_each(stored.offsets) * width + stored.item
-    seen = (user >= 0) & (item >= 0) & np.isin(user * width + item, pairs)
-    held, strangers = _liked(data) & ~seen & (user >= 0), _liked(data) & (user < 0)
-    if strangers.sum() > 1:
-        held |= _hold_out(data, strangers, share, by, seed)
-    require_enough(len(np.unique(data.user[held])), "users with likes that the model has not seen")
-    if seen.any():
-        warn(f"Leaving out {seen.sum():,} of {len(data):,} rows that the model was trained on.")
-    histories = (user < 0) & ~held
-    events = data.keep(histories) if histories.any() else None
-    examples = _judge(model, events, data, held, aim, most, seed)
-    require_enough(len(examples), "users who have items left to see")
-    return examples
-
-
-def _liked(data: Interactions) -> Mask:
-    return np.ones(len(data), np.bool_) if data.liked is None else data.liked
-
-
-def _hold_out(data: Interactions, among: Mask, share: float, by: str, seed: int) -> Mask:
-    time = None if data.time is None else data.time.filter(among)
-    held = np.zeros(len(data), np.bool_)
-    held[among] = held_out_rows(data.user[among], time, share, by=by, per_user=False, seed=seed)
-    return held
-
-
-def _judge(
-    model: Recommender,
-    events: Interactions | None,
-    data: Interactions,
-    held: Mask,
-    aim: Aim,
-    most: int,
-    seed: int,
-    crowded: bool = False,
-) -> Examples:
-    truth: Judgments = data.keep(held).to_judgments()
-    audience = model.audience(
-        events, truth.queries.take(at_most(np.arange(len(truth)), most, seed))
+def unseen_likes(pipeline: Pipeline, histories: Histories, later: Events) -> Judgments:
+    """Return the later likes, less those that these users' lists may not hold."""
+    truth = Interactions.of(later).to_judgments()
+    user = histories.users.find(truth.queries)[row_of_each(truth.offsets)]
+    item = pipeline.catalogue.find(truth.items)[truth.item]
+    offsets, seen = histories.seen(repeats=pipeline.repeats)
+    hidden = among(pair_keys(user, item), pair_keys(row_of_each(offsets), seen))
+    kept = ~(hidden & (user >= 0) & (item >= 0))
+    offsets = keep_entries(truth.offsets, kept)
+    filled = np.flatnonzero(np.diff(offsets))
+    return replace(
+        truth,
+        queries=truth.queries.take(filled),
+        offsets=np.r_[offsets[filled], offsets[-1]],
+        item=truth.item[kept],
+        grade=truth.grade[kept],
     )
-    depth, parts = depth_for(aim), []
-    for run, lists in ranked(model, audience, depth):
-        if crowded:
-            longer = model.lists(audience.take(audience.users.find(run.queries)), 2 * depth)
-            run = without_rivals(run, longer, truth)
-        scores = grades_of(run, truth), aim.of_run(run, truth)
-        parts.append(Examples(lists, *scores, data.users.find(run.queries), aim))
-    return Examples.concat(parts)
-
-
-def _history_signals(model: Recommender, audience: Audience, run: Run) -> dict[str, Doubles]:
-    """Popularity is relative to the mean item's, so that it means the same with likes held out."""
-    likes, seen = audience.histories.likes, np.diff(audience.histories.offsets)
-    usual, top = model.popularity_.mean(), run.top(5)
-    popularity = model.popularity_[likes.item] / usual
-    liked, listed = np.log(popularity), np.log(model.popularity_[run.item] / usual)
-    mean = _means(liked, likes.offsets)
-    count = np.diff(likes.offsets)
-    return {
-        "log number of likes": np.log1p(count),
-        "log number seen but not liked": np.log1p(seen - count),
-        "log total popularity of the likes": np.log1p(_means(popularity, likes.offsets) * count),
-        "log popularity of the likes": mean,
-        "spread of the likes' log popularity": np.sqrt(
-            _means((liked - np.repeat(mean, count)) ** 2, likes.offsets)
-        ),
-        "log popularity of the list": _means(listed, run.offsets),
-        "log popularity of the top 5": _means(
-            np.log(model.popularity_[top.item] / usual), top.offsets
-        ),
-    }
-
-
-def _means(values: Array, offsets: Offsets) -> Doubles:
-    sums = np.bincount(row_of_each(offsets), values, len(offsets) - 1)
-    return np.asarray(sums / np.maximum(np.diff(offsets), 1))

@@ -19,21 +19,21 @@ from rankwise.recommenders.histories import Likes, transposed
 _LARGEST_FACTOR = 1e6  # sound fits stay near 1, and float32 still holds this one's square
 
 
-class Push(NamedTuple):
+class Gradient(NamedTuple):
     """What a penalty adds to the right sides. With a `pull` M, user u's side gains M·pᵤ."""
 
     items: Doubles
     pull: Doubles | None
 
     def on_items(self, user_gram: Doubles | None) -> Doubles:
-        """A penalty that pulls on the users is one on the scores, so PᵀP weighs its push."""
+        """A penalty that pulls on the users is one on the scores, so PᵀP weighs its gradient."""
         return self.items if self.pull is None or user_gram is None else self.items @ user_gram
 
 
 class Penalty(Protocol):
     """A term added to the loss, which reaches the solvers only as an extra right-hand side."""
 
-    def push(self, items: Singles) -> Push: ...
+    def gradient(self, items: Singles) -> Gradient: ...
 
 
 class UserSums(NamedTuple):
@@ -93,9 +93,10 @@ class UserSide:
             None if pull is None else gram(vectors, None, self.threads),
         )
 
-    def fold_in(self, step: UserStep, pull: Doubles | None) -> Singles:
+    def fold_in(self, step: UserStep, pull: Doubles | None, out: Singles | None = None) -> Singles:
         """Solve for the vectors from the likes alone. A `pull` acts on the plain solution."""
-        vectors = aligned_zeros(len(self.scale), step.fixed.shape[1])
+        vectors = aligned_zeros(len(self.scale), step.fixed.shape[1]) if out is None else out
+        vectors[:] = 0
         with serial_blas():
             self.solver.solve(*step, None, vectors, fully=True)
             if pull is not None:
@@ -104,7 +105,16 @@ class UserSide:
 
 
 class LocalSides:
-    def __init__(self, likes: Likes, loss: Loss, factors: int, threads: int | None) -> None:
+    """`users` are widened vectors to start from and update, in place of zeros."""
+
+    def __init__(
+        self,
+        likes: Likes,
+        loss: Loss,
+        factors: int,
+        threads: int | None,
+        users: Singles | None = None,
+    ) -> None:
         self.factors, width = factors, width_for(factors)
         by_user, terms = loss.user_systems(likes), loss.item_terms()
         entries = loss.item_entries(likes, by_user)
@@ -112,7 +122,7 @@ class LocalSides:
         self.item_solver = solver_for(by_item, width, threads)
         del by_item, entries
         self.users = UserSide(by_user, loss, width, threads)
-        self.vectors = aligned_zeros(len(by_user.scale), width)
+        self.vectors = aligned_zeros(len(by_user.scale), width) if users is None else users
 
     def solve_users(self, step: UserStep, pull: Doubles | None) -> UserSums:
         return self.users.solve(step, pull, self.vectors)
@@ -122,7 +132,7 @@ class LocalSides:
         return start
 
     def fold_in(self, step: UserStep, pull: Doubles | None) -> Singles:
-        return np.ascontiguousarray(self.users.fold_in(step, pull)[:, : self.factors])
+        return np.ascontiguousarray(self.users.fold_in(step, pull, self.vectors)[:, : self.factors])
 
 
 def alternate(
@@ -137,13 +147,13 @@ def alternate(
     items = widened(start)
     with serial_blas(), np.errstate(all="ignore"):
         for _ in track(range(iterations), "Fitting factors"):
-            push = penalty.push(items) if penalty else None
+            gradient = penalty.gradient(items) if penalty else None
             step = loss.user_step(items, threads)
-            sums = sides.solve_users(step, push.pull if push else None)
+            sums = sides.solve_users(step, gradient.pull if gradient else None)
             require_bounded(np.sqrt(np.abs(sums.of_loss)) / _LARGEST_FACTOR)
             shared, extra, origin = loss.item_step(sums.of_loss, items)
-            if push:
-                pushed = push.on_items(sums.gram)
+            if gradient:
+                pushed = gradient.on_items(sums.gram)
                 extra = pushed if extra is None else extra + pushed
             items -= origin.astype(np.float32)
             items = sides.solve_items(shared, None if extra is None else extra.astype("f4"), items)

@@ -19,6 +19,7 @@ _STEPS = 2
 _TOLERANCE = 1e-4  # of the first residual's size
 _ROW_ENTRIES = 16  # a row's own costs equal about this many entries
 _SPAN_ENTRIES = 32768
+_CACHED_ENTRIES = 256  # a longer row's vectors may leave the cache between two passes
 
 
 class Rotation(NamedTuple):
@@ -153,7 +154,7 @@ def _apply(
     for f in range(0, width, LANES):
         store(work, (_PRODUCT, f), load(work, (_DIAGONAL, f)) * load(work, (_DIRECTION, f)))
     for e0 in range(first, last, 4):
-        if share:
+        if share or last - first > _CACHED_ENTRIES:
             for ahead in range(e0 + 12, min(e0 + 16, len(column))):
                 for f in range(0, width, 16):
                     prefetch(x, (column[ahead], f))

@@ -1,13 +1,14 @@
 """The two losses, each as the `Systems` of its user step and its item step."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.simd import aligned_zeros
+from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles
 from rankwise.recommenders.als.products import gram
 from rankwise.recommenders.als.systems import Systems
@@ -27,10 +28,18 @@ class ItemStep(NamedTuple):
     origin: Doubles
 
 
-class Loss(ABC):
+class Loss(Stored, ABC):
     """`user_sums` is all that the item step needs from users beyond their vectors. It adds up
     over blocks of users, so the blocks may lie on different machines.
     """
+
+    @property
+    @abstractmethod
+    def item_count(self) -> int: ...
+
+    @abstractmethod
+    def for_items(self, count: int) -> "Loss":
+        """Return this loss for a longer catalogue."""
 
     @abstractmethod
     def user_systems(self, likes: Likes) -> Systems: ...
@@ -56,12 +65,22 @@ class Loss(ABC):
 
 
 @dataclass(frozen=True)
-class PointwiseLoss(Loss):
+class PointwiseLoss(Loss, kind="pointwise-loss"):
     """Σᵤᵢ (1 + α·wᵤᵢ)(pᵤ·qᵢ − rᵤᵢ)² + β(‖P‖² + ‖Q‖²), from Hu, Koren and Volinsky (2008)."""
 
-    item_count: int
+    items: int
     alpha: float
     ridge: float
+
+    @property
+    def item_count(self) -> int:
+        return self.items
+
+    def for_items(self, count: int) -> "PointwiseLoss":
+        return replace(self, items=count)
+
+    def verify(self) -> None:
+        require(self.alpha > 0 and self.ridge > 0, "a weight of the loss is not positive")
 
     def user_systems(self, likes: Likes) -> Systems:
         weight, users = likes.weight * np.float32(self.alpha), len(likes.offsets) - 1
@@ -87,7 +106,7 @@ class PointwiseLoss(Loss):
 
 
 @dataclass(frozen=True)
-class PairwiseLoss(Loss):
+class PairwiseLoss(Loss, kind="pairwise-loss"):
     """Σᵤ Σᵢ∈ᵤ Σⱼ sⱼ[pᵤ·(qᵢ − qⱼ) − (rᵤᵢ − rᵤⱼ)]² + β(‖P‖² + ‖Q‖²), from Takács and Tikk (2012).
 
     The importances s sum to 1. Measure items from their mean, cᵢ = qᵢ − Σsⱼqⱼ, let nᵤ count u's
@@ -99,6 +118,17 @@ class PairwiseLoss(Loss):
 
     importance: Singles
     ridge: float
+
+    @property
+    def item_count(self) -> int:
+        return len(self.importance)
+
+    def for_items(self, count: int) -> "PairwiseLoss":
+        return replace(self, importance=np.pad(self.importance, (0, count - self.item_count)))
+
+    def verify(self) -> None:
+        require_finite("the items' importance", self.importance, np.float32, None)
+        require(self.ridge >= 0, "the regularisation is negative")
 
     def user_systems(self, likes: Likes) -> Systems:
         lengths = np.diff(likes.offsets).astype(np.float32)
@@ -126,7 +156,7 @@ class PairwiseLoss(Loss):
         return ItemStep(sums[:-1], np.outer(self.importance, sums[-1]) - self.ridge * mean, mean)
 
 
-class PrintedPairwiseLoss(PairwiseLoss):
+class PrintedPairwiseLoss(PairwiseLoss, kind="printed-pairwise-loss"):
     """The item step as Wasilewski and Hurley print it, without the item's role as the negative j.
 
     That drops every term in sᵢ. An item with fewer users than factors is then singular, so a

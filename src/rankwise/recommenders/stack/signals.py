@@ -10,12 +10,13 @@ from rankwise.core.ragged import row_of_each
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles
 from rankwise.data.distances import Space, chain_heads, distances_from, open_pool
-from rankwise.data.run import Run
+from rankwise.recommenders.ease import WeightTable
 from rankwise.recommenders.histories import Likes
+from rankwise.recommenders.vectors import inner_products
 
-TOP = 20  # a model's scores are divided by the mean of so many of the user's best
 _TYPICAL_LIKES = 512
 _TINY = 1e-6
+_FEW_LIKES = 128  # about as many as a user has candidates
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +24,25 @@ class Signals:
     """The first signal is the mean of the scaled scores, which is a good ranker by itself."""
 
     item_factors: Singles
-    item_weights: Singles | None
+    item_weights: WeightTable | None
     popularity: Singles
     space: Space | None
 
     def of(
-        self, likes: Likes, factors: Singles, units: Doubles, offsets: Offsets, item: Codes
+        self,
+        likes: Likes,
+        factors: Singles,
+        units: Doubles,
+        offsets: Offsets,
+        item: Codes,
+        by_content: Doubles | None,
     ) -> dict[str, Array]:
-        """`units` is [users, models], from `score_units`. Each user's candidates are in `item`."""
+        """`units` is [users, models], from `score_units`. Each user's candidates are in `item`.
+
+        `by_content` is their content scores, where the catalogue may hold new items.
+        """
         user, count = row_of_each(offsets), np.diff(likes.offsets)
-        product = _products(factors, self.item_factors, user, item)
+        product = inner_products(factors, self.item_factors, user, item)
         mean = scaled = product / units[user, 0]
         length = np.linalg.norm(factors, axis=1)[user] * self._norms[item]
         by_model = {
@@ -40,10 +50,12 @@ class Signals:
             "scaled ials": scaled,
             "log top ials": np.log(units[:, 0])[user],
             "cosine of user and item": product / np.maximum(length, _TINY),
-            "length of the item's vector": self._norms[item] / max(self._norms.mean(), _TINY),
+            "length of the item's vector": self._norms[item] / self._usual_norm,
         }
         if self.item_weights is not None:
             total, most, against, spread = _votes(self.item_weights, likes, offsets, item)
+            if by_content is not None:
+                total = np.where(self.popularity[item] > 0, total, by_content)
             unit = units[user, 1]
             mean = (scaled + total / unit) / 2
             by_model |= {
@@ -72,7 +84,16 @@ class Signals:
             own = _mean_distances(self.space, likes.offsets, likes.item, offsets, item)
             found["distance to the likes"] = own
             found["distance beyond the usual"] = own - self._usual_distances[item]
+        if by_content is not None:
+            # What a score is worth differs for a new item, and a line cannot find that by itself.
+            is_new = self.popularity[item] == 0
+            found["is new"] = is_new.astype(np.float32)
+            found["log mean, if new"] = is_new * found["log mean"]
         return found
+
+    @cached_property
+    def _usual_norm(self) -> float:
+        return max(self._norms[self.popularity > 0].mean(), _TINY)
 
     @cached_property
     def _norms(self) -> Singles:
@@ -81,7 +102,8 @@ class Signals:
     @cached_property
     def _log_popularity(self) -> Doubles:
         """Relative to the mean item's, so that it means the same with some likes held out."""
-        relative: Doubles = self.popularity / self.popularity.mean(dtype=np.float64)
+        liked = self.popularity[self.popularity > 0]
+        relative = np.maximum(self.popularity, liked.min() / 2) / liked.mean(dtype=np.float64)
         return np.asarray(np.log(np.maximum(relative, _TINY)))
 
     @cached_property
@@ -97,40 +119,32 @@ class Signals:
         )
 
 
-def score_units(run: Run) -> Doubles:
-    """Return the mean of each user's top scores, or 1 where that is not positive."""
-    top = run.top(TOP)
-    mean = np.bincount(row_of_each(top.offsets), top.score, len(top)) / np.maximum(top.lengths, 1)
-    return np.where(mean > _TINY, mean, 1.0)
-
-
-@summing_kernel
-def _products(users: Singles, items: Singles, user: Codes, item: Codes) -> Doubles:
-    products = np.empty(len(item))
-    for pair in range(len(item)):
-        p, q, total = users[user[pair]], items[item[pair]], np.float32(0)
-        for f in range(len(p)):
-            total += p[f] * q[f]
-        products[pair] = total
-    return products
-
-
 @kernel
-def _votes(weights: Singles, likes: Likes, offsets: Offsets, item: Codes) -> Doubles:
+def _votes(table: WeightTable, likes: Likes, offsets: Offsets, item: Codes) -> Doubles:
     """Sum up what each like adds to a candidate's EASE score, in four ways."""
     found = np.zeros((4, len(item)))
-    total, most, against, squares = found[0], found[1], found[2], found[3]
+    weights, _, place = table
+    votes = np.empty(len(item), np.float32)
     for user in range(len(offsets) - 1):
+        first, last = offsets[user], offsets[user + 1]
+        columns = place[item[first:last]]
+        total, most = found[0, first:last], found[1, first:last]
+        against, squares = found[2, first:last], found[3, first:last]
         for like in range(likes.offsets[user], likes.offsets[user + 1]):
-            row = weights[likes.item[like]]
-            for pair in range(offsets[user], offsets[user + 1]):
-                vote = likes.weight[like] * row[item[pair]]
-                total[pair] += vote
-                most[pair] = max(most[pair], vote)
-                against[pair] += min(vote, 0)
-                squares[pair] += vote * vote
+            if place[likes.item[like]] < 0:
+                continue
+            row, weight = weights[place[likes.item[like]]], likes.weight[like]
+            # The gather has a loop to itself, so that many reads from memory overlap.
+            for at in range(len(columns)):
+                votes[at] = row[np.uint32(max(columns[at], 0))]
+            for at in range(len(columns)):
+                vote = weight * votes[at] if columns[at] >= 0 else np.float32(0)
+                total[at] += vote
+                most[at] = max(most[at], vote)
+                against[at] += min(vote, 0)
+                squares[at] += vote * vote
     for pair in range(len(item)):
-        squares[pair] = np.sqrt(squares[pair])
+        found[3, pair] = np.sqrt(found[3, pair])
     return found
 
 
@@ -142,11 +156,24 @@ def _mean_distances(
     means, heads = np.full(len(item), np.nan), chain_heads(space)
     for user in range(len(offsets) - 1):
         own = item[offsets[user] : offsets[user + 1]]
-        members = np.concatenate((own, liked[like_offsets[user] : like_offsets[user + 1]]))
-        pool, row = open_pool(space, members, len(own), heads), np.empty(len(members))
-        tagged = pool.tagged[len(own) :].sum()
+        likes = liked[like_offsets[user] : like_offsets[user + 1]]
+        # Measure from the shorter side. The likes alone decide it, so no filter changes a sum.
+        from_likes = len(likes) <= _FEW_LIKES
+        near, far = (likes, own) if from_likes else (own, likes)
+        pool = open_pool(space, np.concatenate((near, far)), len(near), heads)
+        row, sums = np.empty(len(near) + len(far)), np.zeros(len(own))
+        to_far = row[len(near) :]
+        for source in range(len(near)):
+            distances_from(pool, source, row)
+            if from_likes:
+                for candidate in range(len(own)):
+                    sums[candidate] += to_far[candidate]
+            else:
+                sums[source] = to_far.sum()
+        tagged = 0
+        for like in likes:
+            tagged += space.tagged[like]
         for candidate in range(len(own)):
-            if tagged and pool.tagged[candidate]:
-                distances_from(pool, candidate, row)
-                means[offsets[user] + candidate] = row[len(own) :].sum() / tagged
+            if tagged and space.tagged[own[candidate]]:
+                means[offsets[user] + candidate] = sums[candidate] / tagged
     return means

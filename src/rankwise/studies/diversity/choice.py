@@ -5,17 +5,17 @@ import shlex
 import polars as pl
 
 from rankwise.studies.diversity import plots
-from rankwise.studies.diversity.findings import LEVEL, Findings, stage_of
+from rankwise.studies.diversity.findings import LEVEL, DiversityFindings, stage_of
 from rankwise.studies.diversity.points import Point, heading
-from rankwise.studies.report import Block, Card, Cards, Code, Plot, Section, Table, signed
+from rankwise.studies.report import Block, Card, Cards, Code, Plot, ReportTable, Section, signed
 
 
-def advice(found: Findings) -> str:
+def advice(found: DiversityFindings) -> str:
     """The result in a sentence or two."""
-    ndcg, goal = heading(found.names.ndcg), f"{found.plan.gain:+.2g} ILD"
+    ndcg, goal = heading(found.names.ndcg), f"{found.plan.gain:+.2g} {heading(found.plan.measure)}"
     if not found.reached:
         most = found.headline[0]
-        gained = most.get(found.names.ild, "difference")
+        gained = most.get(found.plan.measure, "difference")
         return (
             f"No method reached {goal}. The most was {gained:+.3f}, from {most.name}. "
             "Ask for a smaller gain, or for more candidates."
@@ -32,7 +32,7 @@ def advice(found: Findings) -> str:
     return text
 
 
-def choice_section(found: Findings) -> Section:
+def choice_section(found: DiversityFindings) -> Section:
     names, plan = found.names, found.plan
     blocks: list[Block] = [advice(found)]
     if found.reached:
@@ -43,7 +43,7 @@ def choice_section(found: Findings) -> Section:
             Plot(
                 "headline",
                 plots.headline(found),
-                f"Each row is as varied as the next by {heading(names.ild)}. Further right is "
+                f"Each row is as varied as the next by {heading(plan.measure)}. Further right is "
                 "better in every panel. Bars are 95% intervals, paired by user.",
             ),
         ]
@@ -59,7 +59,7 @@ def choice_section(found: Findings) -> Section:
     return Section("Which method to use", blocks)
 
 
-def _cards(found: Findings) -> list[Card]:
+def _cards(found: DiversityFindings) -> list[Card]:
     names, reached = found.names, found.reached
     close = [p for p in reached if p is reached[0] or found.verdicts[p.name] == LEVEL]
     choices = {
@@ -80,29 +80,38 @@ def _cards(found: Findings) -> list[Card]:
     return list(cards.values())
 
 
-def _command(found: Findings, point: Point) -> str:
+def _command(found: DiversityFindings, point: Point) -> str:
     model, plan = found.plan.models[point.model], found.plan
     defaults = type(model)().get_params()
     words = [f"rankwise train DATA --items ITEMS --model {model.kind}"]
     words += [
         f"--set {name}={value}"
         for name, value in model.get_params().items()
-        if value != defaults[name] and name not in ("seed", "threads")
+        if value != defaults[name] and name not in ("seed", "threads", "horizon", "repeats")
     ]
-    if (least := found.bench.train.min_rating) is not None:
+    if (least := found.baseline.train.min_rating) is not None:
         words.append(f"--min-rating {least:g}")
-    if (weight := found.bench.train.weighted_by) is not None:
+    if (weight := found.baseline.train.weighted_by) is not None:
         words.append(f"--weight {shlex.quote(weight)}")
+    reading = found.baseline.train.reading
+    if reading.events is not None:
+        weights = ",".join(f"{name}={weight:g}" for name, weight in reading.events.items())
+        words.append(f"--events {shlex.quote(weights)}")
+    if reading.hide is not None:
+        words.append(f"--hide {shlex.quote(','.join(reading.hide))}")
+    words += [f"--horizon {plan.horizon}"] * (plan.horizon is not None)
+    words += ["--repeats"] * plan.repeats
     if point.strength:
         words.append(f"--diversity {point.method} --gain {point.gain:.3f}")
+        words += [f"--gain-of {shlex.quote(plan.measure)}"] * (plan.gain_of is not None)
         words += [f"-n {plan.n}"] * (plan.n != 20)
         words += [f"--candidates {point.candidates}"] * (point.candidates not in (None, 100))
-        words += ["--distance jaccard"] * (found.bench.items.distance == "jaccard")
-        words += ["--distance matrix"] * (found.bench.items.matrix is not None)
+        words += ["--distance jaccard"] * (found.baseline.items.distance == "jaccard")
+        words += ["--distance matrix"] * (found.baseline.items.matrix is not None)
     return " ".join([*words, "--out model.rw"])
 
 
-def _table(found: Findings) -> Table:
+def _table(found: DiversityFindings) -> ReportTable:
     names, rows = found.names, []
     for point in [*found.headline, *found.plain_lists]:
         change, low, high = found.change(point)
@@ -120,12 +129,12 @@ def _table(found: Findings) -> Table:
             }
         )
     formats = {heading(m): ".3f" for m in (names.ild, names.top_ild, names.eild)}
-    return Table(
+    return ReportTable(
         "headline",
         pl.DataFrame(rows, infer_schema_length=None),
         f"Changes are from plain {found.plan.base}, and the last column is a share of the users. "
         "“Behind” is a paired t-test against the best at 5%, with Holm's correction. “Falls short” "
-        "did not reach the ILD, so its nDCG is no match for the rest. A method that works in "
+        "did not reach the gain, so its nDCG is no match for the rest. A method that works in "
         "training or in the vectors is served by a plain inner-product search.",
         formats | {"Change": "+.1%", "Less varied for": ".0%"},
     )

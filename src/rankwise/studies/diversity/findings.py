@@ -7,10 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.diversity import REGULARISERS, RERANKERS
+from rankwise.diversity import METHODS
 from rankwise.measures.significance import holm, paired_t
-from rankwise.studies.diversity.plan import Plan
-from rankwise.studies.diversity.points import PLAIN, RANDOM, STATISTICS, Bench, Names, Point
+from rankwise.studies.diversity.plan import DiversityPlan
+from rankwise.studies.diversity.points import (
+    PLAIN,
+    RANDOM,
+    STATISTICS,
+    Baseline,
+    MeasureNames,
+    Point,
+)
 
 BEST, LEVEL, BEHIND, SHORT = "best", "level with best", "behind", "falls short"
 _ALPHA = 0.05
@@ -21,28 +28,27 @@ _LABELS = {
     "reached": pl.Boolean,
     "strength": pl.Float64,
     "candidates": pl.Int64,
+    "scale": pl.Float64,
 }
 
 
 def stage_of(method: str) -> str:
     """Where a method does its work, which decides what serving it takes."""
-    if method in RERANKERS:
-        return "re-ranking"
-    return "training" if method in REGULARISERS else "vectors"
+    return METHODS[method].works_in
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
-    plan: Plan
-    bench: Bench
+class DiversityFindings:
+    plan: DiversityPlan
+    baseline: Baseline
     points: list[Point]
     models: dict[str, dict[str, Any]]  # each one's settings, and the ILD of its long lists
     problems: dict[str, str]  # why a model or method was left out
     analysis: dict[str, Any]
 
     @property
-    def names(self) -> Names:
-        return Names.at(self.plan.n)
+    def names(self) -> MeasureNames:
+        return MeasureNames.at(self.plan.n)
 
     @property
     def plain(self) -> Point:
@@ -63,11 +69,14 @@ class Findings:
 
     @cached_property
     def headline(self) -> list[Point]:
-        """Those that reach the headline's ILD by falling nDCG, then the rest by falling ILD."""
+        """Those that reach the headline's gain by falling nDCG, then the rest by falling gain."""
         points = [point for point in self.points if point.target == self.plan.gain]
         return sorted(
             points,
-            key=lambda p: (not p.reached, -p.get(self.names.ndcg if p.reached else self.names.ild)),
+            key=lambda p: (
+                not p.reached,
+                -p.get(self.names.ndcg if p.reached else self.plan.measure),
+            ),
         )
 
     @property

@@ -10,7 +10,7 @@ from rankwise.studies.cells import fingerprint
 from rankwise.studies.diversity import plots
 from rankwise.studies.diversity.choice import choice_section
 from rankwise.studies.diversity.examples import TAGS, TOP_TAG, before_and_after
-from rankwise.studies.diversity.findings import Findings
+from rankwise.studies.diversity.findings import DiversityFindings
 from rankwise.studies.diversity.paper import paper_section
 from rankwise.studies.diversity.points import heading
 from rankwise.studies.report import (
@@ -19,35 +19,34 @@ from rankwise.studies.report import (
     Folded,
     Lists,
     Plot,
+    ReportTable,
     Section,
-    Table,
     versions,
     write_report,
 )
 
 
-def write_page(found: Findings, folder: Path) -> Path:
-    plan, train = found.plan, found.bench.train
+def write_page(found: DiversityFindings, folder: Path) -> Path:
+    plan, train, truth = found.plan, found.baseline.train, found.baseline.truth
     lead = (
         f"Which way to make lists of {plan.n} more varied costs the least accuracy? Models learned "
         f"from {len(train):,} likes of {len(train.items):,} items, and are judged on "
-        f"{len(found.bench.truth.item):,} likes held out from {len(found.bench.truth.queries):,} "
-        "users."
+        f"{len(truth.item):,} likes held out from {len(truth.queries):,} users."
     )
     sections = [choice_section, _trade_off, _lists, _users, paper_section, _record]
     return write_report(folder, "Diversity study", lead, [section(found) for section in sections])
 
 
-def _trade_off(found: Findings) -> Section:
+def _trade_off(found: DiversityFindings) -> Section:
     caption = (
         f"Up and to the right is better. The black dot is plain {found.plan.base}, and the dashed "
-        "line is the ILD at which the methods are compared above. A curve ends where its method "
+        "line is the gain at which the methods are compared above. A curve ends where its method "
         "can add no more. Each row has its own scale."
     )
     return Section("What more variety costs", [Plot("trade-off", plots.trade_offs(found), caption)])
 
 
-def _lists(found: Findings) -> Section:
+def _lists(found: DiversityFindings) -> Section:
     names, best = found.names, found.headline[0]
     columns = {TAGS: ".1f", TOP_TAG: ".0%"} if TAGS in found.plain.measures else {}
     titles = {measure: measure.capitalize() for measure in columns}
@@ -63,20 +62,20 @@ def _lists(found: Findings) -> Section:
         "all items equally. Novelty, in bits, is higher for items that fewer people liked."
     )
     formats = {titles[measure]: form for measure, form in columns.items()}
-    blocks: list[Block] = [Table("lists", pl.DataFrame(rows), caption, formats)]
+    blocks: list[Block] = [ReportTable("lists", pl.DataFrame(rows), caption, formats)]
     blocks.append(
         f"These users have the plain lists at the 10th, 50th and 90th percentile of "
         f"{heading(names.ild)}. Green items are new."
     )
-    examples = zip(found.bench.examples.text, found.plain.lists, best.lists, strict=True)
+    examples = zip(found.baseline.examples.text, found.plain.lists, best.lists, strict=True)
     for place, (user, before, after) in enumerate(examples):
-        old, new = before_and_after(before, after, found.bench.items)
+        old, new = before_and_after(before, after, found.baseline.items)
         lists = Lists({f"User {user}: {found.plain.name}": old, f"User {user}: {best.name}": new})
         blocks.append(Folded(f"User {user}", [lists]) if place else lists)
     return Section("What the lists look like", blocks)
 
 
-def _users(found: Findings) -> Section:
+def _users(found: DiversityFindings) -> Section:
     caption = (
         f"Each user's change from plain {found.plan.base}. The dot is the median user, the band "
         "holds half of the users, and the line nine in ten. Left of zero, a user is worse off."
@@ -84,23 +83,23 @@ def _users(found: Findings) -> Section:
     return Section("Who gains and who loses", [Plot("users", plots.spread(found), caption)])
 
 
-def _record(found: Findings) -> Section:
-    plan, bench = found.plan, found.bench
-    items, least = bench.items, bench.train.min_rating
-    source = "vectors" if items.vectors is not None else "tags"
+def _record(found: DiversityFindings) -> Section:
+    plan, baseline = found.plan, found.baseline
+    items, least = baseline.items, baseline.train.min_rating
+    source = "words" if items.words else "vectors" if items.vectors is not None else "tags"
     settings: dict[str, Any] = {
         "Preset": plan.preset or "none",
         "Likes": "every row" if least is None else f"ratings of {least:g} or more",
-        "Weights": bench.train.weighted_by or "none",
-        "Split": f"{plan.test:.0%} of the likes held out at random, from seed {plan.seed}",
+        "Weights": baseline.train.weighted_by or "none",
+        "Split": plan.held_out,
         "Users judged": "those with likes on both sides of the split",
         "Distance": "a given matrix"
         if items.matrix is not None
         else f"{items.distance} on {source}",
         "Candidates": plan.candidates,
-        "Gains tried": ", ".join(f"{gain:g}" for gain in plan.gains),
-        "Strengths": "searched for on the training users' ILD, with no use of the held-out likes",
-        "Data fingerprint": fingerprint([bench.train, bench.truth, items])[:16],
+        f"Gains of {heading(plan.measure)} tried": ", ".join(f"{gain:g}" for gain in plan.gains),
+        "Strengths": "searched for on the training users' lists, with no use of the held-out likes",
+        "Data fingerprint": fingerprint([baseline.train, baseline.truth, items])[:16],
     }
     for name, model in found.models.items():
         settings[name] = ", ".join(f"{key}={value}" for key, value in model["settings"].items())

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from rankwise.measures.significance import holm, t_statistic
-from rankwise.studies.diversity.findings import Findings
+from rankwise.studies.diversity.findings import DiversityFindings
 from rankwise.studies.diversity.points import Point, heading
-from rankwise.studies.report import Folded, Section, Table
+from rankwise.studies.report import Folded, ReportTable, Section
 
 
-def paper_section(found: Findings) -> Section:
+def paper_section(found: DiversityFindings) -> Section:
     analysis = found.analysis
     ranges = [
         f"{name} lie from {low:z,.1f} to {high:z,.1f}".replace("-", "−")
@@ -21,7 +21,7 @@ def paper_section(found: Findings) -> Section:
             "These follow Wasilewski and Hurley (2016), “Incorporating Diversity in a Learning to "
             "Rank Recommender System”. Their Figures 1 and 2 are the EILD curves above.",
             _baselines(found),
-            Table(
+            ReportTable(
                 "table-2",
                 pl.DataFrame(analysis["regularisers"]).select(
                     Regulariser="regulariser", Term="term", ILD="ILD", λ="λ"
@@ -37,11 +37,11 @@ def paper_section(found: Findings) -> Section:
     )
 
 
-def _baselines(found: Findings) -> Table:
+def _baselines(found: DiversityFindings) -> ReportTable:
     rows = [(name, model["long_ild"]) for name, model in found.models.items()]
     rows += [("random sets", found.analysis["random"])]
     rows += [("greedy maximum-diversity sets", found.analysis["greedy"])]
-    return Table(
+    return ReportTable(
         "table-1",
         pl.DataFrame(rows, ["Baseline", "ILD"], orient="row"),
         f"Table 1. Mean ILD of lists of {found.analysis['length']}.",
@@ -49,11 +49,11 @@ def _baselines(found: Findings) -> Table:
     )
 
 
-def _compared(found: Findings) -> list[Point]:
+def _compared(found: DiversityFindings) -> list[Point]:
     return [*found.fixed, *(p for p in found.points if p.target == found.plan.gain)]
 
 
-def _overall(found: Findings) -> Table:
+def _overall(found: DiversityFindings) -> ReportTable:
     names = found.names
     columns = {
         "Prec": names.precision,
@@ -71,17 +71,18 @@ def _overall(found: Findings) -> Table:
         | {"SDs from random": point.get(names.eild, "sd_from_random")}
         for point in [found.random, *found.plain_lists, *_compared(found)]
     ]
-    return Table(
+    return ReportTable(
         "table-4",
         pl.DataFrame(rows, infer_schema_length=None),
-        f"Table 4. Lists of {found.plan.n}, with each method as near to {found.plan.gain:+.2g} ILD "
+        f"Table 4. Lists of {found.plan.n}, with each method as near to "
+        f"{found.plan.gain:+.2g} {heading(found.plan.measure)} "
         "as it gets. ILD is the paper's EILD with no discount. The last column is EILD less that "
         "of random lists, in their standard deviations.",
         {"Strength": ".4g", "SDs from random": "+.2f"},
     )
 
 
-def _tests(found: Findings) -> Table:
+def _tests(found: DiversityFindings) -> ReportTable:
     ild, points = found.names.ild, _compared(found)
     plain = np.array(found.plain.variance, np.float64)
     rows = []
@@ -95,7 +96,7 @@ def _tests(found: Findings) -> Table:
             | {share.title(): point.get(ild, share) for share in ("gain", "level", "lose")}
         )
     formats = dict.fromkeys(["Gain", "Level", "Lose"], ".0%") | {"Paired p": ".1g"}
-    return Table(
+    return ReportTable(
         "significance",
         pl.DataFrame(rows),
         "The standard error of mean ILD by the paper's two estimators, and its t with each. That t "

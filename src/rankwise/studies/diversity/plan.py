@@ -8,21 +8,26 @@ import numpy as np
 
 from rankwise.core.errors import InputError, SettingError, require_choice
 from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.core.ragged import row_of_each
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
+from rankwise.data.pairs import among, pair_keys
+from rankwise.data.splits import Split
 from rankwise.diversity import METHODS, REGULARISERS, paper
+from rankwise.diversity.goal import CANDIDATES_PER_PLACE, DiversityGoal
 from rankwise.model.settings import Positive, Share, Within, check_setting
-from rankwise.recommenders import RECOMMENDERS, RankALS, Recommender
+from rankwise.recommenders import RECOMMENDERS, Histories, RankALS, Recommender, ScorerModel
 
 ModelsLike: TypeAlias = str | Recommender | Sequence[str | Recommender] | Mapping[str, Recommender]
 
 DEFAULT_MODELS = ("ials", "rankals", "ease", "stack")
+MODELS_FOR_A_HORIZON = ("ials", "trending", "sequence", "stack")
 _CURVE = (0.25, 0.5, 1.0, 1.5, 2.0)  # as multiples of the headline's gain
 _FEWEST_USERS = 10
 
 
 @dataclass(frozen=True)
-class Plan:
+class DiversityPlan:
     """The first model gets every method, and the others get the first method."""
 
     models: dict[str, Recommender]
@@ -33,6 +38,9 @@ class Plan:
     candidates: int
     test: float
     seed: int
+    gain_of: str | None = None
+    horizon: str | float | None = None
+    repeats: bool = False
 
     @staticmethod
     def of(
@@ -43,10 +51,13 @@ class Plan:
         preset: str | None = None,
         n: int = 20,
         gain: float = 0.1,
+        gain_of: str | None = None,
         candidates: int | None = None,
         test: float = 0.2,
+        horizon: str | float | None = None,
+        repeats: bool = False,
         seed: int = 0,
-    ) -> "Plan":
+    ) -> "DiversityPlan":
         """Check every choice, and fill in the defaults or the preset's."""
         if preset is not None:
             require_choice("preset", preset, ["paper"])
@@ -54,11 +65,35 @@ class Plan:
         check_setting("gain", gain, Positive)
         check_setting("test", test, Share)
         if candidates is None:
-            candidates = (paper.CANDIDATES_PER_PLACE if preset else 5) * n
+            candidates = (paper.CANDIDATES_PER_PLACE if preset else CANDIDATES_PER_PLACE) * n
         check_setting("candidates", candidates, Annotated[int, Within(n + 1)])
+        DiversityGoal(n, gain=gain, gain_of=gain_of)
+        Split(test, horizon=horizon)
+        if repeats and horizon is None:
+            raise SettingError("A random split holds out no repeats. Add --horizon to --repeats.")
+        if not models and horizon is not None and not preset:
+            models = [*MODELS_FOR_A_HORIZON, *["again"] * repeats]
         named = _named_models(models, preset, seed)
         next(iter(named.values())).set_params(**settings or {})
-        return Plan(named, _named_methods(methods, preset), preset, n, gain, candidates, test, seed)
+        for model in named.values() if horizon is not None else ():
+            model.set_params(horizon=horizon, repeats=repeats)
+        sizes = n, gain, candidates, test, seed
+        return DiversityPlan(
+            named, _named_methods(methods, preset), preset, *sizes, gain_of, horizon, repeats
+        )
+
+    @property
+    def measure(self) -> str:
+        """What the gain is of."""
+        return str(DiversityGoal(self.n, gain=self.gain, gain_of=self.gain_of).measure.text).lower()
+
+    @property
+    def held_out(self) -> str:
+        """Say how the data is split."""
+        if self.horizon is None:
+            return f"{self.test:.0%} of the likes held out at random, from seed {self.seed}"
+        last = "each user's last like" if self.horizon == "next" else f"the last {self.horizon}"
+        return f"{last} held out, {'with' if self.repeats else 'without'} what the user already had"
 
     @property
     def base(self) -> str:
@@ -72,7 +107,9 @@ class Plan:
         """Return the training and test likes."""
         if self.preset:
             data = paper.as_in_the_paper(data, items)
-        train, test = data.split(self.test, seed=self.seed)
+        train, test = data.split(self.test, seed=self.seed, horizon=self.horizon)
+        if self.horizon is not None:
+            test = _listable(test, train, repeats=self.repeats)
         tagged = int(items.aligned(train.items).tagged.sum())
         if tagged <= self.n:
             raise InputError(
@@ -89,11 +126,19 @@ class Plan:
         return train, test.keep(train.users.find(test.users)[test.user] >= 0)
 
 
+def _listable(test: Interactions, train: Interactions, *, repeats: bool) -> Interactions:
+    """Leave out the likes that a list may not hold, since the user has seen them."""
+    offsets, item = Histories.of(train, train.items).seen(repeats=repeats)
+    user, wanted = train.users.find(test.users)[test.user], train.items.find(test.items)[test.item]
+    seen = among(pair_keys(user, wanted), pair_keys(row_of_each(offsets), item))
+    return test.keep(~seen)
+
+
 def _named_models(
     models: ModelsLike | None, preset: str | None, seed: int
 ) -> dict[str, Recommender]:
     def named(name: str) -> Recommender:
-        require_choice("recommender", name, RECOMMENDERS)
+        require_choice("recommender", name, [k for k, m in RECOMMENDERS.items() if not m.argument])
         if preset and name == "rankals":
             return RankALS(**paper.RANKALS, seed=seed)
         return RECOMMENDERS[name](seed=seed)
@@ -107,7 +152,7 @@ def _named_models(
         given = [models] if isinstance(models, str | Recommender) else models
         built = [named(m) if isinstance(m, str) else m for m in given or DEFAULT_MODELS]
         pairs = [(getattr(model, "kind", ""), model) for model in built]
-    if not pairs or not all(getattr(model, "kind", None) in RECOMMENDERS for _, model in pairs):
+    if not pairs or not all(isinstance(model, ScorerModel) for _, model in pairs):
         raise SettingError(f"Give the study plain recommenders: {', '.join(RECOMMENDERS)}.")
     if len(dict(pairs)) < len(pairs):
         raise SettingError("A model is named twice. To compare settings, give a dict of models.")

@@ -4,18 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rankwise.studies.diversity.findings import Findings, stage_of
+from rankwise.studies.diversity.findings import DiversityFindings, stage_of
 from rankwise.studies.diversity.points import Point, heading
-from rankwise.studies.figures import (
-    INK,
-    MUTED,
-    colour,
-    intervals,
-    label,
-    marker,
-    new_figure,
-    plain,
-)
+from rankwise.studies.figures import INK, MUTED, colour, intervals, label, marker, new_figure, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +16,7 @@ _WIDTH = 10.5
 _STAGES = {"re-ranking": colour(0), "vectors": colour(2), "training": colour(1)}
 
 
-def headline(found: Findings) -> "Figure":
+def headline(found: DiversityFindings) -> "Figure":
     """Each method's change in accuracy, and in variety at the top, at the headline's ILD."""
     names, points = found.names, found.reached
     figure, panels = new_figure(3, width=_WIDTH, height=1.5 + 0.27 * len(points), share_y=True)
@@ -45,7 +36,7 @@ def headline(found: Findings) -> "Figure":
     return figure
 
 
-def trade_offs(found: Findings) -> "Figure":
+def trade_offs(found: DiversityFindings) -> "Figure":
     """nDCG against three measures of diversity, with a row for each kind of comparison."""
     plan, names = found.plan, found.names
     curves = {method: found.curve(plan.base, method) for method in plan.methods}
@@ -58,9 +49,10 @@ def trade_offs(found: Findings) -> "Figure":
     }
     groups = {title: group for title, group in groups.items() if any(group.values())}
     figure, panels = new_figure(3 * len(groups), columns=3, width=_WIDTH, height=3.1)
+    measures = list(dict.fromkeys([plan.measure, names.ild, names.top_ild, names.eild]))[:3]
     for row, (title, group) in enumerate(groups.items()):
         own = panels[3 * row : 3 * row + 3]
-        for axes, measure in zip(own, (names.ild, names.top_ild, names.eild), strict=True):
+        for axes, measure in zip(own, measures, strict=True):
             for index, (name, curve) in enumerate(group.items()):
                 _draw_curve(axes, curve, measure, names.ndcg, name, index)
             start = found.plain.get(measure), found.plain.get(names.ndcg)
@@ -69,13 +61,13 @@ def trade_offs(found: Findings) -> "Figure":
             if axes is not own[0]:
                 axes.sharey(own[0])
                 axes.tick_params(labelleft=False)
-        own[0].axvline(found.plain.get(names.ild) + plan.gain, color=MUTED, ls="--", lw=0.9)
-        label(own[0], title=title, x=heading(names.ild), y=heading(names.ndcg))
+        own[0].axvline(found.plain.get(plan.measure) + plan.gain, color=MUTED, ls="--", lw=0.9)
+        label(own[0], title=title, x=heading(plan.measure), y=heading(names.ndcg))
         own[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=9, frameon=False)
     return figure
 
 
-def spread(found: Findings) -> "Figure":
+def spread(found: DiversityFindings) -> "Figure":
     """How the change in each user's own ILD and nDCG is spread."""
     points = found.headline
     figure, panels = new_figure(2, width=_WIDTH, height=1.5 + 0.27 * len(points), share_y=True)

@@ -13,9 +13,13 @@ from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.data.splits import sample_rows
+from rankwise.diversity.search import LISTS_FOR_A_GAIN
 from rankwise.measures.distance import ild
+from rankwise.measures.diversity import per_list
 from rankwise.measures.evaluation import evaluate
 from rankwise.measures.ild_variance import ild_variance
+from rankwise.measures.measure import Measure
 from rankwise.recommenders import Recommender
 from rankwise.studies.diversity.examples import tag_spread
 
@@ -24,7 +28,7 @@ EXAMPLE_QUANTILES = (0.1, 0.5, 0.9)
 STATISTICS = ["value", "difference", "low", "high", "p", "gain", "lose", "level", "sd_from_random"]
 
 
-class Names(NamedTuple):
+class MeasureNames(NamedTuple):
     """The study's measures, for lists of one length."""
 
     ndcg: str
@@ -40,18 +44,19 @@ class Names(NamedTuple):
     novelty: str
 
     @staticmethod
-    def at(n: int) -> "Names":
+    def at(n: int) -> "MeasureNames":
         first = [f"{name}@{n}" for name in ("ndcg", "p", "recall", "ild")]
         rest = ("eild", "epd(discount=none)", "epd", "coverage", "gini", "novelty")
-        return Names._make([*first, f"ild@{5 if n > 5 else 2}", *(f"{m}@{n}" for m in rest)])
+        return MeasureNames._make([*first, f"ild@{5 if n > 5 else 2}", *(f"{m}@{n}" for m in rest)])
 
 
 def heading(measure: str) -> str:
-    """
+    """Spell a measure as a report does.
+
     >>> heading("ndcg@20"), heading("ild@5")
     ('nDCG@20', 'ILD@5')
     """
-    return measure.upper().replace("NDCG", "nDCG")
+    return Measure.parse(measure).heading
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +70,11 @@ class Point:
     lists: list[pl.Series]  # the example users' items
     ndcg: Doubles  # these two are for each user, and are kept only for the headline
     ild: Doubles
-    target: float | None = None  # the ILD asked for, above the base model's plain lists
+    target: float | None = None  # the gain asked for, above the base model's plain lists
     reached: bool = True
-    gain: float | None = None  # the ILD gained above this model's own plain lists
+    gain: float | None = None  # the gain above this model's own plain lists
     strength: float | None = None
+    scale: float | None = None
     candidates: int | None = None
 
     @property
@@ -86,7 +92,7 @@ class Point:
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class Baseline:
     """The split, and the fitted base model whose plain lists all others are compared with."""
 
     train: Interactions
@@ -95,6 +101,7 @@ class Bench:
     model: Recommender
     n: int
     seed: int
+    gain_of: str
 
     @cached_property
     def plain(self) -> Run:
@@ -111,17 +118,20 @@ class Bench:
     def lists_of(self, model: Recommender) -> Run:
         return model.rank(n=self.n, users=self.truth.queries)
 
-    def mean_ild(self, model: Recommender) -> float:
-        """Over all users in training, as a search for a gain sees it."""
-        return float(np.nanmean(ild(model.rank(n=self.n), self.items, threads=self.model.threads)))
+    def diversity_of(self, model: Recommender) -> float:
+        """Return the mean of `gain_of` over training's users, as a search for a gain sees it."""
+        pipeline = model.pipeline_
+        rows = sample_rows(np.arange(len(pipeline.histories)), LISTS_FOR_A_GAIN, model.seed)
+        run = pipeline.lists(pipeline.histories.take(rows), self.n, None, model.threads)
+        return float(np.nanmean(per_list(self.gain_of, run, self.items, threads=model.threads)))
 
     def measure(self, run: Run, *, by_user: bool, **labels: Any) -> dict[str, Any]:
         """Return the fields of a `Point`, in a form that a cell can keep."""
-        names = Names.at(self.n)
+        names = MeasureNames.at(self.n)
         comparison = evaluate(
             self.truth,
             {"plain": self.plain, "run": run},
-            list(names),
+            list(dict.fromkeys([*names, self.gain_of])),
             items=self.items,
             history=self.train,
             seed=self.seed,

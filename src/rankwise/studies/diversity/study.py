@@ -17,10 +17,10 @@ from rankwise.io.writers import write
 from rankwise.studies.cells import Cells
 from rankwise.studies.diversity import trials
 from rankwise.studies.diversity.choice import advice
-from rankwise.studies.diversity.findings import Findings
+from rankwise.studies.diversity.findings import DiversityFindings
 from rankwise.studies.diversity.page import write_page
-from rankwise.studies.diversity.plan import ModelsLike, Plan
-from rankwise.studies.diversity.points import PLAIN, RANDOM, Bench, Point
+from rankwise.studies.diversity.plan import DiversityPlan, ModelsLike
+from rankwise.studies.diversity.points import PLAIN, RANDOM, Baseline, Point
 from rankwise.studies.folders import check_folder
 
 FILES = ["results.csv", "report.html"]
@@ -37,28 +37,46 @@ def study_diversity(
     preset: str | None = None,
     n: int = 20,
     gain: float = 0.1,
+    gain_of: str | None = None,
     candidates: int | None = None,
     test: float = 0.2,
+    horizon: str | float | None = None,
+    repeats: bool = False,
     seed: int = 0,
     threads: int | None = None,
     executor: Executor | None = None,
 ) -> pl.DataFrame:
     """Compare ways to diversify, write report.html and results.csv in `out`, and return the rows.
 
-    The first of `models` is the base: it takes `settings` and gets every method, and the others
-    get the first method. The headline is nDCG@n at `gain` ILD above the base's plain lists.
-    `preset="paper"` has the settings of Wasilewski and Hurley (2016). Finished work is kept in
-    `out`, so a study that was stopped goes on from there.
+    Args:
+        data: Interactions, or a frame with user and item columns.
+        items: The items' tags, vectors or distances.
+        out: The folder. Finished work is kept there, so a study that was stopped goes on.
+        models: The first is the base, which gets every method. The others get the first method.
+        methods: The names of diversity methods. By default, all of them.
+        settings: The base's settings.
+        preset: "paper" has the settings of Wasilewski and Hurley (2016).
+        n, candidates: As for `Diversified`.
+        gain, gain_of: The headline is nDCG@n at this gain over the base's plain lists.
+        test: The share of likes to hold out at random, where there is no horizon.
+        horizon: Hold out the log's last "28d", or each user's "next" like, and train for that.
+        repeats: Whether lists may hold, and are judged on, what the user already has.
+        seed: Fixes every random choice.
+        threads: The most threads to use.
+        executor: Runs the study's parts, as on a cluster.
     """
-    plan = Plan.of(
+    plan = DiversityPlan.of(
         models,
         methods,
         settings=settings,
         preset=preset,
         n=n,
         gain=gain,
+        gain_of=gain_of,
         candidates=candidates,
         test=test,
+        horizon=horizon,
+        repeats=repeats,
         seed=seed,
     )
     check_folder(out, FILES)
@@ -66,7 +84,7 @@ def study_diversity(
 
 
 def run_study(
-    plan: Plan,
+    plan: DiversityPlan,
     data: Interactions,
     items: Items,
     out: Path,
@@ -85,13 +103,13 @@ def run_study(
 
 
 def find(
-    plan: Plan,
+    plan: DiversityPlan,
     data: Interactions,
     items: Items,
     folder: Path,
     threads: int | None = None,
     executor: Executor | None = None,
-) -> Findings:
+) -> DiversityFindings:
     train, test = plan.split(data, items)
     items = items.aligned(train.items)
     for model in plan.models.values():
@@ -100,9 +118,9 @@ def find(
         trials.fit_base, [{"model": plan.models[plan.base]}], f"Training {plan.base}"
     )
     base = fitted["model"].use_threads(threads)
-    bench = Bench(train, test.to_judgments(), items, base, plan.n, plan.seed)
+    baseline = Baseline(train, test.to_judgments(), items, base, plan.n, plan.seed, plan.measure)
     cells = _cells(plan)
-    results = Cells(folder, bench, executor).run(trials.trial, cells, "Trying the methods")
+    results = Cells(folder, baseline, executor).run(trials.trial, cells, "Trying the methods")
     done = list(zip(cells, results, strict=True))
     points = [Point(**point) for result in results for point in result["points"]]
     problems = {f"{c['name']} + {c['method']}": r["problem"] for c, r in done if r["problem"]}
@@ -112,10 +130,10 @@ def find(
         trials.analyse_terms, [{"seed": plan.seed}], "Analysing the regularisers"
     )
     models = {cell["name"]: result for cell, result in done if "settings" in result}
-    return Findings(plan, bench, points, models, problems, analysis)
+    return DiversityFindings(plan, baseline, points, models, problems, analysis)
 
 
-def _cells(plan: Plan) -> list[dict[str, Any]]:
+def _cells(plan: DiversityPlan) -> list[dict[str, Any]]:
     curve = {"gains": plan.gains, "headline": plan.gain, "candidates": plan.candidates}
     fixed = [PLAIN, RANDOM, *["mmr"] * ("mmr" in plan.methods)]
     return [

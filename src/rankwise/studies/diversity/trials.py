@@ -9,13 +9,13 @@ import numpy as np
 from rankwise.core.errors import RankwiseError, RankwiseWarning
 from rankwise.data.interactions import Interactions
 from rankwise.data.items import Items
-from rankwise.diversity import REGULARISERS, Diversified, paper
+from rankwise.diversity import Diversified, paper
 from rankwise.measures.catalogue import random_run
 from rankwise.measures.distance import ild
 from rankwise.recommenders import Recommender
 from rankwise.studies.cells import Result
 from rankwise.studies.diversity.analysis import analyse, list_length
-from rankwise.studies.diversity.points import PLAIN, RANDOM, Bench
+from rankwise.studies.diversity.points import PLAIN, RANDOM, Baseline
 
 NEAR = 0.1  # a gain that falls short by no more than this share counts as reached
 
@@ -30,7 +30,7 @@ def analyse_terms(items: Items, *, seed: int) -> Result:
 
 
 def trial(
-    bench: Bench,
+    baseline: Baseline,
     *,
     name: str,
     method: str,
@@ -48,18 +48,22 @@ def trial(
     with warnings.catch_warnings(action="ignore", category=RankwiseWarning):
         try:
             model = (
-                bench.model if rival is None else rival.clone().fit(bench.train, items=bench.items)
+                baseline.model
+                if rival is None
+                else rival.clone().fit(baseline.train, items=baseline.items)
             )
             if rival is not None or method == PLAIN:
-                plain = bench.lists_of(model)
+                plain = baseline.lists_of(model)
                 result["points"].append(
-                    bench.measure(plain, by_user=True, model=name, method=PLAIN)
+                    baseline.measure(plain, by_user=True, model=name, method=PLAIN)
                 )
-                result |= _about(model, bench)
+                result |= _about(model, baseline)
             if gains:
-                result["points"] += _curve(bench, model, name, method, gains, headline, candidates)
+                result["points"] += _curve(
+                    baseline, model, name, method, gains, headline, candidates
+                )
             elif method != PLAIN:
-                result["points"].append(_fixed(bench, name, method))
+                result["points"].append(_fixed(baseline, name, method))
         except RankwiseError as error:
             if rival is None and method == PLAIN:
                 raise
@@ -67,31 +71,33 @@ def trial(
     return result
 
 
-def _about(model: Recommender, bench: Bench) -> Result:
+def _about(model: Recommender, baseline: Baseline) -> Result:
     """The settings that the model ended with, and its row of the paper's Table 1."""
-    long_lists = model.rank(n=list_length(bench.items), users=bench.truth.queries)
+    long_lists = model.rank(n=list_length(baseline.items), users=baseline.truth.queries)
     summary = model.summary()
     settings = summary["settings"] | summary.get("chosen", {})
     return {
         "settings": {k: v for k, v in settings.items() if k != "threads" and v is not None},
-        "long_ild": float(np.nanmean(ild(long_lists, bench.items, threads=model.threads))),
+        "long_ild": float(np.nanmean(ild(long_lists, baseline.items, threads=model.threads))),
     }
 
 
-def _fixed(bench: Bench, name: str, method: str) -> dict[str, Any]:
+def _fixed(baseline: Baseline, name: str, method: str) -> dict[str, Any]:
     if method == RANDOM:
-        run = random_run(bench.truth.queries, bench.items.ids, bench.n, bench.seed)
-        return bench.measure(run, by_user=False, model=RANDOM, method=RANDOM)
+        run = random_run(baseline.truth.queries, baseline.items.ids, baseline.n, baseline.seed)
+        return baseline.measure(run, by_user=False, model=RANDOM, method=RANDOM)
     chosen: dict[str, Any] = {
         "strength": paper.MMR_STRENGTH,
-        "candidates": paper.CANDIDATES_PER_PLACE * bench.n,
+        "candidates": paper.CANDIDATES_PER_PLACE * baseline.n,
     }
-    varied = Diversified.around(bench.model, method, bench.items, n=bench.n, **chosen)
-    return bench.measure(bench.lists_of(varied), by_user=True, model=name, method=method, **chosen)
+    varied = Diversified.around(baseline.model, method, baseline.items, n=baseline.n, **chosen)
+    return baseline.measure(
+        baseline.lists_of(varied), by_user=True, model=name, method=method, **chosen
+    )
 
 
 def _curve(
-    bench: Bench,
+    baseline: Baseline,
     model: Recommender,
     name: str,
     method: str,
@@ -99,8 +105,10 @@ def _curve(
     headline: float,
     candidates: int,
 ) -> list[dict[str, Any]]:
-    """Aim at each ILD in turn. After a miss, only the headline's is still worth trying."""
-    ahead = 0.0 if model is bench.model else bench.mean_ild(model) - bench.mean_ild(bench.model)
+    """Aim at each gain in turn. After a miss, only the headline's is still worth trying."""
+    ahead = 0.0
+    if model is not baseline.model:
+        ahead = baseline.diversity_of(model) - baseline.diversity_of(baseline.model)
     points: list[dict[str, Any]] = []
     for target in targets:
         wanted, missed = target - ahead, bool(points) and not points[-1]["reached"]
@@ -108,10 +116,16 @@ def _curve(
             continue
         size: dict[str, Any] = {"gain": wanted} if wanted > 0 else {"strength": 0.0}
         varied = Diversified.around(
-            model, method, bench.items, n=bench.n, candidates=candidates, **size
+            model,
+            method,
+            baseline.items,
+            n=baseline.n,
+            candidates=candidates,
+            gain_of=baseline.gain_of,
+            **size,
         )
-        point = bench.measure(
-            bench.lists_of(varied),
+        point = baseline.measure(
+            baseline.lists_of(varied),
             by_user=target == headline,
             model=name,
             method=method,
@@ -119,7 +133,8 @@ def _curve(
             reached=bool((varied.gain_ or 0) >= wanted - NEAR * target),
             gain=varied.gain_,
             strength=float(varied.strength_),
-            candidates=None if method in REGULARISERS else candidates,
+            scale=varied.scale_,
+            candidates=candidates if varied.record.is_adjustable else None,
         )
         points.append(point)
     return points

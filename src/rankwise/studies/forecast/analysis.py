@@ -64,6 +64,7 @@ def overall(forecasts: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, pl.DataFr
 
 
 def clusters(forecasts: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Return the skill within each cluster of like forecasts, for every cell."""
     tables = []
     for keys, cell in _groups(forecasts, KEYS):
         table = cluster_table(clustered_forecast(cell), cell["truth"].to_numpy(), seed)
@@ -121,11 +122,13 @@ def is_constant(cell: pl.DataFrame) -> bool:
 
 
 def clustered_forecast(cell: pl.DataFrame) -> Doubles:
+    """Return a cell's forecasts, as one value if they differ only between folds."""
     (said,) = columns(cell, "forecast")
     return np.full(len(said), said.mean()) if is_constant(cell) else said
 
 
 def columns(frame: pl.DataFrame, *names: str) -> list[Doubles]:
+    """Return these columns as arrays."""
     return [frame[name].to_numpy() for name in names]
 
 

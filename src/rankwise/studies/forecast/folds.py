@@ -42,12 +42,14 @@ def parts_of(sets: Sequence[Documents], seed: int) -> list[Documents]:
 
 
 def chosen_folds(parts: Sequence[Documents], asked: Sequence[int] | None) -> list[int]:
+    """Return the folds that were asked for, from 1, or else all that the parts allow."""
     count = FOLDS if len(parts) == FOLDS else 1
     check_setting("folds", asked, Sequence[Annotated[int, Within(1, count)]] | None)
     return sorted(set(asked or range(1, count + 1)))
 
 
 def fold_of(parts: Sequence[Documents], number: int) -> Fold:
+    """Return one fold's known and test documents."""
     roles = _roles(len(parts), number)
     *known, test = (Documents.concat([parts[at] for at in role]) for role in roles)
     return Fold(known, test)

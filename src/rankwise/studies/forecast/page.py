@@ -13,7 +13,7 @@ from rankwise.forecast.skill import STATISTICS
 from rankwise.studies.forecast import plots
 from rankwise.studies.forecast.analysis import SET_ASIDE
 from rankwise.studies.forecast.bootstrap import RESAMPLES
-from rankwise.studies.forecast.plan import Plan
+from rankwise.studies.forecast.plan import ForecastGrid
 from rankwise.studies.forecast.tables import ForecastStudy
 from rankwise.studies.report import (
     Block,
@@ -23,8 +23,8 @@ from rankwise.studies.report import (
     Facts,
     Folded,
     Plot,
+    ReportTable,
     Section,
-    Table,
     versions,
     write_report,
 )
@@ -34,7 +34,10 @@ _HEADINGS = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE"} | {
 }
 
 
-def write_page(folder: Path, plan: Plan, study: ForecastStudy, parts: Sequence[Documents]) -> Path:
+def write_page(
+    folder: Path, plan: ForecastGrid, study: ForecastStudy, parts: Sequence[Documents]
+) -> Path:
+    """Write the study's report.html into the folder, and return its path."""
     lead = (
         f"How well a list's score can be forecast before anyone has judged it, on "
         f"{study.results['queries'][0]:,} test queries that no ranker or forecaster had seen."
@@ -50,7 +53,7 @@ def write_page(folder: Path, plan: Plan, study: ForecastStudy, parts: Sequence[D
     return write_report(folder, "Forecasting study", lead, sections)
 
 
-def _findings(plan: Plan, study: ForecastStudy) -> list[Block]:
+def _findings(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
     featured = {"ranker": plan.ranker, "forecaster": plan.forecaster}
     mean = study.overall.filter(**featured).row(0, named=True)
     acted = study.decisions.filter(**featured, measure=plan.measure).row(0, named=True)
@@ -81,7 +84,7 @@ def _findings(plan: Plan, study: ForecastStudy) -> list[Block]:
     return [f"For the lists of {plan.ranker}:", Cards(cards), Bullets(lines)]
 
 
-def _forecasters(plan: Plan, study: ForecastStudy) -> list[Block]:
+def _forecasters(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
     caption = (
         "Mean R² over the measures, with 95% intervals. R² is 1 for perfect forecasts, and 0 for "
         "the mean of the test queries."
@@ -92,19 +95,19 @@ def _forecasters(plan: Plan, study: ForecastStudy) -> list[Block]:
             "Paired differences in mean R². The second is the best of its kind on these queries."
         )
         formats = dict.fromkeys(["lead", "low", "high"], "+.3f")
-        blocks.append(Table("contests", study.contests, caption, formats))
+        blocks.append(ReportTable("contests", study.contests, caption, formats))
     for ranker in plan.rankers:
         own = study.results.filter(ranker=ranker)
         wide = own.pivot("measure", index="forecaster", values="r2")
         best: dict[str, Literal["max", "min"]] = dict.fromkeys(plan.measures, "max")
         caption = f"R² for the lists of {ranker}. The best of each column is in bold."
-        blocks.append(Table(f"r2-{ranker}", wide, caption, dict.fromkeys(best, ".3f"), best))
+        blocks.append(ReportTable(f"r2-{ranker}", wide, caption, dict.fromkeys(best, ".3f"), best))
         tables = [_statistics(own.filter(measure=measure)) for measure in plan.measures]
         blocks.append(Folded(f"Every statistic for {ranker}, with its interval", tables))
     return blocks
 
 
-def _statistics(rows: pl.DataFrame) -> Table:
+def _statistics(rows: pl.DataFrame) -> ReportTable:
     def cell(row: dict[str, Any], name: str) -> str:
         value, low, high = (_number(row[name + end]) for end in ("", "_low", "_high"))
         return value if row[f"{name}_low"] is None else f"{value} [{low}, {high}]"
@@ -115,10 +118,10 @@ def _statistics(rows: pl.DataFrame) -> Table:
     ]
     ranker, measure, mean = rows.select("ranker", "measure", "mean").row(0)
     caption = f"{measure}, whose mean for {ranker} is {mean:.3f}."
-    return Table(f"statistics-{ranker}-{measure}", pl.DataFrame(shown), caption)
+    return ReportTable(f"statistics-{ranker}-{measure}", pl.DataFrame(shown), caption)
 
 
-def _decisions(plan: Plan, study: ForecastStudy) -> list[Block]:
+def _decisions(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
     own = study.forecasts.filter(ranker=plan.ranker, forecaster=plan.forecaster)
     table = study.decisions.drop("forecaster").rename(lambda name: name.replace("_", " "))
     formats = dict.fromkeys(table.columns, ".3f") | {"coverage": ".1%"}
@@ -142,7 +145,7 @@ def _decisions(plan: Plan, study: ForecastStudy) -> list[Block]:
             "The quality of the queries that are kept as the lowest forecasts are set aside, "
             f"beside a random order and a perfect one. The thin line marks {SET_ASIDE:.0%}.",
         ),
-        Table(
+        ReportTable(
             "decisions",
             table,
             f"Coverage and width of the {SKILL_LEVEL:.0%} intervals; the Brier score (lower is "
@@ -153,7 +156,7 @@ def _decisions(plan: Plan, study: ForecastStudy) -> list[Block]:
     ]
 
 
-def _robustness(plan: Plan, study: ForecastStudy) -> list[Block]:
+def _robustness(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
     key = "A black mark is a cluster's mean, with the spread of its truths."
     own = study.forecasts.filter(ranker=plan.ranker, forecaster=plan.forecaster)
     caption = f"The clusters of {plan.forecaster} on {plan.ranker}. {key}"
@@ -172,19 +175,19 @@ def _robustness(plan: Plan, study: ForecastStudy) -> list[Block]:
         formats = dict.fromkeys(table.select(pl.col(pl.Float64)).columns, ".3f")
         inner: list[Block] = [
             Plot(f"clusters-{ranker}", plots.clusters(rows, "forecaster", plan.seed), key),
-            Table(f"clusters-{ranker}", table, formats=formats),
+            ReportTable(f"clusters-{ranker}", table, formats=formats),
         ]
         blocks.append(Folded(f"Each forecaster of {plan.measure} on {ranker}", inner))
     return blocks
 
 
-def _feedback(plan: Plan, study: ForecastStudy) -> list[Block]:
+def _feedback(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
     formats = dict.fromkeys(["change", "low", "high"], "+.4f") | {"p": ".3f"}
     return [
         f"Each ranker is trained again with one more feature: the forecast of {plan.measure} from "
         f"a copy of {plan.forecaster} that never saw the query. The feature is the same for all "
         "of a query's documents, so it can help only in combination, and never a linear ranker.",
-        Table(
+        ReportTable(
             "feedback",
             study.feedback,
             f"Mean {plan.measure} of the test queries, the change with its 95% interval and "
@@ -194,7 +197,7 @@ def _feedback(plan: Plan, study: ForecastStudy) -> list[Block]:
     ]
 
 
-def _method(plan: Plan, study: ForecastStudy, parts: Sequence[Documents]) -> list[Block]:
+def _method(plan: ForecastGrid, study: ForecastStudy, parts: Sequence[Documents]) -> list[Block]:
     budget = plan.budget
     facts = {
         "data": f"{sum(map(len, parts)):,} queries in {len(parts)} parts, "
@@ -212,7 +215,7 @@ def _method(plan: Plan, study: ForecastStudy, parts: Sequence[Documents]) -> lis
         f"come from {RESAMPLES:,} bootstrap resamples of those queries, so they leave out the luck "
         "of training.",
         Facts(facts | versions("lightgbm", *["torch"] * bool(neural))),
-        Folded("Each forecaster's settings", [Table("settings", _settings(study.settings))]),
+        Folded("Each forecaster's settings", [ReportTable("settings", _settings(study.settings))]),
     ]
 
 

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 from rankwise.core.errors import SettingError, require_choice, warn
 from rankwise.core.extras import has_extra
-from rankwise.forecast.methods import METHODS, NETWORKS, Method, method_named
-from rankwise.forecast.tuning import Budget
+from rankwise.forecast.methods import METHODS, NETWORKS, ForecastMethod, method_named
+from rankwise.forecast.tuning import SearchLimits
 from rankwise.formats.names import model_named
 from rankwise.rankers import Ranker, RankNet
 from rankwise.rankers.training import choose_device
@@ -16,19 +16,19 @@ THESIS_RANKERS = ["ranksvm", "lambdamart", "ranknet"]
 
 
 @dataclass(frozen=True)
-class Plan:
+class ForecastGrid:
     """The grid. One ranker, forecaster and measure are featured: the report looks closer at them.
 
     Only the featured forecaster gets intervals, since for most methods they cost five more fits.
     """
 
     rankers: dict[str, Ranker]
-    methods: dict[str, Method]
+    methods: dict[str, ForecastMethod]
     measures: list[str]
     folds: list[int]
     convention: str
     fixed: list[str]
-    budget: Budget | None
+    budget: SearchLimits | None
     below: float
     seed: int
 
@@ -57,6 +57,7 @@ def thesis_measures(rel: float) -> list[str]:
 def rankers_of(
     asked: Sequence[str] | Mapping[str, Ranker] | None, shared: Mapping[str, Any]
 ) -> dict[str, Ranker]:
+    """Return unfitted rankers by name: those asked for, or else the thesis's."""
     if isinstance(asked, Mapping) and asked:
         if not all(isinstance(ranker, Ranker) for ranker in asked.values()):
             raise SettingError("rankers must be names, or a dict from names to rankers.")
@@ -75,7 +76,7 @@ def methods_of(
     preset: str | None,
     settings: Mapping[str, Any],
     shared: Mapping[str, Any],
-) -> dict[str, Method]:
+) -> dict[str, ForecastMethod]:
     """Each setting goes to the methods that have it. The mean is always among them."""
     names = list(dict.fromkeys([*(_listed(asked) or _usable(METHODS, NETWORKS)), "mean"]))
     if preset is not None:

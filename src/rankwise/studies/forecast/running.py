@@ -9,12 +9,12 @@ import polars as pl
 from rankwise.data.ids import concat_ids
 from rankwise.studies.cells import Cells, Result
 from rankwise.studies.forecast import work
-from rankwise.studies.forecast.plan import Plan
+from rankwise.studies.forecast.plan import ForecastGrid
 
 _NUMBERS = ["truth", "forecast", "low", "high", "chance_below", "base_rate"]
 
 
-class Outcome(NamedTuple):
+class GridResults(NamedTuple):
     """Every test forecast, each test query before and after feedback, and each cell's settings."""
 
     forecasts: pl.DataFrame
@@ -22,7 +22,8 @@ class Outcome(NamedTuple):
     settings: pl.DataFrame
 
 
-def run_grid(plan: Plan, cells: Cells) -> Outcome:
+def run_grid(plan: ForecastGrid, cells: Cells) -> GridResults:
+    """Run every cell of the grid that is not finished, and gather the results."""
     pairs = list(product(plan.rankers, plan.folds))
     ranking: list[dict[str, Any]] = [{"ranker": plan.rankers[r], "fold": f} for r, f in pairs]
     ranked = cells.run(work.rank_fold, ranking, "Training the rankers")
@@ -43,10 +44,10 @@ def run_grid(plan: Plan, cells: Cells) -> Outcome:
         pl.DataFrame(result).select(pl.lit(ranker).alias("ranker"), pl.all())
         for (ranker, _), result in zip(pairs, fed, strict=True)
     ]
-    return Outcome(_forecasts(plan, grid, said), pl.concat(feedback), _settings(grid, said))
+    return GridResults(_forecasts(plan, grid, said), pl.concat(feedback), _settings(grid, said))
 
 
-def _forecasting(plan: Plan, name: str) -> dict[str, Any]:
+def _forecasting(plan: ForecastGrid, name: str) -> dict[str, Any]:
     method = plan.methods[name]
     return {
         "measures": plan.measures,
@@ -57,7 +58,9 @@ def _forecasting(plan: Plan, name: str) -> dict[str, Any]:
     }
 
 
-def _forecasts(plan: Plan, grid: list[tuple[str, str, int]], said: list[Result]) -> pl.DataFrame:
+def _forecasts(
+    plan: ForecastGrid, grid: list[tuple[str, str, int]], said: list[Result]
+) -> pl.DataFrame:
     frames = []
     for (ranker, forecaster, fold), result in zip(grid, said, strict=True):
         missing = np.full(result["truth"].shape, np.nan)

@@ -11,8 +11,8 @@ from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.coerce import as_documents
 from rankwise.data.documents import Documents
-from rankwise.forecast.lists import measure_texts
-from rankwise.forecast.tuning import Budget
+from rankwise.forecast.target import measure_texts
+from rankwise.forecast.tuning import SearchLimits
 from rankwise.io.writers import write
 from rankwise.measures.conventions import convention_named
 from rankwise.model.settings import Positive, Share, check_setting
@@ -21,7 +21,7 @@ from rankwise.studies.cells import Cells
 from rankwise.studies.folders import check_folder
 from rankwise.studies.forecast.folds import chosen_folds, parts_of
 from rankwise.studies.forecast.page import write_page
-from rankwise.studies.forecast.plan import Plan, methods_of, rankers_of, thesis_measures
+from rankwise.studies.forecast.plan import ForecastGrid, methods_of, rankers_of, thesis_measures
 from rankwise.studies.forecast.running import run_grid
 from rankwise.studies.forecast.tables import ForecastStudy
 
@@ -73,12 +73,14 @@ def study_forecast(
     shared = {"seed": seed, "threads": threads}
     texts = measure_texts(measures or thesis_measures(rel))
     models = rankers_of(rankers, shared), methods_of(forecasters, preset, settings or {}, shared)
-    budget = None if trials is None and minutes is None else Budget(trials, minutes)
+    budget = None if trials is None and minutes is None else SearchLimits(trials, minutes)
     check_folder(out, FILES)
     sets = data if isinstance(data, list | tuple) else [data]
     parts = parts_of([as_documents(documents) for documents in sets], seed)
     numbers = chosen_folds(parts, folds)
-    plan = Plan(*models, texts, numbers, convention, sorted(settings or ()), budget, below, seed)
+    plan = ForecastGrid(
+        *models, texts, numbers, convention, sorted(settings or ()), budget, below, seed
+    )
 
     folder = Path(out)
     study = ForecastStudy.of(plan, run_grid(plan, Cells(folder / "cells", parts, executor)))

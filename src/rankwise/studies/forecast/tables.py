@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from rankwise.studies.forecast import analysis
-from rankwise.studies.forecast.plan import Plan
-from rankwise.studies.forecast.running import Outcome
+from rankwise.studies.forecast.plan import ForecastGrid
+from rankwise.studies.forecast.running import GridResults
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class ForecastStudy:
     forecasts: pl.DataFrame
 
     @staticmethod
-    def of(plan: Plan, outcome: Outcome) -> "ForecastStudy":
+    def of(plan: ForecastGrid, outcome: GridResults) -> "ForecastStudy":
         forecasts = outcome.forecasts
         return ForecastStudy(
             analysis.results(forecasts, plan.seed),

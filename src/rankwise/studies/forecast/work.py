@@ -8,11 +8,12 @@ import numpy as np
 from rankwise.core.types import Doubles
 from rankwise.data.documents import Documents
 from rankwise.data.features import Features
-from rankwise.forecast.lists import Aim, Examples
-from rankwise.forecast.methods import Method
+from rankwise.forecast.lists import JudgedLists
+from rankwise.forecast.methods import ForecastMethod
 from rankwise.forecast.predictor import SKILL_LEVEL, Predictor
 from rankwise.forecast.sources import queries
-from rankwise.forecast.tuning import Budget, tuned
+from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.tuning import SearchLimits, tuned
 from rankwise.rankers.base import Ranker
 from rankwise.studies.cells import Result
 from rankwise.studies.forecast.folds import Fold, fold_of
@@ -33,21 +34,23 @@ def forecast_fold(
     scores: list[Doubles],
     measures: list[str],
     convention: str,
-    method: Method,
+    method: ForecastMethod,
     fixed: list[str],
-    budget: Budget | None,
+    budget: SearchLimits | None,
     below: float | None,
 ) -> Result:
     """Forecast the test queries. With `below`, add intervals and the chance of scoring under it."""
-    known, test = _examples(fold_of(parts, fold), scores, measures, convention)
+    documents = fold_of(parts, fold)
+    known, test = _examples(documents, scores, measures, convention)
     method = method.clone() if budget is None else tuned(method, known, budget, fixed).clone()
     settings = {k: v for k, v in method.get_params().items() if k not in ("seed", "threads")}
-    result: Result = {"query": test.lists.queries, "truth": test.target, "settings": settings}
+    ids = documents.test.queries.values
+    result: Result = {"query": ids, "truth": test.target, "settings": settings}
     if below is None:
         return result | {"forecast": method.fit(known).predict(test.lists)}
-    predictor = Predictor.of(method, known, method.fit_checked(known))
+    forecasts = Predictor.fit(method, known).forecasts(test.lists, SKILL_LEVEL, below)
     base_rate = np.tile((known.target < below).mean(axis=0), (len(test), 1))
-    return result | predictor.numbers(test.lists, SKILL_LEVEL, below) | {"base_rate": base_rate}
+    return result | forecasts.columns() | {"base_rate": base_rate}
 
 
 def feed_back(
@@ -57,7 +60,7 @@ def feed_back(
     scores: list[Doubles],
     measure: str,
     convention: str,
-    method: Method,
+    method: ForecastMethod,
     ranker: Ranker,
 ) -> Result:
     """Train the ranker again, with each query's cross-fitted forecast as one more feature."""
@@ -68,7 +71,7 @@ def feed_back(
     plain = [*documents.known, documents.test]
     starts = np.cumsum([len(part) for part in documents.known])
     *fed, fed_test = map(_with_column, plain, np.split(forecast, starts))
-    after = known.aim.of_run(_fitted(ranker, fed).rank(fed_test), fed_test.to_judgments())
+    after = known.measures.of_run(_fitted(ranker, fed).rank(fed_test), fed_test.to_judgments())
     return {"before": test.target[:, 0], "after": after[:, 0]}
 
 
@@ -78,16 +81,17 @@ def _fitted(ranker: Ranker, known: Sequence[Documents]) -> Ranker:
 
 def _examples(
     fold: Fold, scores: list[Doubles], measures: list[str], convention: str
-) -> tuple[Examples, Examples]:
-    aim = Aim(measures, convention, max(float(part.grades().max()) for part in fold.known) or 1.0)
+) -> tuple[JudgedLists, JudgedLists]:
+    top = max(float(part.grades().max()) for part in fold.known)
+    target = TargetMeasures(measures, convention, top or 1.0)
     *known, test = (
-        queries.examples_of(part, score, aim)
+        queries.examples_of(part, score, target)
         for part, score in zip([*fold.known, fold.test], scores, strict=True)
     )
-    return Examples.concat(known), test
+    return JudgedLists.concat(known), test
 
 
-def _cross_fitted(method: Method, examples: Examples) -> Doubles:
+def _cross_fitted(method: ForecastMethod, examples: JudgedLists) -> Doubles:
     """Fit the method, and forecast every query with a copy that never saw it."""
     forecast, fold = method.fit_checked(examples), examples.folds(method.seed)
     for number in np.unique(fold[np.isnan(forecast[:, 0])]):

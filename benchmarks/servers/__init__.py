@@ -1,0 +1,1 @@
+"""Servers on loopback, and a client light enough to leave them the cores."""

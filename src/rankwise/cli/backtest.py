@@ -1,0 +1,116 @@
+"""`rankwise backtest`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rankwise.cli import options
+
+
+def backtest(
+    data: Annotated[list[Path], Argument(metavar="LOG...", help="Interactions with times.")],
+    horizon: Annotated[
+        str,
+        Option("--horizon", help="A window's length, such as 28d, or each user's 'next' event."),
+    ],
+    models: Annotated[
+        list[str] | None,
+        Option("--model", metavar="NAME", help="Repeat it. trending and again are always added."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", help="A folder for results.csv and report.html.")
+    ] = None,
+    windows: Annotated[
+        int | None, Option("--windows", help="How many. Default: 4, or as many as fit.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="The first model's setting, or MODEL.KEY=VALUE."),
+    ] = None,
+    repeats: options.Repeats = False,
+    baseline: Annotated[
+        str | None, Option("--baseline", help="Default: again with --repeats, or else trending.")
+    ] = None,
+    measures: Annotated[
+        list[str] | None,
+        Option("--measure", "-m", help="Of accuracy. Repeat it. Default: ndcg and recall at n."),
+    ] = None,
+    n: Annotated[int, Option("-n", help="Each list's length.")] = 20,
+    items: options.ItemsFile = None,
+    new_items: Annotated[
+        bool, Option("--new-items", help="The models' catalogue is all of --items.")
+    ] = False,
+    diversity: Annotated[
+        str | None,
+        Option("--diversity", metavar="NAME", help="Also judge the first model with this method."),
+    ] = None,
+    gain: options.Gain = None,
+    distance: options.Distance = "cosine",
+    min_rating: options.MinRating = None,
+    weight: options.Weight = None,
+    events: options.Events = None,
+    hide: options.Hide = None,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    cluster: options.Cluster = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+) -> None:
+    """Judge recommenders on a log's latest windows, each trained on what came before."""
+    from rankwise.cli.inputs import Inputs, refuse_flags
+    from rankwise.cli.output import emit
+    from rankwise.cluster.connection import executor_on
+    from rankwise.core.errors import SettingError
+    from rankwise.diversity import Diversified
+    from rankwise.io.readers import read_interactions
+    from rankwise.studies.backtest.plan import Plan, recommender_of
+    from rankwise.studies.backtest.study import FILES, run_backtest
+    from rankwise.studies.folders import check_folder
+
+    own = _settings_by_model(models or [], settings)
+    named: dict[str, Any] = {name: recommender_of(name, {"seed": seed} | own[name]) for name in own}
+    if items is None:
+        refuse_flags("without --items", new_items=new_items, diversity=diversity)
+    if diversity is None:
+        refuse_flags("without --diversity", gain=gain)
+    elif not models:
+        raise SettingError("--diversity applies to the first --model. Name one.")
+    else:
+        varied = Diversified(named[models[0]], diversity, gain=gain, n=n, seed=seed)
+        named[f"{models[0]} + {diversity}"] = varied
+    plan = Plan.of(
+        named,
+        horizon,
+        windows=windows,
+        repeats=repeats,
+        new_items=new_items,
+        baseline=baseline,
+        measures=measures,
+        n=n,
+        seed=seed,
+    )
+    if out is not None:
+        check_folder(out, FILES, [*data, *filter(None, [items])])
+    inputs = Inputs(columns, encoding)
+    log = read_interactions(
+        data, min_rating=min_rating, weight=weight, events=events, hide=hide, **inputs.text
+    )
+    catalogue = inputs.items(items, distance)
+    with executor_on(cluster, threads) as executor:
+        found = run_backtest(plan, log, catalogue, out, 1 if cluster else threads, executor)
+    emit(found.summary(), None)
+
+
+def _settings_by_model(models: list[str], texts: list[str] | None) -> dict[str, dict[str, Any]]:
+    from rankwise.core.errors import SettingError
+    from rankwise.formats.names import parse_settings
+
+    settings: dict[str, dict[str, Any]] = {name: {} for name in models}
+    for key, value in parse_settings(texts).items():
+        name, _, setting = key.rpartition(".")
+        name = name or next(iter(models), "")
+        if name not in settings:
+            raise SettingError(f"--set {key} is for a model that no --model names.")
+        settings[name][setting] = value
+    return settings

@@ -1,0 +1,108 @@
+"""From a table to the fields of `Judgments`."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from rankwise.core.errors import InputError
+from rankwise.core.ragged import group_by_row
+from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions
+from rankwise.data.ids import Ids
+from rankwise.data.reading import Reading
+from rankwise.data.subtopics import Subtopics
+from rankwise.data.tables.columns import some
+from rankwise.data.tables.interactions import build_events
+from rankwise.data.tables.names import plain
+from rankwise.data.tables.numbers import finite_numbers
+from rankwise.data.tables.pairs import superseded_rows
+from rankwise.data.tables.table import Table, counted
+
+Fields: TypeAlias = tuple[Ids, Ids, Offsets, Codes, Doubles, Subtopics | None, Mask | None]
+
+
+def judgment_fields(table: Table, min_rating: float | None, *, graded: bool) -> Fields:
+    """A table with grades holds judgments. One without them holds interactions."""
+    _settle_grades(table, min_rating)
+    if "grade" not in table:
+        return _held_out(table, min_rating, graded)
+
+    queries, query = Ids.encode(table.ids("query"))
+    items, item = Ids.encode(table.ids("item"))
+    given = finite_numbers(table, "grade")
+    grade = np.where(given >= max(min_rating or 0, 0), given, 0.0)
+    dropped, last = superseded_rows(query, item)
+    rows = np.delete(np.arange(len(table)), dropped)
+    offsets, order = group_by_row(query[rows], len(queries))
+    entry = np.empty(len(table), np.int64)
+    entry[rows[order]] = np.arange(len(rows))
+    entry[dropped] = entry[last]
+    subtopics = _subtopics(table, entry, grade)
+    by_highest = subtopics is not None or not _holds_queries(table)
+    if changed := int((given[dropped] != given[last]).sum()):
+        kept = "highest" if by_highest else "last"
+        table.note(f"{counted(changed, 'grade')} at odds with another, so the {kept} counts")
+    rows, given = rows[order], given[rows[order]]
+    best = grade[rows]
+    if by_highest:
+        np.maximum.at(best, entry[dropped], grade[dropped])
+    negative = (given < 0) & (best == 0)
+    marked = negative if negative.any() else None
+    return queries, items, offsets, item[rows], best, subtopics, marked
+
+
+def _held_out(table: Table, min_rating: float | None, graded: bool) -> Fields:
+    """Judge each pair whose latest row is a like."""
+    if graded and "rating" not in table:
+        raise InputError(
+            f"{table.source} has no rating column, which --graded needs. "
+            "Name it with --columns rating=NAME, or leave --graded out."
+        )
+    if graded and min_rating is None:
+        finite_numbers(table, "rating")
+    table.roles["user"] = table.roles["query"]
+    events = build_events([table], Reading.of(min_rating))
+    del table.roles["user"]
+    kept = events.is_like.copy()
+    kept[superseded_rows(events.user, events.item, events.time)[0]] = False
+    likes = events if kept.all() else events.keep(kept)
+    offsets, order = group_by_row(likes.user, len(likes.users))
+    grade = likes.rating[order] if graded and likes.rating is not None else np.ones(len(order))
+    return likes.users, likes.items, offsets, likes.item[order], np.fmax(grade, 0.0), None, None
+
+
+def _subtopics(table: Table, entry: Positions, grade: Doubles) -> Subtopics | None:
+    """In plain qrels the second field is a constant, or a round of judging such as 0.5."""
+    if "subtopic" not in table or table["subtopic"].null_count() == len(table):
+        return None
+    names, subtopic = Ids.encode(table.ids("subtopic"), sort=True)
+    if not table.headed and (len(names) == 1 or not names.values.dtype.is_integer()):
+        return None
+    table.note(counted(len(names), "subtopic"))
+    rows = np.delete(np.arange(len(table)), superseded_rows(entry, subtopic)[0])
+    rows = rows[np.argsort(entry[rows], kind="stable")]
+    return Subtopics(names, entry[rows], subtopic[rows], grade[rows])
+
+
+def _holds_queries(table: Table) -> bool:
+    """Whether the lists are for searches, and not for users."""
+    name = plain(table.roles["query"])
+    return name.startswith(("q", "topic", "search")) or (not table.headed and "grade" in table)
+
+
+def _settle_grades(table: Table, min_rating: float | None) -> None:
+    """Beside queries, ratings and whole scores are grades. Beside users, scores are ratings."""
+    if "grade" in table:
+        return
+    if "rating" in table:
+        if _holds_queries(table) and min_rating is None:
+            table.roles["grade"] = table.roles.pop("rating")
+    elif "rank" in table or "score" in table:
+        if "rank" in table or (
+            _holds_queries(table) and (finite_numbers(table, "score") % 1).any()
+        ):
+            raise InputError(
+                f"{table.source} looks like a run, not judgments: it has "
+                f"{some(table.frame.columns)}. Give the judgments first, or name their column "
+                "with --columns grade=NAME."
+            )
+        table.roles["grade" if _holds_queries(table) else "rating"] = table.roles.pop("score")

@@ -1,0 +1,76 @@
+"""The forecasts for some lists, as arrays."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.types import Doubles, Positions, Singles
+from rankwise.forecast.lists import RankedLists
+from rankwise.forecast.reference import observe
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecasts:
+    """What a server needs for the lists that it sends. Nothing here makes a table.
+
+    Attributes:
+        lists: The lists, as the forecaster saw them.
+        measures: The measures, as they were asked for.
+        forecast, low, high: [lists, measures], the expected score and its interval.
+        chance_below: [lists, measures], where a bar was given.
+        chance_of_return: [lists], for a horizon: the chance that the user comes back within it.
+        remarks: For each list, "" or why its forecast may not hold. None is "" for all.
+    """
+
+    lists: RankedLists
+    measures: list[str]
+    forecast: Doubles
+    low: Doubles
+    high: Doubles
+    chance_below: Doubles | None = None
+    chance_of_return: Doubles | None = None
+    remarks: list[str] | None = None
+
+    @staticmethod
+    def interleaved(
+        lists: RankedLists, parts: Sequence["Forecasts"], rows: Sequence[Positions]
+    ) -> "Forecasts":
+        """Join the forecasts for parts of these lists, given the rows that each part holds."""
+        order = np.argsort(np.concatenate(rows))
+        columns: dict[str, Any] = {
+            name: np.concatenate([part.columns()[name] for part in parts])[order]
+            for name in parts[0].columns()
+        }
+        return Forecasts(lists, parts[0].measures, **columns)
+
+    def columns(self) -> dict[str, Doubles]:
+        """Return the numbers that there are for each list and measure, by name."""
+        always = {"forecast": self.forecast, "low": self.low, "high": self.high}
+        return always if self.chance_below is None else always | {"chance_below": self.chance_below}
+
+    def of_list(self, row: int) -> list[dict[str, Any]]:
+        """Return one list's forecasts as plain values, with an entry for each measure."""
+        entries: list[dict[str, Any]] = [{"measure": measure} for measure in self.measures]
+        for at, entry in enumerate(entries):
+            entry |= {name: float(values[row, at]) for name, values in self.columns().items()}
+            if self.chance_of_return is not None:
+                entry["chance_of_return"] = float(self.chance_of_return[row])
+        return entries
+
+    def remark(self, row: int) -> str:
+        """Return why one list's forecast may not hold, or "" if there is no reason."""
+        return "" if self.remarks is None else self.remarks[row]
+
+    def signals_of(self, row: int) -> dict[str, float | None]:
+        """Return what `monitor` compares with training, for a log. None is a missing value."""
+        names, observed = self._observed
+        values = [value if math.isfinite(value) else None for value in observed[row].tolist()]
+        return dict(zip(names, values, strict=True))
+
+    @cached_property
+    def _observed(self) -> tuple[list[str], Singles]:
+        return observe(self.lists)

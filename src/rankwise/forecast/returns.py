@@ -1,0 +1,84 @@
+"""The chance that a user comes back within the horizon."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankwise.core.stored import Stored, require, require_finite
+from rankwise.core.types import Doubles, Mask
+from rankwise.forecast import skill
+from rankwise.forecast.lists import RankedLists
+from rankwise.forecast.scale import Scale, require_scale
+from rankwise.forecast.signals.times import HABIT_SIGNALS
+
+
+class Returns(NamedTuple):
+    """Users known at the start of one window: their HABIT_SIGNALS, and who came back in it."""
+
+    habits: Doubles
+    came_back: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class ReturnModel(Stored, kind="forecast-return-model"):
+    """A logistic regression on each habit and its square.
+
+    Attributes:
+        scale: The habits' scale.
+        weights: [the habits, their squares, a constant].
+        skill: How it fared on the latest window when fitted on the others, if there were any.
+    """
+
+    scale: Scale
+    weights: Doubles
+    skill: dict[str, Any]
+
+    @staticmethod
+    def fit(windows: Sequence[Returns]) -> "ReturnModel":
+        """Learn from windows, the latest first."""
+        found = _fitted(windows)
+        if len(windows) == 1:
+            return found
+        latest, earlier = windows[0], windows[1:]
+        chance, came = _fitted(earlier).of_habits(latest.habits), latest.came_back.astype(float)
+        usual = np.concatenate([window.came_back for window in earlier]).mean()
+        found.skill.update(
+            users=len(came),
+            came_back=float(came.mean()),
+            mean_chance=float(chance.mean()),
+            brier=skill.mse(chance, came),
+            base_rate_brier=skill.mse(np.full(len(came), usual), came),
+        )
+        return found
+
+    def chances(self, lists: RankedLists) -> Doubles:
+        """Return the chance for each list's user."""
+        return self.of_habits(lists.with_signals(HABIT_SIGNALS).signals)
+
+    def of_habits(self, habits: Doubles) -> Doubles:
+        odds = _terms(self.scale, habits) @ self.weights[:-1] + self.weights[-1]
+        return np.asarray((1 + np.tanh(odds / 2)) / 2)
+
+    def verify(self) -> None:
+        require_scale(self.scale, len(HABIT_SIGNALS))
+        require_finite("the chance of return", self.weights, np.float64, 2 * len(self.scale) + 1)
+        require(isinstance(self.skill, dict), "the chance of return has no skill")
+
+
+def _fitted(windows: Sequence[Returns]) -> ReturnModel:
+    from sklearn.linear_model import LogisticRegression
+
+    habits = np.concatenate([window.habits for window in windows])
+    scale = Scale.of(habits)
+    # One average user who came back and one who did not, so that neither outcome is ever absent.
+    terms = np.vstack([_terms(scale, habits), np.zeros((2, 2 * len(scale)))])
+    came_back = np.concatenate([*(window.came_back for window in windows), [True, False]])
+    line = LogisticRegression(max_iter=300).fit(terms, came_back)
+    return ReturnModel(scale, np.r_[line.coef_[0], line.intercept_].astype(np.float64), {})
+
+
+def _terms(scale: Scale, habits: Doubles) -> Doubles:
+    standard = scale.apply(habits)
+    return np.concatenate([standard, standard**2 / 2], axis=1, dtype=np.float64)

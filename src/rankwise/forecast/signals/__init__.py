@@ -1,0 +1,1 @@
+"""Signals: numbers that describe a list before anyone has judged it."""

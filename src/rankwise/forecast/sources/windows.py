@@ -1,0 +1,100 @@
+"""Rounds for a recommender with a horizon: each is a window, and a model from before it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rankwise.core.errors import InputError, warn
+from rankwise.core.progress import track
+from rankwise.data.events import Events
+from rankwise.data.splits import sample_rows
+from rankwise.forecast.lists import FEWEST_QUERIES, require_enough
+from rankwise.forecast.returns import Returns
+from rankwise.forecast.signals.histories import span_of
+from rankwise.forecast.signals.times import habit_signals
+from rankwise.forecast.sources.inner import quietly
+from rankwise.forecast.sources.users import Round, unseen_likes
+from rankwise.forecast.training_lists import Sampling
+from rankwise.recommenders.base import Recommender
+from rankwise.recommenders.holdout import HoldOut
+from rankwise.recommenders.pipeline import Pipeline
+
+_WINDOWS = 4
+_FEWEST_WINDOWS = 2
+
+
+def earlier_rounds(model: Recommender, how: Sampling) -> Iterator[Round]:
+    """Train a copy before each of the log's last windows, the latest first.
+
+    Windows stop once enough users are judged, or one has too few.
+    """
+    training = model.pipeline_.training_set(how.seed, model.threads)
+    everyone, judged = training.histories.users, 0
+    count = how.folds or _WINDOWS
+    for back in track(range(count), "Ranking before each earlier window"):
+        held = HoldOut.of(training, back, most=len(everyone))
+        if len(held.rows) < FEWEST_QUERIES and back == 0:
+            raise InputError(
+                f"Only {len(held.rows)} known users came back in the log's last "
+                f"{training.horizon}, and a forecaster needs {FEWEST_QUERIES}. "
+                "Give a longer log, or another horizon."
+            )
+        if len(held.rows) < FEWEST_QUERIES:
+            return
+        with quietly():
+            copy = model.settled().fit_on(held.rest)
+        rows = sample_rows(held.rows, how.most // _FEWEST_WINDOWS, how.seed)
+        histories = copy.history_.take(rows)
+        yield Round(copy, histories, held.truth, everyone.find(histories.users), 1 / count)
+        judged += len(rows)
+        if judged >= how.most and how.folds is None:
+            return
+
+
+def later_round(model: Recommender, later: Events, how: Sampling) -> Round:
+    """Judge a model that exists on the one horizon that follows its log."""
+    pipeline = model.pipeline_
+    truth = unseen_likes(pipeline, pipeline.histories, within_horizon(pipeline, later))
+    found = pipeline.histories.users.find(truth.queries)
+    rows = sample_rows(np.sort(found[found >= 0]), how.most, how.seed)
+    require_enough(len(rows), "known users who came back after the model's log")
+    return Round(model, pipeline.histories.take(rows), truth, rows)
+
+
+def within_horizon(pipeline: Pipeline, later: Events, *, from_first: bool = False) -> Events:
+    """Keep the events that the lists are for: those of one horizon after the model's log.
+
+    With `from_first`, the horizon starts at the first event after the log, however late that is.
+    """
+    timeline, span = pipeline.histories.timeline, span_of(pipeline)
+    if timeline is None or pipeline.horizon is None or later.time is None:
+        return later
+    time = timeline.clock.ticks(later.time)
+    after = time > timeline.end
+    start = float(time[after].min()) if from_first and after.any() else timeline.end
+    if span is None:
+        order = later.oldest_first()
+        likes = order[later.is_like[order]]
+        kept = np.zeros(len(later), np.bool_)
+        kept[likes[np.unique(later.user[likes], return_index=True)[1]]] = True
+    else:
+        kept = after & (time <= start + span)
+    if not kept.any():
+        raise InputError(
+            f"No event is in the {pipeline.horizon} after {timeline.clock.show(start)}, which the "
+            "lists are for. Give the events that followed."
+        )
+    if not kept.all():
+        warn(f"Leaving out {(~kept).sum():,} of {len(kept):,} rows that are outside the horizon.")
+    if span is not None and time[kept].max() < start + span / 2:
+        warn(f"These events cover under half of the {pipeline.horizon} that the lists are for.")
+    return later.keep(kept)
+
+
+def returns_in(window: Round, how: Sampling) -> Returns:
+    """Return the habits of users whom the window's model knew, and who of them came back."""
+    known = window.model.history_
+    users = known.take(sample_rows(np.flatnonzero(~known.cold), how.most, how.seed))
+    assert users.timeline is not None
+    habits = habit_signals(users.timeline, window.signals.span)
+    return Returns(np.array(list(habits.values())).T, window.truth.queries.find(users.users) >= 0)

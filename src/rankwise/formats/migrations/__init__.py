@@ -1,0 +1,22 @@
+"""The one place that lifts what an older format stored to what this release expects.
+
+A model file is a tree of parts, each a kind and its fields. Parts are lifted from the leaves up,
+so a step sees its inner parts as today's objects. A kind with no step is unchanged.
+"""
+
+from rankwise.formats.migrations import diversity, forecasters, rankers, recommenders
+from rankwise.io.container import FORMAT_VERSION
+from rankwise.model.state import Fields, Step
+
+# The steps that lift each format to the next.
+_STEPS: dict[int, dict[str, Step]] = {
+    1: recommenders.FROM_1 | diversity.FROM_1 | rankers.FROM_1 | forecasters.FROM_1,
+}
+
+
+def lift(kind: str, fields: Fields, *, stored_format: int) -> Fields:
+    """Return a part's fields as the current format has them."""
+    for version in range(stored_format, FORMAT_VERSION):
+        if kind in _STEPS[version]:
+            fields = _STEPS[version][kind](fields)
+    return fields

@@ -1,0 +1,5 @@
+"""Steps for the parts that rankers store."""
+
+from rankwise.model.state import Step
+
+FROM_1: dict[str, Step] = {}

@@ -1,0 +1,94 @@
+"""Steps for the parts that recommenders store.
+
+In format 1 a recommender held its histories and what it learned as fields of its own. Format 2
+has them in a pipeline, around a scorer.
+"""
+
+from collections.abc import Callable
+
+from rankwise.data.reading import Reading
+from rankwise.model.state import Fields, Step
+from rankwise.recommenders import IALS, RankALS
+from rankwise.recommenders.ease import EaseScorer
+from rankwise.recommenders.factors import Factorisation, FactorScorer
+from rankwise.recommenders.pipeline import Pipeline
+from rankwise.recommenders.scorer import FittedScorer
+from rankwise.recommenders.stack.timeless import TimelessStack
+from rankwise.recommenders.training import TrainingSet
+from rankwise.recommenders.vectors import SharedScorer
+
+
+def settings_of(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if not name.endswith("_")}
+
+
+def reading_of(fields: Fields) -> Reading:
+    weight = fields["weighted_by_"]
+    columns = {} if weight in (None, "count") else {"weight": weight}
+    # Format 1 kept no other column's name. Weights from the usual one were the ratings.
+    columns |= {"rating": weight} if str(weight).lower() == "rating" else {}
+    return Reading(fields["min_rating_"], weight, columns=columns)
+
+
+def _in_a_pipeline(scorer_of: Callable[[Fields], FittedScorer]) -> Step:
+    def step(fields: Fields) -> Fields:
+        if "history_" not in fields:  # only settings, as in a wrapper's template
+            return fields
+        training = TrainingSet(fields["history_"], fields["items_"], reading_of(fields))
+        pipeline = Pipeline.of(training, scorer_of(fields))
+        pipeline.verify()
+        return settings_of(fields) | {"pipeline_": pipeline}
+
+    return step
+
+
+def _popular(fields: Fields) -> FittedScorer:
+    return SharedScorer(fields["history_"].items, fields["history_"].popularity)
+
+
+def _factors(fields: Fields, plan: Factorisation) -> FittedScorer:
+    histories = fields["history_"]
+    learned = fields["user_factors_"], fields["item_factors_"], fields["user_pull_"]
+    plan.verify()
+    plan.loss.verify()
+    return FactorScorer(histories.items, plan, *learned, histories.popularity)
+
+
+def _ials(fields: Fields) -> FittedScorer:
+    model = IALS(**settings_of(fields))
+    return _factors(fields, model.plan_with(fields["history_"], fields["chosen_"]))
+
+
+def _rankals(fields: Fields) -> FittedScorer:
+    model = RankALS(**settings_of(fields))
+    return _factors(fields, model.plan_with(fields["history_"], fields["regularisation_"]))
+
+
+def _ease(fields: Fields) -> FittedScorer:
+    scorer = EaseScorer(fields["history_"].items, fields["weights_"], fields["regularisation_"])
+    scorer.verify()
+    return scorer
+
+
+def _stack(fields: Fields) -> FittedScorer:
+    histories, ease = fields["history_"], fields["ease_"]
+    return TimelessStack(
+        histories.items,
+        fields["ials_"].scorer_,
+        ease and ease.scorer_,
+        others=[],
+        popularity=histories.popularity,
+        items=fields["items_"],
+        repeats=False,
+        candidates=fields["candidates"],
+        second=fields["scorer_"],
+    )
+
+
+FROM_1: dict[str, Step] = {
+    "popular": _in_a_pipeline(_popular),
+    "ials": _in_a_pipeline(_ials),
+    "rankals": _in_a_pipeline(_rankals),
+    "ease": _in_a_pipeline(_ease),
+    "stack": _in_a_pipeline(_stack),
+}

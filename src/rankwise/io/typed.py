@@ -1,0 +1,119 @@
+"""The formats that are not lines of cells: Parquet, Arrow, JSON and workbooks."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.data.tables.columns import Kind, match_roles
+from rankwise.data.tables.nested import unnested
+from rankwise.data.tables.records import frame_of, records_in
+from rankwise.io.known_layouts import Form, form_of
+from rankwise.io.layout import header_of
+from rankwise.io.source import Source
+
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_POLARS_ERRORS: list[Any] = [pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError]
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
+_NEXT_VALUE = re.compile(r"\S")
+
+
+def text_form(source: Source) -> Form | None:
+    """Return the form of a text file, or None for Parquet, Arrow and workbooks."""
+    binary = source.magic.startswith((b"PAR1", b"ARROW1", *_WORKBOOK))
+    if binary:
+        return None
+    start = next(source.utf8(2**18), b"")  # all of a JSON file may be one line, past the limit
+    return "JSON" if _JSON.match(start) else form_of(source.head)
+
+
+def typed_frame(source: Source, kind: Kind, named: Mapping[str, str]) -> pl.LazyFrame | None:
+    """Return the contents of a format that keeps its columns' types, or else None."""
+    if source.magic.startswith(b"PAR1"):
+        with explained(source.name, "Parquet"):
+            content = source.file or source.read()
+            lazy = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+            return unnested(lazy, kind, named)
+    if source.magic.startswith(b"ARROW1"):
+        with explained(source.name, "Arrow"):
+            return unnested(pl.read_ipc(source.read()).lazy(), kind, named)
+    if text_form(source) == "JSON":
+        with explained(source.name, "rows of JSON", TypeError, ValueError, OverflowError):
+            return unnested(_json(source, kind, named).lazy(), kind, named)
+    return None
+
+
+def first_records(source: Source) -> Source:
+    """Return the start of JSON Lines, which shows its columns. Any other file stays whole."""
+    start = next(source.utf8(2**20)) if text_form(source) == "JSON" else b""
+    is_lines = re.match(rb"\{.*\}\r?\n\{", start)
+    return Source(source.name, start[: start.rindex(b"\n")], "utf-8") if is_lines else source
+
+
+def as_text(source: Source, kind: Kind, named: Mapping[str, str]) -> Source:
+    """Return a workbook's sheet as CSV, so that the rules for text apply to it.
+
+    It is the first sheet with the header that this kind needs, or else the first with any cells.
+    """
+    if not source.magic.startswith(_WORKBOOK):
+        return source
+    import fastexcel
+
+    with explained(source.name, "an Excel workbook", fastexcel.FastExcelError):
+        book = fastexcel.read_excel(source.read())
+        sheets = [
+            pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
+            for name in book.sheet_names
+        ]
+    texts = [
+        Source(source.name, sheet.write_csv(include_header=False).encode(), "utf-8")
+        for sheet in [sheet for sheet in sheets if sheet.height] or [pl.DataFrame()]
+    ]
+    return next((text for text in texts if header_of(text, kind, named, ",")), texts[0])
+
+
+def _json(source: Source, kind: Kind, named: Mapping[str, str]) -> pl.DataFrame:
+    """Polars reads plain records. Python reads any other shape, and can say where one is wrong."""
+    text = b"".join(source.utf8())
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    with suppress(ValueError, TypeError, *_POLARS_ERRORS):
+        start = text[: 2**18].decode(errors="ignore").lstrip("[ \t\n")
+        first = dict(json.JSONDecoder().raw_decode(start)[0])
+        scalars = [key for key in first if not isinstance(first[key], list | dict)]
+        if match_roles(scalars, kind, named).keys() >= set(kind.needed):
+            read = pl.read_json if text[:99].lstrip().startswith(b"[") else pl.read_ndjson
+            return read(text, infer_schema_length=None)
+    records = list(records_in(list(_values(source, text.decode())), kind, named))
+    return frame_of(records) if records else pl.DataFrame()
+
+
+def _values(source: Source, text: str) -> Iterator[Any]:
+    decoder, end = json.JSONDecoder(parse_constant=lambda _: None), 0
+    while start := _NEXT_VALUE.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{source.name}, line {error.lineno}: this cannot be read as JSON, and may be cut "
+                f"off ({error.msg}). Copy or export it again."
+            ) from None
+        yield value
+
+
+@contextmanager
+def explained(name: str, what: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's error into one that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_POLARS_ERRORS, OSError, *errors) as error:
+        raise InputError(
+            f"{name} cannot be read as {what}. It may be cut off or damaged: copy or export it "
+            f"again. ({str(error).partition(chr(10))[0][:200]})"
+        ) from error

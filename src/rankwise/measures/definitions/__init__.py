@@ -1,0 +1,1 @@
+"""The measures of accuracy. Each file holds a function and its record."""

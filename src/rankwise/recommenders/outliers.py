@@ -1,0 +1,71 @@
+"""Limits on weights, so that one user, such as a bot, cannot move everyone's lists."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankwise.core.ragged import row_of_each
+from rankwise.core.stored import Stored, require
+from rankwise.core.types import Doubles, Mask, Offsets, Singles
+
+# A limit is so many times what all but one user in a hundred stay within. That leaves honest
+# heavy buyers nearly whole, and gives a bot the say of a few such users.
+_LEEWAY = 4.0
+_QUANTILE = 0.99
+_FEWEST_USERS = 20
+
+
+@dataclass(frozen=True)
+class WeightLimits(Stored, kind="weight-limits"):
+    """The most that one pair may weigh, and the most that a user's squared weights may add to.
+
+    `outliers` names the training users who passed a limit, those furthest past it first.
+    """
+
+    pair: float
+    squares: float
+    outliers: list[str]
+
+    @staticmethod
+    def of(offsets: Offsets, weight: Singles) -> "WeightLimits | None":
+        """Return the limits that these users suggest, or None if there are too few to tell."""
+        largest = _largest(offsets, weight)
+        active = largest > 0
+        if active.sum() < _FEWEST_USERS:
+            return None
+        pair = _limit(largest[active])
+        return WeightLimits(pair, _limit(_squares(offsets, np.minimum(weight, pair))[active]), [])
+
+    def excess(self, offsets: Offsets, weight: Singles) -> Doubles:
+        """Return how many times over a limit each user is."""
+        spread = np.sqrt(_squares(offsets, weight) / self.squares)
+        return np.asarray(np.maximum(_largest(offsets, weight) / self.pair, spread))
+
+    def applied(self, offsets: Offsets, weight: Singles) -> Singles:
+        """Cut each pair's weight to its limit, and then scale each user's to theirs."""
+        weight = np.minimum(weight, np.float32(self.pair))
+        squares = _squares(offsets, weight)
+        over: Mask = squares > self.squares * 1.0001  # so that a second pass changes nothing
+        if not over.any():
+            return weight
+        scale = np.ones(len(squares), np.float32)
+        scale[over] = np.sqrt(self.squares / squares[over])
+        return weight * np.repeat(scale, np.diff(offsets))
+
+    def verify(self) -> None:
+        require(self.pair > 0 and self.squares > 0, "a limit on weights is not positive")
+
+
+def _limit(values: Doubles) -> float:
+    return _LEEWAY * float(np.quantile(values, _QUANTILE, method="lower"))
+
+
+def _largest(offsets: Offsets, weight: Singles) -> Doubles:
+    largest, filled = np.zeros(len(offsets) - 1), np.diff(offsets) > 0
+    largest[filled] = np.maximum.reduceat(weight, offsets[:-1][filled])
+    return largest
+
+
+def _squares(offsets: Offsets, weight: Singles) -> Doubles:
+    squares = np.square(weight, dtype=np.float64)
+    return np.asarray(np.bincount(row_of_each(offsets), squares, len(offsets) - 1), np.float64)

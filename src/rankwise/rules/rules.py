@@ -1,0 +1,107 @@
+"""All the rules of one request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rankwise.core.errors import warn
+from rankwise.data.ids import Ids
+from rankwise.data.items import Items
+from rankwise.data.rule_table import RuleLike
+from rankwise.data.tables.table import counted
+from rankwise.rules.boosts import Boosts
+from rankwise.rules.filters import Filters
+from rankwise.rules.lines import Lines, first_of
+from rankwise.rules.pins import pin_lines
+from rankwise.rules.spacing import Spacing
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """Rules in the item codes of one catalogue, which `ruled_lists` obeys."""
+
+    catalogue: Ids
+    filters: Filters
+    keep_seen: bool = False
+    spacing: Spacing | None = None
+    boosts: Boosts | None = None
+    pins: Lines | None = None
+
+    @classmethod
+    def of(
+        cls,
+        catalogue: Ids,
+        items: Items | None = None,
+        *,
+        only: RuleLike = None,
+        exclude: RuleLike = None,
+        exclude_tags: Sequence[str] | str = (),
+        keep_seen: bool = False,
+        max_per_group: int | None = None,
+        min_distance: float | None = None,
+        boost: RuleLike = None,
+        pin: RuleLike = None,
+    ) -> Self:
+        """Check the rules against each other, and warn of every id that cannot be listed.
+
+        Args:
+            catalogue: The items that can be listed.
+            items: Their tags, vectors and groups.
+            only, exclude: Items to keep to, and items never to list: ids, or a frame in which a
+                row with a user holds for that user alone.
+            exclude_tags: Never list an item with one of these tags.
+            keep_seen: List what the user has already seen, too.
+            max_per_group: The most items from one group in a list.
+            min_distance: The least distance between two items of a list.
+            boost: A dict of each item's amount, or rows of item or tag, amount and perhaps user.
+            pin: A dict of each item's position from 1, or rows of item, position and perhaps user.
+
+        >>> Rules.of(Ids.of(["a", "b"]), exclude=["a"]).filters.allowed.tolist()
+        [False, True]
+        """
+        if items is not None and (
+            len(exclude_tags) or max_per_group or min_distance or boost is not None
+        ):
+            items = items.aligned(catalogue)
+        filters = Filters.of(catalogue, items, only, exclude, exclude_tags)
+        boosts = None if boost is None else Boosts.of(catalogue, items, boost)
+        pins = None if pin is None else pin_lines(catalogue, pin)
+        if boosts is not None and filters.any_given:
+            filters.warn_of_bans("--boost", boosts.items.keep(boosts.items.value > 0), catalogue)
+        if pins is not None and filters.any_given:
+            filters.warn_of_bans("--pin", pins, catalogue)
+        spacing = Spacing.of(items, max_per_group, min_distance)
+        return cls(catalogue, filters, keep_seen, spacing, boosts, pins)
+
+    @property
+    def any_given(self) -> bool:
+        """Whether the lists may differ from the model's own."""
+        others = (self.spacing, self.boosts, self.pins)
+        return self.keep_seen or self.filters.any_given or any(rule is not None for rule in others)
+
+    def review(self, n: int, known: Sequence[Ids] = ()) -> None:
+        """Warn of lines that can have no effect.
+
+        Args:
+            n: The length of the lists, past which a pin is not shown.
+            known: The users or queries that there are. A line for any other is named.
+        """
+        if self.pins is not None and (self.pins.value > n).any():
+            late = self.pins.value > n
+            names = self.catalogue.text.gather(np.unique(self.pins.code[late])).to_list()
+            warn(f"--pin has places past the end of -n {n}, which are ignored: {first_of(names)}.")
+        rules = {
+            "--only": self.filters.only,
+            "--exclude": self.filters.exclude,
+            "--boost": None if self.boosts is None else self.boosts.items,
+            "--pin": self.pins,
+        }
+        for flag, lines in rules.items():
+            if known and lines is not None and lines.users is not None:
+                unknown = np.all([ids.find(lines.users) < 0 for ids in known], axis=0)
+                if unknown.any():
+                    names = lines.users.text.filter(unknown).to_list()
+                    whom = counted(len(names), "unknown id")
+                    warn(f"{flag} has lines for {whom} of users or queries: {first_of(names)}.")

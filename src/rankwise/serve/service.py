@@ -1,0 +1,98 @@
+"""A model made ready to answer, and the slot in which one replaces another."""
+
+import copy
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from rankwise.core.errors import SettingError
+from rankwise.data.items import Items
+from rankwise.forecast import Forecaster
+from rankwise.formats.loading import describe
+from rankwise.model.base import Model
+from rankwise.rankers import Ranker
+from rankwise.recommenders import Recommender
+from rankwise.serve import lists
+from rankwise.serve.answers import answering
+from rankwise.serve.documents import Queries
+from rankwise.serve.limits import Limits
+from rankwise.serve.releases import Release, Reloads
+from rankwise.serve.users import Users
+
+# A list that takes no longer than this is made on the event loop. `/health` then stays within
+# 100 ms behind ten of them.
+_QUICK_SECONDS = 0.01
+
+
+class Service:
+    """One model with all that its answers need, warmed up. It never changes.
+
+    Args:
+        model: A fitted model.
+        items: Titles, tags and groups, and new items for a model that can list them.
+        release: What to call the model.
+        limits: What a request may ask of it.
+    """
+
+    users: Users
+    queries: Queries
+
+    def __init__(self, model: Model, items: Items | None, release: Release, limits: Limits) -> None:
+        model.require_fitted()
+        self.release, self.limits, self.items = release, limits, items
+        # A copy, since the caller may fit theirs again.
+        self.forecaster = copy.copy(model) if isinstance(model, Forecaster) else None
+        self.summary = json.loads(json.dumps(describe(model), default=lambda t: t.to_dicts()))
+        self.serves, self.is_quick = "runs", True
+        inner = self.forecaster.model_ if self.forecaster else model
+        with answering():
+            if isinstance(inner, Recommender):
+                self.serves, self.users = "users", Users(inner, self.forecaster, items)
+                if items is None or inner.pipeline_.new_items:
+                    self.items = self.users.items
+                self.users.warm_up()
+                self.is_quick = _is_quick(self.users.answer_usual)
+            elif isinstance(inner, Ranker):
+                self.serves, self.queries = (
+                    "documents",
+                    Queries(inner, self.forecaster, items, limits),
+                )
+                self.queries.warm_up()
+                self.is_quick = _is_quick(self.queries.answer_usual)
+            lists.warm_up(self.forecaster if inner is None else None)
+
+
+def own_items(model: Model) -> Items | None:
+    """Return the items that a model was trained with, which say how later ones are to be read."""
+    inner = model.model_ if isinstance(model, Forecaster) else model
+    return inner.items_ if isinstance(inner, Recommender) else None
+
+
+def _is_quick(work: Callable[[], None]) -> bool:
+    start = time.thread_time()
+    work()
+    return time.thread_time() - start <= _QUICK_SECONDS
+
+
+@dataclass
+class Slot:
+    """Holds the service in use. A swap is one assignment, and each request reads it once.
+
+    Attributes:
+        service: The model that answers.
+        reloads: How the swaps so far went.
+        draining: Whether the server is about to stop.
+    """
+
+    service: Service
+    reloads: Reloads = field(default_factory=Reloads)
+    draining: bool = False
+
+    def require_same_routes(self, successor: Service) -> None:
+        """Refuse a model that could not answer the requests that clients now send."""
+        if successor.serves != self.service.serves:
+            raise SettingError(
+                f"The new model is for {successor.serves}, and this server's routes are for "
+                f"{self.service.serves}. Start another server for it."
+            )

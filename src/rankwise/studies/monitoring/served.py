@@ -1,0 +1,126 @@
+"""Reading the log that `serve --log` writes."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.errors import InputError, warn
+from rankwise.core.progress import note
+from rankwise.core.ragged import offsets_of
+from rankwise.core.types import Doubles
+from rankwise.data.ids import Ids
+from rankwise.data.run import Run
+from rankwise.io.finding import Paths, sources_of
+from rankwise.io.source import Source
+
+_KEYS = ("session", "query", "item", "position", "route")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ServedLog:
+    """The first list that each query or user was served, with what the forecaster made of it.
+
+    Attributes:
+        run: The lists.
+        names: What was observed of them.
+        observed: [lists, names].
+        forecasts: For each measure that every list has, their forecasts.
+    """
+
+    run: Run
+    names: list[str]
+    observed: Doubles
+    forecasts: dict[str, Doubles]
+
+
+@dataclass
+class _Session:
+    query: str
+    names: tuple[str, ...]
+    observed: Doubles
+    forecasts: dict[str, float]
+    items: list[str] = field(default_factory=list)
+
+
+def holds_served_log(paths: Paths) -> bool:
+    """Whether the first of these files starts as the server's log does."""
+    source = sources_of(paths, None)[0]
+    if not source.magic.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{"):
+        return False
+    first = next(line for line in source.head if line.strip())
+    return all(f'"{key}"' in first for key in _KEYS)
+
+
+def read_served_log(paths: Paths, *, model: str | None = None) -> ServedLog:
+    """Read a server's log for `monitor`.
+
+    One query's lists are much alike and would count as separate evidence, so only its first stays.
+
+    Args:
+        paths: The log, or its rotated parts in order. They may be compressed.
+        model: The SHA-256 of a model file. Where it served any of the lists, only those are kept.
+    """
+    by_model: dict[str, dict[str, _Session]] = {}
+    for source in sources_of(paths, None):
+        _read(source, by_model)
+    if not by_model:
+        raise InputError(
+            "No list in the log has a forecast. Serve a model that was trained with --forecast."
+        )
+    own = [name for name in by_model if model is not None and name and model.startswith(name)]
+    if not own and (model is not None or len(by_model) > 1):
+        warn(f"Using the lists of the log's latest model, {[*by_model][-1]}, which may be another.")
+    sessions = list(by_model[(own or [*by_model])[-1]].values())
+    note(f"Read the first list of {len(sessions):,} queries or users from the server's log.")
+    return _log_of([each for each in sessions if each.names == sessions[0].names])
+
+
+def _read(source: Source, by_model: dict[str, dict[str, _Session]]) -> None:
+    kept: dict[str, _Session] = {}
+    names: dict[tuple[str, ...], tuple[str, ...]] = {}  # so that sessions share one copy
+    for number, line in _lines(source):
+        try:
+            row = json.loads(line)
+            if "signals" in row:
+                firsts = by_model.setdefault(str(row.get("model", "")), {})
+                if str(row["query"]) not in firsts:
+                    session = _session_of(row, names)
+                    kept[row["session"]] = firsts[session.query] = session
+            if row["session"] in kept:
+                kept[row["session"]].items.append(str(row["item"]))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            if not source.ends_mid_line:  # else the server is still writing this last line
+                raise InputError(
+                    f"{source.name}, line {number}, is not a line of the server's log. "
+                    "Give the file as serve --log wrote it."
+                ) from error
+
+
+def _lines(source: Source) -> Iterator[tuple[int, bytes]]:
+    lines = (line for block in source.blocks() for line in block.splitlines())
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
+def _session_of(row: dict[str, Any], shared: dict[tuple[str, ...], tuple[str, ...]]) -> _Session:
+    names = tuple(sorted(row["signals"]))
+    observed = np.array([row["signals"][name] for name in names], np.float64)
+    forecasts = {str(each["measure"]): float(each["forecast"]) for each in row["forecasts"]}
+    if observed.ndim != 1 or not all(math.isfinite(value) for value in forecasts.values()):
+        raise ValueError("a signal or a forecast is not a number")
+    return _Session(str(row["query"]), shared.setdefault(names, names), observed, forecasts)
+
+
+def _log_of(sessions: list[_Session]) -> ServedLog:
+    listed = [list(dict.fromkeys(each.items)) for each in sessions]
+    items, item = Ids.encode([name for own in listed for name in own])
+    offsets = offsets_of(np.array([len(own) for own in listed]))
+    queries = Ids.of([each.query for each in sessions])
+    run = Run(queries, items, offsets, item, -np.arange(len(item), dtype=np.float64))
+    measures = set.intersection(*(set(each.forecasts) for each in sessions))
+    forecasts = {m: np.array([each.forecasts[m] for each in sessions]) for m in measures}
+    observed = np.array([each.observed for each in sessions])
+    return ServedLog(run, list(sessions[0].names), observed, forecasts)
