@@ -1,12 +1,13 @@
 """Files as other tools write them: which column is which, and what a cell means."""
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 
 import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.core.errors import InputError
 
 
 def lists(run):
@@ -190,6 +191,40 @@ def test_an_id_that_lost_digits_is_refused(typed, saved):
 def test_times_as_programs_print_them(written, saved):
     data = rw.read_interactions(saved(f"user\titem\tcreated_at\n1\ta\t{written}\n"))
     assert data.time.to_list() == [datetime(2024, 3, 19, 14, 5)]
+
+
+def times_of(cells, saved):
+    rows = "".join(f"1,{item},{cell}\n" for item, cell in enumerate(cells))
+    return rw.read_interactions(saved(f"user,item,time\n{rows}")).time.to_list()
+
+
+def by_python(cell):
+    moment = datetime.fromisoformat(cell.replace(" UTC", "Z").replace(" -", "-"))
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+ISO_CLOCKS = [" 23:05", " 23:05:07", "T23:05:07.250", " 23:05:07.25", "T23:05:07.123456789"]
+ISO_ZONES = ["", "Z", " UTC", "+01", "-03", "+05:30", "-03:30", " -0500"]
+
+
+@pytest.mark.parametrize("clock", ISO_CLOCKS)
+@pytest.mark.parametrize("zone", ISO_ZONES)
+def test_an_iso_time_is_read_by_its_own_form_and_not_by_the_first(clock, zone, saved):
+    others = [clock + each for each in ISO_ZONES] + [each + zone for each in ISO_CLOCKS]
+    for other in others:
+        cells = [f"2024-02-29{clock}{zone}", f"2024-12-31{other}"]
+        assert times_of(cells, saved) == list(map(by_python, cells)), cells
+
+
+def test_a_short_year_among_iso_times_is_not_the_first_century(saved):
+    cells = ["2024-03-19 14:05:00", "24-03-24 14:05:00"]
+    assert times_of(cells, saved)[1] == datetime(2024, 3, 24, 14, 5)
+
+
+@pytest.mark.parametrize("wrong", ["2024-02-30 14:05:00+01", "2024-03-19 14:05:00+99"])
+def test_an_impossible_iso_time_is_refused_by_its_line(wrong, saved):
+    with pytest.raises(InputError, match=r"line 3.*is not a time"):
+        times_of(["2024-03-19 14:05:00+01", wrong], saved)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.data.tables.iso_times import iso_moments
 from rankwise.data.tables.names import DAY, plain
 from rankwise.data.tables.numbers import numbers, present_text
 from rankwise.data.tables.table import Table
@@ -36,13 +37,8 @@ def times(table: Table) -> pl.Series:
         return _numbered(table, values.set(~values.is_finite().fill_null(False), None))
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         raise UnclearTimesError(f"{table.source} has {cells.dtype} values for times.")
-    iso = cells.cast(pl.String).str.replace("T", " ", literal=True).str.strip_suffix("Z")
-    if (
-        iso.head(1).str.contains(r"^\d{4}-.*:\d\d:[\d.]+$").any()
-    ):  # the usual form, and the quickest
-        moments = iso.str.to_datetime("%F %T%.f", strict=False, time_unit="us", cache=False)
-        if moments.null_count() == cells.null_count():
-            return moments
+    if (moments := iso_moments(cells.cast(pl.String))) is not None:
+        return moments
     text = present_text(cells)
     filled = text.drop_nulls()
     whole = text.cast(pl.Int64, strict=False)
