@@ -174,10 +174,7 @@ class RerankStage(Stored, kind="rerank-stage"):
             own = liked._replace(offsets=liked.offsets[start : stop + 1])
             self.method.pick(batch.part(start, stop), float(self.strength), self.goal, own)
 
-        if len(batch.item) <= _BLOCK_ENTRIES:
-            self.method.pick(batch, float(self.strength), self.goal, liked)
-        else:
-            map_spans(block, weighted_spans(batch.offsets, _BLOCK_ENTRIES), threads)
+        map_spans(block, weighted_spans(batch.offsets, _BLOCK_ENTRIES), threads)
 
     def verify(self) -> None:
         require(isinstance(self.method, GreedyReranker), "there is no such re-ranker")

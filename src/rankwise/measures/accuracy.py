@@ -158,7 +158,4 @@ def _fill_from_hits(
     # A user's function may not be safe on threads, and Python would gain nothing from them.
     if any(measure.custom for measure in measures):
         threads = 1
-    if offsets[-1] <= _SPAN_ENTRIES:
-        work(0, len(values))
-    else:
-        map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), threads)
+    map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), threads)

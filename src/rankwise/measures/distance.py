@@ -213,10 +213,7 @@ def _zero_sums(space: Space) -> Doubles:
 
 
 def _in_spans(work: Callable[[int, int], None], cost: Offsets, threads: int | None) -> None:
-    if cost[-1] <= _SPAN_ENTRIES:  # such as one request's list, which cutting would slow
-        work(0, len(cost) - 1)
-    else:
-        map_spans(work, weighted_spans(cost, _SPAN_ENTRIES), threads)
+    map_spans(work, weighted_spans(cost, _SPAN_ENTRIES), threads)
 
 
 @kernel
