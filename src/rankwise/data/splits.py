@@ -99,10 +99,7 @@ class Split:
         if horizon is not None and horizon.is_next:
             if self.at is not None:
                 raise SettingError("--horizon next cuts each user's own history. Leave out --at.")
-            order = events.oldest_first()
-            sides = SplitRows(np.zeros(len(events), np.bool_), np.zeros(len(events), np.bool_))
-            sides.train[order], sides.test[order] = next_events(events.user[order], likes[order])
-            return sides
+            return next_events_in(events, likes)
         span = np.inf if horizon is None else clock.span(horizon)
         if self.at is None:
             clock.warn_of_strays(time)
@@ -142,6 +139,14 @@ def next_events(user: Codes, liked: Mask, back: int = 0) -> SplitRows:
     test[likes[grouped[(place == count - 1 - back) & (place > 0)]]] = True
     later = likes[grouped[place >= np.maximum(count - 1 - back, 1)]]
     return SplitRows(~_from_first(user, later), test)
+
+
+def next_events_in(log: Events, liked: Mask, back: int = 0) -> SplitRows:
+    """Return `next_events` for a log whose rows are in any order."""
+    order = log.oldest_first()
+    sides = SplitRows(np.zeros(len(log), np.bool_), np.zeros(len(log), np.bool_))
+    sides.train[order], sides.test[order] = next_events(log.user[order], liked[order], back)
+    return sides
 
 
 def spare_likes(user: Codes, item: Codes, liked: Mask, share: float, seed: int) -> Mask:

@@ -42,7 +42,8 @@ def from_recommender(
     pipeline, rng = model.pipeline_, np.random.default_rng(how.seed)
     depth, timed = max(pipeline.n, measures.deepest_cutoff), span_of(pipeline) is not None
     strengths = variants.strengths_of(variants.adjustable(model))
-    bands, wanted = bands_below(depth), [_SHORT_LISTS] * len(bands_below(depth))
+    bands = bands_below(depth)
+    wanted = [_SHORT_LISTS] * len(bands)
     if strengths:
         bands, wanted = [*bands, range(depth, depth + 1)], [*wanted, _WHOLE_LISTS]
     bands = [] if measures.gain else bands

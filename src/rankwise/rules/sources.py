@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions
 from rankwise.data.ids import Ids
-from rankwise.data.pairs import pair_keys
+from rankwise.data.pairs import among, distinct_keys, pair_keys
 from rankwise.data.run import Run
 
 
@@ -85,8 +85,8 @@ def contained(offsets: Offsets, item: Codes, other_offsets: Offsets, other: Code
     >>> contained(np.array([0, 1, 2]), np.array([7, 7]), np.array([0, 0, 1]), np.array([7]))
     array([False,  True])
     """
-    keys = np.sort(pair_keys(row_of_each(other_offsets), other))
-    return looked_up(keys, np.ones(len(keys)), pair_keys(row_of_each(offsets), item), 0) > 0
+    others = pair_keys(row_of_each(other_offsets), other)
+    return among(pair_keys(row_of_each(offsets), item), others)
 
 
 def united(
@@ -96,8 +96,7 @@ def united(
     if not len(other):
         return offsets, item
     both = [pair_keys(row_of_each(offsets), item), pair_keys(row_of_each(other_offsets), other)]
-    keys = np.sort(np.concatenate(both))
-    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    keys = distinct_keys(np.concatenate(both))
     return np.searchsorted(keys >> 32, np.arange(len(offsets))), keys.astype(np.int32)
 
 

@@ -14,7 +14,6 @@ MAX_NEW_ITEMS = 1_000
 
 MAX_CELLS = 20_000_000  # a small body of sparse rows could ask for a dense matrix of gigabytes
 MAX_EXPLAINED_LISTS = 100  # each may score its items once more for each of its user's likes
-CANDIDATES_PER_PLACE = 5
 
 BODY_SECONDS = 30  # for a client to send its whole body
 STOP_SECONDS = 5  # for the requests in progress to finish, once the server is told to stop

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rankwise.core.errors import InputError
+from rankwise.diversity.goal import CANDIDATES_PER_PLACE
 from rankwise.serve import lists, schemas
 from rankwise.serve.answers import Answer
-from rankwise.serve.limits import CANDIDATES_PER_PLACE, MAX_EXPLAINED_LISTS, require_at_most
+from rankwise.serve.limits import MAX_EXPLAINED_LISTS, require_at_most
 from rankwise.serve.service import Service
 
 

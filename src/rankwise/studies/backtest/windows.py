@@ -13,7 +13,7 @@ from rankwise.data.events import Events
 from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
 from rankwise.data.pairs import among, pair_keys
-from rankwise.data.splits import SplitRows, next_events, window
+from rankwise.data.splits import SplitRows, next_events_in, window
 
 USUAL_WINDOWS = 4
 
@@ -47,11 +47,7 @@ class Window:
         log = self.log
         if not self.horizon.is_next:
             return window(log.ticks(), log.clock.span(self.horizon), self.back)
-        order = log.oldest_first()
-        sides = SplitRows(np.zeros(len(log), np.bool_), np.zeros(len(log), np.bool_))
-        liked = log.like_weight[order] > 0
-        sides.train[order], sides.test[order] = next_events(log.user[order], liked, self.back)
-        return sides
+        return next_events_in(log, log.like_weight > 0, self.back)
 
     @property
     def has_likes(self) -> tuple[bool, bool]:
@@ -59,7 +55,7 @@ class Window:
         liked = self.log.like_weight > 0
         return bool(liked[self.sides.train].any()), bool(liked[self.sides.test].any())
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[str, str] | tuple[None, None]:
         """The cut and the window's end. For the next event, each user has their own."""
         if self.horizon.is_next:

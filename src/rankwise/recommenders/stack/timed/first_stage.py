@@ -9,13 +9,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from rankwise.core.jit import kernel
-from rankwise.core.ragged import keep_entries, offsets_of
+from rankwise.core.ragged import offsets_of
 from rankwise.core.stored import Stored, require
 from rankwise.core.threads import even_spans, map_spans, serial_blas
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
 from rankwise.data.distances import unit_rows
 from rankwise.data.run import Run
 from rankwise.recommenders.added import AddedItems
+from rankwise.recommenders.ease import among
 from rankwise.recommenders.histories import Histories
 from rankwise.recommenders.inner_product import VectorIndex
 from rankwise.recommenders.neighbours import Neighbours, Transitions
@@ -190,15 +191,9 @@ def decays_for(training: TrainingSet, scale: float) -> Decays:
 def _sparse_ease(histories: Histories, trend: Singles, threads: int | None) -> Neighbours:
     """Return the largest weights of EASE among the items that are most in demand."""
     head = np.sort(np.argsort(-trend, kind="stable")[:_MOST_EASE_ITEMS]).astype(np.int32)
-    code = np.full(len(trend), -1, np.int32)
-    code[head] = np.arange(len(head))
-    likes, ids = histories.likes, histories.items.take(head)
-    kept = code[likes.item] >= 0
-    ones = np.ones(kept.sum(), np.float32)
-    among = Histories(
-        histories.users, ids, keep_entries(likes.offsets, kept), code[likes.item[kept]], ones
-    )
-    weights = item_precision(among, 15 * among.noise_level, threads)
+    likes = among(histories, head)
+    likes, ids = replace(likes, weight=np.ones_like(likes.weight)), likes.items
+    weights = item_precision(likes, 15 * likes.noise_level, threads)
     weights /= -weights.diagonal().copy()
     weights[weights <= 0] = np.nan
     nothing = Exclusions(np.zeros(len(head) + 1, np.int64), head[:0], np.ones(len(head), np.bool_))
