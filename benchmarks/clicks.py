@@ -11,8 +11,8 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.timing import THREADS
-from rankwise.io.generated_clicks import generate_clicks
 from rankwise.rankers.boosting import import_lightgbm
+from rankwise.synthetic.clicks import generate_clicks
 
 PLACES = np.arange(1, 11)
 FOLD_AND_TAIL = np.array([1, 0.85, 0.7, 0.3, 0.27, 0.24, 0.2, 0.17, 0.15, 0.14])

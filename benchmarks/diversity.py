@@ -13,10 +13,10 @@ import polars as pl
 
 import rankwise as rw
 from benchmarks import peers, real
-from rankwise.data.distance_products import unit_features
-from rankwise.data.distances import space_of
+from rankwise.data.catalogue.distance_products import unit_features
+from rankwise.data.catalogue.distances import space_of
 from rankwise.measures.distance import ild
-from rankwise.recommenders.holdout import climb
+from rankwise.tasks.folds import climb
 
 GAIN = 0.1
 MEASURES = ["ndcg@20", "ild@20", "ild@5", "eild@20"]

@@ -11,8 +11,8 @@ import numpy as np
 import rankwise as rw
 from benchmarks import peers, shapes
 from benchmarks.timing import alternately, race, timed
-from rankwise.data.distance_products import DistanceProducts
-from rankwise.data.distances import space_of
+from rankwise.data.catalogue.distance_products import DistanceProducts
+from rankwise.data.catalogue.distances import space_of
 from rankwise.diversity.regularisers import (
     REGULARISERS,
     DistancePenalty,

@@ -4,12 +4,12 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.timing import in_a_process, timed
-from rankwise.io.generated import generate_documents
-from rankwise.io.generated_shop import generate_shop
+from rankwise.synthetic.documents import generate_documents
+from rankwise.synthetic.shop import generate_shop
 
 FIT = """
 import rankwise as rw
-from rankwise.io.generated import generate_documents
+from rankwise.synthetic.documents import generate_documents
 documents = generate_documents(int(sys.argv[1]), 700, length=int(sys.argv[2]))[0]
 rw.Forecaster(rw.ColumnRanker(column=1)).fit(documents)
 """

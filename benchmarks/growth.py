@@ -13,8 +13,8 @@ import numpy as np
 import rankwise as rw
 from benchmarks import shapes
 from benchmarks.timing import timed
-from rankwise.io.generated import generate_documents
-from rankwise.studies import figures
+from rankwise.reports import figures
+from rankwise.synthetic.documents import generate_documents
 
 SIZES = [1, 3, 10]
 

@@ -12,7 +12,7 @@ import polars as pl
 
 import rankwise as rw
 from benchmarks import peers
-from rankwise.recommenders.holdout import climb
+from rankwise.tasks.folds import climb
 
 GAIN = 0.1
 HALF_LIVES = ["14d", "30d", "60d", "90d", "120d", "180d", "270d", "365d", "3650d"]

@@ -18,7 +18,7 @@ from benchmarks import shapes
 from benchmarks.__main__ import markdown
 from benchmarks.stages import STAGES
 from benchmarks.timing import THREADS, in_a_process
-from rankwise.io.generated import generate_documents
+from rankwise.synthetic.documents import generate_documents
 
 DIVERSE = "--items items.csv --diversity msd --gain 0.05"
 RECOMMENDERS = {

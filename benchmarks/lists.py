@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 import rankwise as rw
 from benchmarks import peers, shapes
 from benchmarks.timing import THREADS, alternately, race, timed
-from rankwise.data.distance_products import unit_features
-from rankwise.data.distances import space_of
+from rankwise.data.catalogue.distance_products import unit_features
+from rankwise.data.catalogue.distances import space_of
 from rankwise.measures.distance import ild
 
 LISTS = 10_000

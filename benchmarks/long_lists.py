@@ -6,9 +6,9 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.timing import timed
-from rankwise.io.generated import generate_ratings
 from rankwise.measures.catalogue import random_run
 from rankwise.measures.diversity import per_list
+from rankwise.synthetic.ratings import generate_ratings
 
 USERS, CATALOGUE, LENGTHS = 500, 10_000, [50, 500, 5000]
 

@@ -10,7 +10,7 @@ from benchmarks.timing import in_a_process
 
 YAHOO = """
 import rankwise as rw
-from rankwise.io.generated import generate_documents
+from rankwise.synthetic.documents import generate_documents
 documents = generate_documents(19_944, 700)[0]
 settings = {"epochs": 1} if sys.argv[1] != "blend" else None
 ranker = rw.ColumnRanker(column=1)

@@ -13,7 +13,7 @@ import polars as pl
 import rankwise as rw
 from benchmarks import real
 from benchmarks.user_forecasts import shop_windows
-from rankwise.studies.monitoring import monitor
+from rankwise.monitoring import monitor
 
 FAULTS = {"zeroed": 0, "doubled": 2, "times 1,000": 1000}
 

@@ -11,8 +11,8 @@ import numpy as np
 import rankwise as rw
 from benchmarks import shapes
 from benchmarks.servers.client import Server, ask, get, post, served
-from rankwise.io.generated import generate_documents
 from rankwise.serve.limits import MAX_EVENTS, MAX_IDS, Limits
+from rankwise.synthetic.documents import generate_documents
 
 LIMITS = Limits()
 FEATURES = 12  # so that the most documents also come near the largest body

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import in_a_process
-from rankwise.io.generated import generate_ratings
+from rankwise.synthetic.ratings import generate_ratings
 
 COMMANDS = [
     "--help",

@@ -4,7 +4,7 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.timing import THREADS, alternately, race
-from rankwise.io.generated import generate_documents
+from rankwise.synthetic.documents import generate_documents
 
 TREES = 100
 

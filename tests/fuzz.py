@@ -37,8 +37,8 @@ def samples(folder):
     import lightgbm
 
     import rankwise as rw
-    from rankwise.io.generated import generate_documents
     from rankwise.io.source import zstd
+    from rankwise.synthetic.documents import generate_documents
 
     documents = generate_documents(6, 3, length=5)[0]
 

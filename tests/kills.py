@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 
 import rankwise as rw
-from rankwise.io.generated import generate_documents, generate_ratings
+from rankwise.synthetic.documents import generate_documents
+from rankwise.synthetic.ratings import generate_ratings
 
 TRAIN = "train ratings.csv --model ease --set regularisation=50 --out m.rw"
 STUDY = "study forecast queries.txt --ranker ranksvm --forecaster lightgbm -m ndcg@10 --out"

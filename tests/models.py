@@ -5,7 +5,8 @@ from functools import cache
 import rankwise as rw
 from rankwise.diversity import REGULARISERS, RERANKERS
 from rankwise.forecast.methods import METHODS, NETWORKS
-from rankwise.io.generated import generate_documents, generate_ratings
+from rankwise.synthetic.documents import generate_documents
+from rankwise.synthetic.ratings import generate_ratings
 
 _FACTORS = {"factors": 8, "iterations": 4}
 _SMALL_NETWORK = {"epochs": 2, "documents": 4, "width": 4, "width2": 4, "width3": 4}

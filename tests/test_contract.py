@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import rankwise as rw
 from rankwise.formats.names import model_named
-from rankwise.io.generated_shop import generate_shop
+from rankwise.synthetic.shop import generate_shop
 from rankwise.testing import check_recommender
 from tests.models import (
     FORECASTERS,

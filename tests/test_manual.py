@@ -11,10 +11,11 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.data.features import Features
-from rankwise.io.generated import generate_documents, generate_ratings
-from rankwise.io.generated_clicks import generate_clicks
-from rankwise.io.generated_shop import generate_shop
+from rankwise.data.search.features import Features
+from rankwise.synthetic.clicks import generate_clicks
+from rankwise.synthetic.documents import generate_documents
+from rankwise.synthetic.ratings import generate_ratings
+from rankwise.synthetic.shop import generate_shop
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -73,7 +73,8 @@ def test_every_kind_of_part_is_in_some_file():
 
 
 def small_models(folder):
-    from rankwise.io.generated import generate_documents, generate_ratings
+    from rankwise.synthetic.documents import generate_documents
+    from rankwise.synthetic.ratings import generate_ratings
 
     def shop(users, ratings):
         rows, films = generate_ratings(users, 30, ratings)
@@ -125,7 +126,7 @@ def small_models(folder):
 
 
 def shop_models(folder):
-    from rankwise.io.generated_shop import generate_shop
+    from rankwise.synthetic.shop import generate_shop
 
     log, products = generate_shop(users=90, items=24, events=1500, days=90)
     log = log.with_columns(user=pl.format("u{}", pl.col("user") - 1))

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.ragged import offsets_of
+from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items, Tags
+from rankwise.data.log.interactions import Interactions
 
 FORMS = ["cosine", "jaccard", "vectors", "matrix"]
 

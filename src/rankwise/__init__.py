@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 from rankwise.core.version import __version__
 
 if TYPE_CHECKING:
+    from rankwise.backtesting import backtest
     from rankwise.cluster import Cluster
     from rankwise.core.errors import RankwiseError, RankwiseWarning
-    from rankwise.data.clicks import ClickLog
-    from rankwise.data.documents import Documents
-    from rankwise.data.events import Events
-    from rankwise.data.interactions import Interactions
-    from rankwise.data.items import Items
+    from rankwise.data.catalogue.items import Items
     from rankwise.data.judgments import Judgments
+    from rankwise.data.log.events import Events
+    from rankwise.data.log.interactions import Interactions
     from rankwise.data.run import Run
+    from rankwise.data.search.clicks import ClickLog
+    from rankwise.data.search.documents import Documents
     from rankwise.diversity import Diversified, DiversifiedRanker, diversify, diversify_list
     from rankwise.forecast import Forecaster
     from rankwise.formats.exporting import export
@@ -34,8 +35,12 @@ if TYPE_CHECKING:
     from rankwise.io.writers import write
     from rankwise.measures.custom import define_measure
     from rankwise.measures.evaluation import evaluate
+    from rankwise.monitoring import monitor, read_served_log
     from rankwise.rankers import ColumnRanker, LambdaMART, RankNet, RankSVM
-    from rankwise.recommenders import (
+    from rankwise.research.diversity_study import study_diversity
+    from rankwise.research.forecast_study import study_forecast
+    from rankwise.serve import create_app
+    from rankwise.sources import (
         EASE,
         IALS,
         Again,
@@ -47,14 +52,9 @@ if TYPE_CHECKING:
         RankALS,
         Scorer,
         Sequential,
-        Stack,
         Trending,
     )
-    from rankwise.serve import create_app
-    from rankwise.studies.backtest import backtest
-    from rankwise.studies.diversity import study_diversity
-    from rankwise.studies.forecast import study_forecast
-    from rankwise.studies.monitoring import monitor, read_served_log
+    from rankwise.stack import Stack
     from rankwise.tuning import tune
 
 __all__ = [
@@ -119,11 +119,11 @@ __all__ = [
 _HOMES = {
     "cluster": "Cluster",
     "core.errors": "RankwiseError RankwiseWarning",
-    "data.clicks": "ClickLog",
-    "data.documents": "Documents",
-    "data.events": "Events",
-    "data.interactions": "Interactions",
-    "data.items": "Items",
+    "data.search.clicks": "ClickLog",
+    "data.search.documents": "Documents",
+    "data.log.events": "Events",
+    "data.log.interactions": "Interactions",
+    "data.catalogue.items": "Items",
     "data.judgments": "Judgments",
     "data.run": "Run",
     "diversity": "Diversified DiversifiedRanker diversify diversify_list",
@@ -138,16 +138,17 @@ _HOMES = {
     "measures.custom": "define_measure",
     "measures.evaluation": "evaluate",
     "rankers": "ColumnRanker LambdaMART RankNet RankSVM",
-    "recommenders": "EASE IALS Popular RankALS Stack Trending Again Sequential ImportedVectors",
-    "recommenders.content": "Content",
-    "recommenders.custom": "CustomRecommender",
-    "recommenders.histories": "Histories",
-    "recommenders.scorer": "Scorer",
+    "stack": "Stack",
+    "sources": "EASE IALS Popular RankALS Trending Again Sequential ImportedVectors",
+    "sources.content": "Content",
+    "sources.custom": "CustomRecommender",
+    "data.log.histories": "Histories",
+    "pipeline.source": "Scorer",
     "serve": "create_app",
-    "studies.backtest": "backtest",
-    "studies.diversity": "study_diversity",
-    "studies.forecast": "study_forecast",
-    "studies.monitoring": "monitor read_served_log",
+    "backtesting": "backtest",
+    "research.diversity_study": "study_diversity",
+    "research.forecast_study": "study_forecast",
+    "monitoring": "monitor read_served_log",
     "tuning": "tune",
 }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rankwise as rw
-from rankwise.io.generated import generate_ratings
+from rankwise.synthetic.ratings import generate_ratings
 from tests.models import queries
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")

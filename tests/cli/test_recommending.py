@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.io.generated import generate_ratings
+from rankwise.synthetic.ratings import generate_ratings
 
 SMALL = ["--model", "ials", "--set", "factors=8"]
 
@@ -128,7 +128,7 @@ def test_plain_lists_load_no_rankers_and_no_measures(shop):
         "atexit.register(lambda: print(*sys.modules)); main(['rank', 'm.rw', '--out', 'one.csv'])"
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
-    assert Path("one.csv").exists() and "rankwise.recommenders" in loaded.split()
+    assert Path("one.csv").exists() and "rankwise.sources" in loaded.split()
     assert not {"rankwise.rankers", "rankwise.measures", "sklearn"} & set(loaded.split())
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from rankwise.io.generated_clicks import generate_clicks
+from rankwise.synthetic.clicks import generate_clicks
 from tests.rankers.samples import planted
 
 NAMES = ["good", "bad", "noise", "served"]

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.io.generated_clicks import generate_clicks
+from rankwise.synthetic.clicks import generate_clicks
 from tests.clicks import simulated
 
 

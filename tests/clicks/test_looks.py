@@ -5,7 +5,7 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.preprocessing import OneHotEncoder
 
 import rankwise as rw
-from rankwise.io.generated_clicks import generate_clicks
+from rankwise.synthetic.clicks import generate_clicks
 from tests.clicks import simulated
 from tests.rankers.samples import first_fold, planted
 

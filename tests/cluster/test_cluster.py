@@ -14,12 +14,12 @@ from rankwise.cluster import shards, training
 from rankwise.cluster.connection import Workers
 from rankwise.cluster.files import FileFormat
 from rankwise.cluster.sides import ClusterSides
-from rankwise.data.reading import Reading
+from rankwise.data.log.reading import Reading
 from rankwise.io.finding import files_of
-from rankwise.io.generated import generate_ratings
-from rankwise.io.generated_shop import generate_shop
 from rankwise.io.style import Style
-from rankwise.studies.cells import fingerprint
+from rankwise.reports.cells import fingerprint
+from rankwise.synthetic.ratings import generate_ratings
+from rankwise.synthetic.shop import generate_shop
 from tests.models import queries
 
 RATINGS, FILMS = generate_ratings(600, 300, 20_000)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from rankwise.core.errors import InputError
-from rankwise.data import distance_products
-from rankwise.data.distance_products import DistanceProducts
-from rankwise.data.distances import chain_heads, distances_from, open_pool, space_of
+from rankwise.data.catalogue import distance_products
+from rankwise.data.catalogue.distance_products import DistanceProducts
+from rankwise.data.catalogue.distances import chain_heads, distances_from, open_pool, space_of
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
 from tests.twins import FORMS, random_items
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.data.clock import Clock, Horizon
+from rankwise.data.log.clock import Clock, Horizon
 from tests.logs import random_log
 
 START = datetime(2024, 1, 1)

@@ -7,8 +7,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import rankwise as rw
 from rankwise.core.errors import InputError
-from rankwise.data.distance_products import DistanceProducts
-from rankwise.data.distances import space_of
+from rankwise.data.catalogue.distance_products import DistanceProducts
+from rankwise.data.catalogue.distances import space_of
 from rankwise.measures.diversity import per_list
 
 

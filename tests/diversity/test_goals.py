@@ -9,8 +9,8 @@ import pytest
 import rankwise as rw
 from rankwise.data.run import VARIETY
 from rankwise.diversity import RERANKERS, search
-from rankwise.io.generated_shop import generate_shop
 from rankwise.measures.diversity import per_list
+from rankwise.synthetic.shop import generate_shop
 from tests.diversity import twins
 from tests.diversity.test_rerankers import random_lists
 from tests.models import films, fitted

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.data.distance_products import DistanceProducts
-from rankwise.data.distances import space_of
+from rankwise.data.catalogue.distance_products import DistanceProducts
+from rankwise.data.catalogue.distances import space_of
 from rankwise.diversity import REGULARISERS
 from rankwise.diversity.regularisers import DistancePenalty
 from rankwise.measures.distance import ild

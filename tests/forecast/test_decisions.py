@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.io.generated import generate_documents
+from rankwise.synthetic.documents import generate_documents
 
 
 @cache

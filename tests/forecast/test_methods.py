@@ -16,7 +16,7 @@ from rankwise.forecast.robustness import cluster_table
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.sources.queries import examples_of
 from rankwise.forecast.target import TargetMeasures
-from rankwise.io.generated import generate_documents
+from rankwise.synthetic.documents import generate_documents
 from tests.models import fitted, queries
 
 pytestmark = pytest.mark.filterwarnings("ignore:The forecaster does not beat")

@@ -9,7 +9,7 @@ from rankwise.forecast.requests import ListRequest
 from rankwise.forecast.sources import queries as from_queries
 from rankwise.forecast.sources import users as from_users
 from rankwise.forecast.sources.crowding import without_rivals
-from rankwise.io.generated import generate_documents
+from rankwise.synthetic.documents import generate_documents
 from tests.models import films, fitted, queries
 
 pytestmark = pytest.mark.filterwarnings("ignore:The forecaster does not beat")

@@ -10,8 +10,8 @@ import pytest
 import rankwise as rw
 from rankwise.forecast import skill
 from rankwise.forecast.signals import times
-from rankwise.io.generated_shop import generate_shop
-from rankwise.recommenders.pipeline import Pipeline
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.synthetic.shop import generate_shop
 from tests.models import films, fitted
 
 FEW_TREES = {"trees": 20}

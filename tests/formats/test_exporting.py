@@ -7,7 +7,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.errors import SettingError
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.rankers import ImportedTrees
 from rankwise.rankers.tree import Tree
 from rankwise.rankers.trees import Trees

@@ -8,7 +8,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.errors import ModelFileError, SettingError
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.io.letor import parse_letor
 from tests.rankers.samples import first_fold, planted
 

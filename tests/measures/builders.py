@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.ragged import offsets_of
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 
 

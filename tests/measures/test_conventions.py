@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rankwise.io.generated import generate_documents
 from rankwise.io.readers import read_judgments, read_letor, read_run
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.evaluation import evaluate
+from rankwise.synthetic.documents import generate_documents
 from tests.measures.builders import run_of, truth_of
 
 

@@ -8,10 +8,10 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.errors import SettingError
-from rankwise.io.generated import generate_documents
 from rankwise.measures import registry
 from rankwise.measures.accuracy import of_grades
 from rankwise.measures.measure import Measure
+from rankwise.synthetic.documents import generate_documents
 from tests.measures.builders import run_of, truth_of
 
 TRUTH = truth_of({"a": {1: 2, 2: 0, 9: 3}, "b": {1: 1}, "unlisted": {1: 1}})

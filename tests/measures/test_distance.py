@@ -7,7 +7,7 @@ import pytest
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
 from rankwise.measures import distance as module
 from rankwise.measures.distance import eild, epd, ild
 from rankwise.measures.diversity import per_list

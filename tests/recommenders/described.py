@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import rankwise as rw
-from rankwise.io.generated import generate_ratings
+from rankwise.synthetic.ratings import generate_ratings
 
 _FACTORS = {"factors": 8, "iterations": 4, "new_items": True}
 _TIMED = {"horizon": "next", "new_items": True}

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rankwise.recommenders import IALS, RankALS
-from rankwise.recommenders.als.alternation import solver_for, widened
-from rankwise.recommenders.als.systems import Systems
+from rankwise.sources import IALS, RankALS
+from rankwise.sources.als.alternation import solver_for, widened
+from rankwise.sources.als.systems import Systems
 from tests.recommenders import als_twins as twin
 from tests.twins import random_likes
 

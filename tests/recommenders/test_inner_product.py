@@ -3,8 +3,8 @@ import pytest
 
 from rankwise.core.ragged import offsets_of
 from rankwise.data.ids import Ids
-from rankwise.recommenders.inner_product import VectorIndex
-from rankwise.recommenders.selection import Exclusions
+from rankwise.pipeline.inner_product import VectorIndex
+from rankwise.pipeline.selection import Exclusions
 
 
 @pytest.mark.parametrize("n", [1, 3, 20, 1000])

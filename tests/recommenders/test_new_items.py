@@ -6,8 +6,8 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.errors import InputError, SettingError
-from rankwise.recommenders.holdout import HoldOut
-from rankwise.recommenders.stack.timed.demand import DemandSource
+from rankwise.stack.timed.demand import DemandSource
+from rankwise.tasks.folds import HoldOut
 from tests.recommenders.described import MODELS, films, fitted, fitted_before, new_ids
 
 PERSONAL = ["content", "ials", "rankals", "ease", "stack"]

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.recommenders.holdout import HoldOut
-from rankwise.studies.cells import fingerprint
+from rankwise.reports.cells import fingerprint
+from rankwise.tasks.folds import HoldOut
 from tests.logs import random_log
 
 READINGS = [{}, {"min_rating": 2, "weight": "rating"}, {"events": "view=1,cart=3,purchase=9"}]

@@ -4,10 +4,10 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.errors import NotFittedError, SettingError
-from rankwise.io.generated import generate_ratings
-from rankwise.io.generated_shop import generate_shop
-from rankwise.recommenders.factors import Factorisation
-from rankwise.recommenders.holdout import HoldOut
+from rankwise.sources.factors import Factorisation
+from rankwise.synthetic.ratings import generate_ratings
+from rankwise.synthetic.shop import generate_shop
+from rankwise.tasks.folds import HoldOut
 
 FEW = {"factors": 40, "iterations": 6}
 

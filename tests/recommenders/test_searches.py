@@ -1,8 +1,8 @@
 import pytest
 
 import rankwise as rw
-from rankwise.recommenders.holdout import HoldOut, climb
-from rankwise.recommenders.trials import CLEAR_GAIN, Trials
+from rankwise.sources.trials import CLEAR_GAIN, Trials
+from rankwise.tasks.folds import HoldOut, climb
 from tests.models import films
 
 

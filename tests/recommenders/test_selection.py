@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rankwise.recommenders.selection import EMPTY, keep_best, move_best_first
+from rankwise.pipeline.selection import EMPTY, keep_best, move_best_first
 
 ORDERS = {
     "shuffled": lambda keys: np.random.default_rng(0).permutation(keys),

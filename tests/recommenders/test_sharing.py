@@ -13,7 +13,7 @@ from tests.models import RECOMMENDERS, films
 FORKING = """
 import multiprocessing, sys, warnings
 import rankwise as rw
-from rankwise.io.generated import generate_ratings
+from rankwise.synthetic.ratings import generate_ratings
 
 warnings.simplefilter("ignore")
 ratings, _ = generate_ratings(100, 60, 1500)

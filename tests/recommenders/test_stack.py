@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.data.distances import space_of
+from rankwise.data.catalogue.distances import space_of
 from rankwise.data.ids import Ids
-from rankwise.recommenders.rules import exclusions_of
-from rankwise.recommenders.stack import timeless
-from rankwise.recommenders.stack.second_stage import SecondStage
-from rankwise.recommenders.stack.signals import _mean_distances
+from rankwise.pipeline.candidates import exclusions_of
+from rankwise.stack import timeless
+from rankwise.stack.second_stage import SecondStage
+from rankwise.stack.signals import _mean_distances
 from tests.models import films, fitted
 from tests.twins import random_items, random_likes
 

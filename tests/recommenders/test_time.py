@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.io.generated_shop import generate_shop
+from rankwise.pipeline.candidates import exclusions_of
 from rankwise.rankers.boosting import Examples, boost
 from rankwise.rankers.columnar import predict_columns
-from rankwise.recommenders.holdout import HoldOut
-from rankwise.recommenders.rules import exclusions_of
-from rankwise.recommenders.stack.timed.first_stage import FirstStage
+from rankwise.stack.timed.first_stage import FirstStage
+from rankwise.synthetic.shop import generate_shop
+from rankwise.tasks.folds import HoldOut
 from tests.logs import random_log
 
 DAY = 86_400

@@ -8,8 +8,8 @@ import pytest
 import rankwise as rw
 from rankwise.data.run import BOOSTED, PINNED
 from rankwise.diversity import RERANKERS
-from rankwise.io.generated import generate_ratings
 from rankwise.rules import Rules, lists
+from rankwise.synthetic.ratings import generate_ratings
 
 RATINGS, FILMS = generate_ratings(users=60, items=90, ratings=1200)
 ITEMS = rw.Items.from_frame(FILMS, group="studio")

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import polars as pl
 import pytest
 
-from rankwise.io.generated_shop import generate_shop
+from rankwise.synthetic.shop import generate_shop
 from tests.conftest import SHARED
 from tests.serve.conftest import Server
 

@@ -10,8 +10,8 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.errors import InputError, SettingError
-from rankwise.io.generated import generate_ratings
 from rankwise.model.spaces import Choice
+from rankwise.synthetic.ratings import generate_ratings
 from tests.rankers.samples import ndcg, planted
 
 

@@ -58,15 +58,15 @@ def backtest(
     threads: options.Threads = None,
 ) -> None:
     """Judge recommenders on a log's latest windows, each trained on what came before."""
+    from rankwise.backtesting.plan import Plan, recommender_of
+    from rankwise.backtesting.study import FILES, run_backtest
     from rankwise.cli.inputs import Inputs, refuse_flags
     from rankwise.cli.output import emit
     from rankwise.cluster.connection import executor_on
     from rankwise.core.errors import SettingError
     from rankwise.diversity import Diversified
     from rankwise.io.readers import read_interactions
-    from rankwise.studies.backtest.plan import Plan, recommender_of
-    from rankwise.studies.backtest.study import FILES, run_backtest
-    from rankwise.studies.folders import check_folder
+    from rankwise.reports.folders import check_folder
 
     own = _settings_by_model(models or [], settings)
     named: dict[str, Any] = {name: recommender_of(name, {"seed": seed} | own[name]) for name in own}

@@ -3,6 +3,6 @@
 
 def compile() -> None:
     """Compile the kernels now, so that no later run has to, as when building an image."""
-    from rankwise.studies.compiling import compile_kernels
+    from rankwise.demo.compiling import compile_kernels
 
     compile_kernels()

@@ -12,6 +12,6 @@ def demo(
 ) -> None:
     """Show the main jobs on generated data, with no network, and write a report."""
     from rankwise.core.progress import note
-    from rankwise.studies.demo import run_demo
+    from rankwise.demo.tour import run_demo
 
     note(f"Open {run_demo(out, seed, threads)} in a browser.")

@@ -11,8 +11,8 @@ from rankwise.cli.run_names import name_runs
 from rankwise.cli.terminal import say
 
 if TYPE_CHECKING:
-    from rankwise.data.clicks import ClickLog
     from rankwise.data.judgments import Judgments
+    from rankwise.data.search.clicks import ClickLog
     from rankwise.measures.comparison import Comparison
 
 

@@ -35,7 +35,7 @@ def export(
     from rankwise.formats import exporting
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.atomic import check_output
-    from rankwise.recommenders import Recommender
+    from rankwise.sources import Recommender
 
     require_choice("format", to, exporting.FORMATS)
     inputs = [model, *(data or [])]

@@ -10,7 +10,7 @@ from rankwise.data.run import Run
 from rankwise.forecast import Forecaster
 from rankwise.formats.loading import load
 from rankwise.io import readers
-from rankwise.recommenders import Recommender
+from rankwise.sources import Recommender
 
 
 def load_forecaster(path: Path, threads: int | None) -> Forecaster:

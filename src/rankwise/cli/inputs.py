@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from rankwise.core.errors import SettingError
-from rankwise.data.documents import Documents
-from rankwise.data.events import Events
-from rankwise.data.features import Features
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
+from rankwise.data.log.events import Events
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
 from rankwise.io import readers
-from rankwise.recommenders import Recommender
+from rankwise.sources import Recommender
 
 
 @dataclass(frozen=True)

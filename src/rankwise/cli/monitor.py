@@ -46,15 +46,15 @@ def monitor(
 
     The exit status is 0 if all is well, 1 on an alarm, and 2 on bad input.
     """
+    from rankwise import monitoring
     from rankwise.cli import forecast_inputs as files
     from rankwise.cli.inputs import Inputs, refuse_flags
     from rankwise.cli.output import emit
     from rankwise.core.errors import SettingError
     from rankwise.core.progress import note
     from rankwise.io.atomic import check_output
-    from rankwise.studies import monitoring
-    from rankwise.studies.folders import check_folder
-    from rankwise.studies.monitoring.served import holds_served_log
+    from rankwise.monitoring.served import holds_served_log
+    from rankwise.reports.folders import check_folder
 
     paths, others = data or [], beside or []
     named = [model, *paths, *others, truth, run, route_to, users, feature_names]

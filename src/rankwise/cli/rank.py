@@ -57,7 +57,7 @@ def rank(
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.readers import read_judgments
     from rankwise.io.writers import check_table_output
-    from rankwise.recommenders import Recommender
+    from rankwise.sources import Recommender
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     files = [model, *(data or []), users, *flags.files, truth, items, feature_names]

@@ -9,7 +9,7 @@ from rankwise.cli import options
 from rankwise.serve.limits import Limits
 
 if TYPE_CHECKING:
-    from rankwise.data.items import Items
+    from rankwise.data.catalogue.items import Items
 
 
 def serve(

@@ -35,7 +35,7 @@ def similar(
     from rankwise.core.errors import SettingError
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.writers import check_table_output
-    from rankwise.recommenders import Recommender
+    from rankwise.sources import Recommender
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     check_table_output(out, [model, item_table, *flags.files], run=True)

@@ -49,9 +49,9 @@ def study_diversity(
     from rankwise.cluster.connection import executor_on
     from rankwise.formats.names import parse_settings
     from rankwise.io.readers import read_interactions, read_items
-    from rankwise.studies.diversity.plan import DiversityPlan
-    from rankwise.studies.diversity.study import FILES, run_study
-    from rankwise.studies.folders import check_folder
+    from rankwise.reports.folders import check_folder
+    from rankwise.research.diversity_study.plan import DiversityPlan
+    from rankwise.research.diversity_study.study import FILES, run_study
 
     plan = DiversityPlan.of(
         models or None,

@@ -64,9 +64,9 @@ def study_forecast(
     from rankwise.cli.inputs import Inputs
     from rankwise.cluster.connection import executor_on
     from rankwise.formats.names import parse_settings
-    from rankwise.studies.folders import check_folder
-    from rankwise.studies.forecast import study
-    from rankwise.studies.forecast.folds import letor_files
+    from rankwise.reports.folders import check_folder
+    from rankwise.research.forecast_study import study
+    from rankwise.research.forecast_study.folds import letor_files
     from rankwise.tuning.hyperband import USUAL_TRIALS
 
     paths = [file for path in data for file in letor_files(path)]

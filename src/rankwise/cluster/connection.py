@@ -156,7 +156,12 @@ def _import_before_any_task(client: Any) -> None:
 
     class Importing(WorkerPlugin):
         def setup(self, worker: Any) -> None:
-            for package in ("cluster", "studies.backtest", "studies.diversity", "studies.forecast"):
+            for package in (
+                "cluster",
+                "backtesting",
+                "research.diversity_study",
+                "research.forecast_study",
+            ):
                 import_module(f"rankwise.{package}")
 
     client.register_plugin(Importing(), name="rankwise-imports")

@@ -9,10 +9,10 @@ import numpy as np
 
 from rankwise.core.errors import collected_warnings
 from rankwise.core.types import Positions
-from rankwise.data.clock import Clock
-from rankwise.data.events import Events
 from rankwise.data.ids import Ids, concat_ids
-from rankwise.data.reading import Reading
+from rankwise.data.log.clock import Clock
+from rankwise.data.log.events import Events
+from rankwise.data.log.reading import Reading
 from rankwise.data.tables.columns import INTERACTIONS, Columns
 from rankwise.data.tables.interactions import build_events, with_weight
 from rankwise.io.finding import sources_of

@@ -17,12 +17,13 @@ from rankwise.core.errors import warn
 from rankwise.core.progress import track
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Frame, PathLike
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_items, as_judgments
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
-from rankwise.data.reading import EventTypes, EventWeights, Reading
+from rankwise.data.log.histories import BLOCK_USERS, Histories
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.reading import EventTypes, EventWeights, Reading
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import Columns
 from rankwise.diversity import Diversified
@@ -31,11 +32,10 @@ from rankwise.diversity.lists import RerankJob
 from rankwise.io.finding import Paths, files_of
 from rankwise.io.style import Style
 from rankwise.model.settings import Positive, check_setting
-from rankwise.recommenders.advice import suggest_a_task
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.histories import BLOCK_USERS, Histories
-from rankwise.recommenders.pipeline import Pipeline
+from rankwise.pipeline.pipeline import Pipeline
 from rankwise.rules import Rules
+from rankwise.sources.advice import suggest_a_task
+from rankwise.sources.base import Recommender
 
 # Blocks travel without the catalogue, which each worker is sent once.
 _NO_ITEMS = Ids.of([])

@@ -17,17 +17,17 @@ from rankwise.core.progress import note, track
 from rankwise.core.ragged import group_by_row, offsets_of
 from rankwise.core.threads import Span, weighted_spans
 from rankwise.core.types import Array, Codes, PathLike, Positions
-from rankwise.data.clock import Clock
-from rankwise.data.events import Events
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.pairs import pair_keys
-from rankwise.data.reading import Reading
+from rankwise.data.log.clock import Clock
+from rankwise.data.log.events import Events
+from rankwise.data.log.histories import Histories, rows_of
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.pairs import pair_keys
+from rankwise.data.log.reading import Reading
+from rankwise.data.log.timeline import Timeline
 from rankwise.data.tables.interactions import views_after_clicks
 from rankwise.data.tables.table import counted
-from rankwise.recommenders.advice import LogShape
-from rankwise.recommenders.histories import Histories, rows_of
-from rankwise.recommenders.timeline import Timeline
+from rankwise.sources.advice import LogShape
 
 MOST_ENTRIES = 10_000_000  # in one shard, or one block of items
 

@@ -18,10 +18,10 @@ from rankwise.core.ragged import offsets_of, row_of_each
 from rankwise.core.simd import aligned_zeros
 from rankwise.core.threads import Span, serial_blas
 from rankwise.core.types import Codes, Doubles, PathLike, Positions, Singles
-from rankwise.recommenders.als.alternation import UserSide, UserSums, solver_for
-from rankwise.recommenders.als.losses import Loss, UserStep
-from rankwise.recommenders.als.systems import Systems
-from rankwise.recommenders.histories import Histories, transposed
+from rankwise.data.log.histories import Histories, transposed
+from rankwise.sources.als.alternation import UserSide, UserSums, solver_for
+from rankwise.sources.als.losses import Loss, UserStep
+from rankwise.sources.als.systems import Systems
 
 
 class ClusterSides:

@@ -9,14 +9,14 @@ from rankwise.cluster.shards import Shards
 from rankwise.cluster.sides import ClusterSides
 from rankwise.core.errors import SettingError
 from rankwise.core.types import PathLike, Singles
+from rankwise.data.log.histories import Histories
 from rankwise.data.splits import sample_rows
 from rankwise.diversity import Diversified
-from rankwise.recommenders.als.losses import Loss
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.factors import FactorModel
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.training import TrainingSet
-from rankwise.recommenders.trends import best_trend_half_life, trend
+from rankwise.sources.als.losses import Loss
+from rankwise.sources.base import Recommender
+from rankwise.sources.factors import FactorModel
+from rankwise.sources.trends import best_trend_half_life, trend
+from rankwise.tasks.training import TrainingSet
 
 MOST_EVENTS_HELD = 10_000_000  # by the client, while it chooses the trend's half-life
 

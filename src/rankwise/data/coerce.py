@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 from rankwise.core.types import Frame
-from rankwise.data.clicks import ClickLog, clicked_documents
-from rankwise.data.documents import Documents
-from rankwise.data.events import Events
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, IdsLike
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
-from rankwise.data.reading import Reading
+from rankwise.data.log.events import Events
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.reading import Reading
 from rankwise.data.run import Run
+from rankwise.data.search.clicks import ClickLog, clicked_documents
+from rankwise.data.search.documents import Documents
 from rankwise.data.tables.clicks import is_click_log
 from rankwise.data.tables.columns import DOCUMENTS, ID_LISTS, JUDGMENTS
 from rankwise.data.tables.frames import to_polars

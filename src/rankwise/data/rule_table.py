@@ -11,10 +11,10 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.types import Codes, Doubles, Mask
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series, concat_ids, id_text
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.tables import names as usual
 from rankwise.data.tables.columns import ID_LISTS, Kind, some

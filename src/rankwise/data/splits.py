@@ -11,9 +11,9 @@ import numpy as np
 from rankwise.core.errors import InputError, SettingError, require_choice, warn
 from rankwise.core.ragged import group_by_row, place_in_row
 from rankwise.core.types import Array, Codes, Doubles, Mask, Positions
-from rankwise.data.clock import Horizon, Moment
-from rankwise.data.events import Events
-from rankwise.data.pairs import among, has_repeats, merged_pairs, pair_keys
+from rankwise.data.log.clock import Horizon, Moment
+from rankwise.data.log.events import Events
+from rankwise.data.log.pairs import among, has_repeats, merged_pairs, pair_keys
 
 
 class SplitRows(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import take_rows
 from rankwise.core.types import Array, Codes, Doubles, Offsets, Positions
-from rankwise.data.distances import Space
+from rankwise.data.catalogue.distances import Space
 from rankwise.diversity.scores import scaled
 
 

@@ -11,12 +11,13 @@ from rankwise.core.errors import InputError
 from rankwise.core.progress import muted, note
 from rankwise.core.stored import require
 from rankwise.core.types import Frame
+from rankwise.data.catalogue.distances import space_of
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_items, as_judgments
-from rankwise.data.distances import space_of
-from rankwise.data.events import Events
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.events import Events
+from rankwise.data.log.histories import Histories
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.splits import sample_rows
 from rankwise.diversity.lists import require_some_tagged
 from rankwise.diversity.method import Variants
@@ -29,14 +30,13 @@ from rankwise.diversity.search import (
 )
 from rankwise.diversity.wrapper import DiversityWrapper, required_items
 from rankwise.model.base import learned
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.pipeline import Pipeline
 from rankwise.rankers import Ranker
-from rankwise.recommenders.added import AddedItems
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.holdout import HoldOut
-from rankwise.recommenders.pipeline import Pipeline
-from rankwise.recommenders.previous import Previous
-from rankwise.recommenders.training import TrainingSet
+from rankwise.sources.base import Recommender
+from rankwise.tasks.folds import HoldOut
+from rankwise.tasks.previous import Previous
+from rankwise.tasks.training import TrainingSet
 
 
 class Diversified(DiversityWrapper, Recommender, kind="diversified"):

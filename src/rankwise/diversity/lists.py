@@ -9,11 +9,12 @@ from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.limits import require_list_length
 from rankwise.core.progress import note
 from rankwise.core.types import Array, Frame
+from rankwise.data.catalogue.distances import Space, space_of
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_interactions, as_items, as_judgments, as_run
-from rankwise.data.distances import Space, space_of
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.histories import Histories
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.splits import sample_rows
 from rankwise.diversity.batch import Tastes
@@ -27,7 +28,6 @@ from rankwise.diversity.search import (
     SearchResult,
     StrengthSearch,
 )
-from rankwise.recommenders.histories import Histories
 
 
 def diversify(

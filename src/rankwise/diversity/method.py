@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from rankwise.core.errors import SettingError
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.diversity.goal import DiversityGoal
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.pipeline import Pipeline
-from rankwise.recommenders.training import TrainingSet
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.sources.base import Recommender
+from rankwise.tasks.training import TrainingSet
 
 
 class Variants(NamedTuple):

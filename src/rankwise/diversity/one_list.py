@@ -9,7 +9,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.limits import require_list_length
 from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Array, Positions
-from rankwise.data.distances import COSINE, VECTORS, Space, unit_rows
+from rankwise.data.catalogue.distances import COSINE, VECTORS, Space, unit_rows
 from rankwise.diversity.batch import Batch, Tastes
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.methods import reranker_named

@@ -5,8 +5,8 @@ from typing import Any
 
 from rankwise.core.errors import InputError
 from rankwise.core.progress import note
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.interactions import Interactions
 
 RANKALS: dict[str, Any] = {"factors": 20, "iterations": 10, "regularisation": 0, "importance": 1}
 MIN_RATING = 5.0

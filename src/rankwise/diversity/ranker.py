@@ -10,10 +10,10 @@ from rankwise.core.errors import SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.stored import require
 from rankwise.core.types import Doubles, Frame
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_items
-from rankwise.data.documents import Documents
-from rankwise.data.items import Items
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.diversity.lists import RerankJob, require_some_tagged
 from rankwise.diversity.methods import reranker_named
 from rankwise.diversity.reranking import RerankStage

@@ -18,18 +18,18 @@ import numpy as np
 from rankwise.core.errors import DivergenceError, SettingError
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Singles
-from rankwise.data.distance_products import DistanceProducts
-from rankwise.data.distances import space_of
-from rankwise.data.items import Items
+from rankwise.data.catalogue.distance_products import DistanceProducts
+from rankwise.data.catalogue.distances import space_of
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.histories import Histories
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import DiversityMethod, Variants
-from rankwise.recommenders.als.alternation import Gradient
-from rankwise.recommenders.als.products import gram
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.factors import FactorModel, FactorScorer
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.pipeline import Pipeline
-from rankwise.recommenders.training import TrainingSet
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.sources.als.alternation import Gradient
+from rankwise.sources.als.products import gram
+from rankwise.sources.base import Recommender
+from rankwise.sources.factors import FactorModel, FactorScorer
+from rankwise.tasks.training import TrainingSet
 
 _MOST_GROWTH = 100  # of the largest factor, against the plain fit's
 

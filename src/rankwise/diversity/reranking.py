@@ -10,17 +10,17 @@ from rankwise.core.ragged import keep_entries, offsets_of, place_in_row
 from rankwise.core.stored import Stored, require
 from rankwise.core.threads import map_spans, weighted_spans
 from rankwise.core.types import Mask, Offsets, Positions, for_kernel
-from rankwise.data.distances import Space, space_of
-from rankwise.data.items import Items
+from rankwise.data.catalogue.distances import Space, space_of
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.histories import Histories
 from rankwise.data.run import PINNED, VARIETY, Run
 from rankwise.diversity.batch import Batch, Tastes
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import DiversityMethod, Variants
 from rankwise.diversity.scores import run_scale
-from rankwise.recommenders.added import AddedItems
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.pipeline import Pipeline
-from rankwise.recommenders.training import TrainingSet
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.tasks.training import TrainingSet
 
 _BLOCK_ENTRIES = 50_000
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankwise.core.errors import DivergenceError, InputError, warn
 from rankwise.core.progress import track
-from rankwise.data.distances import Space
+from rankwise.data.catalogue.distances import Space
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.diversity.goal import DiversityGoal

@@ -19,25 +19,25 @@ from rankwise.core.ragged import group_by_row, place_in_row, row_of_each, take_r
 from rankwise.core.stored import require, require_finite
 from rankwise.core.threads import even_spans, map_spans, serial_blas
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
-from rankwise.data.distance_products import DistanceProducts, unit_features
-from rankwise.data.distances import MATRIX, VECTORS, Space, space_of
+from rankwise.data.catalogue.distance_products import DistanceProducts, unit_features
+from rankwise.data.catalogue.distances import MATRIX, VECTORS, Space, space_of
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
+from rankwise.data.log.histories import Histories
 from rankwise.data.run import VARIETY, Run
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import DiversityMethod, Variants
 from rankwise.diversity.scores import floor_and_unit
 from rankwise.measures.distance import ild
-from rankwise.recommenders.added import AddedItems
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.contributions import Contributions
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.inner_product import VectorIndex
-from rankwise.recommenders.pipeline import Pipeline
-from rankwise.recommenders.rules import exclusions_of
-from rankwise.recommenders.selection import Exclusions
-from rankwise.recommenders.training import TrainingSet
-from rankwise.recommenders.vectors import VectorScorer, inner_products
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.candidates import exclusions_of
+from rankwise.pipeline.contributions import Contributions
+from rankwise.pipeline.inner_product import VectorIndex
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.selection import Exclusions
+from rankwise.pipeline.vectors import VectorScorer, inner_products
+from rankwise.sources.base import Recommender
+from rankwise.tasks.training import TrainingSet
 
 MOST_FEATURES = 64
 _STEPS = 32

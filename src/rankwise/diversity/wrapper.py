@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import DiversityMethod
 from rankwise.diversity.methods import method_named

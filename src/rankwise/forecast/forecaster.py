@@ -14,14 +14,15 @@ from rankwise.core.limits import require_list_length
 from rankwise.core.progress import note
 from rankwise.core.stored import require
 from rankwise.core.types import Doubles, Frame, PathLike
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_run
-from rankwise.data.documents import Documents
-from rankwise.data.features import Features
 from rankwise.data.ids import IdsLike
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.histories import Histories
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
 from rankwise.diversity import Diversified
 from rankwise.diversity.ranker import DiversifiedRanker
 from rankwise.forecast import requests, tables, training, user_training
@@ -51,8 +52,7 @@ from rankwise.measures.conventions import convention_named
 from rankwise.model.base import Model, learned
 from rankwise.model.settings import Share, Within, check_setting
 from rankwise.rankers.base import Ranker
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.histories import Histories
+from rankwise.sources.base import Recommender
 
 
 class Forecaster(Model, kind="forecaster"):
@@ -74,7 +74,7 @@ class Forecaster(Model, kind="forecaster"):
         max_queries: The most queries or users to learn from. More are sampled.
 
     >>> from rankwise import RankSVM
-    >>> from rankwise.io.generated import generate_documents
+    >>> from rankwise.synthetic.ratings import generate_documents
     >>> judged, later = (generate_documents(200, seed=seed)[0] for seed in (0, 1))
     >>> model = Forecaster(RankSVM(c=1), "ndcg@10", method="lightgbm").fit(judged)
     >>> model.predict(later).columns

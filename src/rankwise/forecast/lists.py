@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, take_rows
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions, Singles
-from rankwise.data.documents import Documents
+from rankwise.data.search.documents import Documents
 from rankwise.data.splits import fold_of_each
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.target import TargetMeasures

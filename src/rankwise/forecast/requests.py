@@ -10,16 +10,16 @@ import numpy as np
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.types import Frame, Mask
 from rankwise.data.coerce import as_documents, as_run
-from rankwise.data.documents import Documents
-from rankwise.data.features import Features
+from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.signals.agreement import agreement_signals, require_comparable
 from rankwise.forecast.signals.histories import UserSignals
 from rankwise.forecast.sources import queries, runs, users, variants
 from rankwise.rankers.base import Ranker
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.histories import Histories
+from rankwise.sources.base import Recommender
 
 RunsLike: TypeAlias = Sequence[Run | Frame] | Run | Frame | None
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from rankwise.core.errors import SettingError
 from rankwise.data.coerce import as_documents, as_judgments, as_run
-from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.forecast.lists import JudgedLists, require_enough
 from rankwise.forecast.reference import Reference

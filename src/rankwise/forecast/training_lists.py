@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rankwise.core.types import Codes
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.reference import Reference
 from rankwise.forecast.user_predictors import UserPredictors

@@ -21,7 +21,7 @@ from rankwise.forecast.target import TargetMeasures
 from rankwise.forecast.training_lists import Sampling, TrainingLists
 from rankwise.forecast.user_predictors import UserPredictors
 from rankwise.forecast.user_references import user_references
-from rankwise.recommenders.base import Recommender
+from rankwise.sources.base import Recommender
 
 _SHORT_LISTS = 1500  # for each band of lengths
 _WHOLE_LISTS = 4000  # at other strengths

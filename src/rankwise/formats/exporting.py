@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rankwise.core.errors import OutputError, SettingError, require_choice
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
-from rankwise.data.interactions import Interactions
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.tables.columns import some
 from rankwise.formats import elasticsearch, lightgbm, ranklib, solr, xgboost
 from rankwise.formats.loading import ranking_model
@@ -19,7 +19,7 @@ from rankwise.io.writers import write_to
 from rankwise.model.base import Model
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
-from rankwise.recommenders import Recommender
+from rankwise.sources import Recommender
 
 
 class _Format(NamedTuple):

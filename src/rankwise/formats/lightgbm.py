@@ -9,9 +9,9 @@ import numpy as np
 from rankwise.core.ragged import offsets_of
 from rankwise.core.stored import require
 from rankwise.core.types import Doubles, Singles
-from rankwise.data.categories import category_text
-from rankwise.data.features import Features
 from rankwise.data.ids import as_series
+from rankwise.data.search.categories import category_text
+from rankwise.data.search.features import Features
 from rankwise.formats import portable
 from rankwise.formats.nameless import positional_features
 from rankwise.rankers import ImportedTrees, Ranker

@@ -15,15 +15,16 @@ from rankwise.model.state import Lift, decode, kinds_in, unchanged
 
 if TYPE_CHECKING:
     from rankwise.rankers import Ranker
-    from rankwise.recommenders import Recommender
+    from rankwise.sources import Recommender
 
 # Importing one of these registers every kind of part that its models store.
 _MODEL_PACKAGES = [
-    "recommenders",
+    "sources",
+    "stack",
     "rankers",
     "diversity",
-    "recommenders.stack.timeless",
-    "recommenders.stack.timed.scorer",
+    "stack.timeless",
+    "stack.timed.scorer",
     "forecast",
 ]
 
@@ -87,7 +88,7 @@ def holds_model(path: PathLike) -> bool:
 
 def ranking_model(model: Model) -> "Ranker | Recommender":
     """Return the part of a model that ranks, which is all of it but a forecaster."""
-    from rankwise.recommenders import Recommender
+    from rankwise.sources import Recommender
 
     if isinstance(model, Recommender):
         return model

@@ -3,7 +3,7 @@
 from rankwise.core.limits import MAX_FEATURES
 from rankwise.core.progress import note
 from rankwise.core.stored import require
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 
 
 def positional_features(system: str, columns: int, first_is_used: bool) -> Features:

@@ -6,7 +6,8 @@ from typing import Any
 
 from rankwise.core.errors import SettingError, require_choice
 from rankwise.rankers import RANKERS, Ranker
-from rankwise.recommenders import RECOMMENDERS, Recommender
+from rankwise.sources import Recommender
+from rankwise.stack import RECOMMENDERS
 
 MODELS: dict[str, type[Ranker] | type[Recommender]] = {**RECOMMENDERS, **RANKERS}
 MODEL_NAMES = [

@@ -10,7 +10,7 @@ from rankwise.core.errors import SettingError, warn
 from rankwise.core.limits import MAX_FEATURES
 from rankwise.core.progress import note
 from rankwise.core.types import Array, Doubles, Mask, Singles
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import some
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker

@@ -15,7 +15,7 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import note
 from rankwise.core.stored import require
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.formats import portable
 from rankwise.rankers import ImportedLinear, ImportedTrees, Ranker
 from rankwise.rankers.lambdamart import TreeRanker

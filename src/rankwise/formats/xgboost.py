@@ -12,7 +12,7 @@ import numpy as np
 
 from rankwise.core.progress import note
 from rankwise.core.stored import require
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.formats import portable
 from rankwise.formats.nameless import positional_features
 from rankwise.formats.portable import single

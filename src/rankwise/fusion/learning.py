@@ -11,8 +11,8 @@ from rankwise.core.limits import require_list_length
 from rankwise.core.types import Doubles, Frame, Mask
 from rankwise.data.coerce import as_judgments
 from rankwise.data.ids import Ids, concat_ids
-from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.splits import fold_of_each
 from rankwise.data.tables.table import counted

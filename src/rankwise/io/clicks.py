@@ -6,9 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from rankwise.core.progress import note
-from rankwise.data.clicks import ClickLog
-from rankwise.data.documents import Documents
-from rankwise.data.reading import EventWeights, Reading
+from rankwise.data.log.reading import EventWeights, Reading
+from rankwise.data.search.clicks import ClickLog
+from rankwise.data.search.documents import Documents
 from rankwise.data.tables.click_features import logged_columns, logged_fields, usual_features
 from rankwise.data.tables.clicks import (
     CLICKS,

@@ -17,7 +17,7 @@ from rankwise.core.types import Array, PathLike
 from rankwise.core.version import __version__
 from rankwise.io.atomic import atomic_path
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # One metadata entry, because safetensors writes several in no fixed order.
 _KEY = "rankwise"

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from rankwise.core.errors import InputError
 from rankwise.core.types import PathLike
-from rankwise.data.documents import Documents
-from rankwise.data.features import Features
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
 from rankwise.data.tables.documents import require_dense_size
 from rankwise.io.source import Source
 

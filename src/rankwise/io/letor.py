@@ -15,11 +15,11 @@ from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, row_of_each
 from rankwise.core.threads import thread_count
 from rankwise.core.types import Array, Codes, Positions, Singles
-from rankwise.data.documents import Documents
-from rankwise.data.features import Features
 from rankwise.data.ids import Ids
-from rankwise.data.left_out import LeftOut
-from rankwise.data.sparse import Matrix, compressed, is_worth_sparse
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
+from rankwise.data.search.left_out import LeftOut
+from rankwise.data.search.sparse import Matrix, compressed, is_worth_sparse
 from rankwise.data.tables.documents import cap_infinite, grouped, require_dense_size
 from rankwise.data.tables.numbers import MISSING
 from rankwise.data.tables.pairs import first_repeat

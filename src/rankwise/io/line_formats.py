@@ -9,10 +9,10 @@ import polars as pl
 from rankwise.core.errors import OutputError
 from rankwise.core.ragged import place_in_row, row_of_each
 from rankwise.core.types import Codes, Doubles
-from rankwise.data.documents import Documents
 from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 
 _BATCH_CELLS = 2**20
 

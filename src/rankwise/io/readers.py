@@ -17,14 +17,14 @@ import polars as pl
 
 from rankwise.core.errors import InputError, SettingError, require_choice, warn
 from rankwise.core.types import PathLike
-from rankwise.data.documents import Documents
-from rankwise.data.events import Events
+from rankwise.data.catalogue.items import Items, items_of
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items, items_of
 from rankwise.data.judgments import Judgments
-from rankwise.data.reading import EventTypes, EventWeights, Reading
+from rankwise.data.log.events import Events
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.reading import EventTypes, EventWeights, Reading
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.data.tables import columns as kinds
 from rankwise.data.tables.columns import Columns, match_roles, parse_columns
 from rankwise.data.tables.documents import (

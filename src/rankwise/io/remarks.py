@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from rankwise.core.progress import note
-from rankwise.data.documents import Documents
-from rankwise.data.events import Events
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.events import Events
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.data.tables.table import Table, counted
 
 

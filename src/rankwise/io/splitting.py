@@ -15,8 +15,8 @@ from rankwise.core.errors import InputError, OutputError, SettingError
 from rankwise.core.progress import note
 from rankwise.core.types import Array, Mask, PathLike
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.reading import Reading
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.reading import Reading
 from rankwise.data.splits import Split, held_out_queries
 from rankwise.data.tables.clicks import CLICKS
 from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, Columns, parse_columns

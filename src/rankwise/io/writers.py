@@ -11,11 +11,11 @@ import polars as pl
 
 from rankwise.core.errors import OutputError
 from rankwise.core.types import Frame, PathLike
-from rankwise.data.documents import Documents
-from rankwise.data.events import Events
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.events import Events
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.data.tables.frames import to_polars
 from rankwise.io.atomic import atomic_path, check_output, is_stream
 from rankwise.io.line_formats import letor_lines, qrels_lines, trec_lines

@@ -4,9 +4,9 @@ import numpy as np
 
 from rankwise.core.ragged import row_of_each
 from rankwise.core.types import Doubles, Positions
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.measures.record import Evidence, ListMeasure, Need, RunMeasure
 

@@ -12,9 +12,9 @@ import polars as pl
 
 from rankwise.core.ragged import place_in_row, row_of_each
 from rankwise.core.types import Doubles
-from rankwise.data.clicks import ClickLog
 from rankwise.data.ids import Ids
 from rankwise.data.run import Run
+from rankwise.data.search.clicks import ClickLog
 from rankwise.measures.comparison import Comparison
 from rankwise.measures.significance import Estimate, mean_interval
 

@@ -20,10 +20,10 @@ from rankwise.core.jit import kernel
 from rankwise.core.ragged import group_by_row, offsets_of
 from rankwise.core.threads import map_spans, weighted_spans
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions, for_kernel
-from rankwise.data.distances import COSINE, VECTORS, Space, space_of
+from rankwise.data.catalogue.distances import COSINE, VECTORS, Space, space_of
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, concat_ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.measures import pair_sums
 from rankwise.measures.entries import grades_of_entries

@@ -2,10 +2,10 @@
 
 from rankwise.core.errors import SettingError
 from rankwise.core.types import Doubles
-from rankwise.data.distances import Space
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.catalogue.distances import Space
+from rankwise.data.catalogue.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.measures.measure import Measure, MeasureLike
 from rankwise.measures.record import Evidence, ListMeasure, Need

@@ -4,9 +4,9 @@ import numpy as np
 
 from rankwise.core.ragged import row_of_each
 from rankwise.core.types import Doubles, Positions
-from rankwise.data.documents import Documents
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 
 
 def judgment_of_entries(run: Run, truth: Judgments | Documents | Run) -> Positions:

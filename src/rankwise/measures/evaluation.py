@@ -6,13 +6,13 @@ from typing import Any
 
 from rankwise.core.errors import SettingError, require_choice
 from rankwise.core.types import Frame
-from rankwise.data.clicks import ClickLog
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_interactions, as_items, as_judgments, as_run, as_truth
 from rankwise.data.ids import Ids, concat_ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
+from rankwise.data.search.clicks import ClickLog
 from rankwise.data.segments import Segments, as_segments
 from rankwise.measures.clicks import with_click_estimates
 from rankwise.measures.comparison import Comparison, Measured

@@ -17,8 +17,14 @@ import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.types import Codes, Doubles, Offsets
-from rankwise.data.distances import Space, chain_heads, distances_from, open_pool, space_of
-from rankwise.data.items import Items
+from rankwise.data.catalogue.distances import (
+    Space,
+    chain_heads,
+    distances_from,
+    open_pool,
+    space_of,
+)
+from rankwise.data.catalogue.items import Items
 from rankwise.data.run import Run
 from rankwise.measures.distance import ild, require_pairwise_length
 

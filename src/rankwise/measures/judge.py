@@ -6,8 +6,8 @@ import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.types import Doubles
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
 from rankwise.data.run import Run
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.catalogue import random_run

@@ -16,7 +16,7 @@ from rankwise.core.jit import inner_kernel, kernel, summing_kernel
 from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions
-from rankwise.data.distances import VECTORS, Space, chain_heads, distances_from, open_pool
+from rankwise.data.catalogue.distances import VECTORS, Space, chain_heads, distances_from, open_pool
 
 _DECAYS = 48  # with these, `discount_as_decays` is within 1e-10 at every gap
 _NEAR = 1024  # its square is past the longest list

@@ -11,10 +11,10 @@ from enum import Enum
 from typing import Any
 
 from rankwise.core.types import Doubles
-from rankwise.data.distances import Space
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.catalogue.distances import Space
+from rankwise.data.catalogue.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 
 
 class Need(Enum):

@@ -11,13 +11,13 @@ from rankwise.core.errors import InputError, warn
 from rankwise.core.limits import require_list_length
 from rankwise.core.stored import require, require_array
 from rankwise.core.types import Array, Doubles, Frame, Mask
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_documents, as_items
-from rankwise.data.documents import Documents
-from rankwise.data.features import Features
-from rankwise.data.items import Items
 from rankwise.data.rule_table import RuleLike
 from rankwise.data.run import Run
-from rankwise.data.sparse import Matrix, dense_blocks, is_sparse
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
+from rankwise.data.search.sparse import Matrix, dense_blocks, is_sparse
 from rankwise.measures.accuracy import of_grades
 from rankwise.measures.measure import Measure
 from rankwise.model.base import Model, learned

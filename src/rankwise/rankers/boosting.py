@@ -10,7 +10,7 @@ from rankwise.core.errors import MissingExtraError
 from rankwise.core.progress import track
 from rankwise.core.threads import thread_count
 from rankwise.core.types import Array, Doubles, Offsets
-from rankwise.data.sparse import is_sparse
+from rankwise.data.search.sparse import is_sparse
 from rankwise.rankers.lightgbm_text import parse_lightgbm
 from rankwise.rankers.trees import Trees
 

@@ -8,7 +8,7 @@ from rankwise.core.errors import InputError, SettingError
 from rankwise.core.stored import require
 from rankwise.core.types import Array, Doubles, Frame
 from rankwise.data.coerce import as_documents
-from rankwise.data.documents import Documents
+from rankwise.data.search.documents import Documents
 from rankwise.rankers.base import Ranker
 
 _LOWEST = float(np.finfo(np.float32).min)

@@ -4,8 +4,8 @@ import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.types import Array, Offsets
-from rankwise.data.documents import Documents
-from rankwise.data.sparse import dense_blocks, is_sparse
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.sparse import dense_blocks, is_sparse
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 _HALF = np.uint64(32)

@@ -10,8 +10,8 @@ from rankwise.core.jit import kernel, summing_kernel
 from rankwise.core.ragged import row_of_each
 from rankwise.core.threads import even_spans, map_spans, serial_blas, weighted_spans
 from rankwise.core.types import Array, Doubles, Offsets, Positions, Singles
-from rankwise.data.documents import Documents
-from rankwise.data.sparse import Matrix, is_sparse
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.sparse import Matrix, is_sparse
 from rankwise.rankers.pairs import Pairs
 
 _BLOCK = 8192

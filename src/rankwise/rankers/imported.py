@@ -8,8 +8,8 @@ import numpy as np
 from rankwise.core.errors import SettingError
 from rankwise.core.stored import require
 from rankwise.core.types import Array, Doubles, Frame
-from rankwise.data.documents import Documents
-from rankwise.data.features import Features
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
 from rankwise.model.base import learned
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.lambdamart import TreeRanker

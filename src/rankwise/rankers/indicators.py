@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankwise.core.types import Array, Doubles, Positions, Singles
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.data.tables.documents import require_dense_size
 from rankwise.rankers.scaling import Scaling
 

@@ -9,7 +9,7 @@ from rankwise.core.progress import note
 from rankwise.core.ragged import group_by_row, offsets_of, place_in_row, row_of_each
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles
-from rankwise.data.documents import Documents
+from rankwise.data.search.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Range, Real, Whole

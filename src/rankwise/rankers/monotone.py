@@ -7,7 +7,7 @@ import numpy as np
 
 from rankwise.core.errors import SettingError
 from rankwise.core.types import Array
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 
 Monotone: TypeAlias = Mapping[str, Literal["up", "down"]] | None
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rankwise.core.ragged import row_of_each
 from rankwise.core.types import Positions
-from rankwise.data.documents import Documents
+from rankwise.data.search.documents import Documents
 
 
 class Pairs:

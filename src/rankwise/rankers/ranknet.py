@@ -8,7 +8,7 @@ import numpy as np
 
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles, Positions
-from rankwise.data.documents import Documents
+from rankwise.data.search.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Choice, Range, Real, Whole

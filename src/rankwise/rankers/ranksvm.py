@@ -8,8 +8,8 @@ import numpy as np
 from rankwise.core.progress import note
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles
-from rankwise.data.documents import Documents
-from rankwise.data.sparse import Matrix, is_sparse
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.sparse import Matrix, is_sparse
 from rankwise.model.base import learned
 from rankwise.model.settings import Within
 from rankwise.model.spaces import Range, Real

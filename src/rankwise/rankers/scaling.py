@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.stored import Stored, require, require_array, require_finite
 from rankwise.core.types import Array, Doubles, Mask, Singles
-from rankwise.data.sparse import Matrix, dense
+from rankwise.data.search.sparse import Matrix, dense
 
 _HEAVY_KURTOSIS = 20  # a normal column has 3, and an exponential one 9
 _INFINITE = float(np.finfo(np.float32).max)  # readers give an infinite value as this

@@ -11,9 +11,9 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import keep_entries, place_in_row, row_of_each, take_rows
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
-from rankwise.data.pairs import pair_keys
+from rankwise.data.log.pairs import pair_keys
 from rankwise.data.rule_table import BOOSTS, MAX_BOOST, RuleLike, RuleTable, as_rule_table
 from rankwise.data.run import BOOSTED, Run
 from rankwise.data.tables.table import counted

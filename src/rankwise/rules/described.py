@@ -9,9 +9,9 @@ import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.types import Codes
-from rankwise.data.distances import Space, space_of
+from rankwise.data.catalogue.distances import Space, space_of
+from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items, Tags
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from rankwise.core.errors import SettingError, warn
 from rankwise.core.types import Array, Codes, Mask
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
 from rankwise.data.rule_table import FILTER, RuleLike, as_rule_table
 from rankwise.data.tables.table import counted
 from rankwise.rules.described import folded, tags_of

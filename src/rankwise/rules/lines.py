@@ -11,7 +11,7 @@ from rankwise.core.errors import warn
 from rankwise.core.ragged import take_rows
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions
 from rankwise.data.ids import Ids
-from rankwise.data.pairs import pair_keys
+from rankwise.data.log.pairs import pair_keys
 from rankwise.data.rule_table import RuleTable
 from rankwise.data.tables.table import counted
 from rankwise.rules.sources import looked_up

@@ -8,7 +8,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.ragged import place_in_row, row_of_each
 from rankwise.core.types import Array, Codes, Positions
 from rankwise.data.ids import Ids
-from rankwise.data.pairs import pair_keys
+from rankwise.data.log.pairs import pair_keys
 from rankwise.data.rule_table import PINS, RuleLike, as_rule_table
 from rankwise.data.run import PINNED, Run
 from rankwise.rules.filters import Filters

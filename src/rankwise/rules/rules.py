@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from rankwise.core.errors import warn
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
 from rankwise.data.rule_table import RuleLike
 from rankwise.data.tables.table import counted
 from rankwise.rules.boosts import Boosts

@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions
 from rankwise.data.ids import Ids
-from rankwise.data.pairs import among, distinct_keys, pair_keys
+from rankwise.data.log.pairs import among, distinct_keys, pair_keys
 from rankwise.data.run import Run
 
 

@@ -12,8 +12,15 @@ from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel
 from rankwise.core.limits import require_list_length
 from rankwise.core.types import Codes, Mask, Offsets, for_kernel
-from rankwise.data.distances import COSINE, MATRIX, Space, chain_heads, distances_from, open_pool
-from rankwise.data.items import Items
+from rankwise.data.catalogue.distances import (
+    COSINE,
+    MATRIX,
+    Space,
+    chain_heads,
+    distances_from,
+    open_pool,
+)
+from rankwise.data.catalogue.items import Items
 from rankwise.data.run import Run
 from rankwise.model.settings import NonNegative, check_setting
 from rankwise.rules.described import distances_of, groups_of

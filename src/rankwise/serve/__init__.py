@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from rankwise.core.types import Frame, PathLike
-    from rankwise.data.items import Items
+    from rankwise.data.catalogue.items import Items
     from rankwise.model.base import Model
 
 __all__ = ["create_app"]

@@ -3,9 +3,9 @@
 import copy
 
 from rankwise.core.errors import InputError, SettingError, warn
-from rankwise.data.documents import Documents
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.diversity.ranker import DiversifiedRanker
 from rankwise.forecast import Forecaster
 from rankwise.measures.entries import judgment_of_entries

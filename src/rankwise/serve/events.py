@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from rankwise.core.errors import warn
-from rankwise.data.clock import Clock
-from rankwise.data.reading import Types
+from rankwise.data.log.clock import Clock
+from rankwise.data.log.histories import Histories
+from rankwise.data.log.reading import Types
+from rankwise.data.log.timeline import Rows
 from rankwise.data.tables.columns import some
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.pipeline import Pipeline
-from rankwise.recommenders.timeline import Rows
+from rankwise.pipeline.pipeline import Pipeline
 from rankwise.serve.answers import Fields
 from rankwise.serve.labels import Labels
 from rankwise.serve.schemas import Event, Id

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice, pairwise
 
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.items import Items
 from rankwise.data.run import Run
 from rankwise.serve.answers import Fields
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rankwise.core.errors import InputError
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.diversity import diversify
 from rankwise.diversity.methods import RERANKERS, reranker_named

@@ -10,10 +10,10 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Singles
-from rankwise.data.documents import Documents
-from rankwise.data.features import Features
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series
-from rankwise.data.items import Items
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import some
 from rankwise.io.letor import parse_letor
 from rankwise.serve.answers import Fields

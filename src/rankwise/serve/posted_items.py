@@ -7,8 +7,8 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of
+from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.ids import Ids, as_series
-from rankwise.data.items import Items, Tags
 from rankwise.data.tables.tags import UNTAGGED
 from rankwise.serve.schemas import Description, NewItem
 

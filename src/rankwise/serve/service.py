@@ -7,18 +7,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from rankwise.core.errors import SettingError
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
 from rankwise.forecast import Forecaster
 from rankwise.formats.loading import describe
 from rankwise.model.base import Model
 from rankwise.rankers import Ranker
-from rankwise.recommenders import Recommender
 from rankwise.serve import lists
 from rankwise.serve.answers import answering
 from rankwise.serve.documents import Queries
 from rankwise.serve.limits import Limits
 from rankwise.serve.releases import Release, Reloads
 from rankwise.serve.users import Users
+from rankwise.sources import Recommender
 
 # A list that takes no longer than this is made on the event loop. `/health` then stays within
 # 100 ms behind ten of them.

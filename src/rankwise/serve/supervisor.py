@@ -22,7 +22,7 @@ from rankwise.serve.releases import Reloads, private_copy
 from rankwise.serve.worker import Drain, Load, Loaded, Options, Settle, work
 
 if TYPE_CHECKING:
-    from rankwise.data.items import Items
+    from rankwise.data.catalogue.items import Items
 
 _DIED = Loaded("A worker died while it loaded the model, perhaps for lack of memory.", [])
 

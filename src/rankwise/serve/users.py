@@ -10,17 +10,16 @@ import numpy as np
 
 from rankwise.core.errors import SettingError, warn
 from rankwise.core.types import Codes
-from rankwise.data.distances import space_of
+from rankwise.data.catalogue.distances import space_of
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series
-from rankwise.data.items import Items
+from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import some
 from rankwise.diversity import Diversified
 from rankwise.forecast import Forecaster
 from rankwise.measures.distance import ild
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.pipeline import Pipeline
+from rankwise.pipeline.pipeline import Pipeline
 from rankwise.rules import Rules
 from rankwise.serve.answers import Answer, Fields
 from rankwise.serve.events import posted_rows, recent_events
@@ -38,6 +37,7 @@ from rankwise.serve.schemas import (
     SimilarRequest,
     Slider,
 )
+from rankwise.sources.base import Recommender
 
 # Histories need ids, and making ids takes the table library. One user is always this one.
 _ONE_USER = Ids(as_series([0]))

@@ -18,7 +18,7 @@ from rankwise.serve.releases import Release, Reloads
 if TYPE_CHECKING:
     import uvicorn
 
-    from rankwise.data.items import Items
+    from rankwise.data.catalogue.items import Items
     from rankwise.serve.service import Service, Slot
 
 # How soon a thread at work must hand the GIL to the event loop. `/health` needs it several times,

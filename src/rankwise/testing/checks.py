@@ -11,10 +11,10 @@ import numpy as np
 
 from rankwise.core.errors import RankwiseError, SettingError, collected_warnings
 from rankwise.core.ragged import row_of_each
-from rankwise.data.events import Events
-from rankwise.data.interactions import Interactions
+from rankwise.data.log.events import Events
+from rankwise.data.log.interactions import Interactions
 from rankwise.formats.loading import load
-from rankwise.recommenders import Recommender
+from rankwise.sources import Recommender
 from rankwise.testing.subject import (
     N,
     Subject,

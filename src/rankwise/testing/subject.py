@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.types import Doubles, Frame
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_interactions, as_items
-from rankwise.data.events import Events
 from rankwise.data.ids import Ids
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.log.events import Events
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
-from rankwise.io.generated_shop import generate_shop
-from rankwise.recommenders import CustomRecommender, Recommender, Scorer
+from rankwise.sources import CustomRecommender, Recommender, Scorer
+from rankwise.synthetic.shop import generate_shop
 
 N = 10
 _ROUNDING = 1e-4  # of the largest score: what float32 sums in another order may differ by

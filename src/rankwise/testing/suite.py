@@ -6,9 +6,9 @@ from collections.abc import Collection
 from rankwise.core.errors import RankwiseWarning, require_choice
 from rankwise.core.progress import muted
 from rankwise.core.types import Frame
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
-from rankwise.recommenders import Recommender, Scorer
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.interactions import Interactions
+from rankwise.sources import Recommender, Scorer
 from rankwise.testing.checks import CHECKS
 from rankwise.testing.subject import ContractError, Subject
 

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 from rankwise.core.errors import RankwiseWarning, SettingError, warn
 from rankwise.core.progress import muted, note
 from rankwise.core.types import Frame, PathLike
-from rankwise.data.documents import Documents
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.search.documents import Documents
 from rankwise.measures.measure import Measure
 from rankwise.model.base import Model
 from rankwise.model.spaces import Range
 from rankwise.rankers import Ranker
-from rankwise.recommenders.base import Recommender
+from rankwise.sources.base import Recommender
 from rankwise.tuning.hyperband import Found, fingerprint, search
 from rankwise.tuning.tasks import RankerTask, RecommenderTask, as_loss
 

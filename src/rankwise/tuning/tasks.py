@@ -7,18 +7,18 @@ import numpy as np
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.types import Frame
+from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_documents, as_interactions, as_items
-from rankwise.data.documents import Documents
-from rankwise.data.interactions import Interactions
-from rankwise.data.items import Items
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.measure import Measure
 from rankwise.rankers import Ranker
 from rankwise.rankers.base import Report, has_preference
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.scorer_model import ScorerModel
+from rankwise.sources.base import Recommender
+from rankwise.sources.scorer_model import ScorerModel
 
 _HELD_OUT = 0.2
 _MOST_USERS = 20_000  # enough to tell trials apart

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from rankwise.cli.inputs import Inputs, refuse_flags
 from rankwise.core.errors import InputError, SettingError, require_choice
-from rankwise.data.interactions import Interactions
+from rankwise.data.log.interactions import Interactions
 from rankwise.diversity import paper
 from rankwise.formats.names import MODEL_NAMES, model_named, parse_settings
 from rankwise.io import readers
 from rankwise.rankers import Ranker
-from rankwise.recommenders import Recommender
+from rankwise.sources import Recommender
 from rankwise.tuning import hyperband, tune
 
 M = TypeVar("M", Ranker, Recommender)

@@ -13,7 +13,7 @@ from rankwise.io import readers
 from rankwise.io.clicks import holds_only_clicks, read_clicks
 from rankwise.model.base import Model
 from rankwise.rankers import Ranker
-from rankwise.recommenders import Recommender
+from rankwise.sources import Recommender
 
 
 def check_forecast_flags(flags: TrainFlags) -> None:

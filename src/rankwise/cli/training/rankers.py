@@ -9,7 +9,7 @@ from rankwise.cli.inputs import refuse_flags
 from rankwise.cli.training.flags import TrainFlags
 from rankwise.cli.training.forecasts import with_forecaster
 from rankwise.core.errors import SettingError, warn
-from rankwise.data.documents import Documents
+from rankwise.data.search.documents import Documents
 from rankwise.data.tables.table import counted
 from rankwise.diversity import DiversifiedRanker
 from rankwise.io.clicks import holds_clicks

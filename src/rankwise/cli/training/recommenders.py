@@ -5,12 +5,12 @@ from typing import Any
 from rankwise.cli.inputs import refuse_flags
 from rankwise.cli.training.flags import TrainFlags
 from rankwise.cli.training.forecasts import with_forecaster
-from rankwise.data.items import Items
+from rankwise.data.catalogue.items import Items
 from rankwise.diversity import Diversified, paper
 from rankwise.formats.loading import load, ranking_model
 from rankwise.model.base import Model
-from rankwise.recommenders import Recommender
-from rankwise.recommenders.advice import LogShape, suggest_a_task
+from rankwise.sources import Recommender
+from rankwise.sources.advice import LogShape, suggest_a_task
 
 
 def fit_recommender(flags: TrainFlags, model: Recommender) -> Model:

@@ -8,7 +8,7 @@ import polars as pl
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Codes, Singles
-from rankwise.data.features import Features
+from rankwise.data.search.features import Features
 from rankwise.data.tables import names as usual
 from rankwise.data.tables.clicks import Impressions
 from rankwise.data.tables.columns import column_called, some

@@ -11,7 +11,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.types import Array, Codes, Doubles
 from rankwise.data.ids import Ids
-from rankwise.data.pairs import distinct_keys, pair_keys
+from rankwise.data.log.pairs import distinct_keys, pair_keys
 from rankwise.data.tables import names as usual
 from rankwise.data.tables.columns import Kind, match_roles, some
 from rankwise.data.tables.names import plain

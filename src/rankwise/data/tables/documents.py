@@ -12,9 +12,9 @@ from rankwise.core import limits
 from rankwise.core.errors import InputError, SettingError
 from rankwise.core.ragged import group_by_row, place_in_row
 from rankwise.core.types import Codes, Doubles, Offsets, Singles
-from rankwise.data.categories import category_text, encode_categories
-from rankwise.data.features import Features
 from rankwise.data.ids import Ids, concat_ids
+from rankwise.data.search.categories import category_text, encode_categories
+from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import Kind, column_called, some
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers, numbers

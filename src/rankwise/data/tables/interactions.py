@@ -9,10 +9,10 @@ import polars as pl
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.types import Doubles, Mask, Positions, Singles
-from rankwise.data.events import Events
 from rankwise.data.ids import Ids, id_text
-from rankwise.data.pairs import pair_keys
-from rankwise.data.reading import MAX_WEIGHT, Reading
+from rankwise.data.log.events import Events
+from rankwise.data.log.pairs import pair_keys
+from rankwise.data.log.reading import MAX_WEIGHT, Reading
 from rankwise.data.tables.columns import INTERACTIONS, Columns, Kind, parse_columns
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import MISSING, finite_numbers, numbers, present_text

@@ -9,13 +9,13 @@ import polars as pl
 
 from rankwise.core.errors import InputError, require_choice
 from rankwise.core.types import Codes, Singles
+from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids
 from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
 from rankwise.data.tables.documents import natural_key
 from rankwise.data.tables.numbers import numbers
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import TagFields, tags_from_cells, tags_from_flags
-from rankwise.data.words import Words
 
 # The ids, tags, vectors, matrix, titles, groups, distance and words.
 Fields: TypeAlias = tuple[

@@ -8,7 +8,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.ragged import group_by_row
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions
 from rankwise.data.ids import Ids
-from rankwise.data.reading import Reading
+from rankwise.data.log.reading import Reading
 from rankwise.data.subtopics import Subtopics
 from rankwise.data.tables.columns import some
 from rankwise.data.tables.interactions import build_events

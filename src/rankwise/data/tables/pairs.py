@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.types import Array, Mask, Positions
-from rankwise.data.pairs import pair_keys
+from rankwise.data.log.pairs import pair_keys
 
 
 def is_repeated(first: Array, second: Array) -> Mask:

@@ -12,7 +12,7 @@ import numpy as np
 from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel
 from rankwise.core.types import Codes, Doubles, Positions
-from rankwise.data.distances import MATRIX, VECTORS, Space
+from rankwise.data.catalogue.distances import MATRIX, VECTORS, Space
 from rankwise.diversity.batch import Tastes
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rankwise.core.jit import kernel, summing_kernel
 from rankwise.core.types import Doubles, Positions
-from rankwise.data.distances import Pool, chain_heads, distances_from, open_pool
+from rankwise.data.catalogue.distances import Pool, chain_heads, distances_from, open_pool
 from rankwise.diversity.batch import Batch, Tastes, one_list, rows_to_pick
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.reranking import GreedyReranker

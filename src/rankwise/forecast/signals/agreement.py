@@ -7,9 +7,9 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import place_in_row, row_of_each
 from rankwise.core.types import Doubles
-from rankwise.data.documents import Documents
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.measures.entries import judgment_of_entries
 
 AGREEMENT = "agreement with the runs beside"

@@ -6,12 +6,12 @@ import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.types import Array, Codes, Doubles, Offsets, for_kernel
-from rankwise.data.clock import Horizon
+from rankwise.data.log.clock import Horizon
+from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.forecast.signals import times
 from rankwise.forecast.signals.simple import LIKES, SOURCE_AGREEMENT
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.pipeline import Pipeline
+from rankwise.pipeline.pipeline import Pipeline
 
 HISTORY_SIGNALS = [
     LIKES,

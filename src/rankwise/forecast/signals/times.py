@@ -10,7 +10,7 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import place_in_row
 from rankwise.core.types import Codes, Doubles, Offsets, for_kernel
-from rankwise.recommenders.timeline import Timeline
+from rankwise.data.log.timeline import Timeline
 
 HABIT_SIGNALS = [
     "log time since the last visit",

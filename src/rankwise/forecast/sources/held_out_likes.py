@@ -9,16 +9,16 @@ import numpy as np
 from rankwise.core.errors import warn
 from rankwise.core.progress import track
 from rankwise.core.types import Mask
-from rankwise.data.events import Events
-from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.events import Events
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.splits import Split, fold_of_each, sample_rows
 from rankwise.forecast.lists import require_enough
 from rankwise.forecast.sources.crowding import share_to_hide
 from rankwise.forecast.sources.inner import quietly
 from rankwise.forecast.sources.users import Round, unseen_likes
 from rankwise.forecast.training_lists import Sampling
-from rankwise.recommenders.base import Recommender
+from rankwise.sources.base import Recommender
 
 _ENOUGH_LISTS = 3_000
 _MOST_DRAWS = 3

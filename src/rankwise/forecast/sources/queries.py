@@ -9,8 +9,8 @@ from rankwise.core.progress import track
 from rankwise.core.ragged import take_rows
 from rankwise.core.threads import weighted_spans
 from rankwise.core.types import Array, Doubles
-from rankwise.data.documents import Documents
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import MANY_QUERIES, JudgedLists, RankedLists, folds_of, require_enough
 from rankwise.forecast.signals.agreement import agreement_signals

@@ -6,9 +6,9 @@ import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.types import Doubles
-from rankwise.data.documents import Documents
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists, RankedLists, require_enough
 from rankwise.forecast.signals.agreement import agreement_signals

@@ -8,10 +8,11 @@ import numpy as np
 
 from rankwise.core.ragged import keep_entries, row_of_each
 from rankwise.core.types import Array
-from rankwise.data.events import Events
-from rankwise.data.interactions import Interactions
 from rankwise.data.judgments import Judgments
-from rankwise.data.pairs import among, pair_keys
+from rankwise.data.log.events import Events
+from rankwise.data.log.histories import Histories
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.pairs import among, pair_keys
 from rankwise.data.run import Run
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.signals.agreement import agreement_signals
@@ -20,10 +21,9 @@ from rankwise.forecast.sources.crowding import without_rivals
 from rankwise.forecast.sources.runs import target_of
 from rankwise.forecast.target import TargetMeasures
 from rankwise.measures.entries import grades_of_entries
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.histories import Histories
-from rankwise.recommenders.pipeline import Pipeline
+from rankwise.pipeline.pipeline import Pipeline
 from rankwise.rules import Rules
+from rankwise.sources.base import Recommender
 
 
 @dataclass(frozen=True, eq=False)

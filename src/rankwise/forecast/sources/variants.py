@@ -11,7 +11,7 @@ from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.sources.inner import quietly
 from rankwise.forecast.sources.users import Round
 from rankwise.forecast.target import TargetMeasures
-from rankwise.recommenders.base import Recommender
+from rankwise.sources.base import Recommender
 
 STRENGTH = "root of the diversity strength"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import track
-from rankwise.data.events import Events
+from rankwise.data.log.events import Events
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import FEWEST_QUERIES, require_enough
 from rankwise.forecast.returns import Returns
@@ -15,9 +15,9 @@ from rankwise.forecast.signals.times import habit_signals
 from rankwise.forecast.sources.inner import quietly
 from rankwise.forecast.sources.users import Round, unseen_likes
 from rankwise.forecast.training_lists import Sampling
-from rankwise.recommenders.base import Recommender
-from rankwise.recommenders.holdout import HoldOut
-from rankwise.recommenders.pipeline import Pipeline
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.sources.base import Recommender
+from rankwise.tasks.folds import HoldOut
 
 _WINDOWS = 4
 _FEWEST_WINDOWS = 2

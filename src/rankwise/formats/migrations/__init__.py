@@ -11,6 +11,7 @@ from rankwise.model.state import Fields, Step
 # The steps that lift each format to the next.
 _STEPS: dict[int, dict[str, Step]] = {
     1: recommenders.FROM_1 | diversity.FROM_1 | rankers.FROM_1 | forecasters.FROM_1,
+    2: recommenders.FROM_2 | diversity.FROM_2 | rankers.FROM_2 | forecasters.FROM_2,
 }
 
 

@@ -35,3 +35,5 @@ def _diversified(fields: Fields) -> Fields:
 
 
 FROM_1: dict[str, Step] = {"diversified": _diversified}
+
+FROM_2: dict[str, Step] = {}

@@ -57,7 +57,7 @@ def _forecaster(fields: Fields) -> Fields:
     if "predictors_" not in fields:  # only the settings, as in another forecaster's template
         return fields
     from rankwise.forecast.user_predictors import UserPredictors
-    from rankwise.recommenders.base import Recommender
+    from rankwise.sources.base import Recommender
 
     on_users = isinstance(fields["model_"], Recommender)
     users = UserPredictors(fields["depth_"], None, [], None) if on_users else None
@@ -74,3 +74,5 @@ FROM_1: dict[str, Step] = {
     "forecaster": _forecaster,
     **{f"forecast-{name}": partial(_score_predictor, own) for name, own in _SIGNAL_OF.items()},
 }
+
+FROM_2: dict[str, Step] = {}

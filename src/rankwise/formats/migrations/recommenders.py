@@ -6,16 +6,16 @@ has them in a pipeline, around a scorer.
 
 from collections.abc import Callable
 
-from rankwise.data.reading import Reading
+from rankwise.data.log.reading import Reading
 from rankwise.model.state import Fields, Step
-from rankwise.recommenders import IALS, RankALS
-from rankwise.recommenders.ease import EaseScorer
-from rankwise.recommenders.factors import Factorisation, FactorScorer
-from rankwise.recommenders.pipeline import Pipeline
-from rankwise.recommenders.scorer import FittedScorer
-from rankwise.recommenders.stack.timeless import TimelessStack
-from rankwise.recommenders.training import TrainingSet
-from rankwise.recommenders.vectors import SharedScorer
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.source import FittedScorer
+from rankwise.pipeline.vectors import SharedScorer
+from rankwise.sources import IALS, RankALS
+from rankwise.sources.ease import EaseScorer
+from rankwise.sources.factors import Factorisation, FactorScorer
+from rankwise.stack.timeless import TimelessStack
+from rankwise.tasks.training import TrainingSet
 
 
 def settings_of(fields: Fields) -> Fields:
@@ -92,3 +92,5 @@ FROM_1: dict[str, Step] = {
     "ease": _in_a_pipeline(_ease),
     "stack": _in_a_pipeline(_stack),
 }
+
+FROM_2: dict[str, Step] = {}

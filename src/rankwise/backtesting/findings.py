@@ -1,0 +1,87 @@
+"""Reading a backtest's results: the headline table, and the verdict in words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from rankwise.backtesting.plan import Plan
+from rankwise.backtesting.results import POOLED
+from rankwise.backtesting.windows import ALL, FIRSTS, NEW_ITEMS, NEW_USERS, REPEATS
+from rankwise.reports.report import signed
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`results` is results.csv, and `fits` has each fit's seconds and chosen settings."""
+
+    plan: Plan
+    results: pl.DataFrame
+    fits: pl.DataFrame
+
+    @property
+    def windows(self) -> list[str]:
+        """Oldest first."""
+        return self.fits["window"].unique(maintain_order=True).to_list()
+
+    def rows(
+        self, group: str = ALL, measure: str | None = None, *, pooled: bool = True
+    ) -> pl.DataFrame:
+        """Return one group's rows for one measure, by default the first."""
+        rows = self.results.filter(group=group, measure=measure or self.plan.measure.text)
+        return rows.filter((pl.col("window") == POOLED) == pooled)
+
+    @property
+    def ranked(self) -> pl.DataFrame:
+        """The pooled rows, best first."""
+        descending = not self.plan.measure.lower_is_better
+        return self.rows().sort("value", descending=descending, maintain_order=True)
+
+    def column(self, group: str = ALL, measure: str | None = None) -> list[float | None]:
+        """Return the pooled values in the order of `ranked`, or nothing if there are none."""
+        values = dict(self.rows(group, measure).select("model", "value").iter_rows())
+        return [values[name] for name in self.ranked["model"]] if values else []
+
+    def share(self, group: str) -> float:
+        """Return a group's share of all the windows' likes."""
+        return float(self.rows(group)["share"].first() or 0)  # type: ignore[arg-type]
+
+    def wins(self, model: str) -> int:
+        """Count the windows in which a model beat the baseline."""
+        change = self.rows(pooled=False).filter(model=model)["difference"]
+        return int((change < 0 if self.plan.measure.lower_is_better else change > 0).sum())
+
+    def summary(self) -> pl.DataFrame:
+        """Return one row for each model, as the command prints it."""
+        plan = self.plan
+        table = self.ranked.select(
+            "model",
+            pl.col("value").alias(plan.measure.text),
+            "difference",
+            low="difference_low",
+            high="difference_high",
+        )
+        columns = {group: self.column(group) for group in (REPEATS, FIRSTS, NEW_USERS, NEW_ITEMS)}
+        columns |= {name: self.column(ALL, f"{name}@{plan.n}") for name in ("ild", "coverage")}
+        return table.with_columns(pl.Series(name, own) for name, own in columns.items() if own)
+
+    def verdict(self) -> str:
+        """Say which model led, and whether the lead over the baseline is more than chance."""
+        baseline, best = self.plan.baseline, self.ranked.row(0, named=True)
+        said = f"{self.plan.measure.heading} {best['value']:.4f}"
+        if best["model"] == baseline:
+            return f"No model beat the baseline, “{baseline}”, which had {said}."
+        text = f"“{best['model']}” led with {said}, {self.lead_of(best)} against “{baseline}”"
+        text += f", and beat it in {self.wins(best['model'])} of {len(self.windows)} windows. "
+        low, high = best["difference_low"], best["difference_high"]
+        if low is None:
+            return text + "There are too few users for an interval."
+        interval = f"The difference's 95% interval is {signed(low, '.4f')} to {signed(high, '.4f')}"
+        return text + interval + (", so it may be chance." if low <= 0 <= high else ".")
+
+    @staticmethod
+    def lead_of(row: dict[str, Any]) -> str:
+        """Spell a row's difference as a share of the baseline's value, unless that is 0."""
+        theirs = row["value"] - row["difference"]
+        is_share = theirs > 1e-9
+        return signed(row["difference"] / theirs) if is_share else signed(row["difference"], ".4f")

@@ -1,0 +1,105 @@
+"""Laying one table of items over another, for items that are added or described anew."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.ragged import row_of_each, take_rows
+from rankwise.core.types import Codes, Mask, Offsets, Positions, Singles
+from rankwise.data.catalogue.items import Items, Tags
+from rankwise.data.catalogue.words import Words
+from rankwise.data.ids import Ids, concat_ids
+
+
+def with_more(ids: Ids, others: Ids) -> Ids:
+    """Return these ids, and then the others that they lack, sorted. With none, return `ids`.
+
+    >>> with_more(Ids.of([5, 1]), Ids.of([9, 1, 7])).to_list()
+    [5, 1, 7, 9]
+    """
+    lacking = np.flatnonzero(ids.find(others) < 0)
+    if not len(lacking):
+        return ids
+    return Ids(concat_ids([ids.values, Ids.encode(others.take(lacking), sort=True)[0].values]))
+
+
+def overlaid(under: Items, over: Items, replaced: Mask) -> Items:
+    """Return `under`, with the marked rows from `over` for each thing that both describe.
+
+    Both have the same ids in the same order. Tags and words keep the codes that `under` gave them.
+
+    >>> old = Items.from_frame({"item": [1, 2], "tags": ["mug", "pot"]})
+    >>> new = Items.from_frame({"item": [1, 2], "tags": ["jar", "Mug|lid"]})
+    >>> overlaid(old, new, np.array([False, True])).tags.to_lists()
+    [['mug'], ['mug', 'lid']]
+    """
+    return replace(
+        under,
+        tags=_tags(under.tags, over.tags, replaced),
+        words=_words(under.words, over.words, replaced),
+        vectors=_vectors(under.vectors, over.vectors, replaced),
+        matrix=under.matrix if under.matrix is None or over.matrix is None else over.matrix,
+        titles=_cells(under.titles, over.titles, replaced),
+        groups=_cells(under.groups, over.groups, replaced),
+    )
+
+
+def _cells(under: pl.Series | None, over: pl.Series | None, replaced: Mask) -> pl.Series | None:
+    if under is None or over is None:
+        return under
+    return over.zip_with(pl.Series(replaced), under)
+
+
+def _vectors(under: Singles | None, over: Singles | None, replaced: Mask) -> Singles | None:
+    if under is None or over is None:
+        return under
+    if under.shape != over.shape:
+        raise InputError(
+            f"These items' vectors have {over.shape[1]} numbers, and the model's have "
+            f"{under.shape[1]}. Make them in the same way."
+        )
+    return np.where(replaced[:, None], over, under)
+
+
+def _tags(under: Tags | None, over: Tags | None, replaced: Mask) -> Tags | None:
+    if under is None or over is None:
+        return under
+    names, code = _united(under.names, over.names)
+    tag = np.concatenate([under.tag, code[over.tag]])
+    offsets, at = _entries(under.offsets, over.offsets, tag, replaced)
+    return Tags(names, offsets, tag[at])
+
+
+def _words(under: Words | None, over: Words | None, replaced: Mask) -> Words | None:
+    if under is None or over is None:
+        return under
+    names, code = _united(under.names, over.names)
+    word = np.concatenate([under.word, code[over.word]])
+    count = np.concatenate([under.count, over.count])
+    offsets, at = _entries(under.offsets, over.offsets, word, replaced)
+    # A few added items cannot say how rare a word is. One that is new counts as the rarest.
+    idf = np.pad(under.idf, (0, len(names) - len(under.names)), constant_values=under.idf.max())
+    return Words(names, offsets, word[at], count[at], idf, under.columns)
+
+
+def _united(first: Ids, second: Ids) -> tuple[Ids, Codes]:
+    """Return the first names and then the others, with the code of each of `second` among them."""
+    names = first.text.to_list()
+    codes = {name.lower(): code for code, name in enumerate(names)}
+    found = np.empty(len(second), np.int32)
+    for at, name in enumerate(second.text.to_list()):
+        found[at] = codes.setdefault(name.lower(), len(names))
+        if found[at] == len(names):
+            names.append(name)
+    return Ids(pl.Series(names, dtype=pl.String)), found
+
+
+def _entries(
+    under: Offsets, over: Offsets, codes: Codes, replaced: Mask
+) -> tuple[Offsets, Positions]:
+    """Pick each row's entries from two sets that lie end to end, in the order of their codes."""
+    both = np.concatenate([under, under[-1] + over[1:]])
+    offsets, at = take_rows(both, np.arange(len(replaced)) + len(replaced) * replaced)
+    return offsets, at[np.lexsort((codes[at], row_of_each(offsets)))]

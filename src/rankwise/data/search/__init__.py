@@ -1,0 +1,1 @@
+"""Queries' documents, with their features, grades and clicks."""

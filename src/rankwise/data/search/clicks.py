@@ -1,0 +1,271 @@
+"""A click log, summed for each query and document, and the grades that follow from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.errors import InputError, warn
+from rankwise.core.progress import note
+from rankwise.core.ragged import keep_entries, offsets_of, row_of_each
+from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions
+from rankwise.data.ids import Ids
+from rankwise.data.judgments import Judgments
+from rankwise.data.log.pairs import pair_keys
+from rankwise.data.log.reading import EventWeights, Reading
+from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.looks import DEEPEST_PLACE, Looks, estimate_looks, given_looks
+from rankwise.data.tables.click_features import logged_columns, logged_fields
+from rankwise.data.tables.clicks import (
+    Impressions,
+    click_kind,
+    distinct_codes,
+    impressions_of,
+    require_named_columns,
+)
+from rankwise.data.tables.columns import Columns, parse_columns, some
+from rankwise.data.tables.documents import Names
+from rankwise.data.tables.table import Table, counted
+
+TOP_GRADE = 4
+_TOP_SHARE = 0.05  # of the clicked documents get the top grade, so that no outlier sets the scale
+_PRIOR_CLICKS = 1.0  # 1 and 2 tied on validation queries of simulated logs, and 0.3 was worse
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClickLog:
+    """What each query's documents earned, against the looks that their places gave them.
+
+    Entries are grouped by query, one for each document that was shown. All sums take in the
+    rows' weights.
+
+    Attributes:
+        exposure: The looks that a document got: the sum of its impressions' chances of a look.
+        clicks: Its impressions that had a click or a stronger signal.
+        value: The sum of those signals, each times its weight.
+        searches: For each query, how many times it was asked.
+        looks: The chance of a look at each place.
+        places: For each place, the columns position, impressions and clicks.
+    """
+
+    queries: Ids
+    items: Ids
+    offsets: Offsets
+    item: Codes
+    exposure: Doubles
+    clicks: Doubles
+    value: Doubles
+    searches: Doubles
+    looks: Looks
+    places: pl.DataFrame
+
+    @staticmethod
+    def from_frame(
+        frame: Frame, *, columns: Columns = None, events: EventWeights = None
+    ) -> "ClickLog":
+        """Build from a frame with a row for each result shown: query, item, position and click.
+
+        Args:
+            frame: A Polars or pandas frame, or a dict of columns.
+            columns: The column of each role, such as position, click, weight or propensity.
+            events: What each signal counts for, as {"click": 1, "purchase": 10}.
+
+        >>> rows = {"query": ["q"] * 4, "item": list("abba"), "position": [1, 2, 1, 2]}
+        >>> rows |= {"click": [1, 0, 0, 1], "propensity": [1, 0.5, 1, 0.5]}
+        >>> ClickLog.from_frame(rows).to_judgments().to_frame().rows()
+        [('q', 'a', 4.0), ('q', 'b', 0.0)]
+        """
+        weights = Reading.of(events=events).events
+        table = Table.of(frame, click_kind(weights), columns)
+        require_named_columns(table, parse_columns(columns))
+        return ClickLog.of(impressions_of([table], weights))
+
+    @staticmethod
+    def of(rows: Impressions) -> "ClickLog":
+        """Sum single impressions, and estimate the looks unless they come with propensities."""
+        pairs, weight = len(rows.item_of_pair), _as_counts(rows.weight)
+        keys, cell = distinct_codes(pair_keys(rows.pair, np.minimum(rows.position, DEEPEST_PLACE)))
+        pair, position = (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
+
+        def summed(amount: Array | None) -> Doubles:
+            if weight is not None:
+                amount = weight if amount is None else amount * weight
+            return np.bincount(cell, amount).astype(np.float64)
+
+        shown, clicks = summed(None), summed(rows.value > 0)
+        if not clicks.any():
+            raise InputError("Every click has the weight 0. Give some of them a weight.")
+        if rows.propensity is None:
+            looks = estimate_looks(pair, position, shown, clicks)
+            exposure = shown * looks.at(position)
+            _warn_if_assumed(looks, position, shown)
+        else:
+            exposure = summed(rows.propensity)
+            looks = given_looks(position, shown, exposure)
+        return ClickLog(
+            rows.queries,
+            rows.items,
+            offsets_of(np.bincount(rows.query_of_pair)),
+            rows.item_of_pair,
+            np.bincount(pair, exposure, pairs).astype(np.float64),
+            np.bincount(pair, clicks, pairs).astype(np.float64),
+            np.bincount(pair, summed(rows.value), pairs).astype(np.float64),
+            _searches(rows.query_of_pair[pair], position, shown, len(rows.queries)),
+            looks,
+            _places(position, shown, clicks),
+        )
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    def __repr__(self) -> str:
+        impressions = self.places["impressions"].sum()
+        return f"ClickLog({len(self):,} queries, {impressions:,.0f} impressions)"
+
+    def curve(self) -> pl.DataFrame:
+        """Return each position's impressions, clicks and look, with the look's 95% interval."""
+        return self.places.join(self.looks.to_frame(), "position", maintain_order="left")
+
+    def relevance(self) -> Doubles:
+        """Return each document's value for a look, drawn toward its query's where looks are few.
+
+        It is the posterior mean under a gamma prior that is worth one click.
+        """
+        mean_value = self.value.sum() / self.clicks.sum()
+        value = self.value + _PRIOR_CLICKS * mean_value
+        return np.asarray(value / (self.exposure + self._prior_looks()))
+
+    def to_judgments(self) -> Judgments:
+        """Return whole grades from 0 to 4, in proportion to relevance. With no click it is 0."""
+        grade = np.minimum(self._on_grade_scale().round(), TOP_GRADE) * (self.clicks > 0)
+        return Judgments(self.queries, self.items, self.offsets, self.item, grade)
+
+    def to_documents(self, features: Documents | Frame) -> Documents:
+        """Return the documents that the log showed, graded by it, for any ranker to learn from.
+
+        Args:
+            features: Feature rows by query and item. Any grades in them are not used.
+        """
+        table = features if isinstance(features, Documents) else Documents.from_frame(features)
+        entry = self.entries_of(table)
+        kept = entry >= 0
+        kept[kept] = self.exposure[entry[kept]] > 0
+        self._require_features(entry[kept], table)
+        entry, offsets = entry[kept], keep_entries(table.offsets, kept)
+        query_clicks = self._by_query(self.clicks)[entry]
+        # How far the log, and not the prior, decides a document's relevance.
+        certainty = (self.exposure / (self.exposure + self._prior_looks()))[entry]
+        weight = certainty * np.sqrt(query_clicks)
+        return Documents(
+            table.queries.take(np.flatnonzero(np.diff(offsets))),
+            table.items,
+            np.unique(offsets),
+            table.item[kept],
+            table.values if kept.all() else table.values[kept],
+            table.features,
+            self.to_judgments().grade[entry],
+            weight / (weight.mean() or 1),
+            self._on_grade_scale()[entry] * (query_clicks > 0),
+        )
+
+    def entries_of(self, lists: Documents | Run) -> Positions:
+        """Return the entry here of each of their documents, or −1 if the log never showed it."""
+        query = self.queries.find(lists.queries)[row_of_each(lists.offsets)]
+        item = self.items.find(lists.items)[lists.item]
+        own, wanted = pair_keys(row_of_each(self.offsets), self.item), pair_keys(query, item)
+        entry = np.minimum(np.searchsorted(own, wanted), len(own) - 1)
+        return np.where(own[entry] == wanted, entry, -1)
+
+    def _by_query(self, amount: Doubles) -> Doubles:
+        """Return, for each entry, the sum over its query."""
+        return np.repeat(np.add.reduceat(amount, self.offsets[:-1]), np.diff(self.offsets))
+
+    def _prior_looks(self) -> Doubles:
+        """Return the looks that the prior's clicks would take, at the query's own click rate."""
+        looks_for_a_click = self.exposure.sum() / self.clicks.sum()
+        looks = self._by_query(self.exposure) + looks_for_a_click
+        return np.asarray(_PRIOR_CLICKS * looks / (self._by_query(self.clicks) + 1))
+
+    def _on_grade_scale(self) -> Doubles:
+        relevance = self.relevance()
+        top = float(np.quantile(relevance[self.clicks > 0], 1 - _TOP_SHARE))
+        return TOP_GRADE * relevance / top
+
+    def _require_features(self, found: Positions, table: Documents) -> None:
+        lacking = int(np.count_nonzero(self.exposure)) - len(found)
+        if not len(found):
+            examples = [_first_pair(part) for part in (self, table)]
+            raise InputError(
+                f"No query and item of the log, such as {examples[0]}, is among the features, "
+                f"which start with {examples[1]}. Give both files the same ids."
+            )
+        if lacking:
+            share = 1 - self.exposure[found].sum() / self.exposure.sum()
+            warn(
+                f"Leaving out {counted(lacking, 'document')} that the log showed and the features "
+                f"lack, with {share:.1%} of the looks."
+            )
+        if len(found) < len(table.item):
+            unshown = counted(len(table.item) - len(found), "feature row")
+            note(f"Leaving out {unshown} that the log never showed.")
+
+
+def clicked_documents(frame: Frame, categorical: Names = None) -> Documents:
+    """Return the graded documents of a log whose rows hold the features too."""
+    table = Table.of(frame, click_kind(None))
+    rows = impressions_of([table], None)
+    columns = logged_columns(table, None, None, categorical)
+    ungraded = Documents(*logged_fields(rows, columns, categorical, lambda *_: [table]))
+    return ClickLog.of(rows).to_documents(ungraded)
+
+
+def _first_pair(lists: ClickLog | Documents) -> str:
+    return f"({lists.queries.values[0]}, {lists.items.values[int(lists.item[0])]})"
+
+
+def _as_counts(weight: Doubles | None) -> Doubles | None:
+    """Whole weights count impressions. Others say only how rows compare, so they average 1."""
+    if weight is None or (weight == weight.round()).all():
+        return weight
+    return np.asarray(weight / weight[weight > 0].mean())
+
+
+def _searches(query: Codes, position: Codes, shown: Doubles, queries: int) -> Doubles:
+    """A query was asked as often as its fullest place was filled."""
+    keys, cell = distinct_codes(pair_keys(query, position))
+    searches = np.zeros(queries)
+    np.maximum.at(searches, keys >> 32, np.bincount(cell, shown))
+    return searches
+
+
+def _places(position: Codes, shown: Doubles, clicks: Doubles) -> pl.DataFrame:
+    sums = {"impressions": np.bincount(position, shown), "clicks": np.bincount(position, clicks)}
+    frame = pl.DataFrame({"position": np.arange(position.max() + 1)} | sums)
+    if (shown == shown.round()).all() and (clicks == clicks.round()).all():
+        frame = frame.cast(pl.Int64)
+    return frame.filter(pl.col("impressions") > 0)
+
+
+def _warn_if_assumed(looks: Looks, position: Codes, shown: Doubles) -> None:
+    """Say so if over a tenth of the looks are at places that the log cannot measure."""
+    exposure = np.bincount(position - 1, shown) * looks.chance
+    assumed = np.isnan(looks.error) & (exposure > 0)
+    if np.count_nonzero(exposure) < 2 or exposure[assumed].sum() < 0.1 * exposure.sum():
+        return
+    remedy = (
+        "Swap neighbouring results in a share of the searches, or give the chances of a look "
+        "with --columns propensity=NAME."
+    )
+    if np.isnan(looks.error).all():
+        warn(
+            "No clicked document ever moved to another position, so position can't be told from "
+            "relevance. Assuming that looks fall as clicks do, but no faster than 1/position. "
+            + remedy
+        )
+        return
+    places = some([str(place) for place in np.flatnonzero(assumed) + 1], 10)
+    warn(
+        f"Too few clicked documents moved to tell position from relevance at positions {places}, "
+        f"so their looks are partly assumed. {remedy}"
+    )

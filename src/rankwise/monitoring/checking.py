@@ -1,0 +1,151 @@
+"""Checking a forecaster on today's lists."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.core.types import Doubles, Frame, PathLike, Positions
+from rankwise.data.coerce import as_judgments, as_new_events, as_run
+from rankwise.data.ids import IdsLike
+from rankwise.data.judgments import Judgments
+from rankwise.data.run import Run
+from rankwise.forecast import Forecaster
+from rankwise.forecast.lists import FEWEST_QUERIES, RankedLists
+from rankwise.forecast.predictor import SKILL_LEVEL, Predictor
+from rankwise.forecast.reference import observe
+from rankwise.forecast.requests import ListRequest, RunsLike, as_runs
+from rankwise.forecast.sources.runs import target_of
+from rankwise.forecast.sources.users import unseen_likes
+from rankwise.forecast.sources.windows import within_horizon
+from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.user_references import NEW_USER
+from rankwise.monitoring.accuracy import skill_checks
+from rankwise.monitoring.drift import shifts
+from rankwise.monitoring.page import write_page
+from rankwise.monitoring.result import JudgedForecasts, Monitoring
+from rankwise.monitoring.served import ServedLog
+from rankwise.reports.folders import check_folder
+from rankwise.sources.base import Recommender
+
+
+def monitor(
+    model: Forecaster,
+    data: Any = None,
+    *,
+    truth: Any = None,
+    run: Run | Frame | None = None,
+    users: "IdsLike | None" = None,
+    beside: RunsLike = None,
+    route_to: Run | Frame | None = None,
+    out: PathLike | None = None,
+) -> Monitoring:
+    """Say whether today's lists look like training's, and whether their forecasts still hold.
+
+    Args:
+        model: A fitted forecaster.
+        data, run, users, beside: Today's lists, as `Forecaster.predict` takes them. `data` may
+            also be a server's log, from `read_served_log`.
+        truth: What turned out to be relevant: judgments, graded documents, or the later events.
+        route_to: With `truth`, today's run of the system that the forecaster routes to.
+        out: A folder to write report.html into.
+
+    >>> import rankwise as rw
+    >>> from rankwise.synthetic.ratings import generate_documents
+    >>> old, new = (generate_documents(300, seed=seed)[0] for seed in (0, 1))
+    >>> model = rw.Forecaster(rw.ColumnRanker(column=1), method="lightgbm").fit(old)
+    >>> new.values[:, 4] = 0
+    >>> sorted(monitor(model, new).moved)
+    ['feature 5: highest', 'feature 5: mean']
+    """
+    _require_checkable(model, truth, route_to)
+    if out is not None:
+        check_folder(out, ["report.html"])
+    said: Doubles | None = None
+    if isinstance(data, ServedLog):
+        if run is not None or users is not None or as_runs(beside):
+            raise SettingError("A server's log holds its lists. Leave out run, users and beside.")
+        predictor = model.predictors_[-1]
+        ranked, names, observed = data.run, data.names, data.observed.astype(np.float32)
+        lists, said = _as_served(data, predictor)
+    else:
+        ranked, lists, _ = model.lists_for(ListRequest(data, run, users, as_runs(beside)))
+        predictor = model.predictor_for(lists)
+        names, observed = observe(lists)
+        if isinstance(model.model_, Recommender):
+            is_new = model.model_.history_.users.find(ranked.queries) < 0
+            names, observed = [*names, NEW_USER], np.column_stack([observed, is_new])
+    _require_some(len(ranked), "lists")
+    found = shifts(model.references_, names, observed) if model.references_ else []
+    judged, skills = None, []
+    if truth is not None:
+        rows, real = _real_scores(model, ranked, _judgments(model, truth, data), route_to)
+        known = lists.take(rows)
+        forecasts = predictor.forecasts(
+            known, SKILL_LEVEL, None, None if said is None else said[rows]
+        )
+        judged = JudgedForecasts(predictor, forecasts, predictor.stated(real))
+        skills = skill_checks(predictor, forecasts, judged.truth)
+    result = Monitoring(model, len(ranked), found, skills, judged)
+    if out is not None:
+        write_page(out, result)
+    return result
+
+
+def _require_checkable(model: Forecaster, truth: Any, route_to: Any) -> None:
+    if not isinstance(model, Forecaster):
+        raise SettingError("Only a model that was trained with a forecaster can be monitored.")
+    model.require_fitted()
+    if not model.references_:
+        problem = "This model is from a release that kept no record of training's lists"
+        if truth is None:
+            raise SettingError(f"{problem}. Train it again, or give the truth to check its skill.")
+        warn(f"{problem}, so only its skill is checked.")
+    needs_route = model.predictors_[0].gain and truth is not None
+    if needs_route and route_to is None:
+        raise SettingError("This forecaster's truth is a gain. Give the run that it routes to too.")
+    if route_to is not None and not needs_route:
+        raise SettingError("route_to is for checking a forecaster that routes against the truth.")
+
+
+def _as_served(log: ServedLog, predictor: Predictor) -> tuple[RankedLists, Doubles]:
+    """Return the lists with the signals that the server saw, and its forecasts."""
+    if not set(predictor.signals) <= set(log.names) or set(predictor.measures) - set(log.forecasts):
+        raise InputError("Another kind of model wrote this log. Give the model that was served.")
+    signals = log.observed[:, [log.names.index(name) for name in predictor.signals]]
+    bare = RankedLists.of(log.run.offsets, log.run.score)
+    lists = replace(bare, signals=signals, signal_names=predictor.signals)
+    said = np.column_stack([log.forecasts[measure] for measure in predictor.measures])
+    return lists, predictor.in_unit(said).clip(0, 1)
+
+
+def _judgments(model: Forecaster, truth: Any, data: Any) -> Judgments:
+    """A recommender's truth is the later likes that its lists were for, and were free to hold."""
+    if not isinstance(model.model_, Recommender) or isinstance(truth, Judgments):
+        return as_judgments(truth)
+    pipeline = model.model_.pipeline_
+    later = as_new_events(truth, pipeline.reading)
+    histories = pipeline.histories_of(None if isinstance(data, ServedLog) else data)
+    return unseen_likes(pipeline, histories, within_horizon(pipeline, later, from_first=True))
+
+
+def _real_scores(
+    model: Forecaster, ranked: Run, judgments: Judgments, route_to: Any
+) -> tuple[Positions, Doubles]:
+    """Return the positions of the lists that the truth judges, and their targets."""
+    rows = np.flatnonzero(judgments.queries.find(ranked.queries) >= 0)
+    _require_some(len(rows), "lists whose query or user is in the truth")
+    if (judgments.items.find(ranked.items) < 0).all():
+        raise InputError("No listed item is in the truth. Do they use the same item ids?")
+    measures, top = model.predictors_[0].measures, judgments.top_grade or 1.0
+    target = model.target_ or TargetMeasures(measures, model.convention, top)
+    costly = None if route_to is None else as_run(route_to)
+    return rows, target_of(ranked.take(rows), judgments, target, costly)
+
+
+def _require_some(count: int, what: str) -> None:
+    if count < FEWEST_QUERIES:
+        raise InputError(
+            f"Monitoring needs at least {FEWEST_QUERIES} {what}, and there are {count}."
+        )

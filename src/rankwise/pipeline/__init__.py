@@ -1,0 +1,1 @@
+"""The one shell around every model: a request in, and lists out."""

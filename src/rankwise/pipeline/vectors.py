@@ -1,0 +1,112 @@
+"""Scorers whose scores are inner products."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import polars as pl
+
+from rankwise.core.jit import summing_kernel
+from rankwise.core.ragged import row_of_each
+from rankwise.core.stored import require_finite
+from rankwise.core.types import Codes, Doubles, Offsets, Singles, for_kernel
+from rankwise.data.catalogue.distances import unit_rows
+from rankwise.data.ids import Ids
+from rankwise.data.log.histories import Histories
+from rankwise.data.run import Run
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.contributions import Contributions, from_one_cause
+from rankwise.pipeline.inner_product import VectorIndex
+from rankwise.pipeline.selection import Exclusions
+from rankwise.pipeline.source import FittedScorer
+
+
+@dataclass(frozen=True, eq=False)
+class VectorScorer(FittedScorer):
+    """A subclass gives the two sets of vectors, and gets an exact top N with no dense scores."""
+
+    holds_prior: ClassVar[bool] = False  # whether the vectors give a cold user the fallback list
+
+    def item_vectors(self) -> Singles:
+        raise NotImplementedError
+
+    def user_vectors(self, histories: Histories, threads: int | None = None) -> Singles:
+        raise NotImplementedError
+
+    def embeddings(self) -> Singles:
+        """Return the vectors whose cosines say how alike two items are."""
+        return self.index.vectors
+
+    @cached_property
+    def index(self) -> VectorIndex:
+        return VectorIndex(self.catalogue, for_kernel(self.item_vectors(), np.float32))
+
+    @cached_property
+    def _unit_index(self) -> VectorIndex:
+        return VectorIndex(self.catalogue, unit_rows(self.embeddings()))
+
+    def score_all(self, histories: Histories) -> Singles:
+        return np.asarray(self.user_vectors(histories) @ self.index.vectors.T, np.float32)
+
+    def score_pairs(self, histories: Histories, offsets: Offsets, item: Codes) -> Doubles:
+        users = for_kernel(self.user_vectors(histories), np.float32)
+        return inner_products(users, self.index.vectors, row_of_each(offsets), item)
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        users = self.user_vectors(histories, threads)
+        return self.index.top(histories.users, users, n, exclusions, threads)
+
+    def similar(
+        self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None
+    ) -> Run:
+        index = self._unit_index
+        return index.top(self.catalogue.take(items), index.vectors[items], n, exclusions, threads)
+
+
+@dataclass(frozen=True, eq=False)
+class SharedScorer(VectorScorer, kind="shared-scorer"):
+    """One score for each item, the same for every user."""
+
+    cause: ClassVar[str] = "popular"
+
+    scores: Singles
+
+    def item_vectors(self) -> Singles:
+        return self.scores[:, None]
+
+    def user_vectors(self, histories: Histories, threads: int | None = None) -> Singles:
+        return np.ones((len(histories), 1), np.float32)
+
+    def similar(
+        self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None
+    ) -> Run:
+        return FittedScorer.similar(self, training, items, n, exclusions, threads)
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        return from_one_cause(self.cause, histories.likes, offsets, self.scores[item])
+
+    def extended(self, added: AddedItems) -> Self:
+        return replace(self, catalogue=added.catalogue, scores=added.padded(self.scores))
+
+    def verify(self) -> None:
+        require_finite("the items' scores", self.scores, np.float32, len(self.catalogue))
+
+
+def vector_frame(ids: Ids, vectors: Singles) -> pl.DataFrame:
+    return pl.DataFrame({"id": ids.values, "vector": pl.Series(vectors)})
+
+
+@summing_kernel
+def inner_products(users: Singles, items: Singles, user: Codes, item: Codes) -> Doubles:
+    """Return users[user[k]] · items[item[k]] for each k."""
+    products = np.empty(len(item))
+    for pair in range(len(item)):
+        p, q, total = users[user[pair]], items[item[pair]], np.float32(0)
+        for f in range(len(p)):
+            total += p[f] * q[f]
+        products[pair] = total
+    return products

@@ -1,0 +1,1 @@
+"""What every report shares: the page, its figures, and work that is kept in cells."""

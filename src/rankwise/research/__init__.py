@@ -1,0 +1,1 @@
+"""The two papers' own material. Nothing on the main path imports it."""

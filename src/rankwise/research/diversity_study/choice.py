@@ -1,0 +1,140 @@
+"""The report's first section: which method to use."""
+
+import shlex
+
+import polars as pl
+
+from rankwise.reports.report import Block, Card, Cards, Code, Plot, ReportTable, Section, signed
+from rankwise.research.diversity_study import plots
+from rankwise.research.diversity_study.findings import LEVEL, DiversityFindings, stage_of
+from rankwise.research.diversity_study.points import Point, heading
+
+
+def advice(found: DiversityFindings) -> str:
+    """The result in a sentence or two."""
+    ndcg, goal = heading(found.names.ndcg), f"{found.plan.gain:+.2g} {heading(found.plan.measure)}"
+    if not found.reached:
+        most = found.headline[0]
+        gained = most.get(found.plan.measure, "difference")
+        return (
+            f"No method reached {goal}. The most was {gained:+.3f}, from {most.name}. "
+            "Ask for a smaller gain, or for more candidates."
+        )
+    best = found.reached[0]
+    change, low, high = map(signed, found.change(best))
+    text = (
+        f"At {goal}, {best.name} is the most accurate: {ndcg} is {best.get(found.names.ndcg):.4f},"
+        f" which is {change} on plain {found.plan.base} (95% interval {low} to {high})."
+    )
+    level = [name for name, verdict in found.verdicts.items() if verdict == LEVEL]
+    if level:
+        text += f" This data cannot tell it apart from {len(level)} of the others."
+    return text
+
+
+def choice_section(found: DiversityFindings) -> Section:
+    names, plan = found.names, found.plan
+    blocks: list[Block] = [advice(found)]
+    if found.reached:
+        blocks += [
+            Cards(_cards(found)),
+            "To train the first of these on all your data:",
+            Code(_command(found, found.reached[0])),
+            Plot(
+                "headline",
+                plots.headline(found),
+                f"Each row is as varied as the next by {heading(plan.measure)}. Further right is "
+                "better in every panel. Bars are 95% intervals, paired by user.",
+            ),
+        ]
+    blocks += [
+        _table(found),
+        f"nDCG says how near the top a user's held-out likes come, from 0 to 1. ILD is the mean "
+        f"distance between two items of a list, from 0 (all alike) to 1 (nothing in common). Both "
+        f"are over the top {plan.n}. {heading(names.top_ild)} and EILD, which gives most weight to "
+        "the first items, show whether the variety is where people look.",
+        "The ranking comes from one split, and the best of many is flattered a little by chance. "
+        "Among rows that are level, take the simplest to serve, or the most varied at the top.",
+    ]
+    return Section("Which method to use", blocks)
+
+
+def _cards(found: DiversityFindings) -> list[Card]:
+    names, reached = found.names, found.reached
+    close = [p for p in reached if p is reached[0] or found.verdicts[p.name] == LEVEL]
+    choices = {
+        "Most accurate": reached,
+        f"If you keep {found.plan.base}": [p for p in reached if p.model == found.plan.base],
+        "If you cannot re-rank": [p for p in reached if stage_of(p.method) != "re-ranking"],
+        "Most varied top, among the level": sorted(close, key=lambda p: -p.get(names.top_ild)),
+    }
+    cards: dict[str, Card] = {}
+    for label, points in choices.items():
+        if points:
+            point = points[0]
+            remark = (
+                f"{signed(found.change(point)[0])} {heading(names.ndcg)}, "
+                f"{signed(point.get(names.top_ild, 'difference'), '.3f')} {heading(names.top_ild)}"
+            )
+            cards.setdefault(point.name, Card(label, point.name, remark))
+    return list(cards.values())
+
+
+def _command(found: DiversityFindings, point: Point) -> str:
+    model, plan = found.plan.models[point.model], found.plan
+    defaults = type(model)().get_params()
+    words = [f"rankwise train DATA --items ITEMS --model {model.kind}"]
+    words += [
+        f"--set {name}={value}"
+        for name, value in model.get_params().items()
+        if value != defaults[name] and name not in ("seed", "threads", "horizon", "repeats")
+    ]
+    if (least := found.baseline.train.min_rating) is not None:
+        words.append(f"--min-rating {least:g}")
+    if (weight := found.baseline.train.weighted_by) is not None:
+        words.append(f"--weight {shlex.quote(weight)}")
+    reading = found.baseline.train.reading
+    if reading.events is not None:
+        weights = ",".join(f"{name}={weight:g}" for name, weight in reading.events.items())
+        words.append(f"--events {shlex.quote(weights)}")
+    if reading.hide is not None:
+        words.append(f"--hide {shlex.quote(','.join(reading.hide))}")
+    words += [f"--horizon {plan.horizon}"] * (plan.horizon is not None)
+    words += ["--repeats"] * plan.repeats
+    if point.strength:
+        words.append(f"--diversity {point.method} --gain {point.gain:.3f}")
+        words += [f"--gain-of {shlex.quote(plan.measure)}"] * (plan.gain_of is not None)
+        words += [f"-n {plan.n}"] * (plan.n != 20)
+        words += [f"--candidates {point.candidates}"] * (point.candidates not in (None, 100))
+        words += ["--distance jaccard"] * (found.baseline.items.distance == "jaccard")
+        words += ["--distance matrix"] * (found.baseline.items.matrix is not None)
+    return " ".join([*words, "--out model.rw"])
+
+
+def _table(found: DiversityFindings) -> ReportTable:
+    names, rows = found.names, []
+    for point in [*found.headline, *found.plain_lists]:
+        change, low, high = found.change(point)
+        compared = point is not found.plain
+        rows.append(
+            {
+                "Lists": point.name,
+                "Verdict": found.verdicts.get(point.name),
+                "Works in": stage_of(point.method) if point.target else None,
+                heading(names.ndcg): point.get(names.ndcg),
+                "Change": change if compared else None,
+                "95% interval": f"{signed(low)} to {signed(high)}" if compared else None,
+                **{heading(m): point.get(m) for m in (names.ild, names.top_ild, names.eild)},
+                "Less varied for": point.get(names.ild, "lose") if compared else None,
+            }
+        )
+    formats = {heading(m): ".3f" for m in (names.ild, names.top_ild, names.eild)}
+    return ReportTable(
+        "headline",
+        pl.DataFrame(rows, infer_schema_length=None),
+        f"Changes are from plain {found.plan.base}, and the last column is a share of the users. "
+        "“Behind” is a paired t-test against the best at 5%, with Holm's correction. “Falls short” "
+        "did not reach the gain, so its nDCG is no match for the rest. A method that works in "
+        "training or in the vectors is served by a plain inner-product search.",
+        formats | {"Change": "+.1%", "Less varied for": ".0%"},
+    )

@@ -1,0 +1,147 @@
+"""Running the comparison, from the split to the report."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rankwise.core.errors import SettingError, warn
+from rankwise.core.progress import note
+from rankwise.core.types import Frame, PathLike
+from rankwise.data.catalogue.items import Items
+from rankwise.data.coerce import as_interactions, as_items
+from rankwise.data.log.interactions import Interactions
+from rankwise.io.writers import write
+from rankwise.reports.cells import Cells
+from rankwise.reports.folders import check_folder
+from rankwise.research.diversity_study import trials
+from rankwise.research.diversity_study.choice import advice
+from rankwise.research.diversity_study.findings import DiversityFindings
+from rankwise.research.diversity_study.page import write_page
+from rankwise.research.diversity_study.plan import DiversityPlan, ModelsLike
+from rankwise.research.diversity_study.points import PLAIN, RANDOM, Baseline, Point
+
+FILES = ["results.csv", "report.html"]
+
+
+def study_diversity(
+    data: Interactions | Frame,
+    items: Items | Frame,
+    out: PathLike,
+    *,
+    models: ModelsLike | None = None,
+    methods: Sequence[str] | str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    preset: str | None = None,
+    n: int = 20,
+    gain: float = 0.1,
+    gain_of: str | None = None,
+    candidates: int | None = None,
+    test: float = 0.2,
+    horizon: str | float | None = None,
+    repeats: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> pl.DataFrame:
+    """Compare ways to diversify, write report.html and results.csv in `out`, and return the rows.
+
+    Args:
+        data: Interactions, or a frame with user and item columns.
+        items: The items' tags, vectors or distances.
+        out: The folder. Finished work is kept there, so a study that was stopped goes on.
+        models: The first is the base, which gets every method. The others get the first method.
+        methods: The names of diversity methods. By default, all of them.
+        settings: The base's settings.
+        preset: "paper" has the settings of Wasilewski and Hurley (2016).
+        n, candidates: As for `Diversified`.
+        gain, gain_of: The headline is nDCG@n at this gain over the base's plain lists.
+        test: The share of likes to hold out at random, where there is no horizon.
+        horizon: Hold out the log's last "28d", or each user's "next" like, and train for that.
+        repeats: Whether lists may hold, and are judged on, what the user already has.
+        seed: Fixes every random choice.
+        threads: The most threads to use.
+        executor: Runs the study's parts, as on a cluster.
+    """
+    plan = DiversityPlan.of(
+        models,
+        methods,
+        settings=settings,
+        preset=preset,
+        n=n,
+        gain=gain,
+        gain_of=gain_of,
+        candidates=candidates,
+        test=test,
+        horizon=horizon,
+        repeats=repeats,
+        seed=seed,
+    )
+    check_folder(out, FILES)
+    return run_study(plan, as_interactions(data), as_items(items), Path(out), threads, executor)
+
+
+def run_study(
+    plan: DiversityPlan,
+    data: Interactions,
+    items: Items,
+    out: Path,
+    threads: int | None,
+    executor: Executor | None,
+) -> pl.DataFrame:
+    findings = find(plan, data, items, out / "cells", threads, executor)
+    for name, problem in findings.problems.items():
+        warn(f"The study goes on without {name}. {problem}")
+    results = findings.to_frame()
+    write(results, out / "results.csv")
+    report = write_page(findings, out)
+    note(advice(findings))
+    note(f"The report is {report}.")
+    return results
+
+
+def find(
+    plan: DiversityPlan,
+    data: Interactions,
+    items: Items,
+    folder: Path,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> DiversityFindings:
+    train, test = plan.split(data, items)
+    items = items.aligned(train.items)
+    for model in plan.models.values():
+        model.use_threads(threads)
+    [fitted] = Cells(folder, (train, items), executor).run(
+        trials.fit_base, [{"model": plan.models[plan.base]}], f"Training {plan.base}"
+    )
+    base = fitted["model"].use_threads(threads)
+    baseline = Baseline(train, test.to_judgments(), items, base, plan.n, plan.seed, plan.measure)
+    cells = _cells(plan)
+    results = Cells(folder, baseline, executor).run(trials.trial, cells, "Trying the methods")
+    done = list(zip(cells, results, strict=True))
+    points = [Point(**point) for result in results for point in result["points"]]
+    problems = {f"{c['name']} + {c['method']}": r["problem"] for c, r in done if r["problem"]}
+    if not any(point.target for point in points):
+        raise SettingError(f"No method could run. {next(iter(problems.values()))}")
+    [analysis] = Cells(folder, items, executor).run(
+        trials.analyse_terms, [{"seed": plan.seed}], "Analysing the regularisers"
+    )
+    models = {cell["name"]: result for cell, result in done if "settings" in result}
+    return DiversityFindings(plan, baseline, points, models, problems, analysis)
+
+
+def _cells(plan: DiversityPlan) -> list[dict[str, Any]]:
+    curve = {"gains": plan.gains, "headline": plan.gain, "candidates": plan.candidates}
+    fixed = [PLAIN, RANDOM, *["mmr"] * ("mmr" in plan.methods)]
+    return [
+        *({"name": plan.base, "method": method} for method in fixed),
+        *({"name": plan.base, "method": method} | curve for method in plan.methods),
+        *(
+            {"name": name, "method": plan.methods[0], "rival": model} | curve
+            for name, model in plan.models.items()
+            if name != plan.base
+        ),
+    ]

@@ -1,0 +1,101 @@
+"""Which queries train, validate and test."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from rankwise.core.errors import InputError, warn
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
+from rankwise.forecast.lists import folds_of, require_enough
+from rankwise.model.settings import Within, check_setting
+from rankwise.rankers.fingerprints import fingerprints
+
+FOLDS = 5
+
+
+class Fold(NamedTuple):
+    """`known` holds the training documents, and then the validation documents if there are any."""
+
+    known: list[Documents]
+    test: Documents
+
+
+def parts_of(sets: Sequence[Documents], seed: int) -> list[Documents]:
+    """Return two, three or five parts that have the same features and no query in common."""
+    if len(sets) not in (1, 2, 3, FOLDS):
+        raise InputError(
+            f"A study cannot use {len(sets)} sets of documents. Give one; or training, perhaps "
+            "validation, and test files; or LETOR's five parts."
+        )
+    for documents in sets:
+        documents.grades()
+    features = Features.union([documents.features for documents in sets])
+    parts = [documents.with_features(features) for documents in sets]
+    parts = _without_repeats(parts) if parts[1:] else _dealt(parts[0], seed)
+    distinct = [len(np.unique(fingerprints(part))) for part in parts]
+    tested = max(distinct) if len(parts) == FOLDS else distinct[-1]
+    require_enough(sum(distinct) - tested, "training queries in each fold")
+    return parts
+
+
+def chosen_folds(parts: Sequence[Documents], asked: Sequence[int] | None) -> list[int]:
+    """Return the folds that were asked for, from 1, or else all that the parts allow."""
+    count = FOLDS if len(parts) == FOLDS else 1
+    check_setting("folds", asked, Sequence[Annotated[int, Within(1, count)]] | None)
+    return sorted(set(asked or range(1, count + 1)))
+
+
+def fold_of(parts: Sequence[Documents], number: int) -> Fold:
+    """Return one fold's known and test documents."""
+    roles = _roles(len(parts), number)
+    *known, test = (Documents.concat([parts[at] for at in role]) for role in roles)
+    return Fold(known, test)
+
+
+def letor_files(path: Path) -> list[Path]:
+    """Return the five parts in a LETOR folder, as S1 to S5 or in Fold1 to Fold5, or the path."""
+    numbers = range(1, FOLDS + 1)
+    for patterns in [f"S{n}.*" for n in numbers], [f"Fold{n % FOLDS + 1}/test.*" for n in numbers]:
+        found = [sorted(path.glob(pattern)) for pattern in patterns]
+        if all(found):
+            return [files[0] for files in found]
+    return [path]
+
+
+def _roles(parts: int, number: int) -> list[list[int]]:
+    """Fold 1 trains on parts 1 to 3, validates on 4 and tests on 5. Each later one moves on.
+
+    >>> _roles(5, 2), _roles(2, 1)
+    ([[1, 2, 3], [4], [0]], [[0], [1]])
+    """
+    if parts != FOLDS:
+        return [[at] for at in range(parts)]
+    order = [(number - 1 + at) % FOLDS for at in range(FOLDS)]
+    return [order[:3], order[3:4], order[4:]]
+
+
+def _dealt(documents: Documents, seed: int) -> list[Documents]:
+    group = fingerprints(documents)
+    require_enough(len(np.unique(group)), "different queries")
+    part = folds_of(group, FOLDS, seed)
+    return [documents.take(np.flatnonzero(part == number)) for number in range(FOLDS)]
+
+
+def _without_repeats(parts: Sequence[Documents]) -> list[Documents]:
+    kept, seen = [], np.zeros(0, np.uint64)
+    for number, part in enumerate(parts, 1):
+        own = fingerprints(part)
+        repeated = np.isin(own, seen)
+        if repeated.all():
+            raise InputError(f"File {number} has no query of its own. Give files that differ.")
+        if repeated.any():
+            warn(
+                f"Leaving out {repeated.sum():,} of the {len(part):,} queries in file {number}, "
+                "because an earlier file has the same rows."
+            )
+        kept.append(part.take(np.flatnonzero(~repeated)) if repeated.any() else part)
+        seen = np.r_[seen, own]
+    return kept

@@ -1,0 +1,109 @@
+"""The three kinds of cell. Each sees test grades only to judge what it has already said."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rankwise.core.types import Doubles
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.features import Features
+from rankwise.forecast.lists import JudgedLists
+from rankwise.forecast.methods import ForecastMethod
+from rankwise.forecast.predictor import SKILL_LEVEL, Predictor
+from rankwise.forecast.sources import queries
+from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.tuning import SearchLimits, tuned
+from rankwise.rankers.base import Ranker
+from rankwise.reports.cells import Result
+from rankwise.research.forecast_study.folds import Fold, fold_of
+
+
+def rank_fold(parts: Sequence[Documents], *, fold: int, ranker: Ranker) -> Result:
+    """Score the test queries, and each other query with a copy that never saw it."""
+    known, test = fold_of(parts, fold)
+    fitted = _fitted(ranker, known)
+    scores, _ = queries.cross_fit(fitted, known, None, sum(map(len, known)), ranker.seed)
+    return {"scores": [*scores, fitted.score(test)]}
+
+
+def forecast_fold(
+    parts: Sequence[Documents],
+    *,
+    fold: int,
+    scores: list[Doubles],
+    measures: list[str],
+    convention: str,
+    method: ForecastMethod,
+    fixed: list[str],
+    budget: SearchLimits | None,
+    below: float | None,
+) -> Result:
+    """Forecast the test queries. With `below`, add intervals and the chance of scoring under it."""
+    documents = fold_of(parts, fold)
+    known, test = _examples(documents, scores, measures, convention)
+    method = method.clone() if budget is None else tuned(method, known, budget, fixed).clone()
+    settings = {k: v for k, v in method.get_params().items() if k not in ("seed", "threads")}
+    ids = documents.test.queries.values
+    result: Result = {"query": ids, "truth": test.target, "settings": settings}
+    if below is None:
+        return result | {"forecast": method.fit(known).predict(test.lists)}
+    forecasts = Predictor.fit(method, known).forecasts(test.lists, SKILL_LEVEL, below)
+    base_rate = np.tile((known.target < below).mean(axis=0), (len(test), 1))
+    return result | forecasts.columns() | {"base_rate": base_rate}
+
+
+def feed_back(
+    parts: Sequence[Documents],
+    *,
+    fold: int,
+    scores: list[Doubles],
+    measure: str,
+    convention: str,
+    method: ForecastMethod,
+    ranker: Ranker,
+) -> Result:
+    """Train the ranker again, with each query's cross-fitted forecast as one more feature."""
+    documents = fold_of(parts, fold)
+    known, test = _examples(documents, scores, [measure], convention)
+    method = method.clone()
+    forecast = np.r_[_cross_fitted(method, known), method.predict(test.lists)][:, 0]
+    plain = [*documents.known, documents.test]
+    starts = np.cumsum([len(part) for part in documents.known])
+    *fed, fed_test = map(_with_column, plain, np.split(forecast, starts))
+    after = known.measures.of_run(_fitted(ranker, fed).rank(fed_test), fed_test.to_judgments())
+    return {"before": test.target[:, 0], "after": after[:, 0]}
+
+
+def _fitted(ranker: Ranker, known: Sequence[Documents]) -> Ranker:
+    return ranker.clone().fit(known[0], valid=known[1] if known[1:] else None)
+
+
+def _examples(
+    fold: Fold, scores: list[Doubles], measures: list[str], convention: str
+) -> tuple[JudgedLists, JudgedLists]:
+    top = max(float(part.grades().max()) for part in fold.known)
+    target = TargetMeasures(measures, convention, top or 1.0)
+    *known, test = (
+        queries.examples_of(part, score, target)
+        for part, score in zip([*fold.known, fold.test], scores, strict=True)
+    )
+    return JudgedLists.concat(known), test
+
+
+def _cross_fitted(method: ForecastMethod, examples: JudgedLists) -> Doubles:
+    """Fit the method, and forecast every query with a copy that never saw it."""
+    forecast, fold = method.fit_checked(examples), examples.folds(method.seed)
+    for number in np.unique(fold[np.isnan(forecast[:, 0])]):
+        held = fold == number
+        forecast[held] = method.clone().fit(examples.take(~held)).predict(examples.take(held).lists)
+    return forecast
+
+
+def _with_column(documents: Documents, forecast: Doubles) -> Documents:
+    """The features get one more number, and one more name that none of them can have."""
+    column = np.repeat(forecast, np.diff(documents.offsets)).astype(np.float32)
+    names, numbers = documents.features.names, documents.features.numbers
+    name = max(names, key=len) + " forecast"
+    features = Features([*names, name], numbers and [*numbers, numbers[-1] + 1])
+    return replace(documents, values=np.column_stack([documents.values, column]), features=features)

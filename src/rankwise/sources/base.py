@@ -1,0 +1,319 @@
+"""What every recommender offers, as a thin front on its `Pipeline`."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from rankwise.core.errors import SettingError
+from rankwise.core.limits import require_list_length
+from rankwise.core.progress import track
+from rankwise.core.stored import require
+from rankwise.core.types import Doubles, Frame, Singles
+from rankwise.data.catalogue.items import Items
+from rankwise.data.coerce import as_ids, as_interactions, as_items, as_pairs
+from rankwise.data.ids import Ids, IdsLike
+from rankwise.data.log.events import Events
+from rankwise.data.log.histories import Histories
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.rule_table import RuleLike
+from rankwise.data.run import Run
+from rankwise.model.base import Model, learned
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.vectors import VectorScorer, vector_frame
+from rankwise.rules import Rules
+from rankwise.tasks.previous import Previous
+from rankwise.tasks.training import TrainingSet
+
+
+class Recommender(Model):
+    """A model on `Interactions`. All it learns is in `pipeline_`, which a fit replaces whole."""
+
+    # False where it is known before a fit that the scores are not inner products.
+    may_have_vectors: ClassVar[bool] = True
+
+    pipeline_: Pipeline = learned()
+
+    def fit(
+        self,
+        data: Events | Frame,
+        *,
+        items: Items | Frame | None = None,
+        previous: "Recommender | None" = None,
+    ) -> Self:
+        """Train on a log.
+
+        Args:
+            data: Interactions, or a frame with user and item columns.
+            items: The items' tags, vectors, titles and groups, which the model keeps.
+            previous: The last fit of this kind of model, which may be this one. The settings that
+                it chose are kept, and training starts from what it learned. `data` is still the
+                whole log.
+
+        >>> from rankwise import Popular
+        >>> Popular().fit({"user": [1, 2, 2], "item": ["a", "a", "b"]}).rank()[1]
+        ['b']
+        """
+        return self.fit_on(self.prepared(data, items, previous))
+
+    def prepared(
+        self, data: Events | Frame, items: Items | Frame | None, previous: "Recommender | None"
+    ) -> TrainingSet:
+        """Turn the arguments of `fit` into that of `fit_on`."""
+        earlier = None if previous is None else self.taken_from(previous)
+        known = None if items is None else as_items(items)
+        return replace(self.training_set(as_interactions(data), known), previous=earlier)
+
+    def taken_from(self, previous: Model) -> Previous:
+        """Return what a fit can take over from that model, which must be of its own kind."""
+        if not isinstance(previous, Recommender):
+            raise SettingError(f"The previous model must be a recommender, not {previous!r}.")
+        previous.require_fitted()
+        if previous.plain_kind != self.plain_kind:
+            raise SettingError(
+                f"The previous model is {previous.plain_kind}, from which {self.plain_kind} cannot "
+                "start. Train without --previous."
+            )
+        return previous.as_previous()
+
+    @property
+    def plain_kind(self) -> str:
+        """The name of the model, or of the one that it wraps."""
+        return self.kind
+
+    def as_previous(self) -> Previous:
+        """Return what this fit hands on to the next."""
+        pipeline = self.pipeline_
+        return Previous(
+            self.kind,
+            self.settled().get_params(),
+            pipeline.histories,
+            pipeline.scorer,
+            pipeline.trend_half_life,
+            pipeline.drift,
+            pipeline.reading,
+        )
+
+    def training_set(self, data: Interactions, items: Items | None) -> TrainingSet:
+        """Put a log in the form that this model trains on."""
+        raise NotImplementedError
+
+    def fit_on(self, training: TrainingSet) -> Self:
+        """Train on a log that is already in that form."""
+        raise NotImplementedError
+
+    def settled(self) -> Self:
+        """Return an unfitted copy that takes what this fit searched for as given."""
+        return self.clone()
+
+    def with_items(self, items: Items | Frame) -> Self:
+        """Return a copy that knows these items, with no training.
+
+        A model that was trained with `new_items` adds those that it lacks to its catalogue, and
+        can list them. For the others, their tags, groups and titles serve rules and explanations,
+        but not scores. Any other model takes them in place of the items given to `fit`.
+
+        Args:
+            items: All the items, or for a model with `new_items` just the added ones.
+
+        >>> from rankwise import Content
+        >>> items = {"item": ["mug", "pot"], "tags": ["red", "blue"]}
+        >>> model = Content().fit({"user": [1, 2], "item": ["mug", "pot"]}, items=items)
+        >>> model.with_items({"item": ["jug"], "tags": ["red"]}).rank()[1]
+        ['jug', 'pot']
+        """
+        return self.extended(self.pipeline_.added(items))
+
+    def extended(self, added: AddedItems) -> Self:
+        """Return a copy for that catalogue. A wrapper also extends what it wraps."""
+        other = copy.copy(self)
+        other.pipeline_ = self.pipeline_.extended(added)
+        return other
+
+    def rank(
+        self,
+        data: Events | Frame | None = None,
+        n: int | None = None,
+        *,
+        users: "IdsLike | None" = None,
+        only: RuleLike = None,
+        exclude: RuleLike = None,
+        exclude_tags: Sequence[str] | str = (),
+        keep_seen: bool = False,
+        max_per_group: int | None = None,
+        min_distance: float | None = None,
+        boost: RuleLike = None,
+        pin: RuleLike = None,
+        items: Items | Frame | None = None,
+        explain: bool = False,
+    ) -> Run:
+        """Return each user's best items.
+
+        Args:
+            data: New events, read as the training rows were. They count for this call only.
+            n: Each list's length. By default 20, or the length that it was made diverse for.
+            users: Whom to list. By default those in `data`, or else all from training.
+            only, exclude: Items to keep to, and items never to list: ids, or a frame in which a
+                row with a user holds for that user alone.
+            exclude_tags: Never list an item with one of these tags.
+            keep_seen: List what the user has already seen, too.
+            max_per_group: The most items from one group in a list.
+            min_distance: The least distance between two items of a list.
+            boost: A dict of each item's amount, or rows of item or tag, amount and perhaps user.
+                An amount of 1 halves an item's place, from 40th to 20th, and -1 doubles it.
+            pin: A dict of each item's position from 1, or rows of item, position and perhaps user.
+            items: Items that are added or described anew, as for `with_items`.
+            explain: Say why each item is listed, in the run's column `because`.
+
+        >>> from rankwise import Popular
+        >>> model = Popular().fit({"user": [1, 2, 2, 2], "item": ["a", "a", "b", "c"]})
+        >>> model.rank({"user": ["new"], "item": ["b"]}, exclude=["c"])["new"]
+        ['a']
+        """
+        pipeline = self.pipeline_.with_items(items)
+        histories, n, rules = pipeline.request(
+            data,
+            n,
+            users=users,
+            only=only,
+            exclude=exclude,
+            exclude_tags=exclude_tags,
+            keep_seen=keep_seen,
+            max_per_group=max_per_group,
+            min_distance=min_distance,
+            boost=boost,
+            pin=pin,
+        )
+        runs = []
+        for rows in track(histories.blocks(), "Ranking"):
+            block = histories.take(rows)
+            run = pipeline.lists(block, n, rules, self.threads)
+            runs.append(pipeline.explained(block, run) if explain else run)
+        return Run.concat(runs)
+
+    def score(self, pairs: Events | Frame, data: Events | Frame | None = None) -> Doubles:
+        """Return the model's score for each row's user and item, or NaN for an unknown item.
+
+        Args:
+            pairs: A frame with user and item columns.
+            data: New events, as for `rank`.
+
+        >>> from rankwise import Popular
+        >>> model = Popular().fit({"user": [1, 2, 2], "item": ["a", "a", "b"]})
+        >>> model.score({"user": [1, 1], "item": ["a", "z"]}).tolist()
+        [2.0, nan]
+        """
+        pipeline = self.pipeline_
+        return pipeline.score(as_pairs(pairs, pipeline.reading), data)
+
+    def similar(
+        self,
+        items: "IdsLike | None" = None,
+        n: int = 20,
+        *,
+        only: RuleLike = None,
+        exclude: RuleLike = None,
+        exclude_tags: Sequence[str] | str = (),
+        max_per_group: int | None = None,
+        min_distance: float | None = None,
+        boost: RuleLike = None,
+        pin: RuleLike = None,
+        item_table: Items | Frame | None = None,
+    ) -> Run:
+        """Return a run whose queries are items, with the n most like each.
+
+        Args:
+            items: The items to find others for. By default, all of them.
+            n: Each list's length.
+            only, exclude, exclude_tags, max_per_group, min_distance, boost, pin: As for `rank`.
+                A row with a query holds for that item's list alone.
+            item_table: Items that are added or described anew, as for `with_items`.
+
+        >>> from rankwise import Popular
+        >>> Popular().fit({"user": [1, 1, 2], "item": ["a", "b", "c"]}).similar(["a"], n=1)["a"]
+        ['b']
+        """
+        pipeline = self.pipeline_.with_items(item_table)
+        wanted = pipeline.catalogue if items is None else as_ids(items, "item")
+        rules = Rules.of(
+            pipeline.catalogue,
+            pipeline.items,
+            only=only,
+            exclude=exclude,
+            exclude_tags=exclude_tags,
+            max_per_group=max_per_group,
+            min_distance=min_distance,
+            boost=boost,
+            pin=pin,
+        )
+        rules.review(require_list_length(n), [pipeline.catalogue])
+        return pipeline.similar(wanted, n, rules, self.threads)
+
+    def vectors(self, data: Events | Frame | None = None) -> tuple[Frame, Frame]:
+        """Return users and items as frames of id and vector, whose inner products give the lists.
+
+        Args:
+            data: New events. The users are then those in it.
+
+        >>> from rankwise import IALS
+        >>> users, items = IALS(factors=2).fit({"user": [1, 2], "item": ["a", "b"]}).vectors()
+        >>> items.columns, items["id"].to_list()
+        (['id', 'vector'], ['a', 'b'])
+        """
+        pipeline = self.pipeline_
+        scorer = pipeline.scorer
+        if pipeline.reranker is not None or not isinstance(scorer, VectorScorer):
+            raise SettingError(
+                f"The lists of {self!r} are not inner products, so it has no vectors. "
+                "Train ials or rankals, plain or with --diversity tilt or a regulariser."
+            )
+        histories = pipeline.histories_of(data)
+        users = np.vstack([scorer.user_vectors(histories.take(at)) for at in histories.blocks()])
+        items = vector_frame(pipeline.catalogue, scorer.index.vectors)
+        return vector_frame(histories.users, users), items
+
+    @property
+    def history_(self) -> Histories:
+        return self.pipeline_.histories
+
+    @property
+    def items_(self) -> Items | None:
+        return self.pipeline_.items
+
+    @property
+    def popularity_(self) -> Singles:
+        return self.history_.popularity
+
+    @property
+    def catalogue(self) -> Ids:
+        """The items that can be listed."""
+        return self.pipeline_.catalogue
+
+    def summary(self) -> dict[str, Any]:
+        pipeline = self.pipeline_
+        histories, reading = pipeline.histories, pipeline.reading
+        timeline, limits = histories.timeline, histories.limits
+        unliked = int((histories.popularity == 0).sum())
+        weights = [f"{name}={weight:g}" for name, weight in (reading.events or {}).items()]
+        outliers = [] if limits is None else limits.outliers
+        data = {
+            "users": len(histories),
+            "items": len(histories.items),
+            "items that nobody has liked": unliked if pipeline.new_items else None,
+            "likes": histories.like_count,
+            "newest event": None if timeline is None else timeline.clock.show(timeline.end),
+            "min_rating": reading.min_rating,
+            "weighted_by": reading.weight,
+            "events": ", ".join(weights) or None,
+            "hide": ", ".join(reading.hide or []) or None,
+            "users whose weights were limited": ", ".join(outliers) or None,
+        }
+        parts = {"data": {name: value for name, value in data.items() if value is not None}}
+        chosen = pipeline.scorer.chosen
+        return super().summary() | parts | ({"chosen": chosen} if chosen else {})
+
+    def verify(self) -> None:
+        require(isinstance(self.pipeline_, Pipeline), "the pipeline is missing")

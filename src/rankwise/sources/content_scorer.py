@@ -1,0 +1,293 @@
+"""A ridge regression from items' features to each user's likes, which scores any item.
+
+With F the features of the known items, a user with likes x has the weights w = (FᵀF + λI)⁻¹Fᵀx,
+and an item with features f scores f·w. Only a few hundred eigenvalues of FᵀF stand above λ. So
+the inverse is kept as those eigenvectors V and eigenvalues s, and one value t for all the rest:
+
+    (FᵀF + λI)⁻¹ ≈ (I − V·diag((s − t) / (s + λ))·Vᵀ) / (t + λ)
+
+That is exact for up to 256 features. With more, no word is dropped and no square matrix formed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.jit import inner_kernel, summing_kernel
+from rankwise.core.ragged import keep_entries
+from rankwise.core.stored import require, require_array, require_finite
+from rankwise.core.threads import even_spans, serial_blas
+from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions, Singles, for_kernel
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.histories import Histories, Likes
+from rankwise.data.run import Run
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.contributions import Contributions, each_user
+from rankwise.pipeline.selection import Exclusions, offer_rows, select
+from rankwise.pipeline.source import FittedScorer
+from rankwise.sources.item_features import ItemFeatures, features_of
+
+# Within 4% of the best of 1 to 100, for hidden articles, films, gifts and cosmetics alike.
+USUAL_RIDGE = 10.0
+_DIRECTIONS = 256  # on the same four, 512 gained under 1%
+_COMMON_FEATURES = 8192  # rarer ones weigh too little to be part of a leading direction
+_POWER_STEPS = 3
+_ITEMS_AT_ONCE = 16384
+
+
+@dataclass(frozen=True, eq=False)
+class ContentScorer(FittedScorer, kind="content-scorer"):
+    """Scores an item by how its features go with a user's likes.
+
+    Attributes:
+        items: What is known of each item in the catalogue.
+        known: Marks the items that it was fitted on. The others are new.
+        directions, eigenvalues: V, for the commonest features, and s.
+        regularisation: λ.
+        length_power: Each score is multiplied by the item's number of tags and words to this power.
+    """
+
+    items: Items
+    known: Mask
+    directions: Singles
+    eigenvalues: Doubles
+    regularisation: float = USUAL_RIDGE
+    length_power: float = 0.0
+
+    @staticmethod
+    def fit(items: Items, known: Mask, seed: int) -> "ContentScorer":
+        """Fit on the marked items. It needs none of their likes."""
+        directions, eigenvalues = _leading(features_of(items, known), np.flatnonzero(known), seed)
+        return ContentScorer(items.ids, items, known, directions, eigenvalues)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {"regularisation": self.regularisation, "length_power": self.length_power}
+
+    @cached_property
+    def features(self) -> ItemFeatures:
+        return features_of(self.items, self.known)
+
+    @cached_property
+    def new(self) -> Codes:
+        """The items that it was not fitted on."""
+        return np.flatnonzero(~self.known).astype(np.int32)
+
+    def cold(self, histories: Histories) -> Mask:
+        offsets, item, _ = histories.likes
+        telling = keep_entries(offsets, self._has_features[item])
+        return np.asarray(telling[1:] == telling[:-1])
+
+    def score_all(self, histories: Histories) -> Singles:
+        return self.item_scores(histories.likes, np.arange(len(self.catalogue), dtype=np.int32))
+
+    def score_pairs(self, histories: Histories, offsets: Offsets, item: Codes) -> Doubles:
+        return self.pair_scores(histories.likes, offsets, item)
+
+    def item_scores(self, likes: Likes, items: Codes) -> Singles:
+        """Return [users, items] scores, for users with these likes."""
+        users = len(likes.offsets) - 1
+        products = self._products(likes, np.arange(users + 1) * len(items), np.tile(items, users))
+        return np.asarray(products.reshape(users, len(items)) * self._scale[items])
+
+    def pair_scores(self, likes: Likes, offsets: Offsets, item: Codes) -> Doubles:
+        """Return what `score_pairs` does, for users with these likes."""
+        return np.asarray(self._products(likes, offsets, item) * self._scale[item], np.float64)
+
+    def between(self, items: Codes, liked: Codes) -> Doubles:
+        """Return [items, liked]: what a like of weight 1 adds to each item's score."""
+        # The inverse is symmetric, so the few items can stand as the users.
+        offsets = np.arange(len(items) + 1)
+        alone = Likes(offsets, for_kernel(items, np.int32), np.ones(len(items), np.float32))
+        products = self._products(alone, offsets * len(liked), np.tile(liked, len(items)))
+        scaled = products.reshape(len(items), len(liked)) * self._scale[items, None]
+        return np.asarray(scaled, np.float64)
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        for listed, liked, weight in each_user(histories.likes, offsets, item):
+            yield Contributions(self.between(listed, liked) * weight)
+
+    def filled(self, vectors: Singles, rows: Codes) -> Singles:
+        """Return the items' vectors, with these rows predicted from the known items' by the ridge.
+
+        An item with no features gets the mean vector.
+        """
+        known, common = np.flatnonzero(self.known), len(self.directions)
+        mean, filled = vectors[known].mean(axis=0), vectors.copy()
+        with serial_blas():
+            for start, stop in even_spans(vectors.shape[1], 32) if len(rows) else []:
+                centred = vectors[known, start:stop] - mean[start:stop]
+                weights = self.features.summed(centred, known, self.features.width)
+                along = self._shrink[:, None] * (self.directions.T @ weights[:common])
+                weights[:common] -= self.directions @ along
+                predicted = self.features.times(weights, rows) / (self._rest + self.regularisation)
+                filled[rows, start:stop] = predicted + mean[start:stop]
+        return filled
+
+    def with_added(self, vectors: Singles) -> Singles:
+        """Return the vectors of a shorter catalogue, and then those predicted for the rest."""
+        count = len(self.catalogue)
+        longer = np.pad(vectors, [(0, count - len(vectors)), (0, 0)])
+        return self.filled(longer, np.arange(len(vectors), count, dtype=np.int32))
+
+    def similar(
+        self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None
+    ) -> Run:
+        """Return the n items most like each, by the cosine of their features."""
+        features, lengths = self._own_terms
+        every = np.arange(len(lengths), dtype=np.int32)
+        no_directions, ends = np.zeros((0, 0), np.float32), np.array([0, len(every)])
+
+        def fill(start: int, stop: int, best: Positions) -> None:
+            for row in range(start, stop):
+                item = for_kernel(items[row : row + 1], np.int32)
+                alone = Likes(np.arange(2), item, np.reciprocal(lengths[item]))
+                products = _ridge_products(features, no_directions, lengths[:0], alone, ends, every)
+                offer_rows((products / lengths)[None], exclusions, row, best[row - start :])
+
+        return select(self.catalogue.take(items), self.catalogue, n, fill, threads)
+
+    def extended(self, added: AddedItems) -> "ContentScorer":
+        items, known = added.appended_to(self.items), added.padded(self.known)
+        longer = replace(self, catalogue=added.catalogue, items=items, known=known)
+        return added.once(self, lambda: longer)
+
+    def _products(self, likes: Likes, offsets: Offsets, item: Codes) -> Singles:
+        pairs = for_kernel(offsets, np.int64), for_kernel(item, np.int32)
+        return _ridge_products(self.features, self.directions, self._shrink, likes, *pairs)
+
+    @cached_property
+    def _rest(self) -> float:
+        """t. The other eigenvalues lie between 0 and the least that was kept."""
+        return float(self.eigenvalues.min()) / 2 if len(self.eigenvalues) else 0.0
+
+    @cached_property
+    def _shrink(self) -> Singles:
+        shrink = (self.eigenvalues - self._rest) / (self.eigenvalues + self.regularisation)
+        return np.asarray(shrink, np.float32)
+
+    @cached_property
+    def _scale(self) -> Singles:
+        favour = np.maximum(np.diff(self.features.offsets), 1) ** self.length_power
+        return np.asarray(favour / (self._rest + self.regularisation), np.float32)
+
+    @cached_property
+    def _has_features(self) -> Mask:
+        return np.asarray((np.diff(self.features.offsets) > 0) | self.features.dense.any(axis=1))
+
+    @cached_property
+    def _own_terms(self) -> tuple[ItemFeatures, Singles]:
+        """Features with the words that only new items share too, and each row's length."""
+        features = features_of(self.items, np.ones(len(self.known), np.bool_))
+        squares = features.sparse().power(2).sum(axis=1) + np.square(features.dense).sum(axis=1)
+        return features, np.sqrt(np.where(squares > 0, squares, 1)).astype(np.float32)
+
+    def verify(self) -> None:
+        count = len(self.catalogue)
+        require(isinstance(self.items, Items) and len(self.items) == count, "items do not fit")
+        require_array("the marks of known items", self.known, np.bool_, count)
+        require_finite("the eigenvalues", self.eigenvalues, np.float64, None)
+        shape = _common(self.features), len(self.eigenvalues)
+        require_finite("the directions", self.directions, np.float32, *shape)
+        sound = self.regularisation > 0 and self.eigenvalues.min(initial=0) >= 0
+        require(sound and abs(self.length_power) <= 1 and self.known.any(), "the ridge is unsound")
+
+
+def _common(features: ItemFeatures) -> int:
+    return int(features.dense.shape[1] + min(features.terms, _COMMON_FEATURES))
+
+
+def _leading(features: ItemFeatures, known: Array, seed: int) -> tuple[Singles, Doubles]:
+    """Return the leading eigenvectors and eigenvalues of FᵀF, by subspace iteration."""
+    common = _common(features)
+    if not common:
+        return np.zeros((0, 0), np.float32), np.zeros(0)
+
+    def gram_times(basis: Singles) -> Doubles:
+        total = np.zeros(basis.shape)
+        for start, stop in even_spans(len(known), _ITEMS_AT_ONCE):
+            rows = known[start:stop]
+            total += features.summed(features.times(basis, rows), rows, common)
+        return total
+
+    with serial_blas():
+        basis = np.eye(common, min(common, _DIRECTIONS), dtype=np.float32)
+        if common > _DIRECTIONS:
+            basis = np.random.default_rng(seed).standard_normal(basis.shape, np.float32)
+            for _ in range(_POWER_STEPS):
+                basis = np.linalg.qr(gram_times(basis))[0].astype(np.float32)
+        eigenvalues, rotation = np.linalg.eigh(basis.T @ gram_times(basis))
+        return np.ascontiguousarray(basis @ rotation, np.float32), np.maximum(eigenvalues, 0)
+
+
+@summing_kernel
+def _ridge_products(
+    features: ItemFeatures,
+    directions: Singles,
+    shrink: Singles,
+    likes: Likes,
+    offsets: Offsets,
+    item: Codes,
+) -> Singles:
+    """Return f·(I − V·diag(shrink)·Vᵀ)·Fᵀx for each user's likes x and each of their items' f.
+
+    A feature's weight is worked out when an item first needs it, so a few items cost little.
+    """
+    dense, starts, term, value, terms = features
+    dimensions, common = dense.shape[1], len(directions)
+    profile, weights = np.zeros(dimensions + terms, np.float32), np.empty(dimensions + terms, "f4")
+    # The last user for whom each feature was summed, and was given its weight.
+    summed, weighed = np.zeros(len(profile), np.int32), np.zeros(len(profile), np.int32)
+    touched, along = np.empty(len(profile), np.int32), np.empty(len(shrink), np.float32)
+    products = np.empty(len(item), np.float32)
+    for f in range(dimensions):
+        touched[f] = f
+    for user in range(1, len(offsets)):
+        count = dimensions
+        for like in range(likes.offsets[user - 1], likes.offsets[user]):
+            liked, weight = likes.item[like], likes.weight[like]
+            for f in range(dimensions):
+                profile[f] += weight * dense[liked, f]
+            for entry in range(starts[liked], starts[liked + 1]):
+                f = dimensions + term[entry]
+                profile[f] += weight * value[entry]
+                if summed[f] != user:
+                    summed[f], touched[count] = user, f
+                    count += 1
+        for k in range(len(along)):
+            along[k] = 0
+        for at in range(count):
+            f = touched[at]
+            for k in range(len(along) if f < common else 0):
+                along[k] += profile[f] * directions[f, k]
+        for k in range(len(along)):
+            along[k] *= shrink[k]
+
+        for f in range(dimensions):
+            weights[f] = profile[f] - _along(directions, f, along)
+        for pair in range(offsets[user - 1], offsets[user]):
+            listed, total = item[pair], np.float32(0)
+            for f in range(dimensions):
+                total += weights[f] * dense[listed, f]
+            for entry in range(starts[listed], starts[listed + 1]):
+                f = dimensions + term[entry]
+                if weighed[f] != user:
+                    weighed[f], weights[f] = user, profile[f] - _along(directions, f, along)
+                total += weights[f] * value[entry]
+            products[pair] = total
+        for at in range(count):
+            profile[touched[at]] = 0
+    return products
+
+
+@inner_kernel
+def _along(directions: Singles, feature: int, amounts: Singles) -> np.float32:
+    total = np.float32(0)
+    for k in range(len(amounts) if feature < len(directions) else 0):
+        total += directions[feature, k] * amounts[k]
+    return total

@@ -1,0 +1,263 @@
+"""EASE: a linear item-to-item model with a closed form (Steck, 2019)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from rankwise.core.errors import InputError
+from rankwise.core.jit import kernel
+from rankwise.core.progress import note
+from rankwise.core.ragged import keep_entries
+from rankwise.core.stored import require, require_codes, require_finite
+from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
+from rankwise.data.log.histories import Histories, Likes
+from rankwise.data.run import Run
+from rankwise.model.settings import Positive
+from rankwise.model.spaces import Range, Real
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.contributions import Contributions, each_user
+from rankwise.pipeline.selection import Exclusions, offer_rows, select
+from rankwise.pipeline.source import FittedScorer
+from rankwise.sources.content_scorer import ContentScorer
+from rankwise.sources.precision import item_precision
+from rankwise.sources.scorer_model import ScorerModel
+from rankwise.tasks.folds import HoldOut, climb
+from rankwise.tasks.training import TrainingSet
+
+_ROWS_AT_ONCE = 16  # their scores stay in the processor's cache
+# The search for λ weighs only the most liked items that hold this share of the likes. On films
+# and anime it then finds what a search on all of them does.
+_SHARE_SEARCHED, _FEWEST_SEARCHED = 0.8, 2048
+
+
+class WeightTable(NamedTuple):
+    """B as kernels see it: the `item` of each row and column, and each item's `place` or -1."""
+
+    weights: Singles
+    item: Codes
+    place: Codes
+
+
+@dataclass(frozen=True, eq=False)
+class EaseScorer(FittedScorer, kind="ease-scorer"):
+    """Scores a history x as xB, where B is `weights`.
+
+    With `content`, B has no rows or columns for new items at the end of the catalogue. Where either
+    item is new, the content ridge gives the weight, since it too is a regression on the likes.
+
+    With a `head`, B is among those items alone, in rising order, and any other's weights are 0.
+    """
+
+    weights: Singles
+    regularisation: float
+    content: ContentScorer | None = None
+    head: Codes | None = None
+
+    @cached_property
+    def table(self) -> "WeightTable":
+        item = np.arange(len(self.weights), dtype=np.int32) if self.head is None else self.head
+        place = np.full(len(self.catalogue), -1, np.int32)
+        place[item] = np.arange(len(item))
+        return WeightTable(self.weights, item, place)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {"regularisation": self.regularisation}
+
+    def score_all(self, histories: Histories) -> Singles:
+        return self._rows(histories.likes, 0, len(histories))
+
+    def _rows(self, likes: Likes, start: int, stop: int) -> Singles:
+        scores = _weighted_rows(self.table, likes, start, stop)
+        if self.content is None or not len(self.content.new):
+            return scores
+        own = slice(likes.offsets[start], likes.offsets[stop])
+        offsets, item, weight = (
+            likes.offsets[start : stop + 1] - own.start,
+            likes.item[own],
+            likes.weight[own],
+        )
+        is_new = ~self.content.known[item]
+        if is_new.any():
+            of_new = Likes(keep_entries(offsets, is_new), item[is_new], weight[is_new])
+            scores += self.content.item_scores(of_new, np.arange(scores.shape[1], dtype=np.int32))
+        scores[:, self.content.new] = self.content.item_scores(
+            Likes(offsets, item, weight), self.content.new
+        )
+        return scores
+
+    def between(self, items: Codes, liked: Codes) -> Doubles:
+        """Return [items, liked]: what a like of weight 1 adds to each item's score."""
+        row, column = self.table.place[liked], self.table.place[items, None]
+        weights = np.where((row >= 0) & (column >= 0), self.weights[row, column], 0)
+        if self.content is not None:
+            both_known = self.content.known[items, None] & self.content.known[liked]
+            if not both_known.all():
+                weights = np.where(both_known, weights, self.content.between(items, liked))
+        return weights.astype(np.float64)
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        for listed, liked, weight in each_user(histories.likes, offsets, item):
+            yield Contributions(self.between(listed, liked) * weight)
+
+    def extended(self, added: AddedItems) -> "EaseScorer":
+        assert self.content is not None
+        return replace(self, catalogue=added.catalogue, content=self.content.extended(added))
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        likes = histories.likes
+
+        def fill(start: int, stop: int, best: Positions) -> None:
+            for first in range(start, stop, _ROWS_AT_ONCE):
+                scores = self._rows(likes, first, min(first + _ROWS_AT_ONCE, stop))
+                offer_rows(scores, exclusions, first, best[first - start :])
+
+        return select(histories.users, self.catalogue, n, fill, threads)
+
+    def similar(
+        self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None
+    ) -> Run:
+        alone = Likes(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
+
+        def fill(start: int, stop: int, best: Positions) -> None:
+            offer_rows(self._rows(alone, start, stop), exclusions, start, best)
+
+        return select(self.catalogue.take(items), self.catalogue, n, fill, threads)
+
+    def verify(self) -> None:
+        count = len(self.catalogue)
+        if self.content is not None:
+            require(self.content.catalogue is self.catalogue, "the features do not fit the items")
+            count = int(np.flatnonzero(self.content.known)[-1]) + 1
+        if self.head is not None:
+            require_codes("a weighed item", self.head, count)
+            count = len(self.head)
+        require_finite("the item weights", self.weights, np.float32, count, count)
+
+
+class EASE(ScorerModel, kind="ease"):
+    """Learns each item as a linear function of the others.
+
+    It minimises ‖X − XB‖² + λ‖B‖² with a zero diagonal in B. B is items × items, so a catalogue
+    whose B would pass `max_memory` GiB is refused. Without `regularisation`, λ comes from a short
+    search on an inner hold-out.
+
+    >>> EASE().fit({"user": [1, 1, 2, 3], "item": ["a", "b", "a", "c"]}).rank()[2]
+    ['b', 'c']
+    """
+
+    regularisation: Positive | None = None
+    max_memory: Positive = 4.0
+
+    may_have_vectors: ClassVar[bool] = False
+    search_space: ClassVar[dict[str, Range]] = {"regularisation": Real(5, 20_000, log=True)}
+
+    def fits_in_memory(self, items: int) -> bool:
+        return 4 * items**2 <= self.max_memory * 2**30
+
+    def train_scorer(self, training: TrainingSet) -> EaseScorer:
+        count = weighed_items(training)
+        if not self.fits_in_memory(count):
+            raise InputError(
+                f"ease needs {4 * count**2 / 2**30:,.1f} GiB for {count:,} items, past its limit "
+                f"of {self.max_memory:g}. Use --model ials or stack, or --set max_memory=GIB."
+            )
+        return train_ease(training, self.ridge_for(training))
+
+    def ridge_for(self, training: TrainingSet) -> float:
+        """Return λ: the one given, or else the one that a search finds."""
+        if self.regularisation is not None:
+            return self.regularisation
+        histories, held = training.histories, HoldOut.of(training)
+        head = most_liked(held.rest.histories, _SHARE_SEARCHED, _FEWEST_SEARCHED)
+        power = float(np.square(histories.likes.weight, dtype=np.float64).mean())
+        start = 15 * histories.noise_level * power
+        if not held.is_telling:
+            return start
+        moves = [lambda ridge: ridge * 2, lambda ridge: ridge / 2]
+        best = climb(start, moves, lambda at: held.score(lambda rest: train_ease(rest, at, head)))
+        note(f"ease chose regularisation={best:.4g} on an inner hold-out.")
+        return best
+
+    @property
+    def scorer_(self) -> EaseScorer:
+        assert isinstance(self.pipeline_.scorer, EaseScorer)
+        return self.pipeline_.scorer
+
+    @property
+    def weights_(self) -> Singles:
+        return self.scorer_.weights
+
+    @property
+    def regularisation_(self) -> float:
+        return self.scorer_.regularisation
+
+    def verify(self) -> None:
+        super().verify()
+        require(isinstance(self.pipeline_.scorer, EaseScorer), "the item weights are missing")
+
+
+def train_ease(training: TrainingSet, ridge: float, head: Codes | None = None) -> EaseScorer:
+    """Solve for B among all the items, or only among those in `head`."""
+    histories = training.histories
+    weighed = np.arange(weighed_items(training), dtype=np.int32) if head is None else head
+    weights = item_precision(among(histories, weighed), ridge, training.threads)
+    weights /= -weights.diagonal().copy()
+    np.fill_diagonal(weights, 0)
+    content = training.content if training.new_items else None
+    return EaseScorer(histories.items, weights, ridge, content, head)
+
+
+def among(histories: Histories, items: Codes) -> Histories:
+    """Return the likes of these items, which rise, with them as the catalogue."""
+    place = np.full(len(histories.items), -1, np.int32)
+    place[items] = np.arange(len(items))
+    offsets, item, weight = histories.likes
+    kept = place[item] >= 0
+    catalogue = histories.items.take(items)
+    return Histories(
+        histories.users, catalogue, keep_entries(offsets, kept), place[item[kept]], weight[kept]
+    )
+
+
+def most_liked(histories: Histories, share: float, fewest: int) -> Codes | None:
+    """Return the fewest items that hold this share of the likes, or None if that takes them all.
+
+    >>> from rankwise import Interactions
+    >>> log = Interactions.from_frame({"user": [1, 1, 2, 3], "item": ["a", "b", "b", "b"]})
+    >>> most_liked(Histories.of(log), share=0.7, fewest=1).tolist()
+    [1]
+    """
+    counts = np.bincount(histories.likes.item)
+    order = np.argsort(-counts, kind="stable")
+    size = max(int(np.searchsorted(np.cumsum(counts[order]), share * counts.sum())) + 1, fewest)
+    return None if size >= np.count_nonzero(counts) else np.sort(order[:size]).astype(np.int32)
+
+
+def weighed_items(training: TrainingSet) -> int:
+    """Return the size of B. New items come last in the catalogue, and take no room in it."""
+    if not training.new_items:
+        return len(training.histories.items)
+    return int(np.flatnonzero(training.histories.popularity)[-1]) + 1
+
+
+@kernel
+def _weighted_rows(table: WeightTable, likes: Likes, start: int, stop: int) -> Singles:
+    weights, item, place = table
+    scores, sums = np.zeros((stop - start, len(place)), np.float32), np.empty(len(item), np.float32)
+    for user in range(start, stop):
+        sums[:] = 0
+        for entry in range(likes.offsets[user], likes.offsets[user + 1]):
+            if place[likes.item[entry]] >= 0:
+                row, weight = weights[place[likes.item[entry]]], likes.weight[entry]
+                for column in range(len(row)):
+                    sums[column] += weight * row[column]
+        own = scores[user - start]
+        for column in range(len(item)):
+            own[np.uint32(item[column])] = sums[column]
+    return scores

@@ -1,0 +1,31 @@
+"""What is popular now."""
+
+from rankwise.sources.scorer_model import ScorerModel
+from rankwise.sources.trends import TrendScorer, best_trend_half_life, given_span, trend
+from rankwise.tasks.training import TrainingSet
+
+
+class Trending(ScorerModel, kind="trending"):
+    """Lists the items that the most people have liked lately.
+
+    Attributes:
+        half_life: The time over which a like loses half its weight, such as "7d". By default it
+            is chosen on an inner hold-out.
+
+    >>> log = {"user": [1, 2, 3, 4], "item": ["old", "old", "new", "any"], "time": [1, 2, 9, 3]}
+    >>> Trending(half_life=2).fit(log).rank()[4]
+    ['new', 'old']
+    """
+
+    half_life: str | float | None = None
+
+    @property
+    def uses_time(self) -> bool:
+        return True
+
+    def train_scorer(self, training: TrainingSet) -> TrendScorer:
+        histories, clock = training.histories, training.timeline.clock
+        named = self.half_life
+        if named is None:
+            named = clock.show_span(training.trend_half_life or best_trend_half_life(training))
+        return TrendScorer(histories.items, trend(histories, given_span(named, clock)), str(named))

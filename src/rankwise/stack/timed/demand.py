@@ -1,0 +1,92 @@
+"""What is known of an item's demand, whoever the user is."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from rankwise.core.stored import require, require_array
+from rankwise.core.types import Codes, Offsets, Singles
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.histories import Histories
+from rankwise.data.run import Run
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.contributions import Contributions, from_one_cause
+from rankwise.pipeline.selection import Exclusions
+from rankwise.pipeline.vectors import SharedScorer
+from rankwise.sources.trends import trend
+from rankwise.stack.timed.source import Columns, SignalSource, WeighedUsers
+
+_SCALES = [1 / 4, 1 / 16, 1, 4, np.inf]  # half-lives, as multiples of the time scale
+_FLOOR = 0.02  # of the mean item's trend, so that none has a log of minus infinity
+LEAST_LOG_TREND = float(np.log(_FLOOR))
+
+
+@dataclass(frozen=True, eq=False)
+class DemandSource(SignalSource, kind="demand-source"):
+    """Puts forward what is trending. `values` is [names, items]."""
+
+    goes_by_other_likes: ClassVar[bool] = False
+
+    trending: SharedScorer
+    names: list[str]
+    values: Singles
+
+    @staticmethod
+    def of(histories: Histories, scale: float) -> "DemandSource":
+        """Counts are relative to the mean item's, so that they mean the same in every window."""
+        assert histories.timeline is not None
+        likes, items = histories.timeline.likes, len(histories.items)
+        trends = [trend(histories, scale * multiple) for multiple in _SCALES]
+        liked = histories.popularity > 0
+        logs = [np.log(each / each[liked].mean() + _FLOOR) for each in trends]
+        found = {f"trend, halved in {m:g} horizons": x for m, x in zip(_SCALES, logs, strict=True)}
+        found["rise of the last days"] = logs[1] - logs[2]
+        found["rise of the last weeks"] = logs[0] - logs[3]
+        found["rise over all time"] = logs[2] - logs[4]
+        age, newest, oldest = (
+            (likes.end - likes.time) / scale,
+            np.full(items, np.nan),
+            np.full(items, np.nan),
+        )
+        np.fmin.at(newest, likes.item, age)
+        np.fmax.at(oldest, likes.item, age)
+        found |= {"time since anyone's last like": newest, "time since anyone's first like": oldest}
+        users = np.bincount(histories.likes.item, minlength=items)
+        found["likes for each of its users"] = (np.bincount(likes.item, minlength=items) + 1) / (
+            users + 1
+        )
+        values = np.array(list(found.values()), np.float32)
+        return DemandSource(SharedScorer(histories.items, trends[0]), list(found), values)
+
+    @cached_property
+    def log_popularity(self) -> Singles:
+        return np.asarray(self.values[len(_SCALES) - 1])
+
+    def nominate(self, block: WeighedUsers, n: int, exclusions: Exclusions) -> Run:
+        return self.trending.top(block.histories, n, exclusions, 1)
+
+    def signals(self, block: WeighedUsers, offsets: Offsets, item: Codes) -> Columns:
+        return dict(zip(self.names, self.values.take(item, axis=1), strict=True))
+
+    def contributions(
+        self, block: WeighedUsers, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        return from_one_cause(
+            "trending", block.histories.likes, offsets, self.trending.scores[item]
+        )
+
+    def extended(self, added: AddedItems, items: Items) -> "DemandSource":
+        # What `of` gives an item with no events: no trend, no rise, no times, one like a user.
+        unliked = np.array([LEAST_LOG_TREND] * len(_SCALES) + [0, 0, 0, np.nan, np.nan, 1], "f4")
+        more = np.tile(unliked[:, None], len(items) - self.values.shape[1])
+        return DemandSource(
+            self.trending.extended(added), self.names, np.hstack([self.values, more])
+        )
+
+    def require_fits(self, training: Histories) -> None:
+        require(isinstance(self.trending, SharedScorer), "the trend is missing")
+        self.trending.require_fits(training)
+        require_array("the demand", self.values, np.float32, len(self.names), len(training.items))

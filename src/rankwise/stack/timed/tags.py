@@ -1,0 +1,174 @@
+"""How much a candidate's tags are those of the user's likes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankwise.core.jit import kernel
+from rankwise.core.ragged import keep_entries, offsets_of, place_in_row, row_of_each, take_rows
+from rankwise.core.stored import require, require_codes, require_finite, require_offsets
+from rankwise.core.types import Codes, Offsets, Positions, Singles
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.histories import Histories
+from rankwise.data.run import Run
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.contributions import Contributions
+from rankwise.pipeline.recency import Recent
+from rankwise.pipeline.selection import Exclusions, select
+from rankwise.sources.neighbours import offer_reached
+from rankwise.stack.timed.source import (
+    Columns,
+    SignalSource,
+    WeighedUsers,
+    by_recent_likes,
+    by_view,
+)
+
+_ITEMS_PER_TAG = 100  # the most that one tag puts forward, so that a common tag costs little
+
+
+@dataclass(frozen=True, eq=False)
+class TagSource(SignalSource, kind="tag-source"):
+    """Cosines of tags weighted by their inverse document frequency.
+
+    `offsets`, `tag` and `weight` hold each item's row, and `starts`, `item` and `appeal` each
+    tag's most popular items.
+    """
+
+    name: str
+    offsets: Offsets
+    tag: Codes
+    weight: Singles
+    starts: Offsets
+    item: Codes
+    appeal: Singles
+
+    @staticmethod
+    def of(name: str, offsets: Offsets, tag: Codes, prior: Singles) -> "TagSource":
+        """Build from each item's distinct tags or words, and how much each item is in demand."""
+        owner, count = row_of_each(offsets), np.bincount(tag)
+        weight = np.log1p(len(prior) / count[tag])
+        weight /= np.sqrt(np.bincount(owner, weight**2))[owner]
+        order = np.lexsort((-prior[owner], tag))
+        order = order[place_in_row(offsets_of(count)) < _ITEMS_PER_TAG]
+        starts = offsets_of(np.minimum(count, _ITEMS_PER_TAG))
+        appeal = weight * (prior[owner] / prior.mean() + 0.1) ** 0.25
+        rows = offsets, tag, weight.astype(np.float32)
+        return TagSource(name, *rows, starts, owner[order], appeal[order].astype(np.float32))
+
+    def nominate(self, block: WeighedUsers, n: int, exclusions: Exclusions) -> Run:
+        profiles = Recent(*self._profiles(block))
+
+        def fill(start: int, stop: int, best: Positions) -> None:
+            offer_reached(self.starts, self.item, self.appeal, profiles, exclusions, start, best)
+
+        return select(block.histories.users, block.histories.items, n, fill, 1)
+
+    def signals(self, block: WeighedUsers, offsets: Offsets, item: Codes) -> Columns:
+        profiles, rows = Recent(*self._profiles(block)), (self.offsets, self.tag, self.weight)
+        found = _cosines(*rows, len(self.starts) - 1, profiles, offsets, item)
+        return by_view(self.name, found) | {
+            f"share of its {self.name} that the user knows": found[-1]
+        }
+
+    def contributions(
+        self, block: WeighedUsers, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        return by_recent_likes(self._between, block, offsets, item)
+
+    def _between(self, items: Codes, liked: Codes) -> Singles:
+        """Return [items, liked] cosines."""
+        offsets, at = take_rows(self.offsets, items)
+        alone = Recent(offsets, self.tag[at], self.weight[at, None])
+        pairs = np.arange(len(items) + 1) * len(liked), np.tile(liked, len(items))
+        found = _cosines(self.offsets, self.tag, self.weight, len(self.starts) - 1, alone, *pairs)
+        return np.asarray(found[0].reshape(len(items), len(liked)))
+
+    def extended(self, added: AddedItems, items: Items) -> "TagSource":
+        """Added items are weighed by the earlier counts. The content source puts them forward."""
+        offsets, tag = terms_of(items)[self.name]
+        earlier, count = (
+            len(self.offsets) - 1,
+            np.bincount(self.tag, minlength=tag.max(initial=0) + 1),
+        )
+        more, tag = offsets[earlier:] - offsets[earlier], tag[offsets[earlier] :]
+        owner, weight = row_of_each(more), np.log1p(earlier / np.maximum(count[tag], 1))
+        weight /= np.sqrt(np.bincount(owner, weight**2))[owner]
+        known = count[tag] > 0
+        return replace(
+            self,
+            offsets=np.append(self.offsets, self.offsets[-1] + keep_entries(more, known)[1:]),
+            tag=np.append(self.tag, tag[known]),
+            weight=np.append(self.weight, weight[known].astype(np.float32)),
+        )
+
+    def _profiles(self, block: WeighedUsers) -> tuple[Offsets, Codes, Singles]:
+        return _profiles(self.offsets, self.tag, self.weight, len(self.starts) - 1, block.recent)
+
+    def require_fits(self, training: Histories) -> None:
+        items, tags = len(training.items), len(self.starts) - 1
+        require(tags >= 0, "there are no tags")
+        require_offsets("the items' tags", self.offsets, items, len(self.tag))
+        require_offsets("the tags' items", self.starts, tags, len(self.item))
+        require_codes("a tag", self.tag, tags)
+        require_codes("a tag's item", self.item, items)
+        require_finite("the tags' weights", self.weight, np.float32, len(self.tag))
+        require_finite("the tags' appeal", self.appeal, np.float32, len(self.item))
+
+
+def terms_of(items: Items) -> dict[str, tuple[Offsets, Codes]]:
+    """Return whichever of their tags and words the items have, by the name of its source."""
+    terms = {}
+    if items.tags is not None:
+        terms["tags"] = items.tags.offsets, items.tags.tag
+    if items.words is not None:
+        terms["words"] = items.words.offsets, items.words.word
+    return terms
+
+
+@kernel
+def _profiles(
+    starts: Offsets, tag: Codes, weight: Singles, tags: int, recent: Recent
+) -> tuple[Offsets, Codes, Singles]:
+    """Return each user's distinct tags, and their weight in each view."""
+    views, users = recent.weight.shape[1], len(recent.offsets) - 1
+    size = min((starts[recent.item + 1] - starts[recent.item]).sum(), users * tags)
+    offsets, own = np.zeros(users + 1, np.int64), np.empty(size, np.int32)
+    sums, place, count = np.zeros((size, views), np.float32), np.full(tags, -1, np.int64), 0
+    for user in range(users):
+        for like in range(recent.offsets[user], recent.offsets[user + 1]):
+            for entry in range(starts[recent.item[like]], starts[recent.item[like] + 1]):
+                if place[tag[entry]] < offsets[user]:
+                    place[tag[entry]], own[count] = count, tag[entry]
+                    count += 1
+                for view in range(views):
+                    sums[place[tag[entry]], view] += recent.weight[like, view] * weight[entry]
+        offsets[user + 1] = count
+    return offsets, own[:count], sums[:count]
+
+
+@kernel
+def _cosines(
+    starts: Offsets,
+    tag: Codes,
+    weight: Singles,
+    tags: int,
+    profiles: Recent,
+    offsets: Offsets,
+    item: Codes,
+) -> Singles:
+    """Return each candidate's mean cosine with the likes in each view, and then its known share."""
+    views = profiles.weight.shape[1]
+    found, place = np.zeros((views + 1, len(item)), np.float32), np.full(tags, -1, np.int64)
+    for user in range(len(offsets) - 1):
+        for at in range(profiles.offsets[user], profiles.offsets[user + 1]):
+            place[profiles.item[at]] = at
+        for pair in range(offsets[user], offsets[user + 1]):
+            for entry in range(starts[item[pair]], starts[item[pair] + 1]):
+                at = place[tag[entry]]
+                if at >= profiles.offsets[user]:
+                    found[views, pair] += weight[entry] ** 2
+                    for view in range(views):
+                        found[view, pair] += profiles.weight[at, view] * weight[entry]
+    return found

@@ -1,1 +1,0 @@
-"""Comparisons and their reports."""

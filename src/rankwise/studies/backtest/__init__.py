@@ -1,5 +1,0 @@
-"""Several models, each judged on several past windows of a log."""
-
-from rankwise.studies.backtest.study import backtest
-
-__all__ = ["backtest"]

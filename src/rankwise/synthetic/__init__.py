@@ -1,0 +1,1 @@
+"""Invented data with the structure of the real thing, for the demo, tests and benchmarks."""

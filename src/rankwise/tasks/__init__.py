@@ -1,0 +1,1 @@
+"""What lists are for, the folds that judge them, and the search of settings."""

@@ -1,0 +1,126 @@
+import gzip
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+from scipy.stats import ks_2samp
+
+import rankwise as rw
+from rankwise.monitoring import monitor
+from rankwise.monitoring.drift import distance
+from rankwise.synthetic.documents import generate_documents
+
+
+@cache
+def trained():
+    documents = generate_documents(500)[0]
+    return rw.Forecaster(rw.RankSVM(c=1), method_settings={"trees": 20}).fit(documents)
+
+
+def day(seed, count=200):
+    return generate_documents(count, seed=seed)[0]
+
+
+def regraded(documents):
+    """The same lists, but what is relevant no longer follows the features."""
+    return replace(documents, grade=np.random.default_rng(0).permutation(documents.grade))
+
+
+def test_the_distance_is_scipys_with_ties_too():
+    rng = np.random.default_rng(0)
+    usual, today = (np.sort(rng.poisson(mean, 150)).astype(np.float32) for mean in (3, 4))
+    assert distance([usual], today) == pytest.approx(ks_2samp(usual, today).statistic)
+    assert distance([usual, today + 1], today) == 0
+
+
+def test_unchanged_days_raise_no_alarm():
+    assert not any(monitor(trained(), day(seed), truth=day(seed)).alarm for seed in range(1, 9))
+
+
+@pytest.mark.parametrize("factor", [0, 2, np.nan])
+@pytest.mark.parametrize("column", [0, 4, 11])
+def test_a_broken_feature_is_named(column, factor):
+    today = day(1)
+    today.values[:, column] *= factor
+    moved = monitor(trained(), today).moved
+    assert {name.split(":")[0] for name in moved if ":" in name} == {f"feature {column + 1}"}
+
+
+def test_the_real_skill_is_that_of_evaluate_and_predict():
+    today = day(1)
+    real = rw.evaluate(today, trained().rank(today), "ndcg@10").per_query()
+    table = real.join(trained().predict(today), "query")
+    found = dict(monitor(trained(), today, truth=today).to_frame()["name", "today"].iter_rows())
+    error = ((table["forecast"] - table["value"]) ** 2).mean()
+    assert found["ndcg@10: R²"] == pytest.approx(1 - error / table["value"].var(ddof=0))
+    covered = table["value"].is_between(table["low"], table["high"]).mean()
+    assert found["ndcg@10: coverage"] == pytest.approx(covered)
+
+
+def test_only_the_truth_shows_a_change_in_relevance_and_new_intervals_cover_it():
+    today, tomorrow = regraded(day(1, 500)), regraded(day(2, 1000))
+    assert not monitor(trained(), today).alarm
+    found = monitor(trained(), today, truth=today)
+    assert [c.name for c in found.skills if c.fell] == ["ndcg@10: R²", "ndcg@10: coverage"]
+    anew = found.recalibrated()
+    covered = monitor(anew, tomorrow, truth=tomorrow).skills[1].real
+    assert covered == pytest.approx(0.9, abs=0.04)
+    assert "does not beat the mean" in anew.caveat and not trained().caveat
+
+
+def test_the_command_prints_reports_and_exits_for_a_scheduled_job(cli):
+    trained().save("m.rw")
+    broken = day(1)
+    broken.values[:, 4] = 0
+    for name, documents in [("same", day(1)), ("broken", broken), ("other", regraded(day(1)))]:
+        rw.write(documents, f"{name}.txt")
+    assert not cli("monitor", "m.rw", "same.txt").table["alarm"].any()
+    finished = cli("monitor", "m.rw", "broken.txt", "--out", "report", status=1)
+    assert finished.table["name"][0].startswith("feature 5") and "Alarm" in finished.err
+    assert "feature 5: mean" in Path("report/report.html").read_text(encoding="utf-8")
+
+    anew = "--truth", "other.txt", "--recalibrate"
+    cli("monitor", "m.rw", "other.txt", *anew, "new.rw", "--out", "report", status=1)
+    assert rw.load("new.rw").skill_["width"][0] > trained().skill_["width"][0] + 0.1
+    before = Path("m.rw").read_bytes()
+    cli("monitor", "m.rw", "other.txt", *anew, "m.rw", status=2)
+    assert Path("m.rw").read_bytes() == before
+    assert (
+        "without --truth" in cli("monitor", "m.rw", "same.txt", "--recalibrate", "x", status=2).err
+    )
+    assert "nothing to check" in cli("monitor", "m.rw", status=2).err
+
+
+def test_a_file_from_format_1_can_be_checked_only_against_the_truth():
+    old = rw.load(Path(__file__).parents[1] / "format-1" / "forecast-blend.rw")
+    today = generate_documents(40, 3, seed=1)[0]
+    with pytest.raises(rw.RankwiseError, match="Train it again"):
+        monitor(old, today)
+    with pytest.warns(rw.RankwiseWarning, match="only its skill"):
+        assert set(monitor(old, today, truth=today).to_frame()["check"]) == {"skill"}
+
+
+def test_the_servers_log_gives_what_its_documents_give(cli):
+    from fastapi.testclient import TestClient
+
+    today = day(1, 60)
+    today.values[:, 4] = 0
+    rw.write(today, "today.txt")
+    trained().save("m.rw")
+    with TestClient(rw.create_app(trained(), log="served.jsonl")) as client:
+        for _ in range(2):  # a query that is asked again is no new evidence
+            client.post("/rank", json={"letor": Path("today.txt").read_text()}).raise_for_status()
+    whole = Path("served.jsonl").read_bytes()
+    Path("served.jsonl.gz").write_bytes(gzip.compress(whole + b'{"time":"2026-01-3'))
+    direct, logged = (
+        cli("monitor", "m.rw", data, "--truth", "today.txt", status=1).table.head(8).sort("name")
+        for data in ("today.txt", "served.jsonl.gz")
+    )
+    assert_frame_equal(direct, logged, abs_tol=1e-4)
+
+    Path("cut.jsonl").write_bytes(whole.replace(b"\n", b"\nnot JSON\n", 1))
+    with pytest.raises(rw.RankwiseError, match="line 2, is not a line of the server's log"):
+        rw.read_served_log("cut.jsonl")
