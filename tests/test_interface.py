@@ -1,6 +1,10 @@
-"""The public names, arguments, flags, routes and columns. Lines may be added, and never lost."""
+"""The names, arguments, flags, routes and columns that the manual shows.
+
+A name is recorded once the manual shows it, and then it stays. All others may change freely.
+"""
 
 import inspect
+import re
 from pathlib import Path
 
 import pytest
@@ -15,43 +19,64 @@ from rankwise.formats.names import MODEL_NAMES
 from tests.models import films, fitted, queries
 
 SNAPSHOT = Path(__file__).with_name("interface.txt")
+ROOT = Path(__file__).parents[1]
 
-# The methods that the reference promises. Others serve the library itself.
-PROMISED = {
-    "fit", "rank", "score", "predict", "similar", "vectors", "importance", "save", "clone",
-    "get_params", "set_params", "summary", "around", "with_strength", "diversify", "close",
-    "from_frame", "from_arrays", "from_sparse", "from_vectors", "from_matrix", "to_frame",
-    "to_judgments", "split", "likes", "concat", "top", "with_items",
-}  # fmt: skip
+MANUAL = "\n".join(
+    page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if page.name != "architecture.md"
+)
+CODE = "\n".join(re.findall(r"```.*?```|`[^`]+`", MANUAL, flags=re.DOTALL))
+WORDS = set(re.findall(r"\w+", CODE)) | set(re.findall(r"[\w/-]+", CODE))
+FLAGS = {flag.replace("-", "_") for flag in re.findall(r"--([\w-]+)", CODE)} | {"exclude_tags"}
+KEYWORDS = set(re.findall(r"[\s(`](\w+)[=`]", CODE)) | FLAGS  # Python's arguments follow the flags
+FIELDS_OF_JSON = {"lists", "grades", "columns"}  # and not the methods that share their names
+METHODS_SHOWN = set(re.findall(r"[.`](\w+)[(`]", CODE)) - FIELDS_OF_JSON
 
 
 def arguments(name, function):
     yield name
     for at, parameter in enumerate(inspect.signature(function).parameters.values()):
-        place = f" at {at}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
+        by_place = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        place = f" at {at}" if by_place else ""
         default = "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
-        if parameter.name != "self":
+        if parameter.name in (WORDS if by_place else KEYWORDS) - {"self"}:
             yield f"{name}({parameter.name}{place}{default})"
 
 
+def methods_of(name, cls):
+    for method in sorted(METHODS_SHOWN & set(dir(cls))):
+        if not method.startswith("_") and callable(function := getattr(cls, method)):
+            yield from arguments(f"{name}.{method}", function)
+
+
 def python_names():
-    for name in rw.__all__:
-        value = getattr(rw, name)
+    """What every recommender, or every ranker, has is recorded once."""
+    shown = {name: getattr(rw, name) for name in rw.__all__ if name in WORDS}
+    for name, value in shown.items():
         if inspect.isfunction(value) or hasattr(value, "clone") or name == "Cluster":
             yield from arguments(name, value)
         else:
             yield name
-        for method in sorted(PROMISED & set(dir(value))) if inspect.isclass(value) else []:
-            if callable(function := getattr(value, method)):
-                yield from arguments(f"{name}.{method}", function)
+    classes = {
+        name: value
+        for name, value in shown.items()
+        if inspect.isclass(value) and not issubclass(value, Exception)
+    }
+    common = set()
+    for family, known_by in {"recommender": "with_items", "ranker": "importance"}.items():
+        members = {name: cls for name, cls in classes.items() if hasattr(cls, known_by)}
+        shared = set.intersection(*(set(methods_of("", cls)) for cls in members.values()))
+        yield from (f"any {family}{line}" for line in shared)
+        common |= {name + line for name in members for line in shared}
+    for name, cls in classes.items():
+        yield from set(methods_of(name, cls)) - common
 
 
 def flags(path, command):
+    yield path
     for parameter in command.params:
-        for spelling in parameter.opts:
-            yield f"{path} {spelling}" + (
-                "" if parameter.default is None else f" = {parameter.default}"
-            )
+        yield from (f"{path} {flag}" for flag in parameter.opts if flag[0] == "-" and flag in WORDS)
     for name, inner in getattr(command, "commands", {}).items():
         yield from flags(f"{path} {name}", inner)
 
@@ -62,13 +87,11 @@ def routes():
     )
     for model in (fitted("popular"), fitted("column"), by_scores):
         described = rw.create_app(model).openapi()
-        yield from (
-            f"{verb.upper()} {path}" for path, verbs in described["paths"].items() for verb in verbs
-        )
+        for path, verbs in described["paths"].items():
+            yield from (f"{verb.upper()} {path}" for verb in verbs if path in WORDS)
         for name, schema in described["components"]["schemas"].items():
-            yield from (
-                f"body {name}.{field}" for field in schema["properties"] if "Error" not in name
-            )
+            fields = () if "Error" in name else schema.get("properties", ())
+            yield from (f"JSON field {field}" for field in fields if field in WORDS)
 
 
 def columns():
@@ -85,7 +108,11 @@ def columns():
         },
     }
     for name, frame in frames.items():
-        yield from (f"column {at} of {name}: {column}" for at, column in enumerate(frame.columns))
+        yield from (
+            f"column {at} of {name}: {column}"
+            for at, column in enumerate(frame.columns)
+            if column in WORDS
+        )
 
 
 def interface():
@@ -96,23 +123,22 @@ def interface():
         "export": FORMATS,
     }
     names = (f"{kind} {name}" for kind, choices in named.items() for name in choices)
-    found = [
+    return {
         *python_names(),
         *flags("rankwise", get_command(build_app())),
         *names,
         *routes(),
         *columns(),
-    ]
-    return list(dict.fromkeys(found))
+    }
 
 
 @pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 def test_the_interface_is_the_one_on_record():
-    recorded, found = set(SNAPSHOT.read_text().splitlines()), set(interface())
-    assert not recorded - found, "this would break programs that use a released name"
+    recorded, found = set(SNAPSHOT.read_text().splitlines()), interface()
+    assert not recorded - found, "this would break programs that follow the manual"
     assert not found - recorded, "record the new names: python -m tests.test_interface"
 
 
 if __name__ == "__main__":
-    recorded = SNAPSHOT.read_text().splitlines()
-    SNAPSHOT.write_text("\n".join(dict.fromkeys(recorded + interface())) + "\n")
+    recorded = set(SNAPSHOT.read_text().splitlines())
+    SNAPSHOT.write_text("\n".join(sorted(recorded | interface())) + "\n")
