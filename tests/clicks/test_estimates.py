@@ -37,9 +37,10 @@ def test_the_command_counts_the_places_that_the_log_never_showed(cli):
     expected = top.join(log, ["query", "item"], how="anti").height / top.height
     assert 0.1 < expected == pytest.approx(finished.table["unshown"][1])
     assert f"never showed {expected:.1%}" in finished.err
-    cli("clicks", "log.csv", "--out", "log.qrels")
-    by_qrels = cli("evaluate", "log.qrels", "old.trec", "new.trec", "-m", "ndcg@4").table
-    np.testing.assert_allclose(by_qrels["value"], finished.table["value"])
+    runs_read = {name: rw.read_run(f"{name}.trec") for name in runs()}
+    by_judgments = rw.evaluate(rw.read_judgments("log.csv"), runs_read, "ndcg@4").means()
+    for column in ["value", "unshown"]:
+        np.testing.assert_allclose(by_judgments[column], finished.table[column])
 
 
 def test_each_segment_has_its_own_estimates():

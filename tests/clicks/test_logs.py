@@ -94,7 +94,7 @@ def test_given_propensities_correct_a_log_in_which_nothing_moves():
     clicks = rw.ClickLog.from_frame(log)
     np.testing.assert_allclose(clicks.looks.chance, simulated.LOOKS)
     truth = simulated.documents()
-    rate = (clicks.value / clicks.exposure)[clicks.entries_of(truth)]
+    rate = (clicks.value / clicks.exposure)[clicks.to_judgments().entries_of(truth)]
     means = [rate[truth.grade == grade].mean() for grade in range(3)]
     np.testing.assert_allclose(means, [0.1, 0.4, 1.0], rtol=0.1)
 

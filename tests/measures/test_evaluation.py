@@ -19,7 +19,7 @@ NEW = run_of({"q1": [2, 1], "q2": [3, 1], "q3": [3, 1], "q4": [4, 2]})
 def test_unjudged_lists_leave_every_mean_and_missing_lists_score_0():
     run = run_of({"q1": [1, 3], "q2": [1, 2], "stranger": [4, 2]})
     comparison = evaluate(TRUTH, run, ["RR", "ild", "coverage"], items=ITEMS)
-    assert comparison.means().drop("sd_from_random").rows() == [
+    assert comparison.means().drop("sd_from_random", "value_low", "value_high").rows() == [
         ("run", "RR", 1.5 / 4, 4, 1, 2),
         ("run", "ild", 0.5, 2, 1, 2),
         ("run", "coverage", 0.75, 2, 1, 2),
@@ -156,3 +156,15 @@ def test_row_order_and_id_spelling_change_no_measure(lists, seed, spelling):
     assert measured(*map(respelt, frames)) == pytest.approx(values, abs=1e-12)
     assert all(0 <= value <= 1 + 1e-12 for value in values[:-1])
     assert 0 <= values[-1] <= np.log2(len(lists))
+
+
+def test_one_run_alone_has_students_interval():
+    from scipy import stats
+
+    hit = np.arange(40) % 3 == 0
+    truth = {"query": np.arange(40), "item": np.where(hit, 1, 2), "grade": np.ones(40)}
+    run = {"query": np.arange(40), "item": np.ones(40, int), "rank": np.ones(40, int)}
+    found = evaluate(truth, pl.DataFrame(run), "p@1")
+    low, high = stats.ttest_1samp(hit.astype(float), 0).confidence_interval()
+    assert found.means().select("value_low", "value_high").row(0) == pytest.approx((low, high))
+    assert f"({low:.4f} to {high:.4f})" in repr(found)

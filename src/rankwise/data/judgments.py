@@ -1,17 +1,60 @@
 """What is known to be relevant."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Codes, Doubles, Frame, Mask, Offsets
+from rankwise.core.types import Array, Codes, Doubles, Frame, Mask, Offsets, Positions, Singles
 from rankwise.data.ids import Ids
+from rankwise.data.log.pairs import pair_keys
 from rankwise.data.subtopics import Subtopics
 from rankwise.data.tables.columns import JUDGMENTS, Columns
 from rankwise.data.tables.judgments import judgment_fields
 from rankwise.data.tables.table import Table
+
+
+class Lists(Protocol):
+    """Items grouped by query, as in a run or in documents."""
+
+    @property
+    def queries(self) -> Ids: ...
+    @property
+    def items(self) -> Ids: ...
+    @property
+    def offsets(self) -> Offsets: ...
+    @property
+    def item(self) -> Codes: ...
+
+
+class ClickSums(NamedTuple):
+    """For each document of a click log: the value of its clicks, and the looks that it got.
+
+    Looks are estimated. `error` is [documents, directions]: the share by which `exposure` changes
+    with one standard error of the estimate, in each of a few independent directions.
+    """
+
+    value: Doubles
+    exposure: Doubles
+    error: Singles
+
+    @staticmethod
+    def concat(parts: Sequence["ClickSums | None"]) -> "ClickSums | None":
+        """Join these end to end, if none is missing."""
+        given = [part for part in parts if part is not None]
+        if len(given) < len(parts):
+            return None
+        return ClickSums(*map(np.concatenate, zip(*given, strict=True)))
+
+    def take(self, rows: Array) -> "ClickSums":
+        return ClickSums(*(part[rows] for part in self))
+
+    def gain(self) -> Doubles:
+        """Return each document's value for one look, or 0 if it got none."""
+        return np.asarray(self.value / np.where(self.exposure > 0, self.exposure, np.inf))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,6 +63,7 @@ class Judgments:
 
     Where items were judged for each of a query's `subtopics`, `grade` is the highest of those.
     `negative` marks the entries whose grade was given as below 0, if there are any.
+    Judgments made from a click log keep its `clicks`, by which runs are then measured.
     """
 
     queries: Ids
@@ -29,6 +73,7 @@ class Judgments:
     grade: Doubles
     subtopics: Subtopics | None = None
     negative: Mask | None = None
+    clicks: ClickSums | None = None
 
     @staticmethod
     def from_frame(
@@ -69,7 +114,21 @@ class Judgments:
         grade, parts = np.where(self.grade >= minimum, self.grade, 0.0), self.subtopics
         if parts is not None:
             parts = parts._replace(grade=np.where(parts.grade >= minimum, parts.grade, 0.0))
-        return replace(self, grade=grade, subtopics=parts)
+        clicks = self.clicks and self.clicks._replace(value=self.clicks.value * (grade > 0))
+        return replace(self, grade=grade, subtopics=parts, clicks=clicks)
+
+    def as_grades(self) -> "Judgments":
+        """Return these without their clicks, so that each query is measured on its own grades."""
+        return self if self.clicks is None else replace(self, clicks=None)
+
+    def entries_of(self, lists: Lists) -> Positions:
+        """Return the entry here of each listed item, or −1 if it is not judged for its query."""
+        query = self.queries.find(lists.queries)[row_of_each(lists.offsets)]
+        wanted = pair_keys(query, self.items.find(lists.items)[lists.item])
+        own = pair_keys(row_of_each(self.offsets), self.item)
+        order = np.argsort(own)
+        entry = order.take(np.searchsorted(own[order], wanted), mode="clip")
+        return np.where(own[entry] == wanted, entry, -1)
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns query, item and grade."""

@@ -46,7 +46,7 @@ class TargetMeasures(Stored, kind="forecast-aim"):
 
     def of_run(self, run: Run, truth: Judgments, threads: int | None = None) -> Doubles:
         """Return [lists, measures], with NaN for a list that nobody judged."""
-        return per_query(self.parsed, run, truth, self.convention, threads=threads)
+        return per_query(self.parsed, run, truth.as_grades(), self.convention, threads=threads)
 
     def of_grades(self, grades: Array, offsets: Offsets) -> Doubles:
         """Return [lists, measures] for lists of grades that hold all that is relevant."""

@@ -9,6 +9,7 @@ from rankwise.core.threads import map_spans, weighted_spans
 from rankwise.core.types import Array, Codes, Doubles, Offsets, for_kernel
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.measures.click_gains import ClickGains, reads_gains
 from rankwise.measures.conventions import Convention, convention_named, in_order_of
 from rankwise.measures.hits import WHOLE_LIST, Block, Hits, hits_of_grades, hits_of_run
 from rankwise.measures.measure import Measure, MeasuresLike, is_one_measure, parse_each
@@ -27,6 +28,9 @@ def per_query(
     threads: int | None = None,
 ) -> Doubles:
     """Measure each list of a run against the judgments.
+
+    If they were made from clicks, the values' mean and their paired differences are fair to every
+    ranker, and one list's value may pass 1.
 
     Args:
         measures: One measure of accuracy, or several.
@@ -52,8 +56,11 @@ def per_query(
     values = np.empty((len(run), len(parsed)))
     find = _hit_finder(run, judgments, judged_row, parsed)
     _fill_from_hits(values, parsed, find, run.offsets, rules, threads)
+    gains = None if judgments.clicks is None else ClickGains.of(run, judgments)
     for column, measure in enumerate(parsed):
-        if isinstance(measure.record, ListMeasure):
+        if gains is not None and reads_gains(measure):
+            values[:, column] = gains.values(measure, rules)
+        elif isinstance(measure.record, ListMeasure):
             top = run if measure.cutoff is None else run.top(measure.cutoff)
             evidence = Evidence(truth=judgments, threads=threads)
             found = measure.record.compute(top, evidence, measure.cutoff, **measure.options)

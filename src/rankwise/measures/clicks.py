@@ -1,7 +1,7 @@
-"""What a click log says of runs that it may never have served.
+"""What is said beside the measures when the truth is clicks.
 
-Beside each measure on the log's corrected grades goes the inverse-propensity estimate of the
-clicks in a search: Σₖ θₖ·value/exposure over the run's documents, averaged over searches.
+The clicks that a run would earn in a search are Σₖ θₖ·gain over its places, where θₖ is the chance
+of a look, averaged over the log's searches.
 """
 
 from collections.abc import Mapping
@@ -10,57 +10,61 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from rankwise.core.ragged import place_in_row, row_of_each
 from rankwise.core.types import Doubles
-from rankwise.data.ids import Ids
+from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.search.clicks import ClickLog
+from rankwise.measures.click_gains import ClickGains
 from rankwise.measures.comparison import Comparison
 from rankwise.measures.significance import Estimate, mean_interval
 
-_COLUMNS = dict.fromkeys(["run", "measure"], pl.String) | dict.fromkeys(
-    ["value_low", "value_high", "unshown", "clicks", "clicks_low", "clicks_high"], pl.Float64
-)
+_EARNED = ["clicks", "clicks_low", "clicks_high"]
 
 
 def with_click_estimates(
-    comparison: Comparison, log: ClickLog, runs: Mapping[str, Run]
+    comparison: Comparison, truth: Judgments, log: ClickLog | None, runs: Mapping[str, Run]
 ) -> Comparison:
-    """Add each mean's 95% interval, the share of places never shown, and the expected clicks.
+    """Add the share of each run's places that were never shown, and its expected clicks.
 
     Args:
-        comparison: The runs, measured on the log's judgments for some or all of its queries.
-        log: The click log.
-        runs: The runs by name. A measure with no cutoff looks as deep as the log does.
+        comparison: The runs, measured on the truth for some or all of its queries.
+        truth: Judgments made from clicks.
+        log: The log behind them. Without its looks there are no expected clicks.
+        runs: The runs by name.
     """
     rows, remarks = [], []
-    for name, run in runs.items():
-        measured = comparison.runs[name]
-        for column, measure in enumerate(comparison.measures):
-            values, depth = measured.values[:, column], measure.cutoff or len(log.looks.chance)
-            _, low, high = mean_interval(values[~np.isnan(values)])
-            unshown, clicks = _on_top(log, run.top(depth), comparison.queries)
-            rows.append((name, measure.text, low, high, unshown, *clicks))
-            remarks.append(
-                f"{name}: {measure.text} is from {low:.4f} to {high:.4f} at 95%. Its top {depth} "
-                f"would earn {clicks[0]:.3f} clicks a search ({clicks[1]:.3f} to {clicks[2]:.3f}). "
-                f"The log never showed {unshown:.1%} of them, which count as 0."
-            )
-    estimates = pl.DataFrame(rows, _COLUMNS, orient="row")
-    return replace(comparison, estimates=estimates, remarks=comparison.remarks + remarks)
+    for name, whole in runs.items():
+        run = whole.take(np.flatnonzero(comparison.queries.find(whole.queries) >= 0))
+        gains = ClickGains.of(run, truth)
+        for measure in comparison.measures:
+            counted = gains.counted(measure)
+            row = {"unshown": gains.unshown[counted].mean() if counted.any() else np.nan}
+            remark = f"{name}, {measure}: the log never showed {row['unshown']:.1%} of its places."
+            if log is not None:
+                earned = _earned(gains, measure.cutoff, run, log, comparison)
+                row |= dict(zip(_EARNED, earned, strict=True))
+                remark += f" It would earn {earned.value:.3g} clicks a search"
+                remark += f" ({earned.low:.3g} to {earned.high:.3g})."
+            rows.append(row)
+            remarks.append(remark)
+    return replace(comparison, estimates=pl.DataFrame(rows), remarks=comparison.remarks + remarks)
 
 
-def _on_top(log: ClickLog, top: Run, queries: Ids) -> tuple[float, Estimate]:
-    """Return the share of these lists' places that the log never showed, and their clicks."""
-    query = queries.find(top.queries)[row_of_each(top.offsets)]
-    asked = query >= 0
-    query, entry = query[asked], log.entries_of(top)[asked]
-    shown = (entry >= 0) & (log.exposure[entry] > 0)
-    look = log.looks.at(place_in_row(top.offsets)[asked] + 1)
-    earned = look[shown] * log.value[entry[shown]] / log.exposure[entry[shown]]
-    clicks = np.bincount(query[shown], earned, len(queries)).astype(np.float64)
-    unshown = 1 - float(shown.mean()) if len(shown) else np.nan
-    return unshown, _weighted_mean(clicks, log.searches[log.queries.find(queries)])
+def _earned(
+    gains: ClickGains, cutoff: int | None, run: Run, log: ClickLog, comparison: Comparison
+) -> Estimate:
+    """The interval also spans what the unshown documents may be worth."""
+    looks = log.looks.at(np.arange(cutoff or len(log.looks.chance)) + 1)
+    searches = log.searches[log.queries.find(comparison.queries)]
+    row = comparison.queries.find(run.queries)
+
+    def a_search(gain: Doubles) -> Estimate:
+        clicks = np.zeros(len(searches))
+        clicks[row] = gains.weighted(gain, looks)
+        return _weighted_mean(clicks, searches)
+
+    extremes = gains.known, gains.known + gains.top * gains.unshown
+    return a_search(gains.estimated).spanning([a_search(gain).value for gain in extremes])
 
 
 def _weighted_mean(values: Doubles, weights: Doubles) -> Estimate:

@@ -20,6 +20,7 @@ _ALPHA = 0.05
 _MEANS = {"run": pl.String, "measure": pl.String, "value": pl.Float64} | dict.fromkeys(
     ["queries", "unjudged", "unlisted"], pl.Int64
 )
+_INTERVAL = dict.fromkeys(["value_low", "value_high"], pl.Float64)
 _SIGNIFICANCE = dict.fromkeys(["run", "baseline", "measure"], pl.String) | dict.fromkeys(
     ["difference", "low", "high", "p", "p_holm", "gain", "lose", "level"], pl.Float64
 )
@@ -35,6 +36,18 @@ class Measured:
     sd_from_random: Doubles  # NaN but for ILD and EILD
     unjudged: int  # lists that were left out
     unlisted: int  # judged queries with no list
+    doubts: dict[int, stats.Doubts] = field(default_factory=dict)  # by column, with clicks
+
+    def interval(self, column: int, measure: Measure) -> stats.Estimate:
+        """Return a measure's mean over queries, with its 95% interval."""
+        present = ~np.isnan(self.values[:, column])
+        values = self.values[present, column]
+        mean, low, high = stats.mean_interval(values)
+        if column in self.doubts and len(values):
+            (_, low, high), _ = self.doubts[column].take(present).test(values)
+        if measure.is_accuracy and measure.custom is None:
+            low, high = np.clip([low, high], 0, max(mean, 1))
+        return stats.Estimate(mean, low, high)
 
 
 class _Cell(NamedTuple):
@@ -42,6 +55,7 @@ class _Cell(NamedTuple):
     is_best: bool
     change: float | None
     is_significant: bool
+    interval: stats.Estimate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +89,8 @@ class Comparison:
         """Return run, measure and value, then how many queries were counted and left out.
 
         ILD and EILD add `sd_from_random`: how many of random lists' standard deviations the
-        value lies above their mean. A click log adds the columns of `with_click_estimates`.
+        value lies above their mean. Then `value_low` and `value_high` bound the value at 95%.
+        A click log adds the columns of `with_click_estimates`.
         """
         rows = [
             (name, measure.text, mean, count, run.unjudged, run.unlisted)
@@ -86,8 +101,14 @@ class Comparison:
         if any(measure.record.compares_pairs for measure in self.measures):
             scaled = np.concatenate([run.sd_from_random for run in self.runs.values()])
             frame = frame.with_columns(sd_from_random=scaled)
+        ends = [
+            run.interval(column, measure)[1:]
+            for run in self.runs.values()
+            for column, measure in enumerate(self.measures)
+        ]
+        frame = frame.hstack(pl.DataFrame(ends, _INTERVAL, orient="row"))
         if self.estimates is not None:
-            frame = frame.hstack(self.estimates.drop("run", "measure"))
+            frame = frame.hstack(self.estimates)
         return frame.fill_nan(None)
 
     def per_query(self) -> pl.DataFrame:
@@ -105,7 +126,8 @@ class Comparison:
         """Compare each other run with the baseline, on the queries where both have a value.
 
         `low` and `high` bound the mean difference at 95%. `p_holm` corrects `p` for the number
-        of runs. `gain`, `lose` and `level` are shares of the queries.
+        of runs. `gain`, `lose` and `level` are shares of the queries. With clicks, there is no `p`
+        where documents that the log never showed could decide which run is better.
         """
         rows = []
         for column, measure in enumerate(self.measures):
@@ -149,7 +171,15 @@ class Comparison:
 
     def notes(self) -> list[str]:
         """Return the sentences that go with the table, such as which queries were left out."""
-        return self.remarks
+        if self.estimates is None or not self._others:
+            return self.remarks
+        tested = Comparison.significance(self)
+        undecided = tested.filter(pl.col("p").is_null() & pl.col("low").is_not_null())
+        return self.remarks + [
+            f"No verdict on {run} against {self.baseline} in {measure}: documents that the log "
+            "never showed could decide it. Show them with serve --explore, or run an experiment."
+            for run, measure in undecided.select("run", "measure").iter_rows()
+        ]
 
     def to_latex(self) -> str:
         """Return a tabular with the best of each measure in bold, and significance starred."""
@@ -170,8 +200,12 @@ class Comparison:
             for cell in cells:
                 star = "*" * cell.is_significant
                 change = "" if cell.change is None else f" ({cell.change:+.4f}{star})"
-                rows[-1].append(cell.mean + change)
-        return "\n".join([aligned(rows), *map(visible, self._footnotes())])
+                _, low, high = cell.interval
+                alone = not self._others and not np.isnan(low)
+                rows[-1].append(cell.mean + (f" ({low:.4f} to {high:.4f})" if alone else change))
+        has_interval = not self._others and len(self.queries) > 1
+        legend = ["(95% interval over queries.)"] * has_interval
+        return "\n".join([aligned(rows), *legend, *map(visible, self._footnotes())])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
@@ -192,6 +226,10 @@ class Comparison:
             p = stats.randomisation(ours - theirs, self.seed)
         else:
             p = stats.paired_t(ours - theirs)
+        if column in run.doubts and len(ours) > 1:
+            doubts = run.doubts[column].less(baseline.doubts[column]).take(both)
+            (_, low, high), doubtful = doubts.test(ours - theirs)
+            p = float(np.maximum(p, doubtful))
         if self.measures[column].is_whole_run:
             difference = run.means[column] - baseline.means[column]
         found = {"difference": difference, "low": low, "high": high, "p": p}
@@ -221,9 +259,8 @@ class Comparison:
                 cells = []
                 for column, measure in enumerate(self.measures):
                     change, star = changes.get((*labels, name, measure.text), (None, False))
-                    cells.append(
-                        _Cell(_number(means[row, column]), best[row, column], change, star)
-                    )
+                    mean, interval = means[row, column], part.runs[name].interval(column, measure)
+                    cells.append(_Cell(_number(mean), best[row, column], change, star, interval))
                 yield [*labels, name], cells
 
     def _footnotes(self) -> list[str]:

@@ -59,9 +59,10 @@ def evaluate(
     >>> truth = pl.DataFrame({"query": ["a", "b"], "item": [1, 2], "grade": [1, 1]})
     >>> run = pl.DataFrame({"query": ["a", "b", "b"], "item": [1, 1, 2], "rank": [1, 1, 2]})
     >>> evaluate(truth, run, ["rr@10", "p@1"])
-    run  rr@10   p@1
-    ---  ------  ------
-    run  0.7500  0.5000
+    run  rr@10                      p@1
+    ---  -------------------------  -------------------------
+    run  0.7500 (0.0000 to 1.0000)  0.5000 (0.0000 to 1.0000)
+    (95% interval over queries.)
     """
     parsed = parse_measures(measures)
     check_request(parsed, convention, test, truth=truth, items=items, history=history)
@@ -90,9 +91,17 @@ def evaluate(
     ]
     whole = Comparison(queries, parsed, results, baseline, test, seed, remarks)
     log = truth if isinstance(truth, ClickLog) else None
-    if log is not None:
-        whole = with_click_estimates(whole, log, named)
+    whole = _with_clicks(whole, judge, named, log)
     return whole if groups is None else _by_segment(whole, groups, judge, named, log)
+
+
+def _with_clicks(
+    comparison: Comparison, judge: Judge, runs: dict[str, Run], log: ClickLog | None
+) -> Comparison:
+    truth = judge.evidence.truth
+    if truth is None or truth.clicks is None:
+        return comparison
+    return with_click_estimates(comparison, truth, log, runs)
 
 
 def _by_segment(
@@ -106,9 +115,8 @@ def _by_segment(
             name: judge.measure_group(run, whole.runs[name], group) for name, run in runs.items()
         }
         queries = whole.queries.take(rows[rows >= 0])
-        parts[segment] = replace(whole, queries=queries, runs=results, remarks=[])
-        if log is not None:
-            parts[segment] = with_click_estimates(parts[segment], log, runs)
+        part = replace(whole, queries=queries, runs=results, remarks=[])
+        parts[segment] = _with_clicks(part, judge, runs, log)
     fields: dict[str, Any] = vars(whole) | {"remarks": whole.remarks + remarks}
     return SegmentedComparison(**fields, segments=parts)
 

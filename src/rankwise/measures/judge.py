@@ -5,17 +5,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rankwise.core.errors import InputError, warn
+from rankwise.core.ragged import take_rows
 from rankwise.core.types import Doubles
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.run import Run
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.catalogue import random_run
+from rankwise.measures.click_gains import ClickGains, reads_gains
 from rankwise.measures.comparison import Measured
 from rankwise.measures.conventions import convention_named
 from rankwise.measures.measure import Measure
 from rankwise.measures.record import Evidence, ListMeasure, Need, RunMeasure
-from rankwise.measures.significance import LEVEL_TOLERANCE
+from rankwise.measures.significance import LEVEL_TOLERANCE, Doubts
 
 _RANDOM_LISTS = 2000
 _RANDOM_PAIRS = 20_000_000  # fewer random lists are drawn where they are long
@@ -56,7 +58,8 @@ class Judge:
             if not measure.is_whole_run and np.isnan(values[:, column]).all():
                 warn(f"No list of {name} has a value for {measure}. {measure.record.no_value}")
         unjudged = int(np.sum((run.lengths > 0) & (row < 0)))
-        return self._summary(lists, int(counted.sum()), values, unjudged)
+        summary = self._summary(lists, int(counted.sum()), values, unjudged)
+        return replace(summary, doubts=self._doubts(run))
 
     def measure_group(self, run: Run, whole: Measured, group: Ids) -> Measured:
         """Sum up some queries of a run that has been measured. They need not all count."""
@@ -64,7 +67,22 @@ class Judge:
         listed = np.append(run.lengths, 0)[run_row] > 0
         lists = run.take(run_row[listed & (row >= 0)])
         unjudged = int(np.sum(listed & (row < 0)))
-        return self._summary(lists, len(lists), whole.values[row[row >= 0]], unjudged)
+        summary = self._summary(lists, len(lists), whole.values[row[row >= 0]], unjudged)
+        doubts = {column: each.take(row[row >= 0]) for column, each in whole.doubts.items()}
+        return replace(summary, doubts=doubts)
+
+    def _doubts(self, run: Run) -> dict[int, Doubts]:
+        truth = self.evidence.truth
+        if truth is None or truth.clicks is None:
+            return {}
+        offsets, at = take_rows(run.offsets, run.queries.find(self.queries))
+        lists = Run(self.queries, run.items, offsets, run.item[at], run.score[at])
+        gains = ClickGains.of(lists, truth)
+        return {
+            column: gains.doubts(measure, convention_named(self.convention))
+            for column, measure in enumerate(self.measures)
+            if reads_gains(measure)
+        }
 
     def _summary(self, lists: Run, listed: int, values: Doubles, unjudged: int) -> Measured:
         means, scaled = np.full((2, len(self.measures)), np.nan)

@@ -65,10 +65,10 @@ class SegmentedComparison(Comparison):
 
     def notes(self) -> list[str]:
         """Return the remarks, then for each run and measure the queries that lost most."""
+        lines = list(super().notes())
         if not self._has_losses:
-            return self.remarks
+            return lines
         worst = self.segments[EVERY_QUERY].worst(_HURT_SHOWN)
-        lines = list(self.remarks)
         for (run, measure), rows in worst.group_by("run", "measure", maintain_order=True):
             losses = [
                 f"{query} ({self._segments_of(query)}) {difference:+.4f}"

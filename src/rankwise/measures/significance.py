@@ -1,10 +1,11 @@
 """Whether a difference between two runs is more than chance. Every test is two-sided."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.types import Doubles
+from rankwise.core.types import Array, Doubles
 
 TESTS = ["paired", "randomisation", "unpaired"]
 LEVEL_TOLERANCE = 1e-9  # the same items in another order may round differently
@@ -17,6 +18,42 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def spanning(self, others: Sequence[float] | Doubles) -> "Estimate":
+        """Widen the interval, if there is one, to hold these values too."""
+        ends = np.array([self.low, self.high, *others])
+        return Estimate(self.value, float(ends.min()), float(ends.max()))
+
+
+class Doubts(NamedTuple):
+    """What a test over queries cannot see in values made from clicks, with a row for each query.
+
+    Attributes:
+        extremes: The value if unshown documents are worthless, and if they are as good as any.
+        shifts: Its change with one standard error of the looks, in each independent direction.
+    """
+
+    extremes: Doubles
+    shifts: Doubles
+
+    def take(self, rows: Array) -> "Doubts":
+        return Doubts(self.extremes[rows], self.shifts[rows])
+
+    def less(self, other: "Doubts") -> "Doubts":
+        """Return the doubts about the difference between two runs."""
+        return Doubts(self.extremes - other.extremes, self.shifts - other.shifts)
+
+    def test(self, values: Doubles) -> tuple[Estimate, float]:
+        """Return the values' mean with its interval, and the p-value of its being 0.
+
+        There is no p-value if the unshown documents leave its sign open.
+        """
+        variance = float(np.sum(self.shifts.mean(axis=0) ** 2))
+        found = mean_interval(values, variance)
+        wider = found.spanning(self.extremes.mean(axis=0))
+        is_wider = found.low - wider.low + wider.high - found.high > LEVEL_TOLERANCE
+        is_open = is_wider and wider.low <= 0 <= wider.high
+        return wider, np.nan if is_open else paired_t(values, variance)
+
 
 class Shares(NamedTuple):
     gain: float
@@ -24,8 +61,10 @@ class Shares(NamedTuple):
     level: float
 
 
-def mean_interval(values: Doubles) -> Estimate:
+def mean_interval(values: Doubles, shared: float = 0.0) -> Estimate:
     """Return the mean and its 95% t interval, which is NaN for fewer than two values.
+
+    `shared` is the variance of any error that all the values have in common.
 
     >>> [round(bound, 2) for bound in mean_interval(np.array([1.0, 2.0, 3.0]))]
     [2.0, -0.48, 4.48]
@@ -36,7 +75,7 @@ def mean_interval(values: Doubles) -> Estimate:
     mean = float(values.mean()) if count else np.nan
     if count < 2:
         return Estimate(mean, np.nan, np.nan)
-    reach = float(stdtrit(count - 1, 0.975) * np.sqrt(variance_of_mean(values)))
+    reach = float(stdtrit(count - 1, 0.975) * np.sqrt(variance_of_mean(values) + shared))
     return Estimate(mean, mean - reach, mean + reach)
 
 
@@ -49,7 +88,7 @@ def variance_of_mean(values: Doubles) -> float:
     return float(values.var(ddof=1)) / len(values) if len(values) > 1 else np.nan
 
 
-def paired_t(differences: Doubles) -> float:
+def paired_t(differences: Doubles, shared: float = 0.0) -> float:
     """Return the p-value of Student's t on each query's difference between two runs.
 
     >>> round(paired_t(np.array([0.1, 0.2, 0.3])), 3)
@@ -59,7 +98,7 @@ def paired_t(differences: Doubles) -> float:
 
     if len(differences) < 2:
         return np.nan
-    t = t_statistic(float(differences.mean()), variance_of_mean(differences))
+    t = t_statistic(float(differences.mean()), variance_of_mean(differences) + shared)
     return float(2 * stdtr(len(differences) - 1, -abs(t)))
 
 

@@ -18,8 +18,7 @@ from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.data.search.sparse import Matrix, dense_blocks, is_sparse
-from rankwise.measures.accuracy import of_grades
-from rankwise.measures.measure import Measure
+from rankwise.measures.accuracy import per_query
 from rankwise.model.base import Model, learned
 from rankwise.rankers.fingerprints import fingerprints
 from rankwise.rules import ListedSource, Rules, ruled_lists
@@ -214,10 +213,10 @@ def has_preference(documents: Documents) -> Mask:
     return np.asarray(np.maximum.reduceat(grade, starts) > np.minimum.reduceat(grade, starts))
 
 
-def mean_ndcg(documents: Documents, scores: Doubles) -> float:
-    """Return the mean nDCG@10, by which a ranker compares its own versions."""
-    grades = documents.targets()[documents.order_by(scores)]
-    return float(of_grades(Measure.parse("ndcg@10"), grades, documents.offsets, threads=1).mean())
+def mean_ndcg(documents: Documents, scores: Doubles, cutoff: int = 10) -> float:
+    """Return the mean nDCG, by which a ranker compares its own versions."""
+    run, truth = documents.ranked_by(scores), documents.to_judgments()
+    return float(per_query(f"ndcg@{cutoff}", run, truth, threads=1).mean())
 
 
 def _without_others(documents: Documents, wanted: Features) -> Documents:

@@ -61,6 +61,7 @@ def boost(
     *,
     rounds: int,
     valid: Examples | None = None,
+    valid_loss: Callable[[Doubles], float] | None = None,
     patience: int = 50,
     seed: int = 0,
     threads: int | None = None,
@@ -70,6 +71,7 @@ def boost(
 
     With `valid`, stop after `patience` rounds without a gain in the first metric and keep the
     best round. `report(round, loss)` then hears each round from 1; a lower loss is better.
+    `valid_loss`, a function of the validation rows' scores, takes the metric's place.
     """
     lightgbm = import_lightgbm()
     settings = {
@@ -80,6 +82,12 @@ def boost(
         "seed": seed,
         "num_threads": min(thread_count(threads), 1 + train.values.size // _CELLS_PER_THREAD),
     } | dict(parameters)
+    own_metric = None
+    if valid_loss is not None:
+        settings["metric"] = "None"
+
+        def own_metric(scores: Doubles, _: Any) -> tuple[str, float, bool]:
+            return "loss", valid_loss(scores), False
 
     def dataset(examples: Examples, reference: Any = None) -> Any:
         group = None if examples.offsets is None else np.diff(examples.offsets)
@@ -101,7 +109,7 @@ def boost(
         if valid is None:
             kept = done
             continue
-        _, _, metric, higher_is_better = booster.eval_valid()[0][:4]
+        _, _, metric, higher_is_better = booster.eval_valid(own_metric)[0][:4]
         loss = -metric if higher_is_better else metric
         if report is not None:
             report(done, float(loss))

@@ -1,6 +1,6 @@
 """LambdaMART (Burges, 2010): boosted trees on gradients weighted by the change in nDCG."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -8,12 +8,12 @@ import numpy as np
 from rankwise.core.progress import note
 from rankwise.core.ragged import group_by_row, offsets_of, place_in_row, row_of_each
 from rankwise.core.stored import require, require_finite
-from rankwise.core.types import Array, Doubles
+from rankwise.core.types import Array, Doubles, Offsets, Positions
 from rankwise.data.search.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Range, Real, Whole
-from rankwise.rankers.base import Ranker, Report
+from rankwise.rankers.base import Ranker, Report, mean_ndcg
 from rankwise.rankers.boosting import LONGEST_QUERY, Examples, boost
 from rankwise.rankers.monotone import Monotone, check_directions, monotone_signs
 from rankwise.rankers.trees import Trees
@@ -133,6 +133,7 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
             parameters,
             rounds=(self.trees or unwatched) if valid is None else self.most_steps(),
             valid=None if valid is None else _examples(valid, levels, self.seed),
+            valid_loss=None if valid is None else self._click_loss(valid),
             patience=self.patience,
             seed=self.seed,
             threads=self.threads,
@@ -140,6 +141,13 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         )
         if valid is not None:
             note(f"Kept {len(self.trees_):,} trees, the best on the validation data.")
+
+    def _click_loss(self, valid: Documents) -> Callable[[Doubles], float] | None:
+        """LightGBM's nDCG divides query by query, which on clicks favours the ranker in use."""
+        if valid.clicks is None:
+            return None
+        order = np.argsort(_dealt(valid, self.seed)[1])
+        return lambda scores: -mean_ndcg(valid, scores[order], self.cutoff)
 
     def _gains(self, levels: Doubles) -> Doubles:
         # nDCG is a ratio, so dividing by the top gain changes nothing but keeps it finite.
@@ -157,16 +165,22 @@ def _levels(grade: Doubles) -> Doubles:
 
 
 def _examples(data: Documents, levels: Doubles, seed: int) -> Examples:
-    """Label the rows, and deal a query that is too long for LightGBM into equal random parts."""
     label = np.searchsorted(levels, data.targets())
-    parts = -(-np.diff(data.offsets) // LONGEST_QUERY)
     categorical = data.features.categorical_columns
-    if parts.max() == 1:
+    offsets, order = _dealt(data, seed)
+    if len(offsets) == len(data.offsets):
         return Examples(data.stored, label, data.offsets, data.weight, categorical=categorical)
+    weight = None if data.weight is None else data.weight[order]
+    return Examples(data.stored[order], label[order], offsets, weight, categorical=categorical)
+
+
+def _dealt(data: Documents, seed: int) -> tuple[Offsets, Positions]:
+    """Deal a query that is too long for LightGBM into equal random parts, as offsets and rows."""
+    parts = -(-np.diff(data.offsets) // LONGEST_QUERY)
+    if parts.max() == 1:
+        return data.offsets, np.arange(len(data.item))
     query, first_part = row_of_each(data.offsets), offsets_of(parts)
     shuffled = data.order_by(np.random.default_rng(seed).random(len(query)))
     part = np.empty(len(query), np.int64)
     part[shuffled] = first_part[query] + place_in_row(data.offsets) % parts[query]
-    offsets, order = group_by_row(part, int(first_part[-1]))
-    weight = None if data.weight is None else data.weight[order]
-    return Examples(data.stored[order], label[order], offsets, weight, categorical=categorical)
+    return group_by_row(part, int(first_part[-1]))

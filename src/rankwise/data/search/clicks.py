@@ -7,15 +7,14 @@ import polars as pl
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import note
-from rankwise.core.ragged import keep_entries, offsets_of, row_of_each
-from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions
+from rankwise.core.ragged import keep_entries, offsets_of
+from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions, Singles
 from rankwise.data.ids import Ids
-from rankwise.data.judgments import Judgments
+from rankwise.data.judgments import ClickSums, Judgments
 from rankwise.data.log.pairs import pair_keys
 from rankwise.data.log.reading import EventWeights, Reading
-from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
-from rankwise.data.search.looks import DEEPEST_PLACE, Looks, estimate_looks, given_looks
+from rankwise.data.search.looks import DEEPEST_PLACE, DIRECTIONS, Looks, estimate_looks, given_looks
 from rankwise.data.tables.click_features import logged_columns, logged_fields
 from rankwise.data.tables.clicks import (
     Impressions,
@@ -30,6 +29,7 @@ from rankwise.data.tables.table import Table, counted
 
 TOP_GRADE = 4
 _TOP_SHARE = 0.05  # of the clicked documents get the top grade, so that no outlier sets the scale
+_BY_POSITION = 0.5  # position explains at least this share of the variance of logged looks
 _PRIOR_CLICKS = 1.0  # 1 and 2 tied on validation queries of simulated logs, and 0.3 was worse
 
 
@@ -47,6 +47,7 @@ class ClickLog:
         searches: For each query, how many times it was asked.
         looks: The chance of a look at each place.
         places: For each place, the columns position, impressions and clicks.
+        exposure_error: The `error` of `ClickSums`.
     """
 
     queries: Ids
@@ -59,6 +60,7 @@ class ClickLog:
     searches: Doubles
     looks: Looks
     places: pl.DataFrame
+    exposure_error: Singles
 
     @staticmethod
     def from_frame(
@@ -96,24 +98,30 @@ class ClickLog:
         shown, clicks = summed(None), summed(rows.value > 0)
         if not clicks.any():
             raise InputError("Every click has the weight 0. Give some of them a weight.")
-        if rows.propensity is None:
-            looks = estimate_looks(pair, position, shown, clicks)
-            exposure = shown * looks.at(position)
-            _warn_if_assumed(looks, position, shown)
-        else:
+        balance: Doubles | float = 1.0
+        if rows.propensity is not None and _are_looks(rows.propensity, rows.position):
             exposure = summed(rows.propensity)
             looks = given_looks(position, shown, exposure)
+        else:
+            looks = estimate_looks(pair, position, shown, clicks)
+            _warn_if_assumed(looks, position, shown)
+            exposure = shown * looks.at(position)
+            if rows.propensity is not None:
+                note("Taking each propensity as the chance that its item was shown in its place.")
+                balance = _balancing_weights(rows.propensity, rows.pair, weight)
+                exposure = summed(balance) * looks.at(position)
         return ClickLog(
             rows.queries,
             rows.items,
             offsets_of(np.bincount(rows.query_of_pair)),
             rows.item_of_pair,
             np.bincount(pair, exposure, pairs).astype(np.float64),
-            np.bincount(pair, clicks, pairs).astype(np.float64),
-            np.bincount(pair, summed(rows.value), pairs).astype(np.float64),
+            np.bincount(pair, summed(balance * (rows.value > 0)), pairs).astype(np.float64),
+            np.bincount(pair, summed(balance * rows.value), pairs).astype(np.float64),
             _searches(rows.query_of_pair[pair], position, shown, len(rows.queries)),
             looks,
             _places(position, shown, clicks),
+            _exposure_error(looks, pair, position, exposure),
         )
 
     def __len__(self) -> int:
@@ -137,9 +145,13 @@ class ClickLog:
         return np.asarray(value / (self.exposure + self._prior_looks()))
 
     def to_judgments(self) -> Judgments:
-        """Return whole grades from 0 to 4, in proportion to relevance. With no click it is 0."""
+        """Return whole grades from 0 to 4, in proportion to relevance. With no click it is 0.
+
+        They keep the clicks, so a run is measured on them as it is on this log.
+        """
         grade = np.minimum(self._on_grade_scale().round(), TOP_GRADE) * (self.clicks > 0)
-        return Judgments(self.queries, self.items, self.offsets, self.item, grade)
+        clicks = self._sums()
+        return Judgments(self.queries, self.items, self.offsets, self.item, grade, clicks=clicks)
 
     def to_documents(self, features: Documents | Frame) -> Documents:
         """Return the documents that the log showed, graded by it, for any ranker to learn from.
@@ -148,7 +160,8 @@ class ClickLog:
             features: Feature rows by query and item. Any grades in them are not used.
         """
         table = features if isinstance(features, Documents) else Documents.from_frame(features)
-        entry = self.entries_of(table)
+        judgments = self.to_judgments()
+        entry = judgments.entries_of(table)
         kept = entry >= 0
         kept[kept] = self.exposure[entry[kept]] > 0
         self._require_features(entry[kept], table)
@@ -164,18 +177,14 @@ class ClickLog:
             table.item[kept],
             table.values if kept.all() else table.values[kept],
             table.features,
-            self.to_judgments().grade[entry],
+            judgments.grade[entry],
             weight / (weight.mean() or 1),
             self._on_grade_scale()[entry] * (query_clicks > 0),
+            clicks=self._sums().take(entry),
         )
 
-    def entries_of(self, lists: Documents | Run) -> Positions:
-        """Return the entry here of each of their documents, or −1 if the log never showed it."""
-        query = self.queries.find(lists.queries)[row_of_each(lists.offsets)]
-        item = self.items.find(lists.items)[lists.item]
-        own, wanted = pair_keys(row_of_each(self.offsets), self.item), pair_keys(query, item)
-        entry = np.minimum(np.searchsorted(own, wanted), len(own) - 1)
-        return np.where(own[entry] == wanted, entry, -1)
+    def _sums(self) -> ClickSums:
+        return ClickSums(self.value, self.exposure, self.exposure_error)
 
     def _by_query(self, amount: Doubles) -> Doubles:
         """Return, for each entry, the sum over its query."""
@@ -229,6 +238,43 @@ def _as_counts(weight: Doubles | None) -> Doubles | None:
     if weight is None or (weight == weight.round()).all():
         return weight
     return np.asarray(weight / weight[weight > 0].mean())
+
+
+def _are_looks(propensity: Doubles, position: Codes) -> bool:
+    """Whether propensities are chances of a look, and not a policy's chances of showing an item.
+
+    Looks follow the position. A policy's chances follow the item, or are one small number.
+
+    >>> position = np.array([1, 2, 1, 2])
+    >>> [_are_looks(np.array(p), position) for p in ([1, 0.5, 1, 0.4], [0.9, 0.1, 0.1, 0.8])]
+    [True, False]
+    """
+    if propensity.min() == propensity.max():
+        return bool(propensity[0] >= 1)
+    log = np.log(propensity)
+    by_position = np.bincount(position, log) / np.maximum(np.bincount(position), 1)
+    return bool(by_position[position].var() >= _BY_POSITION * log.var())
+
+
+def _balancing_weights(chance: Doubles, pair: Codes, weight: Doubles | None) -> Doubles:
+    """Weigh each impression by 1/chance, scaled so that a document's still sum to their number.
+
+    A policy shows an item most when it expects a click, so the plain rate would flatter it.
+    """
+    counts = np.ones(len(pair)) if weight is None else weight
+    inverse = np.bincount(pair, counts / chance)
+    scale = np.bincount(pair, counts) / np.where(inverse > 0, inverse, 1)
+    return np.asarray(scale[pair] / chance)
+
+
+def _exposure_error(looks: Looks, pair: Codes, position: Codes, exposure: Doubles) -> Singles:
+    """Average each direction of error over a document's places, by its looks at each."""
+    total = np.bincount(pair, exposure)
+    error = np.zeros((len(total), DIRECTIONS), np.float32)
+    for column, direction in enumerate([] if looks.directions is None else looks.directions.T):
+        summed = np.bincount(pair, exposure * direction[position - 1])
+        error[:, column] = summed / np.where(total > 0, total, 1)
+    return error
 
 
 def _searches(query: Codes, position: Codes, shown: Doubles, queries: int) -> Doubles:

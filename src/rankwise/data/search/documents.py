@@ -11,7 +11,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, row_of_each, take_rows
 from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions, Singles
 from rankwise.data.ids import Ids, IdsLike, as_series, concat_ids
-from rankwise.data.judgments import Judgments
+from rankwise.data.judgments import ClickSums, Judgments
 from rankwise.data.run import Run
 from rankwise.data.search.categories import category_text, encode_categories
 from rankwise.data.search.features import Features
@@ -28,8 +28,8 @@ class Documents:
     """Each query's documents in file order, one row of `values` each. NaN is a missing value.
 
     No grade is negative, and no query has an item twice or no rows. Documents from a click log
-    also have `weight`, how much each row counts in training, and `relevance`, the estimate that
-    their grades were rounded from.
+    also have `weight`, how much each row counts in training, `relevance`, the estimate that their
+    grades were rounded from, and `clicks`, by which rankers are judged on them.
 
     A wide and sparse LETOR file is `stored` as compressed rows, and `values` is made on first use.
     `left_out` marks the features that the rows of any other LETOR file left out.
@@ -45,6 +45,7 @@ class Documents:
     weight: Doubles | None = None
     relevance: Doubles | None = None
     left_out: LeftOut | None = None
+    clicks: ClickSums | None = None
 
     @staticmethod
     def from_frame(
@@ -118,6 +119,7 @@ class Documents:
             np.concatenate([part.weights() for part in parts]) if weighted else None,
             np.concatenate([part.targets() for part in parts]) if estimated else None,
             _joined_left_out(parts, features),
+            ClickSums.concat([part.clicks for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -196,6 +198,7 @@ class Documents:
             weight=None if self.weight is None else self.weight[at],
             relevance=None if self.relevance is None else self.relevance[at],
             left_out=None if self.left_out is None else self.left_out.take(at),
+            clicks=None if self.clicks is None else self.clicks.take(at),
         )
 
     def split(self, test: float = 0.2, *, seed: int = 0) -> tuple["Documents", "Documents"]:
@@ -214,7 +217,8 @@ class Documents:
 
     def to_judgments(self) -> Judgments:
         """Return the grades, without the features."""
-        return Judgments(self.queries, self.items, self.offsets, self.item, self.grades())
+        keys = self.queries, self.items, self.offsets, self.item
+        return Judgments(*keys, self.grades(), clicks=self.clicks)
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns query, item and grade, then one for each feature."""

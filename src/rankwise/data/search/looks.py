@@ -23,6 +23,8 @@ _STEP = 1.0
 _MEASURED = 0.5  # a place counts as measured if the log alone gives ln θ to within this
 _LEAST_LOOK = 1e-3  # so that no click is worth more than a thousand at the top
 _Z95 = 1.96
+_ASSUMED_ERROR = 0.2  # of an assumed power of k, so that 1/k stands for 1/k^0.6 to 1/k^1.4
+DIRECTIONS = 4  # of error that are kept. A measure's weights are smooth, so few others reach it
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,13 @@ class Looks:
         chance: One value for each place.
         error: The standard error of each one's logarithm. NaN where the log cannot tell the
             place's effect from relevance, so that its chance is assumed or was given.
+        directions: [places, DIRECTIONS] independent ways in which the logarithms may be wrong,
+            each the size of one standard error. None where the chances were given.
     """
 
     chance: Doubles
     error: Doubles
+    directions: Doubles | None = None
 
     def at(self, position: Array) -> Doubles:
         """Return the chance at each position, counted from 1. Past the last, it is the last's.
@@ -78,14 +83,18 @@ def estimate_looks(pair: Codes, position: Codes, shown: Doubles, clicks: Doubles
     moved = (np.bincount(pair, shown > 0) > 1) & (np.bincount(pair, clicks) > 0)
     kept = moved[pair]
     if places == 1 or not kept.any():
-        return Looks(np.exp(assumed), np.full(places, np.nan))
+        directions = np.zeros((places, DIRECTIONS))
+        directions[:, 0] = _ASSUMED_ERROR * np.log(np.arange(1, places + 1))
+        return Looks(np.exp(assumed), np.full(places, np.nan), directions)
     likelihood = _Likelihood(pair[kept], place[kept], shown[kept], clicks[kept], places)
     with serial_blas():
         log_look = _maximise(likelihood, assumed)
         gradient, information = likelihood.derivatives(log_look)
-        log_look = assumed + _smoothed(log_look - assumed, gradient, information)
+        away, covariance = _smoothed(log_look - assumed, gradient, information)
+        chance = np.maximum(np.exp(assumed + away), _LEAST_LOOK)
+        directions = _main_directions(covariance, chance * np.bincount(place, shown))
         error = _standard_errors(information, first=int(place.min()))
-    return Looks(np.maximum(np.exp(log_look), _LEAST_LOOK), error)
+    return Looks(chance, error, directions)
 
 
 def given_looks(position: Codes, shown: Doubles, exposure: Doubles) -> Looks:
@@ -173,21 +182,40 @@ def _maximise(likelihood: _Likelihood, assumed: Doubles) -> Doubles:
     return log_look
 
 
-def _smoothed(away: Doubles, gradient: Doubles, information: Doubles) -> Doubles:
+def _smoothed(away: Doubles, gradient: Doubles, information: Doubles) -> tuple[Doubles, Doubles]:
     """Average the estimates under each prior by their evidence, with the likelihood a Gaussian.
 
     Places then share their clicks where the curve is smooth, and a real step stays a step.
+    The average is returned with its covariance.
     """
     pull = (gradient + information @ away)[1:]
-    estimates, evidence = [], []
+    estimates, covariances, evidence = [], [], []
     for bend in _BENDS:
         prior = _prior(len(away), bend)[1:, 1:]
         precision = information[1:, 1:] + prior
         estimates.append(np.linalg.solve(precision, pull))
+        covariances.append(np.linalg.inv(precision))
         narrowing = np.linalg.slogdet(precision)[1] - np.linalg.slogdet(prior)[1]
         evidence.append((pull @ estimates[-1] - narrowing) / 2)
     weights = np.exp(np.array(evidence) - max(evidence))
-    return np.append(0.0, np.average(estimates, axis=0, weights=weights))
+    weights /= weights.sum()
+    mean = weights @ np.array(estimates)
+    apart = np.array(estimates) - mean
+    covariance = np.tensordot(weights, covariances, 1) + (weights * apart.T) @ apart
+    return np.append(0.0, mean), np.pad(covariance, (1, 0))
+
+
+def _main_directions(covariance: Doubles, exposure: Doubles) -> Doubles:
+    """Return the principal components of the error in ln θ, with places weighed by their looks.
+
+    An error that all places share changes no comparison, so it is taken out first.
+    """
+    share = exposure / exposure.sum()
+    centring = np.eye(len(share)) - share
+    weighted = centring @ covariance @ centring.T * np.sqrt(share)
+    sizes, vectors = np.linalg.eigh(np.sqrt(share)[:, None] * weighted)
+    directions = weighted @ vectors / np.sqrt(np.maximum(sizes, 1e-12))
+    return np.pad(directions, ((0, 0), (DIRECTIONS, 0)))[:, -DIRECTIONS:]
 
 
 def _standard_errors(information: Doubles, first: int) -> Doubles:
