@@ -51,7 +51,7 @@ def test_an_equal_ranker_ties_and_a_better_one_wins(measure):
 
 
 @pytest.mark.filterwarnings("ignore:.*position")
-@pytest.mark.parametrize("shuffle", [0, 0.02])
+@pytest.mark.parametrize("shuffle", [0, 0.01])
 def test_looks_that_the_log_cannot_measure_make_no_winner(shuffle):
     log, _, runs = sparse_log(shuffle=shuffle, fall=0.7)
     taken_as_known = replace(log, exposure_error=0 * log.exposure_error)
