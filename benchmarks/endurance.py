@@ -39,6 +39,11 @@ def swaps(models, path):
                 memory[f"MB after {turn}"] = round(server.megabytes())
         return memory
 
+    with served(path) as server:
+        starting = server.cpu_seconds()
+        server.process.send_signal(signal.SIGHUP)
+        wait_for(server.process, "Now serving")
+        yield {"CPU seconds to start": starting, "to swap": server.cpu_seconds() - starting}
     with served(path, "--workers", 2) as server, ThreadPoolExecutor(1) as beside:
         swapping = beside.submit(swap_all, server)
         users = itertools.takewhile(lambda _: not swapping.done(), itertools.cycle(range(1000)))
@@ -46,7 +51,7 @@ def swaps(models, path):
     answered = [(reply, json.loads(reply.body)) for reply in replies if reply.status == 200]
     wrong = [items_of(reply) != runs[body["model"]][body["query"]] for reply, body in answered]
     counts = {"requests": len(replies), "failed": len(replies) - len(answered), "wrong": sum(wrong)}
-    return {"swaps": SWAPS} | counts | swapping.result()
+    yield {"swaps": SWAPS} | counts | swapping.result()
 
 
 def query_string(at):
@@ -85,5 +90,5 @@ def measure():
     for model in models:
         model.fit(data, items=items)
     with tempfile.TemporaryDirectory() as folder:
-        yield swaps(models, Path(folder, "model.rw"))
+        yield from swaps(models, Path(folder, "model.rw"))
     yield asyncio.run(many_requests(rw.create_app(models[0])))

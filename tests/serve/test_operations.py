@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import shutil
 import signal
 import socket
 import sys
@@ -10,6 +11,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -139,6 +141,34 @@ def test_a_worker_that_dies_is_replaced(server):
     server.process.send_signal(signal.SIGHUP)
     server.wait_for("Now serving")
     assert len(workers_of(server)) == 2 and victim not in workers_of(server)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the processes' memory maps")
+def test_a_cleaned_temporary_folder_stops_neither_a_new_worker_nor_a_swap(server):
+    before, (victim, _) = server.get("/recommend?user=1").json(), workers_of(server)
+    [copy] = {part.path for part in victim.memory_maps() if "model.rw" in part.path}
+    folder = Path(copy).parents[1]
+    assert folder.name.startswith("rankwise-serve-")
+    shutil.rmtree(folder)
+    victim.kill()
+    server.wait_for("A worker ended")
+    server.process.send_signal(signal.SIGHUP)
+    server.wait_for("Now serving")
+    assert len(workers_of(server)) == 2 and server.get("/recommend?user=1").json() == before
+
+
+def test_a_failed_swap_is_tried_again_with_no_change_to_the_file(server, tmp_path):
+    """The size that the supervisor may write is limited, as if its disk were full."""
+    supervisor = psutil.Process(server.process.pid)
+    if not hasattr(supervisor, "rlimit"):
+        pytest.skip("limits another process")
+    usual = supervisor.rlimit(psutil.RLIMIT_FSIZE)
+    supervisor.rlimit(psutil.RLIMIT_FSIZE, (100, usual[1]))
+    newer = saved(two_models()[1], tmp_path)
+    server.path.write_bytes(newer)
+    server.wait_for("Still serving.*Cannot copy")
+    supervisor.rlimit(psutil.RLIMIT_FSIZE, usual)
+    server.wait_for(f"Now serving model {name_of(newer)}")
 
 
 def test_sigterm_fails_readiness_first_and_outlasts_no_stalled_client(server):

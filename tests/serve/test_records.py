@@ -106,3 +106,33 @@ def test_train_reads_the_log_once_clicks_are_joined(cli, tmp_path):
 
     cli("train", "clicks.jsonl", "--model", "ranksvm", "--out", "next.rw")
     assert rw.load("next.rw").features_.names == documents.features.names
+
+
+def test_searches_that_name_no_query_are_not_logged_as_one(tmp_path):
+    client = client_for(fitted("ranksvm"), log=tmp_path / "lists.jsonl")
+    document = {"features": {"1": 0.5}}
+    first, second = (posted(client, "/rank", documents=[document])["queries"][0] for _ in range(2))
+    posted(client, "/rank", documents=[document | {"query": 0}])
+    logged = [line["query"] for line in lines_of(tmp_path / "lists.jsonl")]
+    assert logged == [f"visit-{first['session']}", f"visit-{second['session']}", 0]
+
+
+@pytest.mark.parametrize(("cut", "kept"), [(1, 2), (9, 1), (None, 0)])
+def test_a_restart_leaves_no_torn_line_in_the_log(tmp_path, cut, kept):
+    log = tmp_path / "lists.jsonl"
+    posted(client_for(fitted("popular"), log=log), "/recommend", user=1, n=2)
+    log.write_bytes(log.read_bytes()[: 4 if cut is None else -cut])
+    posted(client_for(fitted("popular"), log=log), "/recommend", user=2, n=1)
+    assert [line["query"] for line in lines_of(log)] == [1] * kept + [2]
+
+
+@pytest.mark.parametrize("torn", [b'{"ti', b'{"time":"2026","query":"caf\xc3', b'{"time":"2026"\n'])
+def test_monitor_reads_past_a_torn_line_wherever_it_is(tmp_path, torn):
+    log = tmp_path / "lists.jsonl"
+    client = client_for(fitted("users"), log=log)
+    first = posted(client, "/recommend", user="é")
+    log.write_bytes(log.read_bytes() + torn)
+    assert rw.read_served_log(log).run.queries.to_list() == ["é"]
+    second = posted(client, "/recommend", user=2)
+    run = rw.read_served_log(log).run
+    assert [run["é"], run["2"]] == [list(map(str, items_of(each))) for each in (first, second)]

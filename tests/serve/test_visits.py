@@ -12,7 +12,8 @@ import pytest
 import rankwise as rw
 from rankwise.serve.limits import Limits
 from rankwise.serve.releases import Release
-from rankwise.serve.routes import ROUTES
+from rankwise.serve.routes import recommend
+from rankwise.serve.schemas import RecommendRequest
 from rankwise.serve.service import Service
 from tests.models import RECOMMENDERS, films, fit, fitted
 from tests.serve.helpers import client_for, items_of, posted
@@ -97,7 +98,6 @@ def test_a_refit_of_the_callers_model_changes_no_answer():
 @pytest.mark.parametrize("name", ["users", "msd", "stack with msd"])
 def test_a_list_is_made_without_the_table_library(name):
     service = Service(fitted(name), None, Release("m", 0), Limits())
-    route = ROUTES["users"][0]
     bodies = [
         {"user": 2},
         {"user": "stranger", "n": 5},
@@ -107,7 +107,7 @@ def test_a_list_is_made_without_the_table_library(name):
     for _ in range(2):  # the first round may fill caches
         with cProfile.Profile() as profile:
             for body in bodies:
-                route.answer(service, route.request(**body))
+                recommend(service, RecommendRequest(**body))
     called = {name for file, _, name in pstats.Stats(profile).stats if "polars" in file}
     assert not called
 

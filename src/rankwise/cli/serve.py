@@ -31,6 +31,9 @@ def serve(
     drain: Annotated[
         int, Option("--drain", min=0, help="Seconds to answer on after SIGTERM, failing /ready.")
     ] = 0,
+    keep_alive: Annotated[
+        int, Option("--keep-alive", min=1, help="Seconds for which an idle connection stays open.")
+    ] = 5,
     max_n: Annotated[int, Option("--max-n", min=1, help="The longest list to give.")] = Limits.n,
     max_body: Annotated[
         int, Option("--max-body", min=1, help="The largest body, in bytes.")
@@ -52,12 +55,12 @@ def serve(
 
     require_extra("serve", "Serving")
     from rankwise.cli.inputs import Inputs, refuse_flags
-    from rankwise.serve import running
     from rankwise.serve.guards import checked_token
     from rankwise.serve.log import check_log
+    from rankwise.serve.options import Options
+    from rankwise.serve.ports import allowed_hosts, bound_socket
     from rankwise.serve.releases import Watcher
     from rankwise.serve.supervisor import Supervisor
-    from rankwise.serve.worker import Options
 
     token = checked_token(token)
     if log is not None:
@@ -75,7 +78,16 @@ def serve(
         like = own_items(load(copy, mapped=True))
         return Inputs(columns, encoding).items(items, distance, group, like)
 
-    watcher = Watcher([path for path in (model, items) if watch and path is not None])
-    with running.bound_socket(host, port) as bound, running.private_folder() as folder:
-        how = Options(limits, token, log, running.allowed_hosts(bound, token))
-        running.run(Supervisor(model, read_items, bound, how, folder), workers, watcher, drain)
+    watcher = Watcher([model] if items is None else [model, items], follows_changes=watch)
+    with bound_socket(host, port) as bound:
+        how = Options(limits, token, log, allowed_hosts(bound, token))
+        Supervisor(
+            model,
+            read_items,
+            watcher,
+            bound,
+            how,
+            workers=workers,
+            drain=drain,
+            keep_alive=keep_alive,
+        ).run()

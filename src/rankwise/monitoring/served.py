@@ -18,6 +18,7 @@ from rankwise.io.finding import Paths, sources_of
 from rankwise.io.source import Source
 
 _KEYS = ("session", "query", "item", "position", "route")
+_LINE_START = b'{"time":"'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,9 +83,14 @@ def read_served_log(paths: Paths, *, model: str | None = None) -> ServedLog:
 def _read(source: Source, by_model: dict[str, dict[str, _Session]]) -> None:
     kept: dict[str, _Session] = {}
     names: dict[tuple[str, ...], tuple[str, ...]] = {}  # so that sessions share one copy
+    torn = []
     for number, line in _lines(source):
         try:
-            row = json.loads(line)
+            row, is_torn = _row_of(line)
+            if is_torn:
+                torn.append(number)
+            if row is None:
+                continue
             if "signals" in row:
                 firsts = by_model.setdefault(str(row.get("model", "")), {})
                 if str(row["query"]) not in firsts:
@@ -93,15 +99,38 @@ def _read(source: Source, by_model: dict[str, dict[str, _Session]]) -> None:
             if row["session"] in kept:
                 kept[row["session"]].items.append(str(row["item"]))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            if not source.ends_mid_line:  # else the server is still writing this last line
-                raise InputError(
-                    f"{source.name}, line {number}, is not a line of the server's log. "
-                    "Give the file as serve --log wrote it."
-                ) from error
+            raise InputError(
+                f"{source.name}, line {number}, is not a line of the server's log. "
+                "Give the file as serve --log wrote it."
+            ) from error
+    if torn:
+        note(f"Passed over {len(torn):,} unfinished line(s) of {source.name}, from line {torn[0]}.")
+
+
+def _row_of(line: bytes) -> tuple[Any, bool]:
+    """Return a line's fields, if it has any, and whether it was left unfinished, as by a crash.
+
+    >>> _row_of(b'{"time":"20'), _row_of(b'{"time":"20{"time":"2026"}')
+    ((None, True), ({'time': '2026'}, True))
+    """
+    try:
+        return json.loads(line), False
+    except ValueError:
+        if not (_LINE_START in line or _LINE_START.startswith(line)):
+            raise
+    try:
+        return json.loads(_LINE_START + line.rpartition(_LINE_START)[2]), True
+    except ValueError:
+        return None, True
 
 
 def _lines(source: Source) -> Iterator[tuple[int, bytes]]:
-    lines = (line for block in source.blocks() for line in block.splitlines())
+    blocks = source.blocks()
+    if source.magic.startswith(b"{"):
+        # A line may be torn within a character. Through Latin-1, every byte comes back as it was.
+        source.encoding = "latin-1"
+        blocks = (block.decode().encode("latin-1") for block in blocks)
+    lines = (line for block in blocks for line in block.splitlines())
     return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
 
 

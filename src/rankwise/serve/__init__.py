@@ -1,6 +1,7 @@
 """A model behind HTTP."""
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rankwise.core.extras import require_extra
@@ -54,6 +55,7 @@ def create_app(
     from rankwise.serve.guards import checked_token
     from rankwise.serve.limits import Limits
     from rankwise.serve.log import check_log
+    from rankwise.serve.options import Options
     from rankwise.serve.releases import Release
     from rankwise.serve.service import Service, Slot, own_items
 
@@ -68,4 +70,4 @@ def create_app(
         check_log(log)
     known = None if items is None else as_items(items, own_items(model))
     service = Service(model, known, Release(name, time.time()), limits)
-    return build_app(Slot(service), token, log)
+    return build_app(Slot(service), Options(limits, token, None if log is None else Path(log)))

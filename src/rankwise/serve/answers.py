@@ -12,6 +12,8 @@ from rankwise.core.progress import muted
 
 Fields: TypeAlias = dict[str, Any]
 
+_INEXACT = 2**53
+
 
 @dataclass
 class Answer:
@@ -20,6 +22,7 @@ class Answer:
     Attributes:
         lists: Each has the fields of a `RankedList`.
         many: Whether they are sent as `ManyLists`. Otherwise there is one.
+        unnamed_query: The id, as text, that stands in for a query which the request did not name.
         other: What is sent where there is no list.
         log_forecast: Given the position of a list with a forecast, returns what `monitor` reads.
         log_features: Returns the features of every listed document, in order.
@@ -27,6 +30,7 @@ class Answer:
 
     lists: Sequence[Fields] = field(default_factory=list)
     many: bool = False
+    unnamed_query: str | None = None
     other: Any = None
     log_forecast: Callable[[int], Fields] | None = None
     log_features: Callable[[], list[Fields]] | None = None
@@ -37,12 +41,30 @@ class Answer:
         >>> Answer([{"items": []}], many=True).encoded("m", [])
         b'{"queries":[{"items":[]}],"model":"m","warnings":[]}'
         """
+        for part in self.lists or (self.other if isinstance(self.other, list) else [self.other]):
+            if isinstance(part, dict):
+                _spell_long_ids(part)
         signature = {"model": model, "warnings": warnings}
         if self.many:
             # One list at a time, so that the GIL is let go between them.
             lists = b",".join([to_json(served) for served in self.lists])
             return b'{"queries":[%b],%b' % (lists, to_json(signature)[1:])
         return to_json(self.lists[0] | signature if self.lists else self.other)
+
+
+def _spell_long_ids(part: Fields) -> None:
+    """Turn into text each id that JavaScript would round, as it reads every number as a float.
+
+    >>> served = {"query": 2**53 + 1, "items": [{"item": 2**53 - 1}, {"item": -(2**53)}]}
+    >>> _spell_long_ids(served)
+    >>> served["query"], served["items"]
+    ('9007199254740993', [{'item': 9007199254740991}, {'item': '-9007199254740992'}])
+    """
+    for key, holders in (("query", [part]), ("item", part.get("items", [part]))):
+        for holder in holders:
+            given = holder.get(key)
+            if type(given) is int and abs(given) >= _INEXACT:
+                holder[key] = str(given)
 
 
 def to_json(value: Any) -> bytes:

@@ -2,24 +2,22 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from functools import partial
 from importlib.resources import files
 from pathlib import PurePath
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.routing import APIRoute
-from fastapi.security import HTTPBearer
 from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.types import ASGIApp
 
-from rankwise.core.types import PathLike
 from rankwise.core.version import __version__
 from rankwise.serve import schemas
-from rankwise.serve.endpoint import Backlog, Dispatch, Endpoint, Recorder
+from rankwise.serve.endpoint import Backlog, Site
 from rankwise.serve.guards import RequireToken
 from rankwise.serve.metrics import CONTENT_TYPE, CountRequests, Metrics
-from rankwise.serve.routes import ROUTES, Route
+from rankwise.serve.options import Options
+from rankwise.serve.recorder import Recorder
+from rankwise.serve.routes import ROUTERS
 from rankwise.serve.service import Slot
 
 _PAGES = {"/": "index.html", "/docs": "docs.html"}
@@ -31,80 +29,51 @@ _PAGE_HEADERS = {
 _PROBES = {"/health", "/ready"}
 
 
-def build_app(slot: Slot, token: str | None, log: PathLike | None) -> FastAPI:
+def build_app(slot: Slot, options: Options) -> FastAPI:
     """Return the application for whichever service is in the slot, to mount or to add to.
 
     Args:
         slot: Holds the model, and may be given another of the same kind at any time.
-        token: What every route but the probes and the pages requires, if anything.
-        log: The file to add served lists to, if any.
+        options: How to serve it.
     """
-    app, layers = _parts(slot, token, log)
-    for layer in layers:
-        app.add_middleware(layer)
-    return app
-
-
-def build_direct_app(
-    slot: Slot, token: str | None, log: PathLike | None, hosts: list[str] | None
-) -> ASGIApp:
-    """Return the same application with its layers outside FastAPI's, which lists then skip.
-
-    Args:
-        slot, token, log: As for `build_app`.
-        hosts: The only names in a Host header to answer for. None allows any.
-    """
-    app: ASGIApp
-    app, layers = _parts(slot, token, log)
-    for layer in layers:
-        app = layer(app)
-    return app if hosts is None else TrustedHostMiddleware(app, allowed_hosts=hosts)
-
-
-def _parts(slot: Slot, token: str | None, log: PathLike | None) -> tuple[FastAPI, list[Any]]:
-    """Return what FastAPI answers, and the middleware to put around it, innermost first."""
     app = FastAPI(title="rankwise", version=__version__, docs_url=None, redoc_url=None)
-    metrics, backlog, routes = Metrics(slot), Backlog(), ROUTES[slot.service.serves]
-    # `RequireToken` checks the token. This only tells OpenAPI about it.
-    security = [Depends(HTTPBearer(auto_error=False))] if token else []
-    app.router.routes += [_description(route, security) for route in routes]
-    _add_status(app, slot, metrics, security)
+    metrics, backlog = Metrics(slot), Backlog()
+    app.state.site = Site(slot, backlog, Recorder(metrics, options.log))
+    # First, and not through `include_router`, since routes are tried in turn for each request.
+    routers = ROUTERS[slot.service.serves]
+    app.router.routes[:0] = [route for router in routers for route in router.routes]
+    _add_status(app, slot, metrics)
     _add_probes(app, slot, backlog)
     open_paths = {*_add_pages(app), *_PROBES, "/openapi.json"}
     paths = {route.path for route in app.routes if isinstance(route, APIRoute)}
 
-    recorder = Recorder(metrics, log)
-    endpoints = [Endpoint(route, slot, backlog, recorder) for route in routes]
-    layers: list[Any] = [partial(Dispatch, endpoints=endpoints)]
-    if token is not None:
-        layers.append(partial(RequireToken, token=token, open_paths=open_paths))
-    return app, [*layers, partial(CountRequests, metrics=metrics, paths=paths)]
+    if options.token is not None:
+        app.add_middleware(RequireToken, token=options.token, open_paths=open_paths)
+        _describe_token(app, open_paths)
+    app.add_middleware(CountRequests, metrics=metrics, paths=paths)
+    if options.hosts is not None:
+        app.add_middleware(TrustedHostMiddleware, allowed_hosts=options.hosts)
+    return app
 
 
-def _description(route: Route, security: list[Any]) -> APIRoute:
-    """Return a route for OpenAPI alone. No request reaches it, since `Dispatch` comes first."""
+def _describe_token(app: FastAPI, open_paths: set[str]) -> None:
+    """Have OpenAPI say which routes `RequireToken` guards."""
+    plain = app.openapi
 
-    def described(asked: Any) -> None:
-        raise NotImplementedError
+    def described() -> dict[str, Any]:
+        schema = plain()
+        bearer = {"type": "http", "scheme": "bearer"}
+        schema["components"]["securitySchemes"] = {"HTTPBearer": bearer}
+        for path in schema["paths"].keys() - open_paths:
+            for operation in schema["paths"][path].values():
+                operation["security"] = [{"HTTPBearer": []}]
+        return schema
 
-    in_body = route.method == "POST"
-    described.__annotations__["asked"] = (
-        route.request if in_body else Annotated[route.request, Query()]
-    )
-    return APIRoute(
-        route.path,
-        described,
-        methods=[route.method],
-        name=route.answer.__name__,
-        description=route.answer.__doc__,
-        response_model=route.response,
-        responses={code: {"model": schemas.Problem} for code in (413, 422, 503)},
-        dependencies=security,
-    )
+    app.openapi = described  # type: ignore[method-assign]
 
 
-def _add_status(app: FastAPI, slot: Slot, metrics: Metrics, security: list[Any]) -> None:
-    @app.get("/model", dependencies=security)
+def _add_status(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
+    @app.get("/model")
     async def about_the_model() -> schemas.About:
         """The model's name, settings, data and measured skill."""
         service = slot.service
@@ -120,7 +89,7 @@ def _add_status(app: FastAPI, slot: Slot, metrics: Metrics, security: list[Any])
             stands_for=service.forecaster.stands_for_ if service.forecaster else None,
         )
 
-    @app.get("/metrics", dependencies=security, response_class=Response)
+    @app.get("/metrics", response_class=Response)
     def read_metrics() -> Response:
         """Counts and times, in Prometheus's text format."""
         return Response(metrics.text(), media_type=CONTENT_TYPE)

@@ -1,28 +1,27 @@
 """Answering one route: read, parse, work, record, send.
 
-FastAPI describes the routes, but its own handling of a request costs about as much as making the
-list. So each route is a plain ASGI application.
+FastAPI's own handler takes a third as long to read a query string as the list takes to make, and it
+parses a body of any size on the event loop, where the probes wait. So these routes have a handler
+of their own. `./run bench serving` and `./run bench stalls` measure both.
 """
 
 import asyncio
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, TypeAlias, get_type_hints
 
-from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.routing import APIRoute
 
 from rankwise.core.errors import RankwiseError
-from rankwise.core.types import PathLike
 from rankwise.serve.answers import Answer, answering
-from rankwise.serve.guards import path_of, read_json_body
+from rankwise.serve.guards import read_json_body
 from rankwise.serve.limits import MAX_WAITING
-from rankwise.serve.log import append_lists
-from rankwise.serve.metrics import Metrics
 from rankwise.serve.parsing import parse_body, parse_query
-from rankwise.serve.routes import Route
-from rankwise.serve.schemas import Body, Listing
+from rankwise.serve.recorder import Recorder
+from rankwise.serve.schemas import Body, Listing, Problem
 from rankwise.serve.service import Service, Slot
 
 # A request this small parses in well under a millisecond.
@@ -57,89 +56,68 @@ class Backlog:
             self.waiting -= 1
 
 
-class Recorder:
-    """Counts served lists, and logs them if there is a log. A log that fails fails no request."""
+@dataclass(frozen=True)
+class Site:
+    """What the routes of one application share."""
 
-    def __init__(self, metrics: Metrics, log: PathLike | None) -> None:
-        self.metrics, self.log = metrics, log
-        self.failing = False
-
-    def record(self, answer: Answer, model: str, route: str) -> None:
-        """Note an answer that the named model gave on this route."""
-        self.metrics.count_lists(answer)
-        if self.log is None:
-            return
-        try:
-            append_lists(self.log, answer, model, route)
-        except OSError as error:
-            self.metrics.log_failures.inc()
-            if not self.failing:
-                logging.getLogger("rankwise").warning("Cannot write %s: %s", self.log, error)
-            self.failing = True
-        else:
-            self.failing = False
+    slot: Slot
+    backlog: Backlog
+    recorder: Recorder
 
 
-class Endpoint:
-    """The ASGI application for one route."""
+def _service_of(request: Request) -> Service:
+    site: Site = request.app.state.site
+    return site.slot.service
 
-    def __init__(self, route: Route, slot: Slot, backlog: Backlog, recorder: Recorder) -> None:
-        self.route, self.slot, self.backlog, self.recorder = route, slot, backlog, recorder
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await self._respond(scope, receive, send)
-        except HTTPException as error:
-            refusal = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
-            await refusal(scope, receive, send)
+Served: TypeAlias = Annotated[Service, Depends(_service_of)]
 
-    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self.route.method == "POST":
-            text = await read_json_body(scope, receive, self.slot.service.limits.body)
+
+class Endpoint(APIRoute):
+    """A route whose function takes the `service` and what was `asked`, and gives an `Answer`."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self._respond
+
+    @cached_property
+    def _schema(self) -> type[Body]:
+        schema: type[Body] = get_type_hints(self.endpoint)["asked"]
+        return schema
+
+    async def _respond(self, request: Request) -> Response:
+        site: Site = request.app.state.site
+        scope, method = request.scope, request.method
+        if method == "POST":
+            text = await read_json_body(scope, request.receive, site.slot.service.limits.body)
         else:
             text = scope["query_string"]
-        service = self.slot.service  # read once, so that a swap cannot mix two models
+        service = _service_of(request)  # read once, so that a swap cannot mix two models
+
+        def parse() -> Body:
+            if method == "POST":
+                return parse_body(self._schema, text, service.limits)
+            return parse_query(self._schema, text)
+
+        def work(asked: Body) -> bytes:
+            with answering() as warnings:
+                answer: Answer = self.endpoint(service, asked)
+            if isinstance(asked, Listing) and asked.log and method != "HEAD":
+                site.recorder.record(answer, service.release.name, self.path)
+            return answer.encoded(service.release.name, warnings)
+
         try:
-            body = await self._answer(service, text)
+            asked = parse() if len(text) <= _SMALL_BYTES else None
+            if asked is not None and asked.is_small() and service.is_quick:
+                body = work(asked)  # a trip to a thread would take as long
+            else:
+                body = await site.backlog.run(lambda: work(asked or parse()))
         except RankwiseError as error:
             detail = str(error)[:_LONGEST_DETAIL].encode(errors="replace").decode()
             raise HTTPException(422, detail) from None
-        headers = [
-            (b"content-type", b"application/json"),
-            (b"content-length", b"%d" % len(body)),
-            (b"rankwise-model", service.release.name.encode()),
-        ]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
-
-    async def _answer(self, service: Service, text: bytes) -> bytes:
-        if len(text) > _SMALL_BYTES:
-            return await self.backlog.run(lambda: self._work(service, self._parse(service, text)))
-        asked = self._parse(service, text)
-        if service.is_quick and asked.is_small():
-            return self._work(service, asked)  # a trip to a thread would take as long
-        return await self.backlog.run(lambda: self._work(service, asked))
-
-    def _parse(self, service: Service, text: bytes) -> Body:
-        if self.route.method == "POST":
-            return parse_body(self.route.request, text, service.limits)
-        return parse_query(self.route.request, text)
-
-    def _work(self, service: Service, asked: Body) -> bytes:
-        with answering() as warnings:
-            answer = self.route.answer(service, asked)
-        if isinstance(asked, Listing) and asked.log:
-            self.recorder.record(answer, service.release.name, self.route.path)
-        return answer.encoded(service.release.name, warnings)
+        return Response(body, 200, {"rankwise-model": service.release.name}, "application/json")
 
 
-class Dispatch:
-    """Middleware that hands a request to its endpoint, or else to the application inside."""
-
-    def __init__(self, app: ASGIApp, endpoints: Sequence[Endpoint]) -> None:
-        self.app = app
-        self.endpoints = {(each.route.method, each.route.path): each for each in endpoints}
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        found = scope["type"] == "http" and self.endpoints.get((scope["method"], path_of(scope)))
-        await (found or self.app)(scope, receive, send)
+def new_router() -> APIRouter:
+    """Return a router whose routes are `Endpoint`s."""
+    problems: dict[int | str, Any] = {code: {"model": Problem} for code in (413, 422, 503)}
+    return APIRouter(route_class=Endpoint, responses=problems)

@@ -15,6 +15,7 @@ MAX_NEW_ITEMS = 1_000
 MAX_CELLS = 20_000_000  # a small body of sparse rows could ask for a dense matrix of gigabytes
 MAX_EXPLAINED_LISTS = 100  # each may score its items once more for each of its user's likes
 
+HEADER_SECONDS = 30  # for a client to send a request's headers
 BODY_SECONDS = 30  # for a client to send its whole body
 STOP_SECONDS = 5  # for the requests in progress to finish, once the server is told to stop
 MAX_WAITING = 64  # large requests, each of which holds its body in memory

@@ -1,10 +1,12 @@
 """The log of the lists served: JSON Lines, with one line for each listed item."""
 
+import json
+import mmap
 import os
 import secrets
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
+from typing import IO, Any
 
 from rankwise.core.errors import OutputError
 from rankwise.core.types import PathLike
@@ -14,15 +16,34 @@ _LINE_START = b'{"time":'
 
 
 def check_log(path: PathLike) -> None:
-    """Refuse, before serving starts, a log that cannot be written or that holds something else."""
+    """Refuse, before serving starts, a log that cannot be written or that holds something else.
+
+    Half a last line, which a crash can leave, is dropped. It would spoil the next line too.
+    """
     try:
         with open(path, "ab+", opener=_private) as file:
             file.seek(0)
             start = file.read(len(_LINE_START))
+            if start and _LINE_START.startswith(start):
+                _mend_last_line(file)
     except OSError as error:
         raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
-    if start not in (b"", _LINE_START):
+    if not _LINE_START.startswith(start):
         raise OutputError(f"{path} holds something other than a log. Choose another path for it.")
+
+
+def _mend_last_line(file: IO[bytes]) -> None:
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = content.rfind(b"\n") + 1
+        unended = content[start:]
+    if not unended:
+        return
+    try:
+        json.loads(unended)
+    except ValueError:
+        file.truncate(start)
+    else:
+        file.write(b"\n")
 
 
 def append_lists(path: PathLike, answer: Answer, model: str, route: str) -> None:
@@ -58,7 +79,9 @@ def _rows(answer: Answer) -> Iterator[dict[str, Any]]:
     features = None if answer.log_features is None else iter(answer.log_features())
     for at, served in enumerate(answer.lists):
         session = served["session"]
-        start = {"time": now, "session": session, "query": served.get("query", f"visit-{session}")}
+        is_named = "query" in served and str(served["query"]) != answer.unnamed_query
+        query = served["query"] if is_named else f"visit-{session}"
+        start = {"time": now, "session": session, "query": query}
         for entry in served["items"]:
             row = start | {
                 "item": entry["item"],

@@ -1,8 +1,12 @@
-"""Versions of a model file, each kept as a private copy while it is served."""
+"""Versions of a model file: the private copy that is served, and when to look for another."""
 
 import hashlib
+import math
+import os
 import shutil
+import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +14,8 @@ from pathlib import Path
 from rankwise.core.errors import ModelFileError
 
 _NAME_DIGITS = 12
+_SETTLE_SECONDS = 0.2
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2, 600
 
 
 @dataclass(frozen=True)
@@ -34,59 +40,111 @@ class Reloads:
     error: str | None = None
 
 
-def private_copy(path: Path, folder: Path) -> tuple[Path, Release]:
-    """Copy a model file into a new folder inside `folder`, and return the copy and its release.
+class PrivateCopy:
+    """A copy of a model file, for workers to map into memory.
 
-    Workers map the copy into memory. If they mapped the file itself, a `cp` over it would change
-    their arrays under them.
+    If they mapped the file itself, a `cp` over it would change their arrays under them. The copy is
+    held open, so that it outlasts whatever cleans the temporary folder.
 
     >>> folder = getfixture("tmp_path")
     >>> _ = (folder / "model.rw").write_text("abc")
-    >>> copy, release = private_copy(folder / "model.rw", folder)
-    >>> copy.read_text(), release.name
+    >>> copy = PrivateCopy(folder / "model.rw", folder)
+    >>> copy.path.unlink()
+    >>> copy.restore(folder)
+    >>> copy.path.read_text(), copy.release.name
     ('abc', 'ba7816bf8f01')
+    >>> copy.discard()
     """
-    try:
-        written_at = path.stat().st_mtime
-    except OSError as error:
-        raise ModelFileError(f"Cannot read {path}: {error.strerror}.") from error
-    copy = Path(tempfile.mkdtemp(dir=folder), path.name)
-    try:
-        shutil.copyfile(path, copy)
-    except OSError as error:
-        shutil.rmtree(copy.parent)
-        raise ModelFileError(f"Cannot copy {path} to {folder}: {error.strerror}.") from error
-    with copy.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return copy, Release(digest[:_NAME_DIGITS], written_at)
+
+    def __init__(self, model: Path, folder: Path) -> None:
+        self.name = model.name
+        try:
+            written_at, self.file = model.stat().st_mtime, model.open("rb")
+        except OSError as error:
+            raise ModelFileError(f"Cannot read {model}: {error.strerror}.") from error
+        with self.file:  # the original, whose place the copy then takes
+            self._copy_into(folder)
+        digest = hashlib.file_digest(self.file, "sha256").hexdigest()
+        self.release = Release(digest[:_NAME_DIGITS], written_at)
+
+    def restore(self, folder: Path) -> None:
+        """Write the copy again, if it has been removed."""
+        if not self.path.exists():
+            self.file.seek(0)
+            self._copy_into(folder)
+
+    def discard(self) -> None:
+        """Remove the copy."""
+        self.file.close()
+        shutil.rmtree(self.path.parent, ignore_errors=True)
+
+    def _copy_into(self, folder: Path) -> None:
+        path = Path(tempfile.mkdtemp(dir=folder), self.name)
+        try:
+            with path.open("wb") as copy:
+                shutil.copyfileobj(self.file, copy)
+        except OSError as error:
+            shutil.rmtree(path.parent)
+            raise ModelFileError(
+                f"Cannot copy {self.name} to {folder}: {error.strerror}."
+            ) from error
+        self.file.close()
+        self.path, self.file = path, path.open("rb")
+
+
+def locked(folder: Path) -> Path:
+    """Lock a temporary folder, which systemd-tmpfiles then leaves alone however old it gets."""
+    if sys.platform == "linux":
+        import fcntl
+
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+    return folder
 
 
 class Watcher:
-    """Tells when some files have changed, and then stayed the same from one look to the next.
+    """Tells when to read some files again.
+
+    Args:
+        paths: The files.
+        follows_changes: Whether a change is a reason. A read that failed always is, after a pause.
 
     >>> path = getfixture("tmp_path") / "model.rw"
-    >>> watcher = Watcher([path])
+    >>> watcher = Watcher([path], follows_changes=True)
+    >>> before = watcher.is_due()
     >>> path.touch()
-    >>> watcher.has_news(), watcher.has_news(), watcher.has_news()
-    (False, True, False)
+    >>> before, watcher.is_due()
+    (False, True)
     """
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.paths = paths
+    def __init__(self, paths: Sequence[Path], follows_changes: bool) -> None:
+        self.paths, self.follows_changes = paths, follows_changes
+        self.known: list[tuple[int, ...]] = []
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Take the files as they are now to be known."""
-        self.known = self.previous = [_signature(path) for path in self.paths]
+        """Take the files as they are now to be read."""
+        now = self._look()
+        if now != self.known:
+            self.known, self.pause = now, _FIRST_RETRY_SECONDS
+        self.retry_at = math.inf
 
-    def has_news(self) -> bool:
-        """Look at the files once."""
-        now = [_signature(path) for path in self.paths]
-        settled, self.previous = now == self.previous, now
-        if not settled or now == self.known:
+    def retry_later(self) -> None:
+        """Note that they could not be used. The cause, such as a full disk, may pass."""
+        self.retry_at = time.monotonic() + self.pause
+        self.pause = min(2 * self.pause, _LAST_RETRY_SECONDS)
+
+    def is_due(self) -> bool:
+        """Whether they have changed and then stayed the same, or another try is due."""
+        now = self._look()
+        if now == self.known:
+            return time.monotonic() >= self.retry_at
+        if not self.follows_changes:
             return False
-        self.known = now
-        return True
+        time.sleep(_SETTLE_SECONDS)
+        return self._look() == now
+
+    def _look(self) -> list[tuple[int, ...]]:
+        return [_signature(path) for path in self.paths]
 
 
 def _signature(path: Path) -> tuple[int, ...]:

@@ -1,37 +1,25 @@
 """The routes that use the model. A model gets only those that it can answer."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import Query
 
 from rankwise.core.errors import InputError
 from rankwise.diversity.goal import CANDIDATES_PER_PLACE
 from rankwise.serve import lists, schemas
 from rankwise.serve.answers import Answer
+from rankwise.serve.endpoint import Served, new_router
 from rankwise.serve.limits import MAX_EXPLAINED_LISTS, require_at_most
-from rankwise.serve.service import Service
+
+_users, _documents, _runs, _any = (new_router() for _ in range(4))
+
+# By what the model serves.
+ROUTERS = {"users": [_users, _any], "documents": [_documents, _any], "runs": [_runs, _any]}
 
 
-@dataclass(frozen=True)
-class Route:
-    """One method on one path.
-
-    Attributes:
-        method: POST reads the body, and GET the query string.
-        path: Where it is.
-        request: The fields that it takes.
-        response: What it gives, for the description.
-        answer: Does the work. Its docstring describes the route.
-    """
-
-    method: str
-    path: str
-    request: type[schemas.Body]
-    response: Any
-    answer: Callable[[Service, Any], Answer]
-
-
-def recommend(service: Service, asked: schemas.RecommendRequest) -> Answer:
+@_users.post("/recommend", response_model=schemas.OneList)
+def recommend(service: Served, asked: schemas.RecommendRequest) -> Answer:
     """A list for a known user, a posted history, or both."""
     require_at_most("n", asked.n, service.limits.n)
     if asked.user is None and not asked.history:
@@ -40,7 +28,8 @@ def recommend(service: Service, asked: schemas.RecommendRequest) -> Answer:
     return users.recommend([asked.user], asked.history, asked)
 
 
-def recommend_for_user(service: Service, asked: schemas.UserQuery) -> Answer:
+@_users.get("/recommend", response_model=schemas.OneList)
+def recommend_for_user(service: Served, asked: Annotated[schemas.UserQuery, Query()]) -> Answer:
     """A list for a known user."""
     require_at_most("n", asked.n, service.limits.n)
     if asked.user is None:
@@ -48,7 +37,8 @@ def recommend_for_user(service: Service, asked: schemas.UserQuery) -> Answer:
     return service.users.recommend([asked.user], [], asked)
 
 
-def recommend_for_many(service: Service, asked: schemas.BatchRequest) -> Answer:
+@_users.post("/recommend/batch", response_model=schemas.ManyLists)
+def recommend_for_many(service: Served, asked: schemas.BatchRequest) -> Answer:
     """A list for each of many users, in their order."""
     limits, n = service.limits, asked.n or service.users.pipeline.n
     require_at_most("n", asked.n, limits.n)
@@ -60,34 +50,50 @@ def recommend_for_many(service: Service, asked: schemas.BatchRequest) -> Answer:
     return replace(users.recommend(asked.users, [], asked), many=True)
 
 
-def similar(service: Service, asked: schemas.SimilarRequest) -> Answer:
+@_users.post("/similar", response_model=schemas.OneList)
+def similar(service: Served, asked: schemas.SimilarRequest) -> Answer:
     """The items most like one."""
     require_at_most("n", asked.n, service.limits.n)
     return service.users.with_new_items(asked.new_items).similar(asked)
 
 
-def find_users(service: Service, asked: schemas.UserSearch) -> Answer:
+@_users.get("/similar", response_model=schemas.OneList)
+def similar_to_item(service: Served, asked: Annotated[schemas.SimilarRequest, Query()]) -> Answer:
+    """The items most like one."""
+    return similar(service, asked)
+
+
+@_users.get("/users", response_model=list[str])
+def find_users(service: Served, asked: Annotated[schemas.UserSearch, Query()]) -> Answer:
     """The ids, as text, of the first known users whose ids start with the prefix."""
     return Answer(other=service.users.starting_with(asked.prefix, asked.limit))
 
 
-def find_items(service: Service, asked: schemas.ItemSearch) -> Answer:
+@_users.get("/items", response_model=list[schemas.Described])
+def find_items(service: Served, asked: Annotated[schemas.ItemSearch, Query()]) -> Answer:
     """The first items whose title or id holds every word searched for."""
     return Answer(other=service.users.labels.search(asked.search, asked.limit))
 
 
-def history(service: Service, asked: schemas.HistoryQuery) -> Answer:
+@_users.get("/history", response_model=schemas.History)
+def history(service: Served, asked: Annotated[schemas.HistoryQuery, Query()]) -> Answer:
     """What the model remembers of a user."""
     return Answer(other=service.users.history(asked.user, asked.limit))
 
 
-def rank(service: Service, asked: schemas.RankRequest) -> Answer:
+@_documents.post("/rank", response_model=schemas.ManyLists)
+def rank(service: Served, asked: schemas.RankRequest) -> Answer:
     """Each query's documents, best first."""
     require_at_most("n", asked.n, service.limits.n)
-    return service.queries.rank(asked)
+    answer = service.queries.rank(asked)
+    named = {str(each.query) for each in asked.documents or [] if "query" in each.model_fields_set}
+    if asked.documents and "0" not in named:
+        answer.unnamed_query = "0"
+    return answer
 
 
-def diversify(service: Service, asked: schemas.DiversifyRequest) -> Answer:
+@_any.post("/diversify", response_model=schemas.OneList)
+def diversify(service: Served, asked: schemas.DiversifyRequest) -> Answer:
     """A diverse top n from any scored list."""
     require_at_most("n", asked.n, service.limits.n)
     most = CANDIDATES_PER_PLACE * service.limits.n
@@ -95,36 +101,9 @@ def diversify(service: Service, asked: schemas.DiversifyRequest) -> Answer:
     return lists.diversify_posted(asked, service.items)
 
 
-def forecast(service: Service, asked: schemas.ForecastRequest) -> Answer:
+@_runs.post("/forecast", response_model=schemas.OneList)
+def forecast(service: Served, asked: schemas.ForecastRequest) -> Answer:
     """The forecast for one list from the system that the model learned about."""
     assert service.forecaster is not None
     require_at_most("The number of items", len(asked.items), service.limits.rows)
     return lists.forecast_posted(asked, service.forecaster)
-
-
-_DIVERSIFY = Route("POST", "/diversify", schemas.DiversifyRequest, schemas.OneList, diversify)
-
-# By what the model serves.
-ROUTES = {
-    "users": [
-        Route("POST", "/recommend", schemas.RecommendRequest, schemas.OneList, recommend),
-        Route("GET", "/recommend", schemas.UserQuery, schemas.OneList, recommend_for_user),
-        Route(
-            "POST", "/recommend/batch", schemas.BatchRequest, schemas.ManyLists, recommend_for_many
-        ),
-        Route("POST", "/similar", schemas.SimilarRequest, schemas.OneList, similar),
-        Route("GET", "/similar", schemas.SimilarRequest, schemas.OneList, similar),
-        Route("GET", "/users", schemas.UserSearch, list[str], find_users),
-        Route("GET", "/items", schemas.ItemSearch, list[schemas.Described], find_items),
-        Route("GET", "/history", schemas.HistoryQuery, schemas.History, history),
-        _DIVERSIFY,
-    ],
-    "documents": [
-        Route("POST", "/rank", schemas.RankRequest, schemas.ManyLists, rank),
-        _DIVERSIFY,
-    ],
-    "runs": [
-        Route("POST", "/forecast", schemas.ForecastRequest, schemas.OneList, forecast),
-        _DIVERSIFY,
-    ],
-}

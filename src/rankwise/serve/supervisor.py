@@ -1,149 +1,204 @@
-"""The process that `rankwise serve` starts. It runs the workers, and hands them new models.
+"""The process that `rankwise serve` starts.
 
-Workers are spawned, not forked, since Polars hangs after a fork. They share the model's arrays
-by mapping one copy of its file. A swap has two steps, so that either all of them take it or none:
-each loads and warms the new model, and only then is each told to use it.
+Uvicorn starts the workers, replaces them and stops them. This adds swaps within running workers:
+uvicorn's own way is to restart each, which closes its connections and takes many times as long, as
+`./run bench endurance` measures. A swap has two steps, so that either all of them take it or none.
+Each loads and warms the new model, and only then is each told to use it.
 """
 
-import multiprocessing
-import shutil
+import signal
 import socket
+import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import uvicorn
+from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
 
 from rankwise.core.errors import ModelFileError, RankwiseError, warn
 from rankwise.core.progress import note
 from rankwise.serve.limits import STOP_SECONDS
-from rankwise.serve.releases import Reloads, private_copy
-from rankwise.serve.worker import Drain, Load, Loaded, Options, Settle, work
+from rankwise.serve.options import Options
+from rankwise.serve.ports import url_of
+from rankwise.serve.protocol import Http
+from rankwise.serve.releases import PrivateCopy, Reloads, Watcher, locked
+from rankwise.serve.worker import Load, Loaded, Settle, Workers
 
 if TYPE_CHECKING:
     from rankwise.data.catalogue.items import Items
 
 _DIED = Loaded("A worker died while it loaded the model, perhaps for lack of memory.", [])
+_HUNG_SECONDS = 120  # of silence, after which a worker is replaced. Loading can hold the GIL.
 
 
-class Supervisor:
+class Supervisor(Multiprocess):
     """Keeps some workers serving one model.
 
     Args:
-        model: The model file, which is read again at each `reload`.
+        model: The model file, which is read again at each swap.
         read_items: Given a copy of that file, returns the items to serve with it.
+        watcher: Says when to swap unasked.
         listener: The bound socket.
         options: How the workers are to serve.
-        folder: A private folder for the copies of the model and for the metrics.
+        workers: How many processes answer requests.
+        drain: The seconds between SIGTERM and closing the port, during which `/ready` fails.
+        keep_alive: The seconds for which an idle connection stays open.
     """
 
     def __init__(
         self,
         model: Path,
         read_items: Callable[[Path], "Items | None"],
+        watcher: Watcher,
         listener: socket.socket,
         options: Options,
-        folder: Path,
+        *,
+        workers: int,
+        drain: int,
+        keep_alive: int,
     ) -> None:
-        self.model, self.read_items, self.folder = model, read_items, folder
-        self.listener, self.options = listener, options
-        self.workers: list[_Process] = []
-        self.reloads = Reloads()
+        self.model, self.read_items, self.watcher = model, read_items, watcher
+        self.reloads, self.finish = Reloads(), ExitStack()
+        self.workers = Workers(options, self._new_folder())
+        for number in SIGNALS:
+            self.finish.callback(signal.signal, number, signal.getsignal(number))
+        config = uvicorn.Config(
+            self.workers,  # type: ignore[arg-type]
+            factory=True,
+            workers=workers,
+            http=Http,
+            ws="none",
+            proxy_headers=False,
+            access_log=False,
+            log_level="warning",
+            timeout_keep_alive=keep_alive,
+            timeout_lame_duck=drain,
+            timeout_graceful_shutdown=STOP_SECONDS,
+            timeout_worker_healthcheck=_HUNG_SECONDS,
+        )
+        super().__init__(config, [listener])
 
-    def start(self, count: int) -> None:
-        """Start the workers, and return once all are serving. Raise if the model is unfit."""
-        self.workers = [self._spawn() for _ in range(count)]
-        self.current = self._load_anew()
-        self.listener.listen()
-        _ask(self.workers, Settle(True, self.reloads))
+    def run(self) -> None:
+        """Serve until SIGTERM or Ctrl-C. Raise if the first model is unfit."""
+        note("Loading the model. The first time on a machine, its kernels are compiled too.")
+        with self.finish, suppress(_Stopping):
+            self.finish.callback(self.join_all)
+            self.finish.callback(self.terminate_all)
+            super().run()
 
-    def reload(self) -> None:
+    def init_processes(self) -> None:
+        super().init_processes()
+        self.workers.arrivals()
+        self.copy, self.items = self._load_anew()
+        self.finish.callback(lambda: self.copy.discard())
+        self.sockets[0].listen()
+        self._ask(self.workers.pipes, Settle(True, self.reloads))
+        note(f"Ready at {url_of(self.sockets[0])}")
+
+    def keep_subprocess_alive(self) -> None:
+        """Uvicorn calls this twice a second."""
+        if not self.workers.folder.exists():
+            with suppress(OSError):  # until there is room for it again
+                self.workers.folder = self._new_folder()
+        super().keep_subprocess_alive()
+        for pipe in self.workers.arrivals():
+            self._brief(pipe)
+        if not self.should_exit.is_set() and self.watcher.is_due():
+            self.handle_hup()
+
+    def handle_hup(self) -> None:
         """Swap to what the files now hold, or else keep the old model and say why."""
-        old = self.current
+        old, before = self.copy, self.reloads
+        self.watcher.catch_up()
         try:
-            self.current = self._load_anew()
+            self.copy, self.items = self._load_anew()
         except RankwiseError as error:
-            self.reloads = replace(self.reloads, failed=self.reloads.failed + 1, error=str(error))
-            _ask(self.workers, Settle(False, self.reloads))
+            self.reloads = replace(before, failed=before.failed + 1, error=str(error))
+            self._ask(self.workers.pipes, Settle(False, self.reloads))
+            self.watcher.retry_later()
             note(f"Still serving model {old.release.name}. {error}")
         else:
-            self.reloads = replace(self.reloads, swapped=self.reloads.swapped + 1, error=None)
-            _ask(self.workers, Settle(True, self.reloads))
-            shutil.rmtree(old.path.parent, ignore_errors=True)
-            note(f"Now serving model {self.current.release.name}.")
+            self.reloads = replace(before, swapped=before.swapped + 1, error=None)
+            self._ask(self.workers.pipes, Settle(True, self.reloads))
+            old.discard()
+            note(f"Now serving model {self.copy.release.name}.")
 
-    def replace_dead(self) -> None:
-        """Start a worker in place of each that has died. Raise if it cannot load the model."""
-        for at, worker in enumerate(self.workers):
-            if not worker.process.is_alive():
-                note(f"A worker ended with status {worker.process.exitcode}. Starting another.")
-                worker.orders.close()
-                self.workers[at] = self._spawn()
-                self._load([self.workers[at]], self.current)
-                _ask([self.workers[at]], Settle(True, self.reloads))
+    def handle_term(self) -> None:
+        note(f"Stopping within {self.config.timeout_lame_duck + STOP_SECONDS} seconds.")
+        super().handle_term()
 
-    def drain(self) -> None:
-        """Have `/ready` fail from now on."""
-        for worker in self.workers:
-            worker.send(Drain())
+    def terminate_all(self) -> None:
+        for end in [*self.sockets, *self.workers.pipes]:
+            end.close()
+        super().terminate_all()
 
-    def stop(self) -> None:
-        """Give the requests in progress `STOP_SECONDS` to finish, and then end every worker."""
-        self.listener.close()
-        for worker in self.workers:
-            worker.orders.close()
-        deadline = time.monotonic() + STOP_SECONDS
-        for worker in self.workers:
+    def join_all(self) -> None:
+        """Wait no longer than was promised, even for a worker that is still loading a model."""
+        deadline = time.monotonic() + self.config.timeout_lame_duck + STOP_SECONDS + 1
+        for worker in self.processes:
             worker.process.join(max(deadline - time.monotonic(), 0))
-            worker.process.kill()
-            worker.process.join()
+            worker.kill()
+        super().join_all()
 
-    def _spawn(self) -> "_Process":
-        return _Process(self.listener, self.options, self.folder)
+    def _new_folder(self) -> Path:
+        folder = tempfile.TemporaryDirectory(prefix="rankwise-serve-", ignore_cleanup_errors=True)
+        return locked(Path(self.finish.enter_context(folder)))
 
-    def _load_anew(self) -> Load:
-        copy, release = private_copy(self.model, self.folder)
+    def _brief(self, pipe: Connection) -> None:
+        """Hand the model in use to a new worker. One that cannot load it is replaced in turn."""
+        note("A worker ended. Starting another.")
         try:
-            order = Load(copy, release, self.read_items(copy))
-            self._load(self.workers, order)
-        except Exception as error:  # whatever the new files do, the old model is to serve on
-            shutil.rmtree(copy.parent, ignore_errors=True)
-            cause = str(error) if isinstance(error, RankwiseError) else repr(error)
-            raise ModelFileError(cause.replace(str(copy), str(self.model))) from error
-        return order
+            self.copy.restore(self.workers.folder)
+            self._load([pipe], Load(self.copy.path, self.copy.release, self.items))
+        except (RankwiseError, OSError) as error:
+            note(f"The new worker cannot start. {error}")
+            pipe.close()
+        else:
+            self._ask([pipe], Settle(True, self.reloads))
 
-    def _load(self, workers: Sequence["_Process"], order: Load) -> None:
-        for reply in _ask(workers, order):
+    def _load_anew(self) -> tuple[PrivateCopy, "Items | None"]:
+        try:
+            copy = PrivateCopy(self.model, self.workers.folder)
+        except OSError as error:
+            raise ModelFileError(f"Cannot copy {self.model}: {error}.") from error
+        try:
+            items = self.read_items(copy.path)
+            self._load(self.workers.pipes, Load(copy.path, copy.release, items))
+        except Exception as error:  # whatever the new files do, the old model is to serve on
+            copy.discard()
+            cause = str(error) if isinstance(error, RankwiseError) else repr(error)
+            raise ModelFileError(cause.replace(str(copy.path), str(self.model))) from error
+        return copy, items
+
+    def _load(self, pipes: Sequence[Connection], order: Load) -> None:
+        for reply in self._ask(pipes, order):
             loaded = reply or _DIED
             for warning in loaded.warnings:
                 warn(warning)
             if loaded.error is not None:
                 raise ModelFileError(loaded.error)
 
+    def _ask(self, pipes: Sequence[Connection], order: Load | Settle) -> list[Any]:
+        """Return each worker's reply, which is None if it has died."""
+        for pipe in pipes:
+            with suppress(OSError):
+                pipe.send(order)
+        return [self._reply(pipe) for pipe in pipes]
 
-class _Process:
-    """The supervisor's end of one worker. A dead one takes orders, and replies None."""
-
-    def __init__(self, listener: socket.socket, options: Options, metrics: Path) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.orders, theirs = context.Pipe()
-        self.process = context.Process(target=work, args=(theirs, listener, options, metrics))
-        self.process.start()
-        theirs.close()
-
-    def send(self, order: Load | Settle | Drain) -> None:
-        with suppress(ConnectionError):
-            self.orders.send(order)
-
-    def reply(self) -> Any:
+    def _reply(self, pipe: Connection) -> Any:
         try:
-            return self.orders.recv()
-        except (EOFError, ConnectionError):
+            while not pipe.poll(0.1):
+                if {signal.SIGINT, signal.SIGTERM} & set(self.signal_queue):
+                    raise _Stopping
+            return pipe.recv()
+        except (EOFError, OSError):
             return None
 
 
-def _ask(workers: Sequence[_Process], order: Load | Settle) -> list[Any]:
-    for worker in workers:
-        worker.send(order)
-    return [worker.reply() for worker in workers]
+class _Stopping(BaseException):
+    """Ends a long wait for a model to load."""

@@ -1,22 +1,24 @@
-"""One serving process. Its main thread obeys the supervisor, while another thread serves HTTP."""
+"""One serving process. Uvicorn serves on its main thread, while another obeys the supervisor."""
 
 import gc
 import os
 import signal
-import socket
 import sys
 import threading
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import FrameType
+from typing import TYPE_CHECKING, Any
 
 from rankwise.core.errors import RankwiseError, collected_warnings
-from rankwise.serve.limits import STOP_SECONDS, Limits
+from rankwise.serve.options import Options
 from rankwise.serve.releases import Release, Reloads
 
 if TYPE_CHECKING:
-    import uvicorn
+    from fastapi import FastAPI
 
     from rankwise.data.catalogue.items import Items
     from rankwise.serve.service import Service, Slot
@@ -24,23 +26,6 @@ if TYPE_CHECKING:
 # How soon a thread at work must hand the GIL to the event loop. `/health` needs it several times,
 # and Python's own 5 ms would add up.
 _SWITCH_SECONDS = 0.001
-
-
-@dataclass(frozen=True)
-class Options:
-    """How to serve, whatever the model.
-
-    Attributes:
-        limits: The operator's limits.
-        token: The bearer token to require, if any.
-        log: The file to add served lists to, if any.
-        hosts: The only names in a Host header to answer for. None allows any.
-    """
-
-    limits: Limits
-    token: str | None = None
-    log: Path | None = None
-    hosts: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -68,52 +53,92 @@ class Settle:
     reloads: Reloads
 
 
-@dataclass(frozen=True)
-class Drain:
-    """An order to fail `/ready`, and to go on answering."""
+class Workers:
+    """The supervisor's pipes to its workers.
+
+    Uvicorn pickles its application's factory for each process that it starts. This stands in for
+    the factory, and arrives there as a `Worker` with a pipe of its own.
+
+    Args:
+        options: How they are to serve.
+        folder: A private folder, in which they keep their counts.
+    """
+
+    def __init__(self, options: Options, folder: Path) -> None:
+        self.options, self.folder = options, folder
+        self.pipes: list[Connection] = []
+        self._starting: list[tuple[Connection, Connection]] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        ours, theirs = Pipe()
+        self._starting.append((ours, theirs))
+        return Worker, (theirs, self.options, self.folder)
+
+    def arrivals(self) -> list[Connection]:
+        """Return the pipes of the workers started since the last call, and drop the dead ones'."""
+        started, self._starting = self._starting, []
+        for _, theirs in started:
+            theirs.close()
+        new = [ours for ours, _ in started]
+        # Between orders, only the pipe of a dead worker has something to read.
+        self.pipes = [pipe for pipe in self.pipes if not (pipe.closed or wait([pipe], 0))] + new
+        return new
 
 
-def work(orders: Connection, listener: socket.socket, options: Options, metrics: Path) -> None:
-    """Serve until the supervisor closes the connection, or dies.
+class Worker:
+    """Makes one process's application, and swaps the model in it.
 
     Args:
         orders: Where orders come from, and replies go.
-        listener: The socket that all workers accept on.
-        options: How to serve.
-        metrics: The folder in which all workers keep their counts.
+        options, folder: As for `Workers`.
     """
-    # A terminal or a service manager signals the whole group. Only the supervisor is to act.
-    for number in signal.Signals:
-        if number.name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            signal.signal(number, signal.SIG_IGN)
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(metrics)  # read when the client is imported
-    for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
-        os.environ[pool] = "1"  # likewise. A worker has one core.
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    worker = _Worker(listener, options)
-    try:
-        while True:
-            match orders.recv():
-                case Load() as order:
-                    orders.send(worker.load(order))
-                case Settle() as order:
-                    worker.settle(order)
-                    orders.send(None)
-                case Drain():
-                    worker.drain()
-    except (EOFError, ConnectionError):
-        worker.stop()
-    os._exit(0)  # a thread that is still at work on a large request cannot be stopped
 
-
-class _Worker:
-    def __init__(self, listener: socket.socket, options: Options) -> None:
-        self.listener, self.options = listener, options
+    def __init__(self, orders: Connection, options: Options, folder: Path) -> None:
+        self.orders, self.options, self.folder = orders, options, folder
         self.loaded: Service | None = None
         self.slot: Slot | None = None
-        self.server: uvicorn.Server | None = None
+        self.for_life = ExitStack()
 
-    def load(self, order: Load) -> Loaded:
+    def __call__(self) -> "FastAPI":
+        """Return the application, once the supervisor has handed over a model."""
+        if sys.platform != "win32":
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it may be sent to the whole group
+        # These are read when their libraries are imported. A worker has one core.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(self.folder)
+        for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+            os.environ[pool] = "1"
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        from rankwise.core.threads import serial_blas
+        from rankwise.serve.app import build_app
+
+        try:
+            while self.slot is None:
+                self._obey()
+        except (EOFError, OSError):
+            sys.exit(1)
+        app = build_app(self.slot, self.options)
+        _drain_on_sigterm(self.slot)
+        self.for_life.enter_context(serial_blas())  # which spares each request the setting of it
+        # Otherwise each full collection walks all that the imports made, and stops every request.
+        gc.freeze()
+        threading.Thread(target=self._obey_for_life, daemon=True).start()
+        return app
+
+    def _obey_for_life(self) -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                self._obey()
+        signal.raise_signal(signal.SIGTERM)  # the supervisor is stopping, or has been killed
+
+    def _obey(self) -> None:
+        match self.orders.recv():
+            case Load() as order:
+                self.orders.send(self._load(order))
+            case Settle() as order:
+                self._settle(order)
+                self.orders.send(None)
+
+    def _load(self, order: Load) -> Loaded:
         from rankwise.formats.loading import load
         from rankwise.serve.service import Service
 
@@ -131,51 +156,25 @@ class _Worker:
         self.loaded = service
         return Loaded(None, warnings)
 
-    def settle(self, order: Settle) -> None:
+    def _settle(self, order: Settle) -> None:
+        from rankwise.serve.service import Slot
+
         service, self.loaded = self.loaded, None
         if order.swap and service is not None:
-            self.slot = self.slot or self._start(service)
+            self.slot = self.slot or Slot(service)
             self.slot.service = service
         if self.slot is not None:
             self.slot.reloads = order.reloads
         del service
         gc.collect()  # loading leaves cycles, which would keep a dropped model's file mapped
 
-    def drain(self) -> None:
-        if self.slot is not None:
-            self.slot.draining = True
 
-    def stop(self) -> None:
-        if self.server is not None:
-            self.server.should_exit = True
-            self.thread.join(STOP_SECONDS)
+def _drain_on_sigterm(slot: "Slot") -> None:
+    """Have `/ready` fail from the moment that uvicorn starts to stop."""
+    stop: Any = signal.getsignal(signal.SIGTERM)
 
-    def _start(self, service: "Service") -> "Slot":
-        import uvicorn
+    def drain(number: int, frame: FrameType | None) -> None:
+        slot.draining = True
+        stop(number, frame)
 
-        from rankwise.serve.app import build_direct_app
-        from rankwise.serve.service import Slot
-
-        slot = Slot(service)
-        app = build_direct_app(slot, self.options.token, self.options.log, self.options.hosts)
-        config = uvicorn.Config(
-            app, log_level="warning", access_log=False, proxy_headers=False, ws="none"
-        )
-        config.load()
-        self.server = uvicorn.Server(config)
-        # Otherwise each full collection walks all that the imports made, and stops every request.
-        gc.collect()
-        gc.freeze()
-        self.thread = threading.Thread(target=self._serve, args=[self.server], daemon=True)
-        self.thread.start()
-        return slot
-
-    def _serve(self, server: "uvicorn.Server") -> None:
-        from rankwise.core.threads import serial_blas
-
-        try:
-            with serial_blas():  # once for all, which spares each request the setting of it
-                server.run([self.listener])
-        finally:
-            if not server.should_exit:
-                os._exit(1)  # so that the supervisor starts another worker
+    signal.signal(signal.SIGTERM, drain)
