@@ -52,8 +52,8 @@ def holds_served_log(paths: Paths) -> bool:
     source = sources_of(paths, None)[0]
     if not source.magic.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{"):
         return False
-    first = next(line for line in source.head if line.strip())
-    return all(f'"{key}"' in first for key in _KEYS)
+    _, first = next(_lines(source))
+    return all(f'"{key}"'.encode() in first for key in _KEYS)
 
 
 def read_served_log(paths: Paths, *, model: str | None = None) -> ServedLog:
