@@ -108,14 +108,14 @@ class Worker:
         for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
             os.environ[pool] = "1"
         sys.setswitchinterval(_SWITCH_SECONDS)
-        from rankwise.core.threads import serial_blas
-        from rankwise.serve.app import build_app
-
         try:
             while self.slot is None:
                 self._obey()
         except (EOFError, OSError):
             sys.exit(1)
+        from rankwise.core.threads import serial_blas
+        from rankwise.serve.app import build_app
+
         app = build_app(self.slot, self.options)
         _drain_on_sigterm(self.slot)
         self.for_life.enter_context(serial_blas())  # which spares each request the setting of it
