@@ -16,7 +16,6 @@ from benchmarks import peers, real
 from rankwise.data.catalogue.distance_products import unit_features
 from rankwise.data.catalogue.distances import space_of
 from rankwise.measures.distance import ild
-from rankwise.tasks.folds import climb
 
 GAIN = 0.1
 MEASURES = ["ndcg@20", "ild@20", "ild@5", "eild@20"]
@@ -42,7 +41,7 @@ def tuned_implicit(train):
         for f, c, r in steps + steps[:1]
         for way in (1, -1)
     ]
-    best = climb(
+    best = peers.climb(
         (128, 8, 50),
         moves,
         lambda at: rw.evaluate(valid, implicit_lists(inner, at), "ndcg@20")["ndcg@20"],

@@ -12,7 +12,6 @@ import polars as pl
 
 import rankwise as rw
 from benchmarks import peers
-from rankwise.tasks.folds import climb
 
 GAIN = 0.1
 HALF_LIVES = ["14d", "30d", "60d", "90d", "120d", "180d", "270d", "365d", "3650d"]
@@ -45,7 +44,7 @@ def tuned_implicit(train, users, horizon, measure):
     def score(settings):
         return rw.evaluate(valid, implicit_lists(earlier, valid.users, settings), measure)[measure]
 
-    return implicit_lists(train, users, climb((64, 8.0, 64.0), moves, score))
+    return implicit_lists(train, users, peers.climb((64, 8.0, 64.0), moves, score))
 
 
 def fitted(models, train, items):

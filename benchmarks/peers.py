@@ -2,6 +2,7 @@
 
 import io
 from contextlib import redirect_stdout
+from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -60,3 +61,14 @@ def run_of(data, rows, users, items, matrix, n=20):
             "score": np.take_along_axis(scores, top, axis=1).ravel(),
         }
     )
+
+
+def climb(start, moves, score):
+    """Tune a peer: repeat each move, up to three times, while it raises the score."""
+    score, best = cache(score), start
+    for move in moves:
+        for _ in range(3):
+            if score(move(best)) <= score(best):
+                break
+            best = move(best)
+    return best

@@ -14,7 +14,7 @@ def splits(data, name):
     ratings, items, min_rating = _FILES[name]
     likes = rw.read_interactions(data / name / ratings, min_rating=min_rating)
     for seed in range(SPLITS[name]):
-        train, test = likes.split(0.2, seed=seed)
+        train, test = likes.split(0.2, by="random", seed=seed)
         known = train.users.find(test.users)[test.user] >= 0
         yield train, test.keep(known), rw.read_items(data / name / items)
 

@@ -53,11 +53,10 @@ USER_FORECASTER = rw.Forecaster(
 
 @cache
 def films(users=400, items=120, ratings=9000):
-    """Return ratings and items. Ratings under 3 are seen but not liked."""
+    """Return ratings with no times, and items. Ratings under 3 are seen but not liked."""
     rows, table = generate_ratings(users, items, ratings)
-    return rw.Interactions.from_frame(rows, min_rating=3), rw.Items.from_frame(
-        table, group="studio"
-    )
+    likes = rw.Interactions.from_frame(rows.drop("timestamp"), min_rating=3)
+    return likes, rw.Items.from_frame(table, group="studio")
 
 
 @cache

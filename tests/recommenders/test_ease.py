@@ -26,7 +26,7 @@ def test_a_catalogue_that_will_not_fit_is_refused_with_the_alternative():
 
 @pytest.mark.parametrize("model", [rw.EASE(regularisation=7), rw.IALS(regularisation=7)])
 def test_a_given_setting_switches_the_search_off(model, monkeypatch):
-    monkeypatch.setattr("rankwise.tasks.folds.HoldOut.of", lambda *_: pytest.fail("searched"))
+    monkeypatch.setattr("rankwise.tasks.TrainingSet.folds", lambda *_: pytest.fail("searched"))
     assert model.clone().fit(random_likes()[0]).summary()["chosen"]["regularisation"] == 7
 
 

@@ -7,7 +7,6 @@ import pytest
 import rankwise as rw
 from rankwise.core.errors import InputError, SettingError
 from rankwise.stack.timed.demand import DemandSource
-from rankwise.tasks.folds import HoldOut
 from tests.recommenders.described import MODELS, films, fitted, fitted_before, new_ids
 
 PERSONAL = ["content", "ials", "rankals", "ease", "stack"]
@@ -168,5 +167,5 @@ def test_an_earlier_window_knows_no_item_from_a_later_event():
     log = {"user": [1, 2, 1, 2], "item": ["old", "old", "listed", "secret"], "time": [1, 2, 9, 9]}
     items = rw.Items.from_frame({"item": ["old", "listed", "unsold"], "tags": ["a", "a", "b"]})
     model = rw.Popular(horizon=5, new_items=True)
-    rest = HoldOut.of(model.training_set(rw.Interactions.from_frame(log), items)).rest
+    rest = next(model.training_set(rw.Interactions.from_frame(log), items).folds()).known
     assert set(rest.histories.items.to_list()) == {"old", "listed", "unsold"}

@@ -8,7 +8,6 @@ import pytest
 
 import rankwise as rw
 from rankwise.reports.cells import fingerprint
-from rankwise.tasks.folds import HoldOut
 from tests.logs import random_log
 
 READINGS = [{}, {"min_rating": 2, "weight": "rating"}, {"events": "view=1,cart=3,purchase=9"}]
@@ -31,7 +30,9 @@ class Spy:
 
 def rest_of(log, reading, horizon, back):
     data = rw.Interactions.from_frame(log, **reading)
-    return HoldOut.of(rw.Popular(horizon=horizon).training_set(data, None), back).rest
+    return list(rw.Popular(horizon=horizon).training_set(data, None).folds(count=back + 1))[
+        back
+    ].known
 
 
 def events_in(histories):
@@ -62,10 +63,9 @@ def test_rewriting_everything_after_a_windows_cut_changes_nothing_before_it(seed
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("back", [0, 1])
-def test_for_the_next_event_each_user_keeps_only_what_came_before(seed, back):
+def test_for_the_next_step_each_user_keeps_only_what_came_before(seed, back):
     log = random_log(seed).sort("time", maintain_order=True)
-    place = pl.int_range(pl.len()).over("user")
-    before = log.filter(place < pl.len().over("user") - 1 - back)
+    before = log.filter(pl.col("time").rank("dense", descending=True).over("user") > 1 + back)
     assert events_in(rest_of(log, {}, "next", back).histories) == events_of(before)
 
 

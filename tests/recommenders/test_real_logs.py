@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.tuning.tasks import RecommenderTask
+from rankwise.tuning.objectives import RecommenderObjective
 from tests.logs import random_log
 
 LOG = random_log(0).select("user", "item", "time")
@@ -45,9 +45,8 @@ def test_files_in_different_time_zones_share_one_clock(tmp_path):
 @pytest.mark.parametrize(
     ("time", "said"),
     [
-        (0, "1 of 600 rows have times long before .* 1970-01-01"),
-        (4_102_444_800, "1 of 600 rows have times long after .* 2100-01-01"),
-        (1_700_000_000_000, "Unix times in two units"),
+        (0, "1 of 600 rows have times far from .* 1970-01-01"),
+        (4_102_444_800, "1 of 600 rows have times far from .* 2100-01-01"),
     ],
 )
 def test_a_stray_time_is_named(time, said):
@@ -123,6 +122,6 @@ def test_a_bad_half_life_is_called_one(half_life):
 
 
 def test_a_model_that_goes_by_time_is_never_tuned_on_a_random_split():
-    task = RecommenderTask(rw.Sequential(), LOG, None, None)
+    fold = RecommenderObjective(rw.Sequential(), LOG, None, None).fold
     expected = rw.Interactions.from_frame(LOG).split(horizon="next")[0]
-    assert task.train.events.to_frame().equals(expected.events.to_frame())
+    assert sorted(fold.known.timeline.time) == sorted(expected.events.ticks())

@@ -7,7 +7,7 @@ from rankwise.core.errors import NotFittedError, SettingError
 from rankwise.sources.factors import Factorisation
 from rankwise.synthetic.ratings import generate_ratings
 from rankwise.synthetic.shop import generate_shop
-from rankwise.tasks.folds import HoldOut
+from rankwise.tasks import TrainingSet
 
 FEW = {"factors": 40, "iterations": 6}
 
@@ -56,7 +56,7 @@ def test_nothing_is_searched_for_again(model, monkeypatch, tmp_path):
     log = log.drop("event")
     model.clone().fit(log.head(7_900), items=products).save(tmp_path / "model.rw")
     before = rw.load(tmp_path / "model.rw")
-    monkeypatch.setattr(HoldOut, "of", lambda *_, **__: pytest.fail("It held out likes."))
+    monkeypatch.setattr(TrainingSet, "folds", lambda *_, **__: pytest.fail("It held out likes."))
     again = model.clone().fit(log, items=products, previous=before)
     assert again.summary()["chosen"] == before.summary()["chosen"]
     assert again.get_params() == model.get_params()

@@ -12,7 +12,6 @@ from rankwise.rankers.boosting import Examples, boost
 from rankwise.rankers.columnar import predict_columns
 from rankwise.stack.timed.first_stage import FirstStage
 from rankwise.synthetic.shop import generate_shop
-from rankwise.tasks.folds import HoldOut
 from tests.logs import random_log
 
 DAY = 86_400
@@ -90,7 +89,7 @@ def test_a_user_with_no_history_gets_what_is_trending():
     log = generate_shop(users=200, events=5000)[0]
     trending = rw.Trending(horizon="7d").fit(log).rank(users=["new"])["new"]
     assert rw.IALS(factors=4, horizon="7d").fit(log).rank(users=["new"])["new"] == trending
-    assert rw.Popular().fit(log).rank(users=["new"])["new"] != trending
+    assert rw.Popular(horizon="none").fit(log).rank(users=["new"])["new"] != trending
 
 
 def test_the_visit_in_progress_changes_the_list_at_once():
@@ -111,7 +110,7 @@ def test_only_the_hidden_event_types_keep_an_item_out():
 def signals_of_window(log, products, back):
     stack = rw.Stack(horizon="20d", repeats=True)
     data = rw.Interactions.from_frame(log, events="view=1,cart=3,purchase=10")
-    earlier = HoldOut.of(stack.training_set(data, rw.Items.from_frame(products)), back).rest
+    earlier = list(stack.training_set(data, rw.Items.from_frame(products)).folds())[back].known
     first = FirstStage.of(earlier, 20 * DAY, {"ials": rw.IALS(factors=8)})
     block = first.block(earlier.histories)
     pool = first.candidates(block, 30, exclusions_of(earlier.histories, repeats=True))
@@ -204,4 +203,4 @@ def test_limits_that_later_events_set_do_not_reach_an_earlier_window():
 
     for training in (weights(1.0), weights(100.0)):
         assert training.timeline.weight.max() < 1000
-        assert HoldOut.of(training).rest.timeline.rows().weight.max() == 1000
+        assert next(training.folds()).known.timeline.rows().weight.max() == 1000

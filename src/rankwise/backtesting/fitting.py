@@ -7,20 +7,20 @@ from typing import Any
 from rankwise.backtesting.windows import Window
 from rankwise.core.errors import RankwiseError, collected_warnings
 from rankwise.data.catalogue.items import Items
-from rankwise.data.log.clock import Horizon
 from rankwise.data.log.events import Events
 from rankwise.data.run import Run
 from rankwise.model.base import Model
 from rankwise.reports.cells import Result
 from rankwise.sources import Recommender
+from rankwise.tasks.timed import TimedTask
 
 
 def fit_and_rank(
-    data: tuple[Events, Items | None], model: Recommender, horizon: str, back: int, n: int
+    data: tuple[Events, Items | None], model: Recommender, task: TimedTask, back: int, n: int
 ) -> Result:
     """Train on all before the window, and list for each user who likes something in it."""
     log, items = data
-    window = Window(log, Horizon.parse(horizon), back)
+    window = Window(log, task, back)
     repeats = any(key.endswith("repeats") and on for key, on in model.get_params(True).items())
     started = time.perf_counter()
     try:

@@ -10,7 +10,7 @@ from rankwise.backtesting.fitting import fit_and_rank, is_built_in, lists_of
 from rankwise.backtesting.page import write_page
 from rankwise.backtesting.plan import ModelsLike, Plan
 from rankwise.backtesting.results import Tally
-from rankwise.backtesting.windows import Window, steps_back, timed
+from rankwise.backtesting.windows import Window, steps_back, task_on, timed
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
@@ -22,6 +22,7 @@ from rankwise.io.writers import write
 from rankwise.measures.measure import MeasuresLike
 from rankwise.reports.cells import Cells, Result
 from rankwise.reports.folders import check_folder
+from rankwise.tasks.timed import TimedTask
 
 FILES = ["results.csv", "report.html"]
 
@@ -103,11 +104,12 @@ def run_backtest(
     if plan.repeats and data.reading.hide is not None:
         raise SettingError("--repeats lists everything again, and --hide does not. Give one.")
     log = timed(data.events)
-    backs = steps_back(log, plan.horizon, plan.windows)
-    done = _fit_all(plan, backs, (log, items), out, threads, executor)
+    task = task_on(log, plan.horizon)
+    backs = steps_back(log, task, plan.windows)
+    done = _fit_all(plan, task, backs, (log, items), out, threads, executor)
     tally, fits = Tally(plan, items, threads), []
     for back in backs:
-        window = Window(log, plan.horizon, back)
+        window = Window(log, task, back)
         tally.add(window, {name: lists_of(done[back, name]) for name in plan.models})
         for name in plan.models:
             kept = {key: done[back, name][key] for key in ("seconds", "chosen")}
@@ -127,6 +129,7 @@ def run_backtest(
 
 def _fit_all(
     plan: Plan,
+    task: TimedTask,
     backs: list[int],
     data: tuple[Events, Items | None],
     out: Path | None,
@@ -142,7 +145,7 @@ def _fit_all(
             if is_built_in(model) == built_in
         }
         cells = {
-            (back, name): {"model": model, "horizon": str(plan.horizon), "back": back, "n": plan.n}
+            (back, name): {"model": model, "task": task, "back": back, "n": plan.n}
             for back in backs
             for name, model in models.items()
         }

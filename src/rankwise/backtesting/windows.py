@@ -13,7 +13,10 @@ from rankwise.data.log.clock import Horizon
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.pairs import among, pair_keys
-from rankwise.data.splits import SplitRows, next_events_in, window
+from rankwise.data.log.rhythm import Rhythm
+from rankwise.data.splits import SplitRows
+from rankwise.tasks.inference import timed_task
+from rankwise.tasks.timed import TimedTask
 
 USUAL_WINDOWS = 4
 
@@ -34,20 +37,23 @@ def timed(events: Events) -> Events:
     return events.keep(known)
 
 
+def task_on(log: Events, horizon: Horizon) -> TimedTask:
+    """Return the task whose cuts are the windows."""
+    return timed_task(horizon, Rhythm.of(log.user, log.item, log.ticks(), log.is_like, log.clock))
+
+
 @dataclass(frozen=True, eq=False)
 class Window:
-    """The span, or each user's event, that lies `back` steps before the last of a timed log."""
+    """The span, or each user's step, that lies `back` steps before the last of a timed log."""
 
     log: Events
-    horizon: Horizon
+    task: TimedTask
     back: int
 
     @cached_property
     def sides(self) -> SplitRows:
         log = self.log
-        if not self.horizon.is_next:
-            return window(log.ticks(), log.clock.span(self.horizon), self.back)
-        return next_events_in(log, log.like_weight > 0, self.back)
+        return self.task.cut(log.user, log.ticks(), log.like_weight > 0, log.clock, self.back)
 
     @property
     def has_likes(self) -> tuple[bool, bool]:
@@ -57,11 +63,10 @@ class Window:
 
     @cached_property
     def bounds(self) -> tuple[str, str] | tuple[None, None]:
-        """The cut and the window's end. For the next event, each user has their own."""
-        if self.horizon.is_next:
-            return None, None
+        """The cut and the window's end. They are None where each user has their own."""
         clock = self.log.clock
-        span = clock.span(self.horizon)
+        if (span := self.task.window_on(clock)) is None:
+            return None, None
         end = float(self.log.ticks().max()) - self.back * span
         return clock.show(end - span), clock.show(end)
 
@@ -70,8 +75,9 @@ class Window:
         start = self.bounds[0]
         if start is None:
             return f"last but {self.back}" if self.back else "last"
-        is_days = self.log.clock.per_second and self.horizon.unit in ("d", "w")
-        return start.split(" ")[0] if is_days and (self.horizon.amount or 0) >= 1 else start
+        clock = self.log.clock
+        is_days = (self.task.window_on(clock) or 0) >= 86_400 * (clock.per_second or np.inf)
+        return start.split(" ")[0] if is_days else start
 
     @cached_property
     def before(self) -> Interactions:
@@ -115,28 +121,28 @@ class Window:
         return Interactions.of(self.likes.keep(group)).to_judgments()
 
 
-def steps_back(log: Events, horizon: Horizon, count: int | None) -> list[int]:
+def steps_back(log: Events, task: TimedTask, count: int | None) -> list[int]:
     """Return `back` for each window to judge, oldest first."""
     found = []
     for back in range(count or USUAL_WINDOWS):
-        each = Window(log, horizon, back)
+        each = Window(log, task, back)
         has_past, has_truth = each.has_likes
         if has_past and has_truth:
             found.append(back)
-        elif has_past and not horizon.is_next:
+        elif has_past and each.bounds[0] is not None:
             note(f"Skipping the window from {each.label}, which has no likes.")
         elif count is None and found:
             break
         else:
-            raise InputError(_too_short(log, horizon, back))
+            raise InputError(_too_short(log, task, back))
     if not found:
         raise InputError("No window has a like. Give a longer --horizon, or more --windows.")
     return found[::-1]
 
 
-def _too_short(log: Events, horizon: Horizon, room: int) -> str:
-    if horizon.is_next:
-        cause = f"No user has {room + 2} likes"
+def _too_short(log: Events, task: TimedTask, room: int) -> str:
+    if task.window_on(log.clock) is None:
+        cause = f"No user has likes at {room + 2} different times"
     else:
         first, last = (log.clock.show(end(log.ticks())) for end in (np.min, np.max))
         cause = f"The log runs from {first} to {last}"

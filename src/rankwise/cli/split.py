@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rankwise.cli.options import Columns, Encoding, MinRating, OutFolder, Seed
+from rankwise.cli.options import Columns, Encoding, MinRating, OutFolder
 
 
 def split(
@@ -13,22 +13,27 @@ def split(
         Path, Argument(metavar="DATA", help="Interactions, a LETOR file or a feature table.")
     ],
     out: OutFolder,
-    test: Annotated[float, Option("--test", help="The share to hold out.")] = 0.2,
+    test: Annotated[
+        float | None,
+        Option("--test", help="The share to hold out. Default: what train infers, or 0.2."),
+    ] = None,
     by: Annotated[
-        str, Option("--by", help="random, or time to hold out the latest rows.")
-    ] = "random",
+        str | None, Option("--by", help="time or random. Default: time, where there are times.")
+    ] = None,
     per_user: Annotated[
         bool, Option("--per-user", help="Hold out that share of each user's rows.")
     ] = False,
     horizon: Annotated[
         str | None,
-        Option("--horizon", help="Hold out the last 28d or 12h, or each user's 'next' event."),
+        Option("--horizon", help="Hold out the last 28d or 12h, or each user's 'next' step."),
     ] = None,
     at: Annotated[
         str | None, Option("--at", metavar="DATE", help="Hold out everything from then on.")
     ] = None,
     min_rating: MinRating = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, Option("--seed", min=0, max=2**31 - 1, help="Split at random, by this seed.")
+    ] = None,
     columns: Columns = None,
     encoding: Encoding = None,
 ) -> None:

@@ -34,8 +34,8 @@ from rankwise.io.style import Style
 from rankwise.model.settings import Positive, check_setting
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.rules import Rules
-from rankwise.sources.advice import suggest_a_task
 from rankwise.sources.base import Recommender
+from rankwise.tasks.inference import is_none
 
 # Blocks travel without the catalogue, which each worker is sent once.
 _NO_ITEMS = Ids.of([])
@@ -111,9 +111,9 @@ class Cluster:
         files = [str(Path(file).absolute()) for file in files_of(paths, "ratings")]
         if len(files) == 1:
             warn("One worker must read all of a single file. For a large log, give many files.")
-        form, timed = FileFormat(reading, columns, Style.of(encoding)), inner.horizon is not None
+        form = FileFormat(reading, columns, Style.of(encoding))
+        timed = None if inner.horizon is None else not is_none(inner.horizon)
         shards = read_shards(self._workers, files, form, scratch, timed=timed)
-        suggest_a_task(shards.log, inner)
         inner.catalogue_with(shards.histories.items, known)  # refuses new items with no features
         training = training_on(self._workers, shards, inner, scratch).with_items(known)
         if isinstance(model, Diversified):

@@ -24,12 +24,14 @@ from rankwise.data.log.histories import Histories, rows_of
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.pairs import pair_keys
 from rankwise.data.log.reading import Reading
+from rankwise.data.log.strays import without_strays
 from rankwise.data.log.timeline import Timeline
 from rankwise.data.tables.interactions import views_after_clicks
 from rankwise.data.tables.table import counted
-from rankwise.sources.advice import LogShape
 
 MOST_ENTRIES = 10_000_000  # in one shard, or one block of items
+
+_OUTERMOST, _TIMES_SAMPLED = 1000, 100_000  # of each shard's times
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,6 @@ class Shards:
     parts: list[Remote]
     histories: Histories
     reading: Reading
-    log: LogShape
 
 
 class _Times(NamedTuple):
@@ -63,9 +64,12 @@ def read_shards(
     form: FileFormat,
     scratch: PathLike | None = None,
     *,
-    timed: bool = False,
+    timed: bool | None = False,
 ) -> Shards:
-    """Give the histories that `Histories.of` would give for all the files, read as one log."""
+    """Give the histories that `Histories.of` would give for all the files, read as one log.
+
+    With `timed` None, they keep their times if they have any.
+    """
     read, remarks = _read_files(workers, files, form)
     census = Census.of_all(workers.each(Census.of, read))
     if timed and census.clock is None:
@@ -79,11 +83,11 @@ def read_shards(
     if not liked.any():
         raise InputError("There are no likes to train on. Is --min-rating too high?")
     catalogue = workers.send(Ids.of(np.flatnonzero(liked).astype(np.int32)))
-    times = _times_of(workers, merged, catalogue, census.clock) if timed and census.clock else None
+    times = None
+    if census.clock is not None and timed is not False:
+        times = _times_of(workers, merged, catalogue, census.clock, required=bool(timed))
     sent = workers.send(times)
     parts = [workers.submit(_histories, rows, catalogue, sent) for rows in merged]
-    rows, pairs = np.sum(list(workers.each(_rows_and_pairs, merged)), axis=0).tolist()
-    log = LogShape(rows, pairs, census.clock is not None, census.reading.hide is not None)
     del merged
 
     items = census.items.take(np.flatnonzero(liked))
@@ -97,7 +101,7 @@ def read_shards(
     ]
     where = f"{counted(len(files), 'file')} into {counted(len(parts), 'shard')}"
     note(f"Read {where}: {'; '.join(found)}.")
-    return Shards(parts, histories, census.reading, log)
+    return Shards(parts, histories, census.reading)
 
 
 def _read_files(
@@ -155,30 +159,36 @@ def _merge(reading: Reading, *pieces: pl.DataFrame) -> Interactions:
     return Interactions.of(Events(users, items, user, item, time=time, reading=reading, **marks))
 
 
-def _rows_and_pairs(data: Interactions) -> tuple[int, int]:
-    return len(data.events), len(data)
-
-
 def _liked_items(data: Interactions) -> Codes:
     return data.items.decode(np.unique(data.item[data.like_weight > 0])).to_numpy()
 
 
-def _times_of(workers: Workers, merged: list[Remote], catalogue: Remote, clock: Clock) -> _Times:
-    extents = np.array(list(workers.each(_extent, merged, catalogue, workers.send(clock))))
-    untimed, rows = extents[:, 2:].sum(axis=0).astype(np.int64)
-    if untimed == rows:
+def _times_of(
+    workers: Workers, merged: list[Remote], catalogue: Remote, clock: Clock, *, required: bool
+) -> _Times | None:
+    """Find the log's believable range from each shard's outermost times, and a sample of all."""
+    samples, counts = zip(
+        *workers.each(_sample_times, merged, catalogue, workers.send(clock)), strict=True
+    )
+    untimed, rows = np.sum(counts, axis=0)
+    if required and untimed == rows:
         raise InputError("No like has a time. Name their column with --columns time=NAME.")
+    if not required and 2 * untimed >= rows:
+        return None
     if untimed:
         warn(f"{untimed:,} of {rows:,} rows have no time, and count as oldest.")
-    return _Times(clock, float(extents[:, 0].min()), float(extents[:, 1].max()))
+    time = without_strays(np.concatenate(samples), clock)
+    return _Times(clock, float(np.nanmin(time)), float(np.nanmax(time)))
 
 
-def _extent(data: Interactions, catalogue: Ids, clock: Clock) -> tuple[float, float, int, int]:
-    """Return the oldest and newest times, how many rows have none, and how many there are."""
+def _sample_times(data: Interactions, catalogue: Ids, clock: Clock) -> tuple[Array, list[int]]:
+    """Return some of the times, with how many rows have none and how many there are."""
     time = rows_of(data.events, catalogue, clock).time
     assert time is not None
-    known = time[~np.isnan(time)]
-    return known.min(initial=np.inf), known.max(initial=-np.inf), len(time) - len(known), len(time)
+    known = np.sort(time[~np.isnan(time)])
+    middle = known[_OUTERMOST : -_OUTERMOST : len(known) // _TIMES_SAMPLED + 1]
+    sample = np.r_[known[:_OUTERMOST], middle, known[-_OUTERMOST:]] if len(middle) else known
+    return sample, [len(time) - len(known), len(time)]
 
 
 def _histories(data: Interactions, catalogue: Ids, times: _Times | None) -> Histories:
@@ -186,7 +196,8 @@ def _histories(data: Interactions, catalogue: Ids, times: _Times | None) -> Hist
         return Histories.of(data, catalogue)
     rows = rows_of(data.events, catalogue, times.clock)
     assert rows.time is not None
-    rows = rows._replace(time=np.nan_to_num(rows.time, nan=times.start))
+    believed = (rows.time >= times.start) & (rows.time <= times.end)
+    rows = rows._replace(time=np.where(believed, rows.time, times.start))
     adds = data.reading.adds
     return Histories.of_events(data.users, catalogue, rows, times.clock, adds=adds, end=times.end)
 

@@ -10,15 +10,12 @@ from rankwise.cluster.sides import ClusterSides
 from rankwise.core.errors import SettingError
 from rankwise.core.types import PathLike, Singles
 from rankwise.data.log.histories import Histories
-from rankwise.data.splits import sample_rows
 from rankwise.diversity import Diversified
 from rankwise.sources.als.losses import Loss
 from rankwise.sources.base import Recommender
 from rankwise.sources.factors import FactorModel
 from rankwise.sources.trends import best_trend_half_life, trend
 from rankwise.tasks.training import TrainingSet
-
-MOST_EVENTS_HELD = 10_000_000  # by the client, while it chooses the trend's half-life
 
 
 def trainable_part(model: Recommender, *, has_valid: bool) -> FactorModel:
@@ -49,17 +46,14 @@ def training_on(
             sides.append(ClusterSides(workers, parts, loss, scratch))
         return sides[0].restarted(factors)
 
-    recent = None if training.horizon is None else _trend(workers, parts, training)
+    recent = _trend(workers, parts, training) if training.task.is_timed else None
     return replace(training, open_sides=open_sides, trend=recent)
 
 
 def _trend(workers: Workers, parts: list[Remote], training: TrainingSet) -> Singles:
     """A trend is a sum over users, so each shard gives its share."""
-    histories = training.histories
-    most = len(histories) * MOST_EVENTS_HELD // len(training.timeline.item)
-    sample = histories.take(sample_rows(np.arange(len(histories)), max(most, 1), training.seed))
-    half_life = best_trend_half_life(replace(training, histories=sample))
-    total = np.zeros(len(histories.items))
+    half_life = best_trend_half_life(training)
+    total = np.zeros(len(training.histories.items))
     for share in workers.each(trend, parts, half_life):
         total += share
     return total.astype(np.float32)

@@ -1,19 +1,22 @@
-"""The one splitter: every hold-out, outer or inner, is chosen here.
+"""Where a cut falls: for `split`, and for the folds of every task.
 
 A cut in time falls between rows, before any are merged, so nothing from after it reaches training.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.errors import InputError, SettingError, require_choice, warn
+from rankwise.core.errors import InputError, SettingError, collected_warnings, require_choice, warn
 from rankwise.core.ragged import group_by_row, place_in_row
 from rankwise.core.types import Array, Codes, Doubles, Mask, Positions
 from rankwise.data.log.clock import Horizon, Moment
 from rankwise.data.log.events import Events
 from rankwise.data.log.pairs import among, has_repeats, merged_pairs, pair_keys
+from rankwise.data.log.rhythm import Rhythm
+
+USUAL_SHARE = 0.2
 
 
 class SplitRows(NamedTuple):
@@ -25,37 +28,57 @@ class SplitRows(NamedTuple):
 
 @dataclass(frozen=True)
 class Split:
-    """A way to divide a log.
+    """A way to divide a log. What is None is left to the log: see `decided_for`.
 
     Attributes:
         test: The share of likes to hold out, where there is no `horizon` and no `at`.
         by: `random` holds out whole pairs, and `time` the latest rows.
         per_user: Hold out that share of each user's likes.
-        horizon: Hold out that span at the log's end, or with `next` each user's last like.
+        seed: Fixes a random split.
+        horizon: Hold out that span at the log's end, or with `next` each user's next step.
         at: Hold out everything from then on, or with a `horizon` the span that starts then.
     """
 
-    test: float = 0.2
-    by: str = "random"
+    test: float | None = None
+    by: str | None = None
     per_user: bool = False
-    seed: int = 0
+    seed: int | None = None
     horizon: str | float | None = None
     at: Moment | None = None
 
     def __post_init__(self) -> None:
-        require_choice("way to split", self.by, ["random", "time"])
-        held_out_count(2, self.test, "rows")
+        if self.by is not None:
+            require_choice("way to split", self.by, ["random", "time"])
+        held_out_count(2, self.share, "rows")
         if self.horizon is not None:
             Horizon.parse(self.horizon)
-        if self.is_cut and (self.per_user or self.test != Split.test):
+        if self.is_cut and (self.per_user or self.share != USUAL_SHARE):
             raise SettingError("--horizon and --at say what is held out. Leave out the share.")
+
+    @property
+    def share(self) -> float:
+        return USUAL_SHARE if self.test is None else self.test
 
     @property
     def is_cut(self) -> bool:
         return self.horizon is not None or self.at is not None
 
+    def decided_for(self, events: Events) -> "Split":
+        """Go by time where there are times, unless a seed asks for a random split.
+
+        With no share either, hold out the horizon that training will infer from what is left.
+        """
+        if self.is_cut or self.by is not None:
+            return self
+        if self.seed is not None or not events.has_usable_times:
+            return replace(self, by="random")
+        horizon = None if self.test is not None or self.per_user else _agreed_horizon(events)
+        return replace(self, by="time", horizon=None if horizon is None else str(horizon))
+
     def sides(self, events: Events) -> SplitRows:
         """Mark each side's likes. A like that a later row on its side takes back is in neither."""
+        if self.by is None and not self.is_cut:
+            return self.decided_for(events).sides(events)
         if self.by == "random" and not self.is_cut:
             return self._at_random(events)
         time = events.ticks()
@@ -76,9 +99,9 @@ class Split:
         repeated = has_repeats(events.user, events.item)
         if repeated:
             rows = np.sort(_last_rows(events, likes))
-        order = np.random.default_rng(self.seed).permutation(len(rows))
+        order = np.random.default_rng(self.seed or 0).permutation(len(rows))
         held = np.zeros(len(events), np.bool_)
-        held[rows] = _last_share(events.user[rows], order, self.test, self.per_user)
+        held[rows] = _last_share(events.user[rows], order, self.share, self.per_user)
         if repeated:
             keys = pair_keys(events.user, events.item)
             held = among(keys, keys[held])
@@ -87,7 +110,7 @@ class Split:
     def _latest(self, events: Events, timed: Mask) -> SplitRows:
         order = events.oldest_first()
         user, likes = events.user[order], np.flatnonzero((events.is_like & timed)[order])
-        held = likes[_last_share(user[likes], np.arange(len(likes)), self.test, self.per_user)]
+        held = likes[_last_share(user[likes], np.arange(len(likes)), self.share, self.per_user)]
         owner = user if self.per_user else np.zeros_like(user)
         later = np.zeros(len(events), np.bool_)
         later[order] = _from_first(owner, held)
@@ -99,10 +122,9 @@ class Split:
         if horizon is not None and horizon.is_next:
             if self.at is not None:
                 raise SettingError("--horizon next cuts each user's own history. Leave out --at.")
-            return next_events_in(events, likes)
+            return _held_for(horizon, events, time)
         span = np.inf if horizon is None else clock.span(horizon)
         if self.at is None:
-            clock.warn_of_strays(time)
             sides = window(time, span)
         else:
             start = clock.tick(self.at)
@@ -124,29 +146,62 @@ def window(time: Doubles, span: float, back: int = 0) -> SplitRows:
     return SplitRows(time <= end - span, (time > end - span) & (time <= end))
 
 
-def next_events(user: Codes, liked: Mask, back: int = 0) -> SplitRows:
-    """Test on each user's last like but `back`, and train on all before it.
+def last_steps(user: Codes, time: Doubles, liked: Mask, back: int = 0) -> SplitRows:
+    """Test on each user's last step but `back`, and train on all before it.
 
-    Each user's rows must be oldest first. A user's first like is always for training.
+    A step is all of a user's likes of one time, such as a basket. Their first is for training.
 
-    >>> [side.astype(int).tolist() for side in next_events(np.int32([0, 0, 1]), np.ones(3, bool))]
-    [[1, 0, 1], [0, 1, 0]]
+    >>> sides = last_steps(np.int32([0, 0, 0, 1]), np.array([1.0, 2, 2, 2]), np.ones(4, bool))
+    >>> [side.astype(int).tolist() for side in sides]
+    [[1, 0, 0, 1], [0, 1, 1, 0]]
     """
-    likes = np.flatnonzero(liked)
-    offsets, grouped = group_by_row(user[likes], int(user.max(initial=0)) + 1)
-    place, count = place_in_row(offsets), np.repeat(np.diff(offsets), np.diff(offsets))
-    test = np.zeros(len(user), np.bool_)
-    test[likes[grouped[(place == count - 1 - back) & (place > 0)]]] = True
-    later = likes[grouped[place >= np.maximum(count - 1 - back, 1)]]
-    return SplitRows(~_from_first(user, later), test)
+    later = liked & ~np.isnan(time) & ~first_steps(user, time, liked)
+    cut = np.full(user.max(initial=0) + 1, np.inf)
+    for _ in range(back + 1):
+        step, earlier = np.full(len(cut), -np.inf), later & (time < cut[user])
+        np.maximum.at(step, user[earlier], time[earlier])
+        cut = np.where(np.isfinite(step), step, cut)
+    return SplitRows(time < cut[user], liked & (time == step[user]))
 
 
-def next_events_in(log: Events, liked: Mask, back: int = 0) -> SplitRows:
-    """Return `next_events` for a log whose rows are in any order."""
-    order = log.oldest_first()
-    sides = SplitRows(np.zeros(len(log), np.bool_), np.zeros(len(log), np.bool_))
-    sides.train[order], sides.test[order] = next_events(log.user[order], liked[order], back)
-    return sides
+def first_steps(user: Codes, time: Doubles, among: Mask) -> Mask:
+    """Mark each user's earliest of the marked rows, with any of the same time."""
+    first = np.full(user.max(initial=0) + 1, np.inf)
+    np.fmin.at(first, user[among], time[among])
+    return np.asarray(among & (time == first[user]))
+
+
+def next_steps(
+    user: Codes, time: Doubles, liked: Mask, span: float | None, back: int = 0
+) -> SplitRows:
+    """Return `last_steps`, or with a `span` each user's first step in that `window`."""
+    if span is None:
+        return last_steps(user, time, liked, back)
+    train, later = window(time, span, back)
+    return SplitRows(train, first_steps(user, time, later & liked))
+
+
+def _held_for(horizon: Horizon, events: Events, time: Doubles) -> SplitRows:
+    if not horizon.is_next:
+        return window(time, events.clock.span(horizon))
+    span = _rhythm(events, time, events.is_like).step_window
+    return next_steps(events.user, time, events.is_like, span)
+
+
+def _rhythm(events: Events, time: Doubles, rows: Mask) -> Rhythm:
+    return Rhythm.of(events.user, events.item, time, rows & events.is_like, events.clock)
+
+
+def _agreed_horizon(events: Events) -> Horizon | None:
+    """Return a horizon that the log still suggests once it is held out, if there is one."""
+    with collected_warnings():  # the split itself gives them
+        time = events.ticks()
+    tried: list[Horizon] = []
+    found = _rhythm(events, time, events.is_like).horizon[0]
+    while found is not None and found not in tried:
+        tried.append(found)
+        found = _rhythm(events, time, _held_for(found, events, time).train).horizon[0]
+    return tried[-1] if tried else None
 
 
 def spare_likes(user: Codes, item: Codes, liked: Mask, share: float, seed: int) -> Mask:

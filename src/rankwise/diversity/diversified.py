@@ -34,7 +34,7 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.rankers import Ranker
 from rankwise.sources.base import Recommender
-from rankwise.tasks.folds import HoldOut
+from rankwise.sources.validation import Validation
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.training import TrainingSet
 
@@ -197,12 +197,13 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         return self
 
     def _spend_on_inner_holdout(self, model: Recommender, training: TrainingSet) -> SearchResult:
-        held = HoldOut.of(training)
-        if not held.is_telling:
+        validation = Validation.of(training)
+        if not validation:
             raise InputError("There are too few users to measure a budget on. Use --gain.")
+        (held,) = validation.folds
         with muted():
-            plain = model.settled().fit_on(held.rest).pipeline_
-            return self._search(plain, held.rest, held.histories)[1].solve(held.truth)
+            plain = model.settled().fit_on(held.known).pipeline_
+            return self._search(plain, held.known, held.asked)[1].solve(held.truth)
 
     def _search(
         self, plain: Pipeline, training: TrainingSet, users: Histories

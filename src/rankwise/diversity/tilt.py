@@ -73,7 +73,7 @@ class Tilt(DiversityMethod):
         features = tilt_features(space_of(items), training.seed)
         sizes = goal.n, goal.depth
         tilt = TiltScorer(
-            plain.catalogue, plain.scorer, items, features, 0.0, *sizes, plain.repeats
+            plain.catalogue, plain.scorer, items, features, 0.0, *sizes, plain.task.repeats
         )
 
         def tilted(strength: float) -> Pipeline:

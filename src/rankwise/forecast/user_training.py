@@ -69,7 +69,7 @@ def from_recommender(
         ),
         checked_on="cross-validated on {:,} users",
     )
-    if pipeline.horizon is None:
+    if not pipeline.task.is_timed:
         return made
     if len(whole) == 1:
         warn("With one window to learn from, the printed skill does not allow for change in time.")
@@ -101,24 +101,24 @@ def _rounds(
 ) -> Iterable[Round]:
     if how.prefit:
         later = as_new_events(data, model.pipeline_.reading)
-        source = held_out_likes if model.pipeline_.horizon is None else windows
+        source = held_out_likes if not model.pipeline_.task.is_timed else windows
         return [source.later_round(model, later, how)]
     data = as_interactions(data)
     require_enough(len(data.users), "users")
     model.fit(data, **options)
-    if model.pipeline_.horizon is None:
+    if not model.pipeline_.task.is_timed:
         return held_out_likes.inner_rounds(model, data, how)
     return windows.earlier_rounds(model, how)
 
 
 def _meaning(model: Recommender, how: Sampling, depth: int) -> str:
     pipeline, start = model.pipeline_, f"the score of a list of {depth} against"
-    likes = "likes" if pipeline.repeats else "likes of items that are new to them"
+    likes = "likes" if pipeline.task.repeats else "likes of items that are new to them"
     if pipeline.reading.hide is not None:
         likes = "likes of items that --hide does not keep out"
     if span_of(pipeline) is not None:
-        return f"{start} the user's {likes} in the next {pipeline.horizon}, if they come back"
-    if pipeline.horizon is not None:
+        return f"{start} the user's {likes} in the next {pipeline.task.horizon}, if they come back"
+    if pipeline.task.is_timed:
         return f"{start} the user's next like, if they come back"
     which = "a random" if how.holdout_by == "random" else "the latest"
     hidden = f"{which} {how.holdout * 100:.3g}% of"

@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -15,8 +16,11 @@ from rankwise.core.errors import InputError, OutputError, SettingError
 from rankwise.core.progress import note
 from rankwise.core.types import Array, Mask, PathLike
 from rankwise.data.ids import Ids
+from rankwise.data.log.clock import Horizon
+from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
+from rankwise.data.log.rhythm import Rhythm
 from rankwise.data.splits import Split, held_out_queries
 from rankwise.data.tables.clicks import CLICKS
 from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, Columns, parse_columns
@@ -58,7 +62,7 @@ def split_file(
 
     by_query = holds_documents(path, columns=columns, encoding=encoding)
     if by_query and (
-        split.by != "random" or split.per_user or split.is_cut or min_rating is not None
+        split.by == "time" or split.per_user or split.is_cut or min_rating is not None
     ):
         raise SettingError(
             f"{path} holds documents, which are split by query at random. "
@@ -86,10 +90,28 @@ def split_file(
         remarks.on_interactions(tables, Interactions.of(events))
         if min_rating is not None and events.is_like.sum() < 2:
             raise InputError(f"{path} has fewer than two likes to split. Lower --min-rating.")
-        sides, times = list(split.sides(events)), events.time
+        decided = split.decided_for(events)
+        sides, times = list(decided.sides(events)), events.time
     frame = _self_explaining(tables, named, times)
     _write(targets, sides, lambda out, side: write_to(out, frame.filter(side), form))
+    if not by_query and events.has_usable_times:
+        _say_what_suits(decided, events.keep(sides[0]), targets[0])
     return targets
+
+
+def _say_what_suits(split: Split, known: Events, path: Path) -> None:
+    """Give the command that trains for what was held out, with a flag only where one is needed."""
+    if split.horizon is None and (split.at is not None or split.by == "time"):
+        return
+    held, flags = "likes at random", " --horizon none"
+    if split.horizon is not None:
+        horizon = Horizon.parse(split.horizon)
+        held = "each user's next step" if horizon.is_next else f"a window of {horizon}"
+        rhythm = Rhythm.of(known.user, known.item, known.ticks(), known.is_like, known.clock)
+        flags = f" --horizon {horizon}" + " --repeats" * rhythm.repeats(horizon)[0]
+        flags = "" if rhythm.horizon[0] == horizon else flags
+    command = f"rankwise train {shlex.quote(str(path))}{flags} --out model.rw"
+    note(f"Held out {held}. To train for that: {command}")
 
 
 def _output_format(source: Source) -> str:
@@ -103,7 +125,7 @@ def _output_format(source: Source) -> str:
 
 def _query_sides(table: Table, split: Split) -> list[Mask]:
     queries, query = Ids.encode(table.ids("query"))
-    held = held_out_queries(len(queries), split.test, split.seed)[query]
+    held = held_out_queries(len(queries), split.share, split.seed or 0)[query]
     return [~held, held]
 
 

@@ -16,7 +16,7 @@ from rankwise.core.types import Codes, Doubles, Frame, Mask, Offsets
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_ids, as_items, as_new_events, as_pairs
 from rankwise.data.ids import Ids, IdsLike
-from rankwise.data.log.clock import Clock, Horizon
+from rankwise.data.log.clock import Clock
 from rankwise.data.log.events import Events
 from rankwise.data.log.histories import Histories, rows_of
 from rankwise.data.log.pairs import pair_keys
@@ -30,6 +30,7 @@ from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import FittedScorer
 from rankwise.pipeline.vectors import SharedScorer
 from rankwise.rules import CandidateSource, Rules, ruled_lists
+from rankwise.tasks import Task
 from rankwise.tasks.training import TrainingSet
 
 
@@ -65,7 +66,7 @@ class Pipeline(Stored, kind="pipeline"):
         items: What is known of each item in the catalogue, in its order.
         reading: How the training rows were read, and so how new events are.
         fallback: What ranks for a user of whom the scorer knows nothing.
-        horizon, repeats, new_items: What the lists are for. See `TrainingSet`.
+        task, new_items: What the lists are for. See `TrainingSet`.
         n: The length of a list, unless a caller asks for another.
         trend_half_life: That of the fallback, in ticks, where it is the trend.
         drift: The share of likes that have changed since a fit last learned from nothing.
@@ -76,8 +77,7 @@ class Pipeline(Stored, kind="pipeline"):
     reading: Reading
     scorer: FittedScorer
     fallback: SharedScorer
-    horizon: str | None = None
-    repeats: bool = False
+    task: Task
     new_items: bool = False
     reranker: Reranker | None = None
     n: int = 20
@@ -93,16 +93,14 @@ class Pipeline(Stored, kind="pipeline"):
             training.reading,
             scorer,
             SharedScorer(training.histories.items, training.prior),
-            None if training.horizon is None else str(training.horizon),
-            training.repeats,
+            training.task,
             training.new_items,
             trend_half_life=training.trend_half_life,
         )
 
     def training_set(self, seed: int, threads: int | None) -> TrainingSet:
         """Return what this was trained on."""
-        horizon = None if self.horizon is None else Horizon.parse(self.horizon)
-        given = TrainingSet(self.histories, self.items, self.reading, horizon, self.repeats)
+        given = TrainingSet(self.histories, self.items, self.reading, self.task)
         trend = self.fallback.scores
         return replace(given, new_items=self.new_items, seed=seed, threads=threads, trend=trend)
 
@@ -197,14 +195,14 @@ class Pipeline(Stored, kind="pipeline"):
 
     def candidates(self, histories: Histories, n: int, threads: int | None = None) -> Run:
         """Return each user's n best items, before any rule or re-ranking."""
-        return self._top(histories, n, exclusions_of(histories, repeats=self.repeats), threads)
+        return self._top(histories, n, exclusions_of(histories, repeats=self.task.repeats), threads)
 
     def _source(self, histories: Histories, keep_seen: bool, threads: int | None) -> UserSource:
         def top(some: Histories, depth: int, exclusions: Exclusions) -> Run:
             return self._top(some, depth, exclusions, threads)
 
         nothing = np.zeros_like(histories.offsets), histories.item[:0]
-        seen = nothing if keep_seen else histories.seen(repeats=self.repeats)
+        seen = nothing if keep_seen else histories.seen(repeats=self.task.repeats)
         return UserSource(histories, seen, top, self.score_pairs)
 
     def _falls_back(self, histories: Histories) -> Mask:
@@ -314,6 +312,7 @@ class Pipeline(Stored, kind="pipeline"):
             (self.histories, Histories),
             (self.items, Items | None),
             (self.reading, Reading),
+            (self.task, Task),
             (self.scorer, FittedScorer),
             (self.fallback, SharedScorer),
         ]
@@ -322,7 +321,7 @@ class Pipeline(Stored, kind="pipeline"):
         require(len(self.catalogue), "the catalogue is empty")
         require(self.items is None or len(self.items) == len(self.catalogue), "items do not fit")
         require(type(self.n) is int and self.n > 0, "the lists have no length")
-        require(self.horizon is None or self.histories.timeline, "the events are missing")
+        require(not self.task.is_timed or self.histories.timeline, "the events are missing")
         require(self.trend_half_life is None or self.trend_half_life > 0, "there is no half-life")
         require(self.drift >= 0, "the drift is negative")
         self.scorer.require_fits(self.histories)

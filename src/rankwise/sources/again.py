@@ -17,8 +17,13 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.source import FittedScorer
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.trends import given_span, half_lives, tie_breaks, usual_half_life
-from rankwise.tasks.folds import HoldOut
+from rankwise.sources.trends import (
+    best_half_life,
+    given_span,
+    half_life_folds,
+    tie_breaks,
+    usual_half_life,
+)
 from rankwise.tasks.training import TrainingSet
 
 
@@ -85,19 +90,22 @@ class Again(ScorerModel, kind="again"):
     """
 
     half_life: str | float | None = None
-    repeats: bool = True
+    repeats: bool | None = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.repeats:
+        if self.repeats is False:
             raise SettingError("again lists what a user already has, so it needs repeats.")
 
     @property
     def uses_time(self) -> bool:
         return True
 
-    def lists_everything(self, reading: Reading) -> bool:
+    def repeats_in(self, reading: Reading) -> bool:
         return reading.hide is None
+
+    def kept_settings(self) -> list[str]:
+        return ["half_life", "horizon"]
 
     def train_scorer(self, training: TrainingSet) -> AgainScorer:
         clock = training.timeline.clock
@@ -110,11 +118,8 @@ class Again(ScorerModel, kind="again"):
 
 
 def _best_half_life(training: TrainingSet) -> float:
-    held = HoldOut.of(training, most=2000)
-    if not held.is_telling:
-        return 4 * usual_half_life(training.timeline)
+    def again(known: TrainingSet, ticks: float) -> AgainScorer:
+        return AgainScorer(known.histories.items, ticks, "", known.prior)
 
-    def score(ticks: float) -> float:
-        return held.score(lambda rest: AgainScorer(rest.histories.items, ticks, "", rest.prior))
-
-    return float(max(half_lives(training.timeline), key=score))
+    found = best_half_life(training, half_life_folds(training), again)
+    return found or 4 * usual_half_life(training.timeline)

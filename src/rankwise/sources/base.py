@@ -25,6 +25,7 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.vectors import VectorScorer, vector_frame
 from rankwise.rules import Rules
+from rankwise.tasks import Task
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.training import TrainingSet
 
@@ -274,6 +275,11 @@ class Recommender(Model):
         users = np.vstack([scorer.user_vectors(histories.take(at)) for at in histories.blocks()])
         items = vector_frame(pipeline.catalogue, scorer.index.vectors)
         return vector_frame(histories.users, users), items
+
+    @property
+    def task_(self) -> Task:
+        """What the lists are for: its `horizon`, its `repeats`, and which were `inferred`."""
+        return self.pipeline_.task
 
     @property
     def history_(self) -> Histories:

@@ -29,6 +29,7 @@ from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import FittedScorer
 from rankwise.sources.item_features import ItemFeatures, features_of
+from rankwise.tasks import TrainingSet
 
 # Within 4% of the best of 1 to 100, for hidden articles, films, gifts and cosmetics alike.
 USUAL_RIDGE = 10.0
@@ -196,6 +197,16 @@ class ContentScorer(FittedScorer, kind="content-scorer"):
         require_finite("the directions", self.directions, np.float32, *shape)
         sound = self.regularisation > 0 and self.eigenvalues.min(initial=0) >= 0
         require(sound and abs(self.length_power) <= 1 and self.known.any(), "the ridge is unsound")
+
+
+def content_of(training: TrainingSet) -> ContentScorer:
+    """Return the ridge from the liked items' features, which every source of one fit shares."""
+    histories, items, made = training.histories, training.items, vars(training)
+    assert items is not None
+    if "content" not in made:
+        made["content"] = ContentScorer.fit(items, histories.popularity > 0, training.seed)
+    scorer: ContentScorer = made["content"]
+    return scorer
 
 
 def _common(features: ItemFeatures) -> int:

@@ -21,10 +21,11 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import FittedScorer
-from rankwise.sources.content_scorer import ContentScorer
+from rankwise.sources.content_scorer import ContentScorer, content_of
 from rankwise.sources.precision import item_precision
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.tasks.folds import HoldOut, climb
+from rankwise.sources.validation import Validation
+from rankwise.tasks.search import STEPS, Settings, best_settings
 from rankwise.tasks.training import TrainingSet
 
 _ROWS_AT_ONCE = 16  # their scores stay in the processor's cache
@@ -173,14 +174,17 @@ class EASE(ScorerModel, kind="ease"):
         """Return λ: the one given, or else the one that a search finds."""
         if self.regularisation is not None:
             return self.regularisation
-        histories, held = training.histories, HoldOut.of(training)
-        head = most_liked(held.rest.histories, _SHARE_SEARCHED, _FEWEST_SEARCHED)
+        histories, validation = training.histories, Validation.of(training)
         power = float(np.square(histories.likes.weight, dtype=np.float64).mean())
-        start = 15 * histories.noise_level * power
-        if not held.is_telling:
-            return start
-        moves = [lambda ridge: ridge * 2, lambda ridge: ridge / 2]
-        best = climb(start, moves, lambda at: held.score(lambda rest: train_ease(rest, at, head)))
+        usual = 15 * histories.noise_level * power
+        if not validation:
+            return usual
+        head = most_liked(validation.folds[0].known.histories, _SHARE_SEARCHED, _FEWEST_SEARCHED)
+
+        def scores(at: Settings) -> Doubles:
+            return validation.scores(lambda known: train_ease(known, usual * 2 ** at["step"], head))
+
+        best: float = usual * 2 ** best_settings({"step": STEPS}, scores)["step"]
         note(f"ease chose regularisation={best:.4g} on an inner hold-out.")
         return best
 
@@ -209,7 +213,7 @@ def train_ease(training: TrainingSet, ridge: float, head: Codes | None = None) -
     weights = item_precision(among(histories, weighed), ridge, training.threads)
     weights /= -weights.diagonal().copy()
     np.fill_diagonal(weights, 0)
-    content = training.content if training.new_items else None
+    content = content_of(training) if training.new_items else None
     return EaseScorer(histories.items, weights, ridge, content, head)
 
 

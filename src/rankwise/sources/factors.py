@@ -30,7 +30,7 @@ from rankwise.sources.als.alternation import (
 from rankwise.sources.als.conjugate import Rotation
 from rankwise.sources.als.losses import Loss, UserStep
 from rankwise.sources.als.products import MOST_EXACT_FACTORS
-from rankwise.sources.content_scorer import ContentScorer
+from rankwise.sources.content_scorer import ContentScorer, content_of
 from rankwise.sources.scorer_model import ScorerModel
 from rankwise.tasks.previous import carried_over
 from rankwise.tasks.training import TrainingSet
@@ -108,7 +108,7 @@ class Factorisation(Stored, kind="factorisation"):
         items = alternate(sides, self.loss, start.items, start.iterations, penalty, threads)
         with serial_blas():
             pull = penalty.gradient(widened(items)).pull if penalty else None
-            content = training.content if training.new_items else None
+            content = content_of(training) if training.new_items else None
             items = items if content is None else content.filled(items, content.new)
             step = _user_step(self.loss, items, content, threads)
         users = sides.fold_in(step, pull)

@@ -1,19 +1,20 @@
 """iALS: alternating least squares on implicit feedback."""
 
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from rankwise.core.progress import note
+from rankwise.core.types import Doubles
 from rankwise.data.log.histories import Histories
 from rankwise.model.settings import Positive
 from rankwise.model.spaces import Range, Real, Whole
 from rankwise.sources.als.losses import PointwiseLoss
 from rankwise.sources.factors import Factorisation, FactorModel, Factors, Iterations
 from rankwise.sources.trials import CLEAR_GAIN, Trials
-from rankwise.tasks.folds import HoldOut, climb
+from rankwise.sources.validation import Validation
+from rankwise.tasks.search import STEPS, Settings, best_settings, usual_settings
 from rankwise.tasks.training import TrainingSet
 
-Steps: TypeAlias = tuple[int, int]  # how far α and the ridge are from their usual values
-
+_LADDERS = {"ridge": STEPS, "alpha": STEPS}
 _MOST_LIKES_SEARCHED = 3_000_000
 _MOST_FACTOR_CELLS = 2**27  # 512 MiB of vectors
 _WIDE, _MOST_WIDE_VECTORS = 512, 50_000
@@ -51,42 +52,38 @@ class IALS(FactorModel, kind="ials"):
     def _choose(self, training: TrainingSet) -> dict[str, Any]:
         histories = training.histories
         given = self.factors or self.iterations or self.alpha or self.regularisation
+        usual = self._settings(histories, usual_settings(_LADDERS))
         if given or histories.like_count > _MOST_LIKES_SEARCHED:
-            return self._settings(histories, (0, 0))
-        held = HoldOut.of(training)
-        if not held.is_telling:
-            return self._settings(histories, (0, 0))
-        chosen = self._climbed(held)
+            return usual
+        validation = Validation.of(training)
+        if not validation:
+            return usual
+        trials = Trials(validation)
+
+        def scores(steps: Settings) -> Doubles:
+            known = validation.folds[0].known.histories
+            return trials.scores(self.plan_with(known, self._settings(histories, steps)))
+
+        chosen = self._settings(histories, best_settings(_LADDERS, scores, margin=CLEAR_GAIN - 1))
         sizes = len(histories), len(histories.items)
         if min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
             ridge = 0.85 * chosen["regularisation"]
             wide = chosen | {"factors": _WIDE, "regularisation": ridge}
-            scores = [held.score(self.clone(**each).train_scorer) for each in (wide, chosen)]
+            as_wide, as_narrow = (
+                validation.scores(self.clone(**each).train_scorer).mean() for each in (wide, chosen)
+            )
             # Wide vectors slow everything that follows, so they must be clearly better.
-            if scores[0] > CLEAR_GAIN * scores[1]:
+            if as_wide > CLEAR_GAIN * as_narrow:
                 chosen = wide
         found = ", ".join(f"{name}={chosen[name]:.4g}" for name in chosen)
         note(f"ials chose {found} on an inner hold-out.")
         return chosen
 
-    def _climbed(self, held: HoldOut) -> dict[str, Any]:
-        """Move the ridge, and then α, for as long as that clearly helps."""
-        moves = [
-            lambda at, a=a, r=r: (at[0] + a, at[1] + r)
-            for a, r in [(0, 1), (0, -1), (1, -1), (-1, 1)]
-        ]
-        trials = Trials(held)
-
-        def score(at: Steps) -> float:
-            return trials.score(self.plan_with(held.rest.histories, self._settings(held.whole, at)))
-
-        return self._settings(held.whole, climb((0, 0), moves, score, CLEAR_GAIN))
-
-    def _settings(self, history: Histories, steps: Steps) -> dict[str, Any]:
+    def _settings(self, history: Histories, steps: Settings) -> dict[str, Any]:
         weight = history.mean_weight
-        alpha = self.alpha or 5 * 2.2 ** steps[0] / weight
+        alpha = self.alpha or 5 * 2.2 ** steps["alpha"] / weight
         # A heavier confidence amplifies the noise too, though by less than in proportion.
-        ridge = 1.1 * history.noise_level * (1 + alpha * weight) ** 0.7 * 1.35 ** sum(steps)
+        ridge = 1.1 * history.noise_level * (1 + alpha * weight) ** 0.7 * 1.35 ** steps["ridge"]
         room = _MOST_FACTOR_CELLS // (len(history) + len(history.items)) // 32 * 32
         return {
             "factors": self.factors or min(max(room, 32), 192),

@@ -122,7 +122,7 @@ class ImportedVectors(ScorerModel, kind="vectors"):
         if (users.find(data.users) < 0).all():
             warn(f"{self.folder} has no vector for any user in the log. Check that the ids match.")
         catalogue = self.catalogue_with(catalogue, items)
-        histories = Histories.of(data, catalogue, timed=self.horizon is not None)
+        histories = Histories.of(data, catalogue, timed=self.needs_times(data))
         everyone, _ = Ids.encode(concat_ids([data.users.values, users.values]), sort=True)
         return replace(histories.take(data.users.find(everyone), everyone), trained=None)
 

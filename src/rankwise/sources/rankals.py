@@ -1,6 +1,6 @@
 """RankALS: alternating least squares on a pairwise loss."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
@@ -50,8 +50,8 @@ class RankALS(FactorModel, kind="rankals"):
         chosen = {"regularisation": float(ridge)}
         return Factorisation(loss, self.factors, self.iterations, self.seed, chosen)
 
-    def settled(self) -> Self:
-        return self.clone()  # its ridge follows the data, and was not searched for
+    def kept_settings(self) -> list[str]:
+        return ["horizon", "repeats"]  # its ridge follows the data, and was not searched for
 
     @property
     def regularisation_(self) -> float:

@@ -9,16 +9,16 @@ from rankwise.core.progress import note
 from rankwise.data.catalogue.items import Items
 from rankwise.data.catalogue.overlays import with_more
 from rankwise.data.ids import Ids
-from rankwise.data.log.clock import Horizon
 from rankwise.data.log.histories import Histories, liked_items
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
+from rankwise.data.log.rhythm import is_large_enough
 from rankwise.data.log.timeline import Timeline
-from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.source import FittedScorer
 from rankwise.sources.base import Recommender
 from rankwise.sources.trends import latest_tenth, with_trend
+from rankwise.tasks.inference import is_none, task_for
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.training import TrainingSet
 
@@ -32,21 +32,21 @@ class ScorerModel(Recommender):
 
     Attributes:
         horizon: What the lists are for: the "28d" or "12h" after the log ends, a number in the
-            time column's own unit, or each user's "next" event. Every inner choice is judged on
-            that. With None, it is judged on likes held out at random.
-        repeats: Whether lists may hold what the user already has.
+            time column's own unit, each user's "next" step, or with "none" likes held out at
+            random. Every inner choice is judged on that. By default the log's times say which.
+        repeats: Whether lists may hold what the user already has. By default the log says, unless
+            a horizon is given.
         new_items: Whether the catalogue is all of `items`, with those that nobody has liked. More
             can then be added after training.
     """
 
     horizon: str | float | None = None
-    repeats: bool = False
+    repeats: bool | None = None
     new_items: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.horizon is not None:
-            Horizon.parse(self.horizon)
+        is_none(self.horizon)
 
     @property
     def uses_time(self) -> bool:
@@ -60,7 +60,14 @@ class ScorerModel(Recommender):
     def histories_of(self, data: Interactions, items: Items | None) -> Histories:
         """Return the users and the catalogue to train on."""
         catalogue = self.catalogue_with(liked_items(data), items)
-        return Histories.of(data, catalogue, timed=self.uses_time or self.horizon is not None)
+        return Histories.of(data, catalogue, timed=self.needs_times(data))
+
+    def needs_times(self, data: Interactions) -> bool:
+        """Whether to keep the events' times: for itself, for its task, or to infer that."""
+        if self.uses_time or self.horizon is not None:
+            return self.uses_time or not is_none(self.horizon)
+        large = is_large_enough(len(data.users), len(data.events))
+        return large and data.events.has_usable_times and not data.is_random_part
 
     def catalogue_with(self, known: Ids, items: Items | None) -> Ids:
         """Return the items that it learns from, and then with `new_items` the rest of `items`."""
@@ -81,7 +88,6 @@ class ScorerModel(Recommender):
 
     def task_on(self, histories: Histories, reading: Reading) -> TrainingSet:
         """Return this model's task on some histories."""
-        repeats = self.lists_everything(reading)
         if reading.is_weighted:
             histories = histories.limited()
         if histories.limits is not None and histories.limits.outliers:
@@ -90,20 +96,25 @@ class ScorerModel(Recommender):
                 "So that no one user moves everyone's lists, these users' weights are limited: "
                 f"{', '.join(names[:5])}{', …' if names[5:] else '.'}"
             )
-        horizon = None if self.horizon is None else Horizon.parse(self.horizon)
-        if horizon is None and histories.timeline is not None:
-            horizon = self.usual_horizon(histories.timeline)
-        given = TrainingSet(histories, None, reading, horizon, repeats, self.new_items)
-        return replace(given, seed=self.seed, threads=self.threads)
+        timeline = histories.timeline
+        task = task_for(timeline, self.horizon, self.repeats_in(reading))
+        if timeline is not None and not task.is_timed:
+            if self.uses_time:
+                task = task_for(timeline, self.usual_horizon(timeline), task.repeats)
+            else:
+                histories = replace(histories, timeline=None)
+        return TrainingSet(histories, None, reading, task, self.new_items, self.seed, self.threads)
 
-    def lists_everything(self, reading: Reading) -> bool:
-        """Return whether lists may hold all that a user has liked, in a log that is read so."""
-        if self.repeats and reading.hide is not None:
+    def repeats_in(self, reading: Reading) -> bool | None:
+        """Return whether lists may hold all that a user has liked, or None to infer that."""
+        if reading.hide is None:
+            return self.repeats
+        if self.repeats:
             raise SettingError("--repeats lists everything again, and --hide does not. Give one.")
-        return self.repeats
+        return False
 
-    def usual_horizon(self, timeline: Timeline) -> Horizon:
-        """Return what a model that goes by time is judged on, where it was not told."""
+    def usual_horizon(self, timeline: Timeline) -> str:
+        """Return what a model that goes by time is judged on, where the log does not say."""
         return latest_tenth(timeline)
 
     def fit_on(self, training: TrainingSet) -> Self:
@@ -118,15 +129,16 @@ class ScorerModel(Recommender):
     def _resuming(self, previous: Previous, training: TrainingSet) -> tuple[Self, Previous | None]:
         """Return this model with the settings that it keeps, and what else it may take over."""
         before, own = previous.settings, self.get_params()
-        task = [name for name in ScorerModel.setting_names() if name not in Model.setting_names()]
-        same_task = all(before[name] == own[name] for name in task)
+        task = training.task
+        own |= {"horizon": task.horizon, "repeats": task.repeats}
+        same_task = all(before[name] == own[name] for name in ("horizon", "repeats", "new_items"))
         if not same_task or not previous.reads_as(training.reading):
             note("The previous model had another task or other likes, so none of it is kept.")
             return self, None
         open_names = [name for name in own if own[name] is None and name != "threads"]
         model = copy.copy(self).set_params(**{name: before[name] for name in open_names})
         drift = previous.drift + previous.change_to(training.histories)
-        settings = model.get_params() | {"threads": before["threads"]}
+        settings = model.get_params() | {k: before[k] for k in ("threads", "horizon", "repeats")}
         # A setting may be a model, and two of those are alike only in how they print.
         if previous.scorer is None or repr(settings) != repr(before) or drift > _MOST_DRIFT:
             note(f"{self.kind} keeps the previous model's settings, and learns the rest afresh.")
@@ -140,5 +152,10 @@ class ScorerModel(Recommender):
         return self
 
     def settled(self) -> Self:
-        chosen = self.pipeline_.scorer.chosen
-        return self.clone(**{name: chosen[name] for name in self.setting_names() if name in chosen})
+        task = self.task_
+        chosen = self.pipeline_.scorer.chosen | {"horizon": task.horizon, "repeats": task.repeats}
+        return self.clone(**{name: chosen[name] for name in self.kept_settings() if name in chosen})
+
+    def kept_settings(self) -> list[str]:
+        """Return the settings that a copy takes from what this fit found."""
+        return self.setting_names()

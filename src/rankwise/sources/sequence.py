@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,6 @@ import numpy as np
 from rankwise.core.progress import note
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
-from rankwise.data.log.clock import Horizon
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.timeline import Timeline
 from rankwise.data.run import Run
@@ -25,19 +24,19 @@ from rankwise.pipeline.source import FittedScorer
 from rankwise.sources.neighbours import Neighbours, Transitions
 from rankwise.sources.scorer_model import ScorerModel
 from rankwise.sources.trends import tie_breaks, with_trend
-from rankwise.tasks.folds import HoldOut, clearly_best
+from rankwise.sources.validation import Validation
+from rankwise.tasks.search import Ladder, Settings, best_settings, usual_settings
 from rankwise.tasks.training import TrainingSet
 
 MOST_NEIGHBOURS = 200
 _ROWS_AT_ONCE = 16
 
-# Each setting's usual value, and then the others to try. They are searched one after another.
-_CHOICES: dict[str, list[float]] = {
-    "decay": [0.8, 0.2, 0.5, 0.95, 0.99, 1.0],
-    "reach": [0.8, 0.3, 0.6, 0.95],
-    "backward": [0.5, 0.0, 0.2, 1.0],
-    "discount": [0.25, 0.0, 0.5],
-    "trend": [0.0, 0.25, 0.5],
+_LADDERS = {
+    "decay": Ladder([0.2, 0.5, 0.8, 0.95, 0.99, 1.0], 0.8),
+    "reach": Ladder([0.3, 0.6, 0.8, 0.95], 0.8),
+    "backward": Ladder([0.0, 0.2, 0.5, 1.0], 0.5),
+    "discount": Ladder([0.0, 0.25, 0.5], 0.25),
+    "trend": Ladder([0.0, 0.25, 0.5], 0.0),
 }
 
 
@@ -155,29 +154,29 @@ class Sequential(ScorerModel, kind="sequence"):
     discount: Annotated[float, Within(0, 1)] | None = None
     trend: Annotated[float, Within(0, 2)] | None = None
 
-    search_space: ClassVar[dict[str, Range]] = {name: Real(0, 1) for name in _CHOICES}
+    search_space: ClassVar[dict[str, Range]] = {name: Real(0, 1) for name in _LADDERS}
 
     @property
     def uses_time(self) -> bool:
         return True
 
-    def usual_horizon(self, timeline: Timeline) -> Horizon:
-        return Horizon.parse("next")
+    def usual_horizon(self, timeline: Timeline) -> str:
+        return "next"
 
     def train_scorer(self, training: TrainingSet) -> SequenceScorer:
-        given = {name: getattr(self, name) for name in _CHOICES}
-        chosen = {name: _CHOICES[name][0] if at is None else at for name, at in given.items()}
-        searched = [name for name in _CHOICES if given[name] is None]
-        held = HoldOut.of(training, most=5000) if searched else None
-        if held is not None and held.is_telling:
-            inner = _Trainer(with_trend(held.rest))
-            scores = cache(lambda **settings: held.scores(lambda _: inner.scorer(settings)))
-            for name in searched:
-                trials = [chosen | {name: value} for value in _CHOICES[name][1:]]
-                chosen = clearly_best(chosen, trials, lambda settings: scores(**settings))
-            found = ", ".join(f"{name}={chosen[name]:g}" for name in searched)
-            note(f"sequence chose {found} on an inner hold-out.")
-        return _Trainer(training).scorer(chosen)
+        given = {name: getattr(self, name) for name in _LADDERS}
+        ladders = {name: _LADDERS[name] for name in given if given[name] is None}
+        found = usual_settings(ladders)
+        if ladders and (validation := Validation.of(training, most=5000)):
+            inner = _Trainer(with_trend(validation.folds[0].known))
+
+            def scores(settings: Settings) -> Doubles:
+                return validation.scores(lambda _: inner.scorer(given | settings))
+
+            found = best_settings(ladders, scores, standard_errors=2, patience=3)
+            said = ", ".join(f"{name}={value:g}" for name, value in found.items())
+            note(f"sequence chose {said} on an inner hold-out.")
+        return _Trainer(training).scorer(given | found)
 
 
 class _Trainer:

@@ -1,5 +1,6 @@
 """Recent popularity, which is also what a user with no history gets."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -12,14 +13,18 @@ from rankwise.core.progress import note
 from rankwise.core.types import Codes, Doubles, Offsets, Singles
 from rankwise.data.log.clock import Clock, Horizon
 from rankwise.data.log.histories import Histories
+from rankwise.data.log.rhythm import FEWEST_USERS
 from rankwise.data.log.timeline import Timeline
+from rankwise.pipeline.source import FittedScorer
 from rankwise.pipeline.vectors import SharedScorer
-from rankwise.tasks.folds import FEWEST_USERS, HoldOut
+from rankwise.sources.validation import Validation
+from rankwise.tasks.search import Ladder, best_settings
 from rankwise.tasks.training import TrainingSet
 
 # Half-lives to try, as shares of the log's length. The longest is nearly no decay at all.
 _SHARES = 2.0 ** np.arange(4, -11, -1)
 _USUAL_SHARE = 0.1
+_MOST_USERS, _MOST_EVENTS = 2000, 1_000_000  # more tell half-lives apart no better
 _TIE_BREAK = 1e-6  # of a user's first vote, which is left when the rest has decayed to nothing
 
 
@@ -51,7 +56,7 @@ def trend(histories: Histories, half_life: float) -> Singles:
 
 def with_trend(training: TrainingSet) -> TrainingSet:
     """Return a training set for a horizon with its trend, which is the prior of its scorers."""
-    if training.horizon is None or training.trend is not None:
+    if not training.task.is_timed or training.trend is not None:
         return training
     kept = training.previous and training.previous.trend_half_life
     half_life = kept or best_trend_half_life(training)
@@ -73,35 +78,49 @@ def given_span(span: str | float, clock: Clock) -> float:
     return clock.span(parsed)
 
 
-def half_lives(timeline: Timeline) -> Doubles:
-    """Return the half-lives to choose among, longest first."""
-    return _length(timeline) * _SHARES
-
-
 def usual_half_life(timeline: Timeline) -> float:
     """Return the half-life for a log that is too small to choose one on."""
     return _length(timeline) * _USUAL_SHARE
 
 
-def latest_tenth(timeline: Timeline) -> Horizon:
+def latest_tenth(timeline: Timeline) -> str:
     """Return the span of the latest tenth of the events, as a horizon."""
     span = timeline.end - float(np.quantile(timeline.time, 0.9))
-    return Horizon.parse(timeline.clock.show_span(span or usual_half_life(timeline)))
+    return timeline.clock.show_span(span or usual_half_life(timeline))
 
 
 def best_trend_half_life(training: TrainingSet) -> float:
-    """Return the half-life whose trend best ranks what came next, on an inner hold-out."""
-    held = HoldOut.of(training, most=2000)
-    if not held.is_telling:
-        if not training.is_inner:
-            _note_too_few(training, len(held.rows))
-        return usual_half_life(training.timeline)
+    """Return the half-life whose trend best ranks what came next."""
 
-    def score(half_life: float) -> float:
-        earlier = held.rest.histories
-        return held.score(lambda _: SharedScorer(earlier.items, trend(earlier, half_life)))
+    def trending(known: TrainingSet, half_life: float) -> SharedScorer:
+        return SharedScorer(known.histories.items, trend(known.histories, half_life))
 
-    return float(max(half_lives(training.timeline), key=score))
+    validation = half_life_folds(training)
+    if not validation and not training.is_inner:
+        _note_too_few(training, validation.users)
+    return best_half_life(training, validation, trending) or usual_half_life(training.timeline)
+
+
+def half_life_folds(training: TrainingSet) -> Validation:
+    """Return several folds, so that no one odd window chooses a decay."""
+    return Validation.of(training.sample(_MOST_EVENTS), _MOST_USERS, count=None)
+
+
+def best_half_life(
+    training: TrainingSet,
+    validation: Validation,
+    train: Callable[[TrainingSet, float], FittedScorer],
+) -> float | None:
+    """Return the half-life in ticks that suits a scorer, or None with too few users to tell."""
+    if not validation:
+        return None
+    ticks = (_length(training.timeline) * _SHARES).tolist()
+
+    def scores(settings: dict[str, Any]) -> Doubles:
+        return validation.scores(lambda known: train(known, settings["half_life"]))
+
+    ladder = Ladder(ticks, ticks[len(ticks) // 2])
+    return float(best_settings({"half_life": ladder}, scores, patience=3)["half_life"])
 
 
 def _note_too_few(training: TrainingSet, users: int) -> None:
@@ -109,8 +128,9 @@ def _note_too_few(training: TrainingSet, users: int) -> None:
     timeline = training.timeline
     first, last = timeline.clock.show(timeline.time.min()), timeline.clock.show(timeline.end)
     note(
-        f"The horizon {training.horizon} leaves {users} of the {FEWEST_USERS} returning users that "
-        f"a search needs, so settings keep their usual values. The log runs from {first} to {last}."
+        f"The horizon {training.task.horizon} leaves {users} of the {FEWEST_USERS} returning "
+        "users that a search needs, so settings keep their usual values. "
+        f"The log runs from {first} to {last}."
     )
 
 

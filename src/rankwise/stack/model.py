@@ -68,14 +68,14 @@ class Stack(ScorerModel, kind="stack"):
         return any(source.uses_time for source in self._others())
 
     def tunable(self) -> dict[str, Range]:
-        return self.search_space if self.horizon is None else IALS.search_space
+        return self.search_space if self.horizon in (None, "none") else IALS.search_space
 
     def train_scorer(self, training: TrainingSet) -> FittedScorer:
         from rankwise.stack.timed.learning import IALS_NAME, train_timed
         from rankwise.stack.timeless import train_timeless
 
         ials, others, trees = self._ials(), self._others(), self.trees
-        if training.horizon is None:
+        if not training.task.is_timed:
             ease, candidates = self._ease(), self.candidates
             return train_timeless(training, ials, ease, others, candidates=candidates, trees=trees)
         # Among so many sources, a search for the settings of iALS would not repay its time.
@@ -103,7 +103,9 @@ class Stack(ScorerModel, kind="stack"):
             name: chosen[name] for name in [*self.search_space, "iterations"] if name in chosen
         }
         return self.clone(
-            **{name: value for name, value in searched.items() if value != "left out"}
+            horizon=self.task_.horizon,
+            repeats=self.task_.repeats,
+            **{name: value for name, value in searched.items() if value != "left out"},
         )
 
     @property

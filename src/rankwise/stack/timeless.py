@@ -22,7 +22,7 @@ from rankwise.pipeline.candidates import exclusions_of
 from rankwise.pipeline.contributions import Contributions, combined, from_one_cause
 from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import FittedScorer
-from rankwise.sources.content import some_liked_items
+from rankwise.sources.content_scorer import content_of
 from rankwise.sources.ease import EASE, EaseScorer, most_liked, train_ease, weighed_items
 from rankwise.sources.factors import FactorScorer
 from rankwise.sources.ials import IALS
@@ -30,7 +30,7 @@ from rankwise.sources.scorer_model import ScorerModel
 from rankwise.stack.candidates import TOP, best_first, continued, pooled, score_units
 from rankwise.stack.second_stage import SecondStage
 from rankwise.stack.signals import Signals
-from rankwise.tasks.folds import HoldOut
+from rankwise.tasks import RandomShare, TrainingFold
 from rankwise.tasks.training import TrainingSet
 
 _FEWEST_HITS = 200  # held-out likes among the candidates
@@ -301,19 +301,20 @@ def train_timeless(
             factors,
             None if ridge is None else train_ease(given, ridge, _head(given)),
             [source.train_scorer(given) for source in others]
-            + ([given.content] if given.new_items else []),
+            + ([content_of(given)] if given.new_items else []),
             given.histories.popularity,
             given.items,
-            given.repeats,
+            given.task.repeats,
             candidates,
             new_items=given.new_items,
         )
 
     def learned_second() -> SecondStage | None:
-        held = HoldOut.of(training, back=1)  # not the one that chose the settings
-        if not held.is_telling:
+        task = RandomShare(as_new=_TREATED_AS_NEW * training.new_items)
+        held = next(task.folds(replace(training, seed=training.seed + 1)), None)
+        if held is None or len(held) < 30:
             return None
-        rest = _with_some_items_new(held.rest) if training.new_items else held.rest
+        rest = held.known
         with muted():
             inner = first_stage(rest, ials.clone(**factors.chosen).train_scorer(rest))
         return _second_stage(inner, rest.histories, held, trees)
@@ -338,21 +339,12 @@ def _has_distances(items: Items | None) -> bool:
     return items is not None and bool(items.tagged.any())
 
 
-def _with_some_items_new(training: TrainingSet) -> TrainingSet:
-    """Take away all likes of some items, so that the second stage can learn how such items fare."""
-    histories = training.histories
-    hidden = some_liked_items(histories, _TREATED_AS_NEW, training.seed)
-    return training.less(histories.keep(~hidden[histories.item]))
-
-
 def _second_stage(
-    inner: TimelessStack, known: Histories, held: HoldOut, trees: int
+    inner: TimelessStack, known: Histories, held: TrainingFold, trees: int
 ) -> SecondStage | None:
     """`known` is what `inner` was trained on."""
-    users, seed, threads = known.take(held.rows), held.rest.seed, held.rest.threads
-    # An item that is really new can have no held-out like, and would teach that none ever does.
-    was_liked = held.rest.histories.popularity > 0
-    exclusions = Exclusions(*held.histories.seen(repeats=False), was_liked)
+    users, seed, threads = held.asked, held.known.seed, held.known.threads
+    exclusions = Exclusions(*held.seen, held.allowed)
     found, _ = inner.nominate(users, 1, exclusions, threads)
     liked = held.hits(found.offsets, found.item)
     if min(liked.sum(), (~liked).sum()) < _FEWEST_HITS:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.core.stored import Stored
 from rankwise.core.types import Singles
 from rankwise.data.ids import Ids
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.reading import Reading
-from rankwise.pipeline.source import FittedScorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class Previous:
     kind: str
     settings: dict[str, Any]
     histories: Histories
-    scorer: FittedScorer | None
+    scorer: Stored | None
     trend_half_life: float | None
     drift: float
     reading: Reading
     strengths: dict[str, float] = field(default_factory=dict)
 
-    def with_scorer(self, scorer: FittedScorer | None) -> "Previous":
+    def with_scorer(self, scorer: Stored | None) -> "Previous":
         """Return this for one part of the model, or with None, for its settings alone."""
         return replace(self, scorer=scorer)
 

@@ -1,23 +1,24 @@
 """All that one fit is given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rankwise.core.errors import warn
+from rankwise.core.stored import Stored
 from rankwise.core.types import Mask, Singles
 from rankwise.data.catalogue.items import Items
-from rankwise.data.log.clock import Horizon
 from rankwise.data.log.histories import Histories
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
 from rankwise.data.log.timeline import Timeline
-from rankwise.pipeline.source import FittedScorer
-from rankwise.sources.als.alternation import Sides
-from rankwise.sources.als.losses import Loss
-from rankwise.sources.content_scorer import ContentScorer
+from rankwise.data.splits import sample_rows
+from rankwise.tasks.folds import UserFold
 from rankwise.tasks.previous import Previous
+from rankwise.tasks.random import RandomShare
+from rankwise.tasks.task import MOST_USERS, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +26,9 @@ class TrainingSet:
     """The data to train on, and what the lists are for.
 
     Attributes:
-        histories: Every user's, with a timeline if the model or the horizon needs one.
+        histories: Every user's, with a timeline if the model or the task needs one.
         items: What is known of each item in the catalogue, in its order.
-        horizon: What the lists are for. None judges inner choices on a random hold-out.
-        repeats: Whether lists may hold what the user already has.
+        task: What the lists are for.
         new_items: Whether the catalogue may hold items that nobody has liked.
         trend: Each item's score for a user with no history, where that is not its popularity.
         open_sides: Where factor models find the likes, if a cluster holds them.
@@ -40,13 +40,12 @@ class TrainingSet:
     histories: Histories
     items: Items | None = None
     reading: Reading = field(default_factory=Reading)
-    horizon: Horizon | None = None
-    repeats: bool = False
+    task: Task = field(default_factory=RandomShare)
     new_items: bool = False
     seed: int = 0
     threads: int | None = None
     trend: Singles | None = None
-    open_sides: Callable[[Loss, int], Sides] | None = None
+    open_sides: Callable[..., Any] | None = None
     is_inner: bool = False
     previous: Previous | None = None
     trend_half_life: float | None = None
@@ -62,21 +61,32 @@ class TrainingSet:
         return self.histories.timeline
 
     @property
-    def previous_scorer(self) -> FittedScorer | None:
+    def adds(self) -> bool:
+        return self.reading.adds
+
+    def folds(self, most: int = MOST_USERS, count: int | None = None) -> Iterator["TrainingFold"]:
+        """Yield the task's folds of this log. See `Task.folds`."""
+        return self.task.folds(self, most, count)
+
+    def sample(self, events: int) -> "TrainingSet":
+        """Return this task on a random share of the users, who have about so many events."""
+        whole = self.histories
+        size = len(whole.item if whole.timeline is None else whole.timeline.item)
+        if size <= events:
+            return self
+        rows = sample_rows(np.arange(len(whole)), len(whole) * events // size + 1, self.seed)
+        return self.less(replace(whole.take(rows), trained=None))
+
+    @property
+    def previous_scorer(self) -> Stored | None:
         """What the earlier fit learned, if this one may start from it."""
         return None if self.previous is None else self.previous.scorer
 
-    def starting_from(self, scorer: FittedScorer | None) -> "TrainingSet":
+    def starting_from(self, scorer: Stored | None) -> "TrainingSet":
         """Return this for a fit that starts from one part of the earlier fit, or from nothing."""
         if self.previous is None:
             return self
         return replace(self, previous=self.previous.with_scorer(scorer))
-
-    @cached_property
-    def content(self) -> ContentScorer:
-        """The ridge from the liked items' features, which every model of this set shares."""
-        assert self.items is not None
-        return ContentScorer.fit(self.items, self.histories.popularity > 0, self.seed)
 
     def with_items(self, items: Items | None) -> "TrainingSet":
         """Return this with what is known of the catalogue's items."""
@@ -109,3 +119,18 @@ class TrainingSet:
         clock, adds = self.timeline.clock, self.reading.adds
         earlier = Histories.of_events(users, items, rows._replace(user=user), clock, adds=adds)
         return self.less(earlier.limited() if self.reading.is_weighted else earlier)
+
+
+TrainingFold: TypeAlias = UserFold[TrainingSet]
+
+
+def given_fold(training: TrainingSet, later: Interactions, most: int) -> TrainingFold:
+    """Return a fold whose truth the caller held out."""
+    whole, likes = training.histories, later.likes()
+    user, item = (
+        whole.users.find(likes.users)[likes.user],
+        whole.items.find(likes.items)[likes.item],
+    )
+    known = (user >= 0) & (item >= 0)
+    held = user[known], item[known]
+    return UserFold.judging(training, training, held, most, repeats=training.task.repeats)

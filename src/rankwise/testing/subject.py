@@ -72,7 +72,7 @@ class Subject:
     def unseen(self) -> Any:
         """[users, catalogue]: whether the log leaves the item free to be listed for the user."""
         pairs, pipeline = self.data, self.model.pipeline_
-        hides = pairs.like_weight == 0 if pipeline.repeats else pairs.hides
+        hides = pairs.like_weight == 0 if pipeline.task.repeats else pairs.hides
         user = pipeline.histories.users.find(pairs.users)[pairs.user]
         item = pipeline.catalogue.find(pairs.items)[pairs.item]
         hidden = (item >= 0) if hides is None else (item >= 0) & hides

@@ -17,7 +17,7 @@ from rankwise.model.spaces import Range
 from rankwise.rankers import Ranker
 from rankwise.sources.base import Recommender
 from rankwise.tuning.hyperband import Found, fingerprint, search
-from rankwise.tuning.tasks import RankerTask, RecommenderTask, as_loss
+from rankwise.tuning.objectives import RankerObjective, RecommenderObjective, as_loss
 
 M = TypeVar("M", bound=Model)
 
@@ -36,7 +36,7 @@ def tune(
 ) -> M:
     """Return an unfitted copy of the model, with the best settings that Hyperband finds.
 
-    Trials are scored on `valid`, or on a fifth of `data`, by `measure`: nDCG@10 for a ranker and
+    Trials are scored on `valid`, or on a fold of `data`, by `measure`: nDCG@10 for a ranker and
     nDCG@20 for a recommender. The model as given is the first trial. A setting that differs from
     its default, or is named in `fixed`, is left alone. The budget is 30 trials unless `trials` or
     `minutes` says otherwise, and a search with a `journal` file resumes where it was stopped.
@@ -48,33 +48,33 @@ def tune(
         tuned = tune(inner, data, valid=valid, items=items, measure=measure, fixed=fixed, **budget)
         return model.clone(model=tuned)
     space = _open_settings(model, [fixed] if isinstance(fixed, str) else fixed)
-    task: RankerTask | RecommenderTask
+    objective: RankerObjective | RecommenderObjective
     if space and isinstance(model, Ranker):
-        task = RankerTask(model, data, valid)
+        objective = RankerObjective(model, data, valid)
     elif space and isinstance(model, Recommender):
-        task = RecommenderTask(model, data, valid, items)
+        objective = RecommenderObjective(model, data, valid, items)
     else:
         warn(f"There is nothing to tune: {model.kind} has no open setting to search.")
         return model.clone()
-    target = Measure.parse(measure or task.usual_measure)
+    target = Measure.parse(measure or objective.usual_measure)
     if not target.is_accuracy:
         raise SettingError(f"Tuning needs a measure of accuracy, such as ndcg@10, not {measure}.")
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RankwiseWarning)  # about models that the caller never gets
         found = search(
-            lambda settings, report: task.loss(settings, target, report),
+            lambda settings, report: objective.loss(settings, target, report),
             space,
-            steps=task.steps,
+            steps=objective.steps,
             trials=trials,
             minutes=minutes,
             seed=model.seed,
             journal=journal,
-            identity=fingerprint(model, task.identity, target),
+            identity=fingerprint(model, objective.identity, target),
             first={},
         )
         with muted():
-            settings = task.finish(found.settings)
+            settings = objective.finish(found.settings)
     note(_remark(found, settings, target))
     return model.clone(**settings)
 

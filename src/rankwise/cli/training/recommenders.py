@@ -10,14 +10,12 @@ from rankwise.diversity import Diversified, paper
 from rankwise.formats.loading import load, ranking_model
 from rankwise.model.base import Model
 from rankwise.sources import Recommender
-from rankwise.sources.advice import LogShape, suggest_a_task
 
 
 def fit_recommender(flags: TrainFlags, model: Recommender) -> Model:
     refuse_flags("for a recommender", features=flags.inputs.features, ignore=flags.inputs.ignore)
     if not flags.tune and flags.aim["budget"] is None:
         refuse_flags("for a recommender without --tune or --budget", valid=flags.valid)
-    plain = model
     if flags.diversity is not None:
         model = Diversified(model, flags.diversity, **flags.shared, **_diversity_settings(flags))
     resumed: dict[str, Any] = {}
@@ -31,7 +29,6 @@ def fit_recommender(flags: TrainFlags, model: Recommender) -> Model:
         return _fit_on_cluster(flags, flags.cluster, model, items, spent)
     data = flags.interactions(flags.data)
     data = paper.as_in_the_paper(data, items) if flags.preset == "paper" else data
-    suggest_a_task(LogShape.of(data), plain)
     model = flags.tuned(model, data, valid=valid, items=items)
     if not flags.forecast:
         return model.fit(data, items=items, **spent, **resumed)

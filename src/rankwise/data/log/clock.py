@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.core.errors import InputError, SettingError
 from rankwise.core.stored import Stored, require
 from rankwise.core.types import Doubles
 
@@ -20,12 +20,11 @@ Moment: TypeAlias = str | float | date
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "min": 60, "s": 1}
 _UNITS = {"weeks": "w", "days": "d", "hours": "h", "minutes": "min", "seconds": "s"}
 _UNIX_SECONDS = (3e8, 5e9)  # 1979 to 2128
-_MOST_STRAYS = 0.02  # of the rows; more are a part of the log, and no slip
 
 
 @dataclass(frozen=True)
 class Horizon:
-    """What lists are for: a span of time after the log ends, or each user's next event.
+    """What lists are for: a span of time after the log ends, or each user's next step.
 
     `amount` is None for the next event, and `unit` is None for the time column's own unit.
 
@@ -133,26 +132,6 @@ class Clock(Stored, kind="clock"):
             return f"{ticks:.3g}"
         unit = next((unit for unit in ("d", "h", "min") if seconds >= _SECONDS[unit]), "s")
         return str(Horizon(float(f"{seconds / _SECONDS[unit]:.3g}"), unit))
-
-    def warn_of_strays(self, ticks: Doubles) -> None:
-        """Name times that lie far from all the others, since windows and decays go by the ends."""
-        first, last = float(np.nanmin(ticks)), float(np.nanmax(ticks))
-        if not self.dated and len({_per_second(first), _per_second(last)} - {None}) > 1:
-            warn(
-                f"The times run from {first:.0f} to {last:.0f}, which look like Unix times in two "
-                "units. Give them all in one, or the larger ones all count as later."
-            )
-            return
-        quarter = (last - first) / 4
-        early, late = (ticks < first + quarter).sum(), (ticks > last - quarter).sum()
-        timed = (~np.isnan(ticks)).sum()
-        if early + late == timed and min(early, late) <= _MOST_STRAYS * timed:
-            side, end = ("before", first) if early < late else ("after", last)
-            warn(
-                f"{min(early, late):,} of {len(ticks):,} rows have times long {side} all the "
-                f"others, such as {self.show(end)}. Windows and decays go by the log's first and "
-                "last times, so if these are wrong, correct them or leave them blank."
-            )
 
     def _ratio_to(self, other: "Clock") -> float:
         if self.per_second is not None and other.per_second is not None:

@@ -13,6 +13,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.pairs import among, pair_keys
 from rankwise.data.log.reading import Reading, Types
+from rankwise.data.log.strays import without_strays
 
 _SHOWN = ("rating", "time", "weight", "liked", "event")
 _OPTIONAL = (*_SHOWN, "hides", "skipped")
@@ -73,11 +74,17 @@ class Events:
             )
         return Clock.of(self.time)
 
+    @property
+    def has_usable_times(self) -> bool:
+        """Whether most rows have a time, and not all the same one."""
+        time = self.time
+        return time is not None and 2 * time.null_count() < len(time) and time.min() != time.max()
+
     def ticks(self) -> Doubles:
-        """Return each row's time on the log's clock, with NaN where it has none."""
+        """Return each row's time on the log's clock, with NaN where it has none to believe."""
         clock = self.clock
         assert self.time is not None
-        return clock.ticks(self.time)
+        return without_strays(clock.ticks(self.time), clock)
 
     def oldest_first(self) -> Positions:
         """Return the rows in order of time. Those with none come first; ties keep their order."""

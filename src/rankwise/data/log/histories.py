@@ -1,14 +1,15 @@
 """What each user has seen and liked, in a model's own item codes."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.jit import kernel
-from rankwise.core.ragged import group_by_row, keep_entries, row_of_each, take_rows
+from rankwise.core.ragged import group_by_row, keep_entries, offsets_of, row_of_each, take_rows
 from rankwise.core.stored import (
     Stored,
     require,
@@ -25,7 +26,10 @@ from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.outliers import WeightLimits
 from rankwise.data.log.pairs import among, merged_pairs, pair_keys
+from rankwise.data.log.strays import without_strays
 from rankwise.data.log.timeline import Rows, Timeline
+
+T = TypeVar("T")
 
 BLOCK_USERS = 16384
 _MOST_NAMED = 20
@@ -81,13 +85,14 @@ class Histories(Stored, kind="histories"):
         clock = data.events.clock
         rows = rows_of(data.events, items, clock)
         assert rows.time is not None
+        time = without_strays(rows.time, clock)
         untimed = np.isnan(rows.time)
         if untimed.all():
             raise InputError("No like has a time. Name their column with --columns time=NAME.")
-        clock.warn_of_strays(rows.time)
         if untimed.any():
             warn(f"{untimed.sum():,} of {len(untimed):,} rows have no time, and count as oldest.")
-            rows = rows._replace(time=np.where(untimed, np.nanmin(rows.time), rows.time))
+        if np.isnan(time).any():
+            rows = rows._replace(time=np.where(np.isnan(time), np.nanmin(time), time))
         return Histories.of_events(data.users, items, rows, clock, adds=data.reading.adds)
 
     @staticmethod
@@ -106,9 +111,11 @@ class Histories(Stored, kind="histories"):
     ) -> "Histories":
         """Build from rows that all have times, and keep them as the timeline."""
         assert rows.time is not None
-        by_time = np.argsort(rows.time, kind="stable")
-        offsets, by_user = group_by_row(rows.user[by_time], len(users))
-        rows = rows.take(by_time[by_user])
+        steps = np.diff(rows.user)
+        if not ((steps > 0) | ((steps == 0) & (np.diff(rows.time) >= 0))).all():
+            by_time = np.argsort(rows.time, kind="stable")
+            rows = rows.take(by_time[group_by_row(rows.user[by_time], len(users))[1]])
+        offsets = offsets_of(np.bincount(rows.user, minlength=len(users)))
         assert rows.time is not None
         end = float(rows.time.max()) if end is None else end
         timeline = Timeline(offsets, rows.item, rows.weight, rows.hides, rows.time, clock, end)
@@ -154,6 +161,13 @@ class Histories(Stored, kind="histories"):
     @property
     def training_rows(self) -> Codes:
         return np.arange(len(self), dtype=np.int32) if self.trained is None else self.trained
+
+    def once(self, key: Hashable, derive: Callable[[], T]) -> T:
+        """Return something that follows from these histories, which several sources may want."""
+        derived: dict[Hashable, T] = vars(self).setdefault("_derived", {})
+        if key not in derived:
+            derived[key] = derive()
+        return derived[key]
 
     def like_matrix(self) -> Any:
         """Return users × items as a SciPy sparse array of weights."""

@@ -31,6 +31,7 @@ class Interactions(Events):
     """
 
     merged_from: Events | None = None
+    is_random_part: bool = False  # of a split, so that a fit infers no horizon from its times
 
     @staticmethod
     def of(events: Events) -> "Interactions":
@@ -158,22 +159,23 @@ class Interactions(Events):
 
     def split(
         self,
-        test: float = 0.2,
+        test: float | None = None,
         *,
-        by: str = "random",
+        by: str | None = None,
         per_user: bool = False,
-        seed: int = 0,
+        seed: int | None = None,
         horizon: str | float | None = None,
         at: Moment | None = None,
     ) -> tuple["Interactions", "Interactions"]:
         """Return training and test likes. Rows below the minimum rating go in neither.
 
         Args:
-            test: The share to hold out.
-            by: "random" holds out whole pairs, and "time" the latest rows.
+            test: The share to hold out. By default, the horizon that a fit will infer, or a fifth.
+            by: "random" holds out whole pairs, and "time" the latest rows. By default it is
+                "time", unless the log has no times or a seed is given.
             per_user: Hold out that share of each user's likes.
             seed: Fixes a random split.
-            horizon: Hold out the log's last "28d", or with "next" each user's last like.
+            horizon: Hold out the log's last "28d", or with "next" each user's next step.
             at: Hold out everything from this date or number on, or the horizon that starts then.
 
         A cut in time falls between rows, so a pair that is repeated may be on both sides.
@@ -182,9 +184,9 @@ class Interactions(Events):
         >>> [len(part) for part in Interactions.from_frame(log).split(at=3)]
         [2, 1]
         """
-        sides = Split(test, by, per_user, seed, horizon, at).sides(self.events)
-        train, held = (Interactions.of(self.events.keep(side)) for side in sides)
-        return train, held
+        how = Split(test, by, per_user, seed, horizon, at).decided_for(self.events)
+        train, held = (Interactions.of(self.events.keep(side)) for side in how.sides(self.events))
+        return replace(train, is_random_part=how.by == "random" and not how.is_cut), held
 
     def to_judgments(self, *, graded: bool = False) -> Judgments:
         """Give each like the grade 1, or its rating if `graded`."""

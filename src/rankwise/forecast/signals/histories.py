@@ -6,7 +6,6 @@ import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.types import Array, Codes, Doubles, Offsets, for_kernel
-from rankwise.data.log.clock import Horizon
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.forecast.signals import times
@@ -64,11 +63,7 @@ class UserSignals:
 
 def span_of(pipeline: Pipeline) -> float | None:
     """Return the horizon in ticks, or None if it is not a span of time."""
-    timeline = pipeline.histories.timeline
-    if timeline is None or pipeline.horizon is None:
-        return None
-    horizon = Horizon.parse(pipeline.horizon)
-    return None if horizon.is_next else timeline.clock.span(horizon)
+    return pipeline.task.span(pipeline.histories.timeline)
 
 
 def source_signals(offsets: Offsets, score: Doubles, sources: Doubles) -> dict[str, Doubles]:

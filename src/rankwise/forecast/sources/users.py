@@ -110,7 +110,7 @@ def unseen_likes(pipeline: Pipeline, histories: Histories, later: Events) -> Jud
     truth = Interactions.of(later).to_judgments()
     user = histories.users.find(truth.queries)[row_of_each(truth.offsets)]
     item = pipeline.catalogue.find(truth.items)[truth.item]
-    offsets, seen = histories.seen(repeats=pipeline.repeats)
+    offsets, seen = histories.seen(repeats=pipeline.task.repeats)
     hidden = among(pair_keys(user, item), pair_keys(row_of_each(offsets), seen))
     kept = ~(hidden & (user >= 0) & (item >= 0))
     offsets = keep_entries(truth.offsets, kept)

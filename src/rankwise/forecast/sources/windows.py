@@ -17,7 +17,6 @@ from rankwise.forecast.sources.users import Round, unseen_likes
 from rankwise.forecast.training_lists import Sampling
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.sources.base import Recommender
-from rankwise.tasks.folds import HoldOut
 
 _WINDOWS = 4
 _FEWEST_WINDOWS = 2
@@ -31,24 +30,24 @@ def earlier_rounds(model: Recommender, how: Sampling) -> Iterator[Round]:
     training = model.pipeline_.training_set(how.seed, model.threads)
     everyone, judged = training.histories.users, 0
     count = how.folds or _WINDOWS
-    for back in track(range(count), "Ranking before each earlier window"):
-        held = HoldOut.of(training, back, most=len(everyone))
-        if len(held.rows) < FEWEST_QUERIES and back == 0:
-            raise InputError(
-                f"Only {len(held.rows)} known users came back in the log's last "
-                f"{training.horizon}, and a forecaster needs {FEWEST_QUERIES}. "
-                "Give a longer log, or another horizon."
-            )
-        if len(held.rows) < FEWEST_QUERIES:
-            return
+    folds = training.folds(len(everyone), count)
+    for held in track(folds, "Ranking before each earlier window", count):
+        if len(held) < FEWEST_QUERIES:
+            break
         with quietly():
-            copy = model.settled().fit_on(held.rest)
-        rows = sample_rows(held.rows, how.most // _FEWEST_WINDOWS, how.seed)
-        histories = copy.history_.take(rows)
+            copy = model.settled().fit_on(held.known)
+        histories = held.asked.take(
+            sample_rows(np.arange(len(held)), how.most // _FEWEST_WINDOWS, how.seed)
+        )
         yield Round(copy, histories, held.truth, everyone.find(histories.users), 1 / count)
-        judged += len(rows)
+        judged += len(histories)
         if judged >= how.most and how.folds is None:
             return
+    if not judged:
+        raise InputError(
+            f"Too few known users came back in the log's last {training.task.horizon}: a "
+            f"forecaster needs {FEWEST_QUERIES}. Give a longer log, or another horizon."
+        )
 
 
 def later_round(model: Recommender, later: Events, how: Sampling) -> Round:
@@ -67,7 +66,7 @@ def within_horizon(pipeline: Pipeline, later: Events, *, from_first: bool = Fals
     With `from_first`, the horizon starts at the first event after the log, however late that is.
     """
     timeline, span = pipeline.histories.timeline, span_of(pipeline)
-    if timeline is None or pipeline.horizon is None or later.time is None:
+    if timeline is None or not pipeline.task.is_timed or later.time is None:
         return later
     time = timeline.clock.ticks(later.time)
     after = time > timeline.end
@@ -81,13 +80,15 @@ def within_horizon(pipeline: Pipeline, later: Events, *, from_first: bool = Fals
         kept = after & (time <= start + span)
     if not kept.any():
         raise InputError(
-            f"No event is in the {pipeline.horizon} after {timeline.clock.show(start)}, which the "
-            "lists are for. Give the events that followed."
+            f"No event is in the {pipeline.task.horizon} after {timeline.clock.show(start)}, "
+            "which the lists are for. Give the events that followed."
         )
     if not kept.all():
         warn(f"Leaving out {(~kept).sum():,} of {len(kept):,} rows that are outside the horizon.")
     if span is not None and time[kept].max() < start + span / 2:
-        warn(f"These events cover under half of the {pipeline.horizon} that the lists are for.")
+        warn(
+            f"These events cover under half of the {pipeline.task.horizon} that the lists are for."
+        )
     return later.keep(kept)
 
 

@@ -15,6 +15,7 @@ from rankwise.sources import IALS, RankALS
 from rankwise.sources.ease import EaseScorer
 from rankwise.sources.factors import Factorisation, FactorScorer
 from rankwise.stack.timeless import TimelessStack
+from rankwise.tasks import NextStep, RandomShare, TimeWindow
 from rankwise.tasks.training import TrainingSet
 
 
@@ -93,4 +94,14 @@ FROM_1: dict[str, Step] = {
     "stack": _in_a_pipeline(_stack),
 }
 
-FROM_2: dict[str, Step] = {}
+
+def _with_a_task(fields: Fields) -> Fields:
+    horizon, repeats = fields.pop("horizon"), fields.pop("repeats")
+    if horizon is None:
+        return fields | {"task": RandomShare(repeats=repeats)}
+    if horizon == "next":
+        return fields | {"task": NextStep(repeats=repeats)}
+    return fields | {"task": TimeWindow(length=horizon, repeats=repeats)}
+
+
+FROM_2: dict[str, Step] = {"pipeline": _with_a_task}

@@ -21,6 +21,7 @@ from rankwise.pipeline.inner_product import VectorIndex
 from rankwise.pipeline.recency import Decays
 from rankwise.pipeline.selection import Exclusions, keep_best, key_of, offer_rows, select
 from rankwise.pipeline.source import FittedScorer
+from rankwise.sources.content_scorer import content_of
 from rankwise.sources.ease import among
 from rankwise.sources.neighbours import Neighbours, Transitions
 from rankwise.sources.precision import item_precision
@@ -90,7 +91,7 @@ class FirstStage(Stored, kind="first-stage"):
         nearby = transitions.neighbours(fading(0.9), fading(0.9), (0.5, 0.3), _NEIGHBOURS)
         demand = DemandSource.of(histories, scale)
         pause = _VISIT_PAUSE_SECONDS * (training.timeline.clock.per_second or 0)
-        repeats = training.repeats or training.reading.hide is not None
+        repeats = training.task.repeats or training.reading.hide is not None
         sources: list[SignalSource] = [
             HabitSource(scale, pause, repeats, demand.log_popularity),
             NeighbourSource("nearby", nearby),
@@ -106,7 +107,7 @@ class FirstStage(Stored, kind="first-stage"):
             unit = unit_rows(items.vectors)
             sources.append(EmbeddingSource("vectors", histories.items, unit, given=True))
         if training.new_items:
-            sources.append(ContentSource.of(training.content, demand.values[0]))
+            sources.append(ContentSource.of(content_of(training), demand.values[0]))
         for name, model in others.items():
             start = (starts or {}).get(name)
             sources.append(ScorerSource(name, model.train_scorer(training.starting_from(start))))
@@ -183,7 +184,7 @@ class FirstStage(Stored, kind="first-stage"):
 def decays_for(training: TrainingSet, scale: float) -> Decays:
     """Return the `VIEWS` of a history: by events for the next one, mostly by time for a span."""
     never = math.inf
-    if training.horizon is None or training.horizon.is_next:
+    if training.task.span(training.timeline) is None:
         return Decays.of((0.0, never), (0.5, never), (0.8, never), (0.98, never))
     return Decays.of((0.9, never), (1.0, scale), (1.0, 4 * scale), (1.0, never))
 

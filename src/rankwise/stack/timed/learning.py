@@ -17,7 +17,7 @@ from rankwise.rankers.columnar import predict_columns
 from rankwise.sources.scorer_model import ScorerModel
 from rankwise.stack.timed.first_stage import FirstStage, SignalMatrix
 from rankwise.stack.timed.scorer import USERS_AT_ONCE, TimedStack, Weigher
-from rankwise.tasks.folds import HoldOut
+from rankwise.tasks import TrainingFold
 from rankwise.tasks.training import TrainingSet
 
 IALS_NAME = "ials"  # among the sources
@@ -103,17 +103,14 @@ def _earlier_pools(
 ) -> tuple[list[Pools], list[Pools]]:
     """Return pools to learn from and pools to validate on, from as many windows as are needed."""
     learn, aside, hits, users = [], [], 0, 0
-    for back in track(range(_MOST_WINDOWS), "Learning from earlier windows"):
-        held = HoldOut.of(training, back, _MOST_USERS)
-        if not len(held.rows):
-            continue
+    for held in track(training.folds(_MOST_USERS), "Learning from earlier windows", _MOST_WINDOWS):
         with muted():
-            earlier = FirstStage.of(held.rest, scale, others)
+            earlier = FirstStage.of(held.known, scale, others)
         for sampled, whole in window_pools(earlier, held, candidates):
             learn.append(sampled)
             aside.append(whole)
             hits += int(sampled.hit.sum())
-        users += len(held.rows)
+        users += len(held)
         del earlier
         if hits >= _ENOUGH_HITS or users >= _MOST_USERS:
             break
@@ -128,20 +125,20 @@ def _layout(first: FirstStage, training: TrainingSet) -> SignalMatrix:
 
 def time_scale(training: TrainingSet) -> float:
     """Return the ticks that decays are relative to: the horizon, or a part of the log."""
-    timeline, horizon = training.timeline, training.horizon
-    if horizon is None or horizon.is_next:
-        return (timeline.end - float(timeline.time.min())) / 16 or 1.0
-    return timeline.clock.span(horizon)
+    timeline = training.timeline
+    return training.task.span(timeline) or (timeline.end - float(timeline.time.min())) / 16 or 1.0
 
 
-def window_pools(first: FirstStage, held: HoldOut, candidates: int) -> list[tuple[Pools, Pools]]:
+def window_pools(
+    first: FirstStage, held: TrainingFold, candidates: int
+) -> list[tuple[Pools, Pools]]:
     """Return, block by block, a sample of candidates to learn from and whole pools to validate on.
 
     A user with no hit among the candidates teaches nothing about their order, and is left out.
     """
-    histories, seed = held.histories, held.rest.seed
+    histories, seed = held.asked, held.known.seed
     exclusions, relevant = (
-        exclusions_of(histories, repeats=held.rest.repeats),
+        exclusions_of(histories, repeats=held.repeats),
         np.diff(held.truth.offsets),
     )
 
@@ -163,7 +160,7 @@ def window_pools(first: FirstStage, held: HoldOut, candidates: int) -> list[tupl
 
         return pools(useful & ~is_aside, sampled), pools(useful & is_aside, np.ones_like(hit))
 
-    return map_spans(some, even_spans(len(histories), USERS_AT_ONCE), held.rest.threads)
+    return map_spans(some, even_spans(len(histories), USERS_AT_ONCE), held.known.threads)
 
 
 def _weigher(

@@ -6,6 +6,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.core.progress import muted
 from rankwise.core.types import Frame
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_documents, as_interactions, as_items
@@ -18,13 +19,14 @@ from rankwise.measures.measure import Measure
 from rankwise.rankers import Ranker
 from rankwise.rankers.base import Report, has_preference
 from rankwise.sources.base import Recommender
-from rankwise.sources.scorer_model import ScorerModel
+from rankwise.sources.validation import exclusions_in
+from rankwise.tasks import JudgedQueries
+from rankwise.tasks.training import given_fold
 
-_HELD_OUT = 0.2
 _MOST_USERS = 20_000  # enough to tell trials apart
 
 
-class RankerTask:
+class RankerObjective:
     """Trains on `data`, and both stops and scores on `valid`, or on a fifth of the queries."""
 
     usual_measure = "ndcg@10"
@@ -32,7 +34,10 @@ class RankerTask:
     def __init__(self, model: Ranker, data: Documents | Frame, valid: Documents | Frame) -> None:
         self.model, self.train, self.own_split = model, as_documents(data), valid is None
         if self.own_split:
-            self.train, valid = self.train.split(_HELD_OUT, seed=model.seed)
+            fold = next(JudgedQueries(seed=model.seed).folds(self.train), None)
+            if fold is None:
+                raise InputError("Tuning needs at least two queries.")
+            self.train, valid = fold.known, fold.asked
         self.valid = as_documents(valid, self.train.features.categorical).with_features(
             self.train.features
         )
@@ -58,8 +63,8 @@ class RankerTask:
         return settings | fitted.chosen_settings(losses)
 
 
-class RecommenderTask:
-    """Trains on `data` and scores on `valid`, or on the model's horizon or a fifth of the likes.
+class RecommenderObjective:
+    """Trains on `data` and scores on `valid`, or else on the latest fold of the model's task.
 
     A factor model is first fitted with three iterations, and a weak trial ends there.
     """
@@ -74,28 +79,26 @@ class RecommenderTask:
         valid: Interactions | Frame,
         items: Items | Frame,
     ) -> None:
-        self.model, self.train = model, as_interactions(data)
-        self.items = None if items is None else as_items(items)
-        horizon = model.get_params().get("horizon")
-        if horizon is None and isinstance(model, ScorerModel) and model.uses_time:
-            horizon = str(model.training_set(self.train, self.items).horizon)
+        log, described = as_interactions(data), None if items is None else as_items(items)
+        with muted():  # the caller's own fit says what was inferred
+            training = model.training_set(log, described)
         if valid is None:
-            self.train, valid = self.train.split(_HELD_OUT, seed=model.seed, horizon=horizon)
-        later = as_interactions(valid)
-        repeats = horizon is None or model.get_params()["repeats"]
-        self.truth = (later if repeats else later.new_to(self.train)).to_judgments()
-        known = np.flatnonzero(self.train.likes().users.find(self.truth.queries) >= 0)
-        if not len(known):
+            fold = next(training.folds(_MOST_USERS), None)
+        else:
+            fold = given_fold(training, as_interactions(valid), _MOST_USERS)
+        if not fold:
             raise InputError("Tuning needs users with likes in both training and validation data.")
-        sample = np.random.default_rng(model.seed).permutation(known)[:_MOST_USERS]
-        self.users = self.truth.queries.take(np.sort(sample))
-        self.identity = self.train, self.truth, self.items
+        self.model, self.fold = model, fold
+        self.identity = log, fold.truth, described, training.task
 
     def loss(self, settings: dict[str, Any], measure: Measure, report: Report) -> float:
+        fold, depth = self.fold, min(measure.cutoff or 100, MAX_LIST_LENGTH)
+
         def loss_with(**changes: Any) -> float:
-            fitted = self.model.clone(**settings, **changes).fit(self.train, items=self.items)
-            depth = min(measure.cutoff or 100, MAX_LIST_LENGTH)
-            return _loss(measure, fitted.rank(n=depth, users=self.users), self.truth)
+            fitted = self.model.clone(**settings, **changes).fit_on(fold.known)
+            scorer = fitted.pipeline_.scorer
+            run = scorer.top(fold.asked, depth, exclusions_in(fold), fitted.threads)
+            return _loss(measure, run, fold.truth)
 
         if settings and (self.model.get_params().get("iterations", 1) or 10) > 6:
             report(1, loss_with(iterations=3))

@@ -1,0 +1,83 @@
+"""Tasks that hold likes out at random, for a log with no times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from rankwise.core.ragged import row_of_each
+from rankwise.core.stored import require
+from rankwise.core.types import Mask
+from rankwise.data.log.histories import Histories
+from rankwise.data.splits import spare_likes
+from rankwise.tasks.folds import L, UserFold
+from rankwise.tasks.task import MOST_USERS, Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomShare(Task, kind="random-share"):
+    """Each fold is another draw of a `share` of the likes. Every user and item keeps one.
+
+    A share of the items, `as_new`, also lose all their other likes, as a new item has none.
+    """
+
+    is_timed: ClassVar[bool] = False
+    usual_folds: ClassVar[int] = 1
+
+    share: float = 0.15
+    as_new: float = 0.0
+
+    @property
+    def horizon(self) -> str:
+        return "none"
+
+    @property
+    def about(self) -> str:
+        return "likes held out at random"
+
+    def folds(
+        self, log: L, most: int = MOST_USERS, count: int | None = None
+    ) -> Iterator[UserFold[L]]:
+        whole = log.histories
+        user = row_of_each(whole.offsets)
+        for draw in range(count or self.usual_folds):
+            held = spare_likes(user, whole.item, whole.weight > 0, self.share, log.seed + draw)
+            rest = whole.keep(~held)
+            if self.as_new:  # their likes stay seen, or they would count as misses
+                is_new = _some_items(whole, self.as_new, log.seed + draw)[rest.item]
+                rest = replace(rest, weight=rest.weight * ~is_new)
+            known, likes = log.less(rest), (user[held], whole.item[held])
+            # An item that is really new has no held-out like, and would teach that none ever does.
+            fold = UserFold.judging(log, known, likes, most, allowed=whole.popularity > 0)
+            if len(fold):
+                yield fold
+
+    def verify(self) -> None:
+        require(0 < self.share < 1 and 0 <= self.as_new < 1, "the task holds out no share")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HiddenItems(RandomShare):
+    """Each fold hides all likes of a `share` of the items, and lists are made of those alone."""
+
+    share: float = 0.2
+
+    def folds(
+        self, log: L, most: int = MOST_USERS, count: int | None = None
+    ) -> Iterator[UserFold[L]]:
+        whole = log.histories
+        for draw in range(count or self.usual_folds):
+            hidden = _some_items(whole, self.share, log.seed + draw)
+            known, held = log.less(whole.keep(~hidden[whole.item])), hidden[whole.item]
+            held &= whole.weight > 0
+            likes = row_of_each(whole.offsets)[held], whole.item[held]
+            if len(fold := UserFold.judging(log, known, likes, most)):
+                yield replace(fold, allowed=hidden)
+
+
+def _some_items(histories: Histories, share: float, seed: int) -> Mask:
+    liked = np.flatnonzero(histories.popularity)
+    marked = np.zeros(len(histories.items), np.bool_)
+    marked[np.random.default_rng(seed).permutation(liked)[: int(share * len(liked))]] = True
+    return marked
