@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 @cache
 def parts(shared):
     ratings = rw.read_interactions(shared / "data/ml-latest-small/ratings.csv", min_rating=4)
-    train, test = ratings.split()
+    train, test = ratings.split(by="random")
     return train.to_frame().select("user", "item", "time", amount=1.0), test
 
 
@@ -48,7 +48,7 @@ def outcome(shared, name, attack=None):
     if attack is not None:
         train = pl.concat([train, bot_rows(train, attack)], how="vertical_relaxed")
     weight = "amount" if attack == "huge weights" else "count"
-    model = MODELS[name].clone().fit(rw.Interactions.from_frame(train, weight=weight))
+    model = MODELS[name].clone(horizon="none").fit(rw.Interactions.from_frame(train, weight=weight))
     ndcg = rw.evaluate(test, model.rank(), "ndcg@20")["ndcg@20"]
     return ndcg, model.summary()["data"].get("users whose weights were limited", "")
 
