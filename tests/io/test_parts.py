@@ -2,7 +2,9 @@
 
 import gzip
 import io
-import multiprocessing
+import os
+import subprocess
+import sys
 import zipfile
 
 import polars as pl
@@ -122,19 +124,25 @@ def test_a_bad_archive_is_refused(content, cause, saved, monkeypatch):
         rw.read_interactions(saved(content()))
 
 
-def _read_or_refuse(path, answers):
+FORKING = """
+import os, sys
+import rankwise as rw
+
+rw.read_interactions(sys.argv[1])
+if os.fork():
+    os.wait()
+else:
     try:
-        answers.put(len(rw.read_interactions(path)))
+        rw.read_interactions(sys.argv[1])
     except rw.RankwiseError as error:
-        answers.put(str(error))
+        print(error, flush=True)
+    os._exit(0)
+"""
 
 
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_reads_or_names_the_remedy(saved):
-    path, context = saved(ROWS.write_csv()), multiprocessing.get_context("fork")
-    rw.read_interactions(path)
-    answers = context.Queue()
-    context.Process(target=_read_or_refuse, args=(path, answers), daemon=True).start()
-    answer = answers.get(timeout=60)
-    assert answer == 3 or "spawn" in answer
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_after_a_read_is_told_to_spawn(saved):
+    command = [sys.executable, "-c", FORKING, str(saved(ROWS.write_csv()))]
+    threaded = os.environ | {"POLARS_MAX_THREADS": "2"}
+    finished = subprocess.run(command, env=threaded, capture_output=True, text=True, timeout=60)
+    assert "multiprocessing.get_context('spawn')" in finished.stdout

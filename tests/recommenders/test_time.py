@@ -8,8 +8,6 @@ import pytest
 
 import rankwise as rw
 from rankwise.pipeline.candidates import exclusions_of
-from rankwise.rankers.boosting import Examples, boost
-from rankwise.rankers.columnar import predict_columns
 from rankwise.stack.timed.first_stage import FirstStage
 from rankwise.synthetic.shop import generate_shop
 from tests.logs import random_log
@@ -181,15 +179,6 @@ def test_where_trees_add_nothing_stack_goes_by_the_best_signal_and_says_so(caplo
         )
     assert "Trees did no better on validation than the one signal 'own likes" in caplog.text
     assert set(model.rank(n=3)[1]) == {7, 8, 9}
-
-
-def test_trees_give_the_same_sums_by_column_as_by_row():
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(3001, 5)).astype(np.float32)
-    target = values[:, 0] * values[:, 1] + values[:, 2]
-    values[rng.random(values.shape) < 0.1] = np.nan
-    trees = boost(Examples(values, target), {"objective": "l2"}, rounds=20).trees
-    np.testing.assert_allclose(predict_columns(trees, values.T), trees.predict(values), atol=1e-5)
 
 
 def test_limits_that_later_events_set_do_not_reach_an_earlier_window():

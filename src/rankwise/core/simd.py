@@ -3,9 +3,10 @@
 A *vector* holds `LANES` numbers, one register's worth. A *tile* is four vectors end to end, which
 LLVM keeps in four registers. `+ - * /` work lane by lane, and `a * b + c` is one fused
 instruction. A scalar operand is repeated across the lanes, and a vector across a tile.
+A tile of *nodes* holds int32, and says where in a tree each lane's row is.
 
-Arrays are C-contiguous float32. An index is a tuple, and indices left off its end are 0.
-Nothing here checks bounds: callers pad their arrays with `padded`.
+Arrays are C-contiguous, of the vector's type. An index is a tuple, and indices left off its end
+are 0. Nothing here checks bounds: callers pad their arrays with `padded`.
 """
 
 import math
@@ -62,15 +63,16 @@ register_jitable(aligned)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, width: int) -> None:
-        self.width = width
-        super().__init__(f"float32x{width}")
+    def __init__(self, width: int, whole: bool = False) -> None:
+        self.width, self.whole = width, whole
+        super().__init__(f"{'int32' if whole else 'float32'}x{width}")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.width))
+        element = _INT if vector.whole else _FLOAT
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any, pointee: Any) -> Any:
@@ -217,15 +219,46 @@ def maximum(typing: Any, left: Any, right: Any) -> Any:
     return left(left, right), emit
 
 
+def _repeat_node(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+    node = context.cast(builder, value, kind, types.int32)
+    single = builder.insert_element(ir.VectorType(_INT, 1)(None), node, _INT(0))
+    return _shuffle(builder, single, single, [0] * width)
+
+
 @_operation
-def where_at_most(typing: Any, vector: Any, bound: Any, yes: Any, no: Any) -> Any:
-    """Lane by lane, return `yes` where the vector is at most the bound. NaN gives `no`."""
+def all_at(typing: Any, node: Any) -> Any:
+    """Return a tile of nodes, with every lane at this one."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bounds = _widen(context, builder, values[1], bound, vector.width)
-        return builder.select(builder.fcmp_ordered("<=", values[0], bounds), *values[2:])
+        return _repeat_node(context, builder, values[0], node, TILE * LANES)
 
-    return vector(vector, bound, yes, no), emit
+    return _Vector(TILE * LANES, whole=True)(node), emit
+
+
+def _step(fails: str) -> Any:
+    def step(typing: Any, nodes: Any, node: Any, left: Any, tile: Any, bound: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            here = _repeat_node(context, builder, values[1], node, LANES)
+            child = _repeat_node(context, builder, values[2], left, LANES)
+            bounds = _widen(context, builder, values[4], bound, LANES)
+            parts = []
+            # A vector at a time: LLVM would pack a whole tile's comparisons into bytes, and back.
+            for first in range(0, tile.width, LANES):
+                lanes = range(first, first + LANES)
+                at, x = (_shuffle(builder, values[i], values[i], lanes) for i in (0, 3))
+                right = builder.zext(builder.fcmp_unordered(fails, x, bounds), child.type)
+                is_here = builder.icmp_signed("==", at, here)
+                parts.append(builder.select(is_here, builder.add(child, right), at))
+            return _join(builder, parts)
+
+        return nodes(nodes, node, left, tile, bound), emit
+
+    return intrinsic(step)
+
+
+# `step(nodes, node, left, tile, bound)` moves the lanes at `node` to `left` where their value
+# passes the test against `bound`, and the others at `node` to `left + 1`. NaN passes neither.
+step_at_most, step_equal = _step(fails=">"), _step(fails="!=")
 
 
 @_operation

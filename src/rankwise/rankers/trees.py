@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from rankwise.core.jit import kernel
 from rankwise.core.ragged import offsets_of, row_of_each
 from rankwise.core.stored import (
     Stored,
@@ -17,12 +17,12 @@ from rankwise.core.stored import (
     require_offsets,
 )
 from rankwise.core.threads import even_spans, map_spans
-from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
+from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles, for_kernel
 from rankwise.rankers.lightgbm_text import LightGBMModel, parse_lightgbm
 from rankwise.rankers.tree import Tree
+from rankwise.rankers.tree_kernel import Categories, Plan, add_leaves, plan_for
 
-_BLOCK = 256  # rows that stay in cache while every tree passes over them
-_LANES = 8  # rows that descend side by side, so that their loads overlap
+_ROWS_PER_SPAN = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,21 +124,32 @@ class Trees(Stored, kind="trees"):
         return np.bincount(self.feature[self.is_split], minlength=self.columns).astype(np.float64)
 
     def predict(self, values: Array, threads: int | None = None) -> Doubles:
-        """Return the sum of leaves: [rows], or [rows, outputs] if there are several outputs."""
-        rows = np.ascontiguousarray(values, np.float32)
-        require_array("the feature matrix", rows, np.float32, None, self.columns)
-        sums = np.zeros((len(rows), self.outputs))
-        nodes = self.offsets, self.feature, self.threshold, self.missing_left, self.left, self.value
+        """Return the sum of leaves: [rows], or [rows, outputs] if there are several outputs.
 
-        def add(start: int, stop: int) -> None:
-            block = rows[start:stop], sums[start:stop]
-            if self.category_offsets is None or self.category is None:
-                _add_leaves(*nodes, *block)
-            else:
-                _add_leaves_by_category(*nodes, self.category_offsets, self.category, *block)
+        `values` is [rows, columns]. The transpose of a [columns, rows] matrix is read in place.
+        """
+        values = np.asarray(values, np.float32)
+        require_array("the feature matrix", values, np.float32, None, self.columns)
+        rows = len(values)
+        if values.strides[0] == values.itemsize:
+            cells, steps = for_kernel(values.T).ravel(), (1, rows)
+        else:
+            cells, steps = for_kernel(values).ravel(), (self.columns, 1)
+        sums = np.zeros((self.outputs, rows))
+        add = partial(add_leaves, self._plan, self._categories, cells, *steps, sums)
+        map_spans(add, even_spans(rows, _ROWS_PER_SPAN), threads)
+        return sums[0] if self.outputs == 1 else np.ascontiguousarray(sums.T)
 
-        map_spans(add, even_spans(len(rows), 16 * _BLOCK), threads)
-        return sums[:, 0] if self.outputs == 1 else sums
+    @cached_property
+    def _plan(self) -> Plan:
+        rules = self.feature, self.threshold, self.missing_left, self.left, self.value
+        return plan_for(self.offsets, *rules, self._categories)
+
+    @cached_property
+    def _categories(self) -> Categories | None:
+        if self.category_offsets is None or self.category is None:
+            return None
+        return Categories(self.category_offsets.astype(np.uint32), self.category.astype(np.float32))
 
     def verify(self) -> None:
         size = len(self.left)
@@ -184,61 +195,3 @@ def single_at_most(threshold: Array) -> Singles:
     with np.errstate(over="ignore"):
         nearest = exact.astype(np.float32)
         return np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-
-
-@kernel
-def _add_leaves(
-    offsets: Offsets,
-    feature: Codes,
-    threshold: Singles,
-    missing_left: Mask,
-    left: Codes,
-    value: Doubles,
-    rows: Singles,
-    sums: Doubles,
-) -> None:
-    # Unsigned indices spare Numba's test for negative ones, and no step branches on the data.
-    at = np.empty(_LANES, np.uint32)
-    for block in range(0, len(rows), _BLOCK):
-        stop = min(block + _BLOCK, len(rows))
-        for tree in range(len(offsets) - 1):
-            output = tree % sums.shape[1]
-            for first in range(block, stop, _LANES):
-                at[:] = offsets[tree]
-                moved = True
-                while moved:
-                    moved = False
-                    for lane in range(_LANES):
-                        node = at[lane]
-                        x = rows[np.uint64(min(first + lane, stop - 1)), np.uint32(feature[node])]
-                        goes_left = (x <= threshold[node]) | ((x != x) & missing_left[node])
-                        at[lane] = left[node] + 1 - goes_left
-                        moved |= at[lane] != node
-                for lane in range(min(_LANES, stop - first)):
-                    sums[first + lane, output] += value[at[lane]]
-
-
-@kernel
-def _add_leaves_by_category(
-    offsets: Offsets,
-    feature: Codes,
-    threshold: Singles,
-    missing_left: Mask,
-    left: Codes,
-    value: Doubles,
-    category_offsets: Offsets,
-    category: Codes,
-    rows: Singles,
-    sums: Doubles,
-) -> None:
-    for block in range(0, len(rows), _BLOCK):
-        for tree in range(len(offsets) - 1):
-            for row in range(block, min(block + _BLOCK, len(rows))):
-                node = offsets[tree]
-                while left[node] != node:
-                    x = rows[row, feature[node]]
-                    goes_left = (x <= threshold[node]) | ((x != x) & missing_left[node])
-                    for at in range(category_offsets[node], category_offsets[node + 1]):
-                        goes_left |= x == category[at]
-                    node = left[node] + 1 - goes_left
-                sums[row, tree % sums.shape[1]] += value[node]

@@ -9,7 +9,6 @@ from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Array, Doubles, Mask, Singles, for_kernel
 from rankwise.rankers.boosting import Examples, boost
-from rankwise.rankers.columnar import predict_columns
 from rankwise.rankers.trees import Trees
 
 _FARTHEST = 8.0  # standard deviations; a line should not be trusted far beyond its data
@@ -94,7 +93,7 @@ class SecondStage(Stored, kind="stack-scorer"):
 
     def _log_odds(self, columns: Singles) -> Doubles:
         odds = _weighted_sums(for_kernel(columns, np.float32), self.weights, self.intercept)
-        return odds if self.trees is None else odds + predict_columns(self.trees, columns)
+        return odds if self.trees is None else odds + self.trees.predict(columns.T, 1)
 
     def verify(self) -> None:
         count = len(self.names)

@@ -13,7 +13,6 @@ from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Array, Mask, Offsets, Singles
 from rankwise.pipeline.candidates import exclusions_of
 from rankwise.rankers.boosting import Examples, boost
-from rankwise.rankers.columnar import predict_columns
 from rankwise.sources.scorer_model import ScorerModel
 from rankwise.stack.timed.first_stage import FirstStage, SignalMatrix
 from rankwise.stack.timed.scorer import USERS_AT_ONCE, TimedStack, Weigher
@@ -183,7 +182,7 @@ def _weigher(
         seed=training.seed,
         threads=training.threads,
     )
-    gain = aside.ndcg(predict_columns(grown.trees, aside.values)) / max(alone[best], 1e-9) - 1
+    gain = aside.ndcg(grown.trees.predict(aside.values.T, 1)) / max(alone[best], 1e-9) - 1
     if gain <= 0:
         note(f"Trees did no better on validation than {simple.describe()}, so stack goes by that.")
         return simple

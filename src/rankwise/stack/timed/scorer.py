@@ -16,7 +16,6 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions
 from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import FittedScorer
-from rankwise.rankers.columnar import predict_columns
 from rankwise.rankers.trees import Trees
 from rankwise.stack.candidates import best_first, continued
 from rankwise.stack.timed.credit import shared_credit
@@ -47,7 +46,7 @@ class Weigher(Stored, kind="signal-weigher"):
             require(self.signal in signals.names, "The stack's signal is missing.")
             return np.asarray(signals.values[signals.names.index(self.signal)], np.float64)
         require(signals.names == self.names, "The stack's second stage does not fit its first.")
-        return np.asarray(predict_columns(self.trees, signals.values), np.float64) + self.offset
+        return self.trees.predict(signals.values.T, 1) + self.offset
 
     def describe(self) -> str:
         if self.trees is None:
