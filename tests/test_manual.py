@@ -16,6 +16,7 @@ from rankwise.synthetic.clicks import generate_clicks
 from rankwise.synthetic.documents import generate_documents
 from rankwise.synthetic.ratings import generate_ratings
 from rankwise.synthetic.shop import generate_shop
+from rankwise.synthetic.spending import generate_spending
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,6 +42,7 @@ def readers_files(cli):
     orders, products = generate_shop(users=150, items=80, events=3000)
     orders.write_csv("orders.csv")
     products.write_csv("products.csv")
+    generate_spending(4000, lift=0.4).write_csv("spending.csv")
 
     train, rest = generate_documents(120, 4, length=12)[0].split(0.5)
     valid, test = rest.split(0.5)

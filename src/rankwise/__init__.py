@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rankwise.data.search.clicks import ClickLog
     from rankwise.data.search.documents import Documents
     from rankwise.diversity import Diversified, DiversifiedRanker, diversify, diversify_list
+    from rankwise.experiments import experiment
     from rankwise.forecast import Forecaster
     from rankwise.formats.exporting import export
     from rankwise.formats.loading import load
@@ -95,6 +96,7 @@ __all__ = [
     "diversify",
     "diversify_list",
     "evaluate",
+    "experiment",
     "export",
     "fetch_dataset",
     "fuse",
@@ -150,6 +152,7 @@ _HOMES = {
     "research.forecast_study": "study_forecast",
     "monitoring": "monitor read_served_log",
     "tuning": "tune",
+    "experiments": "experiment",
 }
 
 # OpenMP's threads spin for milliseconds as they wait for each other, which makes LightGBM tens of

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.reports import figures
+from rankwise.reports.provenance import running
 from rankwise.reports.report import (
     Bullets,
     Card,
@@ -48,7 +49,9 @@ def test_users_text_stays_text_in_every_block(tmp_path):
         Folded(HOSTILE, [Plot("../up", figure, HOSTILE)]),
         ReportTable("table", pl.DataFrame({HOSTILE: [HOSTILE]}), HOSTILE),
     ]
-    page = Page(write_report(tmp_path, HOSTILE, HOSTILE, [Section(HOSTILE, blocks)]))
+    page = Page(
+        write_report(tmp_path, HOSTILE, HOSTILE, [Section(HOSTILE, blocks)], {HOSTILE: HOSTILE})
+    )
     assert "script" not in page.tags
     assert page.texts.count(HOSTILE) == 22
     assert [link[:14] for link in page.links] == ["#section-1", "data:image/png"]
@@ -59,7 +62,7 @@ def test_tables_are_formatted_on_the_page_and_safe_in_a_spreadsheet(tmp_path):
     names = ["=cmd()", "+1", "-1", "@x", " =1", "\tx", "plain"]
     frame = pl.DataFrame({"name": names, "change": [-0.125, 0.25, None, 0.0, 0.0, 0.0, 0.0]})
     table = ReportTable("changes", frame, formats={"change": "+.1%"}, best={"change": "max"})
-    page = write_report(tmp_path, "Title", "", [Section("One", [table])]).read_text("utf-8")
+    page = write_report(tmp_path, "Title", "", [Section("One", [table])], {}).read_text("utf-8")
     assert all(text in page for text in ["<b>+25.0%</b>", ">−12.5%<", ">–<", ">=cmd()<"])
     saved = pl.read_csv(tmp_path / "tables/changes.csv")
     assert saved["name"].to_list() == [f"'{name}" for name in names[:-1]] + ["plain"]
@@ -75,3 +78,10 @@ figures.to_png(figures.new_figure(3, columns=2)[0], dpi=20)
 assert dict(dict.items(matplotlib.rcParams)) == before and "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_report_names_its_command_without_a_password(tmp_path):
+    with running(["experiment", "postgresql://ann:s3@cret@db/shop?password=hush", "my file"]):
+        page = write_report(tmp_path, "Title", "", [], {}).read_text("utf-8")
+    assert "postgresql://ann:***@db/shop?password=***" in page and "my file" in page
+    assert "Command" not in write_report(tmp_path, "Title", "", [], {}).read_text("utf-8")

@@ -42,7 +42,8 @@ def write_page(found: Findings, folder: Path) -> Path:
         f"the past alone, and judged on what followed, in {count} window{'s' * (count > 1)}."
     )
     sections = [_result, _over_time, _groups, _new_items, _lists, _method]
-    return write_report(folder, "Backtest", lead, [section(found) for section in sections])
+    inputs = {"Models": ", ".join(plan.models), "Windows": ", ".join(map(str, found.windows))}
+    return write_report(folder, "Backtest", lead, [section(found) for section in sections], inputs)
 
 
 def cards(found: Findings) -> Cards:

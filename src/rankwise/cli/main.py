@@ -20,6 +20,7 @@ from rankwise.cli.terminal import fill_closed_streams, say
 from rankwise.core.errors import RankwiseError, RankwiseWarning
 from rankwise.core.progress import logger, showing
 from rankwise.core.version import __version__
+from rankwise.reports.provenance import running
 
 # Each is a function in the module of its name, which imports heavy code only when called.
 COMMANDS = [
@@ -34,6 +35,7 @@ COMMANDS = [
     "monitor",
     "evaluate",
     "backtest",
+    "experiment",
     "fuse",
     "info",
     "export",
@@ -129,13 +131,13 @@ def _spare_the_collector() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: 0 when done, 1 on monitor's alarm, 2 on bad input, 130 on Ctrl-C."""
+    """Run a command and exit: 0 when done, 1 on an alarm, 2 on bad input, 130 on Ctrl-C."""
     words = spread(sys.argv[1:] if arguments is None else arguments)
     fill_closed_streams()
     if arguments is None:
         _spare_the_collector()
     try:
-        with _remarks_on_stderr(), _bars_on_terminal():
+        with _remarks_on_stderr(), _bars_on_terminal(), running(words):
             build_app(words[0] if words else None)(args=words, prog_name="rankwise")
     except RankwiseError as error:
         say(f"Error: {error}")

@@ -60,7 +60,9 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
         "A shop's log judged by time, diverse lists for a film site, and forecasts for a search "
         "engine. The data is generated."
     )
-    return write_report(folder, "rankwise demo", lead, sections)
+    return write_report(
+        folder, "rankwise demo", lead, sections, {"Data": f"generated from the seed {seed}"}
+    )
 
 
 def _shop(folder: Path, seed: int, threads: int | None) -> Section:

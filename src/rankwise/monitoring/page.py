@@ -26,7 +26,8 @@ def write_page(folder: PathLike, result: Monitoring) -> Path:
     sections = [] if result.judged is None else [_skill(result, result.judged)]
     sections += [_drift(result)] if result.shifts else []
     title = "Monitor: alarm" if result.alarm else "Monitor: no alarm"
-    return write_report(folder, title, " ".join(result.verdict()), sections)
+    inputs = {"Model": repr(result.forecaster), "Lists": f"{result.lists:,}"}
+    return write_report(folder, title, " ".join(result.verdict()), sections, inputs)
 
 
 def _skill(result: Monitoring, judged: JudgedForecasts) -> Section:

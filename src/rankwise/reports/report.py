@@ -17,6 +17,7 @@ from rankwise.core.version import __version__
 from rankwise.io.atomic import atomic_path, write_text
 from rankwise.reports.figures import to_png
 from rankwise.reports.folders import make_folder
+from rankwise.reports.provenance import provenance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -140,7 +141,9 @@ class Section:
     blocks: Sequence[Block]
 
 
-def write_report(folder: PathLike, title: str, lead: str, sections: Sequence[Section]) -> Path:
+def write_report(
+    folder: PathLike, title: str, lead: str, sections: Sequence[Section], inputs: Mapping[str, str]
+) -> Path:
     """Write report.html, with its figures and tables beside it, and return its path.
 
     Args:
@@ -148,9 +151,10 @@ def write_report(folder: PathLike, title: str, lead: str, sections: Sequence[Sec
         title: The page's heading.
         lead: The sentence under it.
         sections: The rest, in order.
+        inputs: What it was made from, to stand at its foot with the command, version and date.
 
     >>> sections = [Section("Findings", ["Nothing moved."])]
-    >>> write_report(getfixture("tmp_path"), "Check", "Of today's lists.", sections).name
+    >>> write_report(getfixture("tmp_path"), "Check", "Of the lists.", sections, {}).name
     'report.html'
     """
     from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -176,9 +180,8 @@ def write_report(folder: PathLike, title: str, lead: str, sections: Sequence[Sec
     environment.filters["image"] = lambda block: images[id(block)]
     template = environment.get_template("report.html")
     path = make_folder(folder) / "report.html"
-    write_text(
-        path, template.render(title=title, lead=lead, sections=sections, version=__version__)
-    )
+    origin = Facts({**inputs, **provenance()})
+    write_text(path, template.render(title=title, lead=lead, sections=sections, origin=origin))
     return path
 
 

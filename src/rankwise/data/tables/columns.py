@@ -13,7 +13,7 @@ Columns: TypeAlias = Mapping[str, str] | str | None
 
 ROLES = ["user", "query", "item", "rating", "time", "weight", "grade", "rank", "score"]
 ROLES += ["title", "tags", "vector", "group", "event", "liked", "quantity", "subtopic"]
-ROLES += ["session", "position", "click", "propensity", "segment", "amount", "text"]
+ROLES += ["session", "position", "click", "propensity", "segment", "amount", "text", "arm"]
 _OTHER_SPELLING = {"id": "item", "timestamp": "time", "genres": "tags", "label": "grade"}
 # One --columns serves all of a command's files, so a name for any other role may well be absent.
 _NAMED_FOR_ONE_FILE = {"rating", "time", "grade", "title", "tags", "vector", "event"}

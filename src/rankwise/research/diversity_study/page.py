@@ -34,7 +34,8 @@ def write_page(found: DiversityFindings, folder: Path) -> Path:
         f"{len(truth.item):,} likes held out from {len(truth.queries):,} users."
     )
     sections = [choice_section, _trade_off, _lists, _users, paper_section, _record]
-    return write_report(folder, "Diversity study", lead, [section(found) for section in sections])
+    inputs = {"Training": repr(train), "Held out": repr(truth)}
+    return write_report(folder, "Diversity study", lead, [part(found) for part in sections], inputs)
 
 
 def _trade_off(found: DiversityFindings) -> Section:

@@ -50,7 +50,8 @@ def write_page(
         Section("Feedback", _feedback(plan, study)),
         Section("Method", _method(plan, study, parts)),
     ]
-    return write_report(folder, "Forecasting study", lead, sections)
+    inputs = {"Data": ", ".join(map(repr, parts))}
+    return write_report(folder, "Forecasting study", lead, sections, inputs)
 
 
 def _findings(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:

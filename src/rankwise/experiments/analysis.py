@@ -1,0 +1,129 @@
+"""Telling whether a change paid."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rankwise.core.errors import InputError, SettingError, require_choice
+from rankwise.core.types import Frame, PathLike
+from rankwise.data.tables.columns import Columns, parse_columns, some
+from rankwise.data.tables.table import Table, counted
+from rankwise.experiments import checks
+from rankwise.experiments.assignment import CONTROL, all_shares
+from rankwise.experiments.effects import effects_of
+from rankwise.experiments.inference import PLANNED_USERS, Design
+from rankwise.experiments.outcomes import OUTCOMES, Metric, Outcomes
+from rankwise.experiments.page import write_page
+from rankwise.experiments.result import Experiment
+from rankwise.experiments.verdict import MIN_LIFT, Goal, Verdict, decide
+from rankwise.io import remarks
+from rankwise.io.finding import sources_of
+from rankwise.io.style import Style
+from rankwise.io.tables import one_table
+from rankwise.model.settings import Count, NonNegative, check_setting
+from rankwise.reports.folders import check_folder
+
+Names = Sequence[str] | str
+
+
+def experiment(
+    data: Frame | PathLike,
+    metrics: Names = (),
+    *,
+    baseline: str | None = None,
+    before: Names = (),
+    final: bool = False,
+    shares: Mapping[str, float] | None = None,
+    lower_is_better: Names = (),
+    min_lift: float = MIN_LIFT,
+    planned: int = PLANNED_USERS,
+    columns: Columns = None,
+    encoding: str | None = None,
+    out: PathLike | None = None,
+) -> Experiment:
+    """Compare the arms of an experiment user by user, and say whether to ship, stop or go on.
+
+    Args:
+        data: A frame or a file with a user, an arm and outcomes.
+        metrics: Columns, or ratios such as "clicks/lists". The first one decides.
+        baseline: The arm that the others must beat. The default is "control".
+        before: Columns with each user's values from before they were assigned.
+        final: This is the only look, at a size fixed in advance, which narrows the intervals.
+        shares: The share of users that each arm was meant to get. The default is an even split.
+        lower_is_better: The metrics that should fall.
+        min_lift: The least gain worth waiting for, as a share of the baseline's value.
+        planned: The number of users near which the intervals are tightest. Keep it the same.
+        columns: The user, arm and time columns, where their names are not usual ones.
+        encoding: For a file that is not UTF-8, UTF-16 or Windows-1252.
+        out: A folder to write report.html into.
+
+    >>> rows = {"user": list(range(2000)), "arm": ["control", "new"] * 1000}
+    >>> rows["bought"] = [user % 10 in (0, 1, 3) for user in range(2000)]
+    >>> experiment(rows, "bought")
+    Ship new. In bought, new is better than control: +100.0% (+68.7% to +131.3%).
+    """
+    check_setting("min_lift", min_lift, NonNegative)
+    check_setting("planned", planned, Count)
+    if out is not None:
+        check_folder(out, ["report.html"])
+    table = _table_of(data, columns, encoding)
+    if not metrics:
+        raise SettingError(f"Name what to compare with --metric: {some(table.other_columns)}.")
+    parsed = [Metric.parse(text, table.frame.columns) for text in _listed(metrics)]
+    outcomes = Outcomes.of(table, parsed, _listed(before))
+    for name in _listed(lower_is_better):
+        require_choice("metric", name, _listed(metrics))
+    goal = Goal(parsed[0].name, _baseline(baseline, outcomes), min_lift, _listed(lower_is_better))
+    design = Design(final, planned, len(outcomes.arms) - 1)
+    intended = {str(arm): share for arm, share in (shares or {}).items()}
+    result = _analysed(outcomes, parsed, goal, design, all_shares(outcomes.arms, intended))
+    if out is not None:
+        write_page(out, result)
+    return result
+
+
+def _analysed(
+    outcomes: Outcomes,
+    metrics: list[Metric],
+    goal: Goal,
+    design: Design,
+    shares: Mapping[str, float],
+) -> Experiment:
+    baseline = outcomes.arms.index(goal.baseline)
+    faults, shared = checks.faults(outcomes, shares, baseline), checks.in_two_arms(outcomes)
+    if shared.all():
+        raise InputError("Every user is in several arms. Name the ids with --columns user=NAME.")
+    if shared.any():
+        remark = f"Left out for being in more than one arm: {counted(int(shared.sum()), 'user')}."
+        outcomes = outcomes.keep(~shared[outcomes.user])
+        outcomes = replace(outcomes, remarks=[*outcomes.remarks, remark])
+    effects, members = effects_of(outcomes, metrics, baseline, design), outcomes.members()
+    if faults:
+        verdict = Verdict("no verdict", ["No verdict: the assignment is broken.", *faults])
+    else:
+        verdict = decide(effects, goal, design, int(members.any(axis=0).sum()))
+    users = dict(zip(outcomes.arms, members.sum(axis=1).tolist(), strict=True))
+    return Experiment(outcomes, metrics, goal, design, users, effects, verdict)
+
+
+def _table_of(data: Frame | PathLike, columns: Columns, encoding: str | None) -> Table:
+    if not isinstance(data, str | os.PathLike):
+        return Table.of(data, OUTCOMES, columns)
+    style = Style.of(encoding)
+    table = one_table(sources_of(data, style.encoding), OUTCOMES, parse_columns(columns), style)
+    remarks.say([table], {"row": len(table)}, {})
+    return table
+
+
+def _baseline(given: str | None, outcomes: Outcomes) -> str:
+    if given is not None:
+        require_choice("baseline arm", str(given), outcomes.arms)
+        return str(given)
+    usual = [arm for arm in outcomes.arms if arm.lower() == CONTROL]
+    if not usual:
+        raise SettingError(f"Name the arm to beat with --baseline: {some(outcomes.arms)}.")
+    return usual[0]
+
+
+def _listed(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))

@@ -1,0 +1,71 @@
+"""What `experiment` found."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from rankwise.experiments.effects import Effect, effects_of
+from rankwise.experiments.inference import Design
+from rankwise.experiments.outcomes import Metric, Outcomes
+from rankwise.experiments.verdict import Goal, Verdict
+
+_SCHEMA = dict.fromkeys(["metric", "arm"], pl.String) | dict.fromkeys(
+    ["value", "difference", "low", "high", "p"], pl.Float64
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment:
+    """The arms of an experiment, compared. It prints as its verdict.
+
+    Attributes:
+        outcomes: The rows that count.
+        users: How many each arm has.
+        effects: Each other arm beside the baseline, on each metric.
+    """
+
+    outcomes: Outcomes
+    metrics: list[Metric]
+    goal: Goal
+    design: Design
+    users: dict[str, int]
+    effects: list[Effect]
+    verdict: Verdict
+
+    @property
+    def decision(self) -> str:
+        """One of "ship", "stop", "go on" and "no verdict"."""
+        return self.verdict.decision
+
+    def to_frame(self) -> pl.DataFrame:
+        """Return metric, arm, value, difference, low, high and p. The baseline has only a value."""
+        rows: dict[tuple[str, str], list[float | None]] = {}
+        for each in self.effects:
+            rows[each.metric, self.goal.baseline] = [each.base, None, None, None, None]
+            found = each.value, each.difference.value, each.low, each.high, each.p
+            rows[each.metric, each.arm] = [*found]
+        cells = [(*key, *row) for key, row in rows.items()]
+        return pl.DataFrame(cells, _SCHEMA, orient="row").fill_nan(None)
+
+    def over_time(self) -> pl.DataFrame:
+        """Return the intervals at up to 30 earlier looks, each of them valid at any time.
+
+        The columns are time if the data has one, users, metric, arm, difference, low and high.
+        """
+        design = Design(False, self.design.planned, self.design.comparisons)
+        baseline, rows = self.outcomes.arms.index(self.goal.baseline), []
+        for look in self.outcomes.looks():
+            known = self.outcomes.keep(look)
+            moment = {} if known.time is None else {"time": known.time.max()}
+            moment["users"] = int(known.members().any(axis=0).sum())
+            for each in effects_of(known, self.metrics, baseline, design):
+                ends = {"difference": each.difference.value, "low": each.low, "high": each.high}
+                rows.append(moment | {"metric": each.metric, "arm": each.arm} | ends)
+        return pl.DataFrame(rows).fill_nan(None)
+
+    def notes(self) -> list[str]:
+        """Return the remarks on the data, and last the verdict."""
+        return [*self.outcomes.remarks, " ".join(self.verdict.lines)]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.notes())
