@@ -53,7 +53,7 @@ def test_users_text_stays_text_in_every_block(tmp_path):
         write_report(tmp_path, HOSTILE, HOSTILE, [Section(HOSTILE, blocks)], {HOSTILE: HOSTILE})
     )
     assert "script" not in page.tags
-    assert page.texts.count(HOSTILE) == 22
+    assert page.texts.count(HOSTILE) == 24
     assert [link[:14] for link in page.links] == ["#section-1", "data:image/png"]
     assert (tmp_path / "figures/up.png").read_bytes().startswith(b"\x89PNG")
 
