@@ -85,9 +85,12 @@ def ials(workload):
 
 def regularisers(workload):
     plain = rw.RankALS().fit(workload.whole, items=workload.items)
-    scorer, training = plain.pipeline_.scorer, plain.pipeline_.training_set(0, None)
+    scorer, training = plain.pipeline_.stage.scorer, plain.pipeline_.stage.training_set(0, None)
     for name in ("lapdq-min", "dq-min", "plapdq-min"):
-        method, products = REGULARISERS[name], DistanceProducts(space_of(plain.items_))
+        method, products = (
+            REGULARISERS[name],
+            DistanceProducts(space_of(plain.pipeline_.stage.items)),
+        )
         strength = gentle_strength(scorer, training, method, products) / 10
         term = DistancePenalty(method, products, strength)
         jobs = partial(regularised, scorer, training, term), partial(scorer.plan.fit, training)

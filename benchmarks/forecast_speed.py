@@ -24,9 +24,9 @@ def one_list(name, call):
 def measure():
     log = generate_shop(users=1500)[0]
     model = rw.Forecaster(rw.Again(horizon="14d", repeats=True), "ndcg@20").fit(log)
-    user = model.model_.history_.take(np.array([0]))
+    user = model.model_.pipeline_.stage.histories.take(np.array([0]))
     for n in (20, 5):
-        run = model.model_.pipeline_.lists(user, n)
+        run = model.rank(n=n, users=user.users)
         yield one_list(f"{n} items, for a horizon", lambda run=run: model.predict_ranked(run, user))
     documents = generate_documents(500, 50)[0]
     search, query = rw.Forecaster(rw.RankSVM()).fit(documents), documents.take(np.array([0]))

@@ -46,7 +46,7 @@ def users(data, name, count, days=20):
     """A day is some users' new events. The new mixes are half strangers, or the lighter users."""
     train, test, _ = next(real.splits(data, name))
     model, events = rw.Forecaster(rw.IALS()).fit(train), test.to_frame()
-    known = model.model_.history_
+    known = model.model_.pipeline_.stage.histories
     light = known.users.take(np.argsort(np.diff(known.likes.offsets))[: len(known) // 2]).values
     everyone, found = events["user"].unique().sort(), []
 

@@ -40,7 +40,7 @@ def routing(run, truth, costly):
     model = rw.Forecaster(measures=MEASURE).fit(run=run, truth=truth, route_to=costly)
     quarter = model.routing_.filter(sent=0.25).row(0, named=True)
     figures = {name: quarter[name] for name in ("by_forecast", "at_random", "oracle")}
-    return figures | {"advised": float(not model.caveat)}
+    return figures | {"advised": float("warning" not in model.summary())}
 
 
 def mean_of(rows):

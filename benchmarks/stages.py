@@ -19,7 +19,7 @@ STAGES = {
     "fitting": {"Recommender.prepared", "ScorerModel.fit_on", "Ranker.fit"},
     "forecasts": {"Forecaster.fit", "Forecaster.predict"},
     "re-ranking": {"RerankStage.apply"},
-    "ranking": {"Recommender.rank", "Ranker.rank"},
+    "ranking": {"Pipeline.answer"},
     "writing": {"Model.save", "emit"},
 }
 _PAUSE = 0.01

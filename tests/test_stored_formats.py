@@ -32,7 +32,7 @@ def answers(model):
     inner = model.model_ if isinstance(model, rw.Forecaster) else model
     if inner is None:
         return {"forecasts": model.predict(DOCUMENTS.ranked_by(ROWS[:, 0]))["forecast"].to_list()}
-    on_users = hasattr(inner, "history_")
+    on_users = inner.serves == "users"
     runs = (
         [model.rank(n=3, users=["u0", "u2"]), model.rank(EVENTS, n=3)]
         if on_users
@@ -65,9 +65,18 @@ def test_parts_that_are_imported_late_open_in_a_fresh_process(name):
     assert printed.stdout.strip() == str(rw.load(path).rank(n=3, users=["u0"])["u0"])
 
 
+def test_a_format_1_model_leaves_similar_items_plain_however_often_it_is_saved(tmp_path):
+    model = rw.load(HERE / "format-1/msd.rw").with_strength(5)
+    model.save(tmp_path / "again.rw")
+    plain = model.model_.similar(n=3).item.tolist()
+    assert model.similar(n=3).item.tolist() == plain
+    assert rw.load(tmp_path / "again.rw").similar(n=3).item.tolist() == plain
+
+
 def test_every_kind_of_part_is_in_some_file():
     stored = "".join(json.dumps(read_container(path)[0]) for path in FILES)
     own = [kind for kind, part in Stored.kinds.items() if part.__module__.startswith("rankwise")]
+    own = [kind for kind in own if not kind.startswith("format-")]  # only a migration makes them
     own.remove("custom")  # it holds a user's code, and refuses to be saved
     assert [kind for kind in own if f'"kind": "{kind}"' not in stored] == []
 

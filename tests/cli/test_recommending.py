@@ -167,4 +167,6 @@ def test_a_model_is_retrained_in_place(cli, shop):
     assert "--tune" in cli(*again, *SMALL, "--tune", status=2).err
     assert "starts from what it learned" in cli(*again, "--model", "ials").err
     after = rw.load("m.rw")
-    assert after.chosen_ == before.chosen_ and len(after.history_) > len(before.history_)
+    assert after.chosen_ == before.chosen_ and len(after.pipeline_.stage.histories) > len(
+        before.pipeline_.stage.histories
+    )

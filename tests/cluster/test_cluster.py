@@ -119,8 +119,10 @@ def test_windows_repeats_and_event_weights_are_as_on_one_machine(
         cluster.fit(model, shop, **reading).save(tmp_path / "model.rw")
         spread = rw.load(tmp_path / "model.rw")
         with_new_events = cluster.rank(spread, new)
-    assert spread.pipeline_.reading == alone.pipeline_.reading
-    assert fingerprint(spread.history_) == fingerprint(alone.history_)
+    assert spread.pipeline_.stage.reading == alone.pipeline_.stage.reading
+    assert fingerprint(spread.pipeline_.stage.histories) == fingerprint(
+        alone.pipeline_.stage.histories
+    )
     assert agreement(spread.rank(), alone.rank()) > 0.99
     assert agreement(with_new_events, alone.rank(new)) > 0.99
     assert spread.rank(users=["stranger"])["stranger"] == alone.rank(users=["stranger"])["stranger"]
@@ -175,7 +177,11 @@ def test_a_view_in_a_later_file_leaves_a_click_as_on_one_machine(client, tmp_pat
     (tmp_path / "2.csv").write_text(f"user,item,{label},time\n1,a,0,5\n2,a,0,6\n")
     spread = rw.Cluster(client).fit(rw.RankALS(factors=1), tmp_path)
     alone = rw.RankALS(factors=1).fit(rw.read_interactions(tmp_path))
-    assert spread.history_.like_count == alone.history_.like_count == likes
+    assert (
+        spread.pipeline_.stage.histories.like_count
+        == alone.pipeline_.stage.histories.like_count
+        == likes
+    )
 
 
 @pytest.mark.parametrize(
@@ -194,7 +200,11 @@ def test_a_later_dislike_takes_back_a_click_but_a_view_does_not(
     log[2:].write_csv(tmp_path / "2.csv")
     spread = rw.Cluster(client).fit(rw.RankALS(factors=1), tmp_path, **reading)
     alone = rw.RankALS(factors=1).fit(rw.read_interactions(tmp_path, **reading))
-    assert spread.history_.items.to_list() == alone.history_.items.to_list() == ["a", "c"]
+    assert (
+        spread.pipeline_.stage.histories.items.to_list()
+        == alone.pipeline_.stage.histories.items.to_list()
+        == ["a", "c"]
+    )
 
 
 @pytest.mark.parametrize(("task", "hints"), [([], 2), (["--horizon", "1", "--repeats"], 0)])

@@ -50,7 +50,7 @@ def test_msd_for_the_top_equals_its_twin(gain_of):
         assert varied[query] == members[picks].tolist()
 
 
-def test_a_found_strength_has_one_scale_and_a_given_one_has_each_lists_own(tmp_path):
+def test_a_strength_means_the_same_whether_found_or_given(tmp_path):
     plain = fitted("rankals")
     found = rw.Diversified.around(plain, gain=0.08)
     run = plain.rank(n=100)
@@ -59,7 +59,8 @@ def test_a_found_strength_has_one_scale_and_a_given_one_has_each_lists_own(tmp_p
     aim = {"strength": found.strength_}
     assert same(found.rank(), rw.Diversified.around(plain, **aim, scale=found.scale_).rank())
     assert same(found.rank(), found.with_strength(found.strength_).rank())
-    assert not same(found.rank(), rw.Diversified.around(plain, **aim).rank())
+    assert same(found.rank(), rw.Diversified.around(plain, **aim).rank())
+    assert not same(found.rank(), found.with_strength(found.strength_, scale=9.0).rank())
     assert same(found.with_strength(0.2).rank(), rw.Diversified.around(plain, strength=0.2).rank())
     found.save(tmp_path / "m.rw")
     assert rw.load(tmp_path / "m.rw").rank(users=[3])[3] == found.rank()[3]

@@ -40,7 +40,7 @@ def test_a_regularised_fit_equals_its_twin(name):
     plain = rw.RankALS(factors=4, iterations=3, regularisation=1.0, importance=0)
     model = rw.Diversified(plain, name, strength=0.02).fit(data, items=items).model_
     q, s, term = (
-        model.scorer_.plan.start(model.history_).astype(float),
+        model.scorer_.plan.start(model.pipeline_.stage.histories).astype(float),
         np.full(50, 1 / 50),
         dense_term(name, distance),
     )

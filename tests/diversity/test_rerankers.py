@@ -36,8 +36,11 @@ def random_lists(count=25, items=60):
 def test_each_method_on_distances_equals_its_twin(method, form, strength):
     (items, distance), (lists, run) = random_items(60, form), random_lists()
     varied = rw.diversify(run, items, 8, method=method, strength=strength)
+    scale = np.median([twins.unit(scores, 8) for _, scores in lists.values()])
+    shared = {"scale": float(f"{scale:.4g}")} if method == "msd" else {}
     for query, (members, scores) in lists.items():
-        picks = BY_DISTANCE[method](scores, distance[np.ix_(members, members)], strength, 8)
+        apart = distance[np.ix_(members, members)]
+        picks = BY_DISTANCE[method](scores, apart, strength, 8, **shared)
         assert varied[query] == members[picks].tolist()
 
 
@@ -65,10 +68,11 @@ def test_each_method_on_aspects_equals_its_twin(method, form):
 @pytest.mark.parametrize("form", ["cosine", "vectors"])
 def test_one_list_as_arrays_equals_the_batch(method, form):
     (items, _), (lists, run) = random_items(60, form), random_lists()
-    varied, tags = rw.diversify(run, items, 8, method=method, strength=0.5), items.tags.to_lists()
+    aim = {"method": method, "strength": 0.5, "scale": 3.0 if method == "msd" else None}
+    varied, tags = rw.diversify(run, items, 8, **aim), items.tags.to_lists()
     members, scores = (part[::-1] for part in lists[10])
     described = items.vectors[members] if form == "vectors" else [tags[at] for at in members]
-    picks = rw.diversify_list(scores, described, 8, method=method, strength=0.5)
+    picks = rw.diversify_list(scores, described, 8, **aim)
     assert members[picks].tolist() == varied[10]
 
 

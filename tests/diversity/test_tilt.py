@@ -30,7 +30,7 @@ def test_the_vectors_alone_give_lists_that_are_more_diverse_for_everyone(form, t
 
 def test_a_new_users_vector_gives_their_list():
     model = rw.Diversified(rw.RankALS(), "tilt", gain=0.05).fit(films()[0], items=films()[1])
-    liked = model.catalogue.to_list()[:6]
+    liked = model.pipeline_.stage.catalogue.to_list()[:6]
     events = {"user": ["new"] * 6, "item": liked}
     users, items = model.vectors(events)
     found = searched(users, items, items["id"].is_in(liked).to_numpy()[None], 20)

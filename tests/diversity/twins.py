@@ -13,13 +13,16 @@ def greedy(count, n, worth, first=()):
     return picks
 
 
-def scaled(scores, n):
-    shifted = scores - min(scores.min(), 0)
-    return shifted / (shifted[:n].mean() or 1)
+def unit(scores, n):
+    return (scores - min(scores.min(), 0))[:n].mean() or 1
 
 
-def msd(scores, distance, strength, n):
-    r, d = scaled(scores, n), np.nan_to_num(distance)
+def scaled(scores, n, scale=None):
+    return (scores - min(scores.min(), 0)) / (scale or unit(scores, n))
+
+
+def msd(scores, distance, strength, n, scale=None):
+    r, d = scaled(scores, n, scale), np.nan_to_num(distance)
     picks = greedy(len(r), n, lambda left, picks: r[left] + strength * d[left][:, picks].sum(1))
     plain = list(range(len(picks)))
     less = np.nan_to_num(plain_ild(picks, distance), nan=-1) < plain_ild(plain, distance) - 1e-12

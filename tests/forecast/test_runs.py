@@ -109,7 +109,7 @@ def test_the_gain_of_another_run_is_forecast_in_its_own_units():
     gain = ndcg(later, new["steady"]) - ndcg(later, new["telling"])
     table = model.predict(new["telling"], below=0)
     said, low, high = (table[name].to_numpy() for name in ("forecast", "low", "high"))
-    assert not model.caveat and said.min() < -0.05 and skill.r2(said, gain) > 0.3
+    assert "warning" not in model.summary() and said.min() < -0.05 and skill.r2(said, gain) > 0.3
     assert skill.coverage(low, high, gain) == pytest.approx(0.9, abs=0.06)
     assert table["chance_below"].mean() == pytest.approx(np.mean(gain < 0), abs=0.08)
     assert model.routing_.filter(sent=0.5)["over_random_low"].item() > 0

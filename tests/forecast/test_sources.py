@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.forecast.requests import ListRequest
 from rankwise.forecast.sources import queries as from_queries
 from rankwise.forecast.sources import users as from_users
 from rankwise.forecast.sources.crowding import without_rivals
+from rankwise.pipeline.request import Request
 from rankwise.synthetic.documents import generate_documents
 from tests.models import films, fitted, queries
 
@@ -50,7 +50,10 @@ def test_no_user_is_judged_on_a_like_that_the_model_saw(by, monkeypatch):
     plain_judged, checked = from_users.Round.judged, []
 
     def watched(self, *arguments, **options):
-        known, truth = self.model.history_.to_interactions().to_frame(), self.truth.to_frame()
+        known, truth = (
+            self.model.pipeline_.stage.histories.to_interactions().to_frame(),
+            self.truth.to_frame(),
+        )
         shared = truth.join(known, left_on=["query", "item"], right_on=["user", "item"])
         checked.append((truth.height, shared.height))
         return plain_judged(self, *arguments, **options)
@@ -59,7 +62,9 @@ def test_no_user_is_judged_on_a_like_that_the_model_saw(by, monkeypatch):
     model = rw.Forecaster(rw.IALS(factors=8), "ndcg@20", folds=2, holdout_by=by).fit(films()[0])
     assert checked and all(held > 500 and not shared for held, shared in checked)
     assert "20%" in model.stands_for_
-    new = model.predict({"user": ["new"] * 3, "item": model.model_.catalogue.to_list()[:3]})
+    new = model.predict(
+        {"user": ["new"] * 3, "item": model.model_.pipeline_.stage.catalogue.to_list()[:3]}
+    )
     assert new["query"].to_list() == ["new"] and 0 < new["forecast"][0] < 1
 
 
@@ -93,8 +98,8 @@ def test_each_hit_removes_the_next_miss_and_lists_keep_their_length(
 def test_the_popular_lists_counts_are_not_taken_for_a_models_scores():
     model = fitted("users")
     with pytest.warns(rw.RankwiseWarning, match="popular list"):
-        lists = model.lists_for(
-            ListRequest(users=[model.model_.history_.users.to_list()[0], -1])
+        lists = model.described(
+            Request(users=[model.model_.pipeline_.stage.histories.users.to_list()[0], -1])
         ).lists
     assert lists.score[:20].all() and not lists.score[20:].any()
 
@@ -104,7 +109,7 @@ def test_a_model_that_exists_is_kept_and_its_own_queries_are_left_out():
     ranker = rw.RankSVM(c=1).fit(old)
     with pytest.warns(rw.RankwiseWarning, match="Leaving out 100 of 200"):
         model = rw.Forecaster(ranker, prefit=True).fit(rw.Documents.concat([old, new]))
-    assert model.model_ is ranker and model.skill_["queries"][0] == 100
+    assert model.model_.seen_ is ranker.seen_ and model.skill_["queries"][0] == 100
     with pytest.raises(rw.RankwiseError, match="not trained on"):
         rw.Forecaster(ranker, prefit=True).fit(old)
 

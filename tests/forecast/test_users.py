@@ -10,7 +10,7 @@ import pytest
 import rankwise as rw
 from rankwise.forecast import skill
 from rankwise.forecast.signals import times
-from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.users import UserStage
 from rankwise.synthetic.shop import generate_shop
 from tests.models import films, fitted
 
@@ -73,7 +73,7 @@ def test_a_model_that_exists_is_judged_on_the_horizon_after_its_log():
 def test_the_signals_of_time_equal_their_definitions():
     log = {"user": [1] * 6 + [2], "item": list("ababcaz"), "time": [0, 0, 10, 40, 40, 40.1, 50]}
     model = rw.Again(horizon=10, repeats=True).fit(log)
-    timeline = model.history_.timeline
+    timeline = model.pipeline_.stage.histories.timeline
     found = {name: values[0] for name, values in times.habit_signals(timeline, 10.0).items()}
     assert found["log number of visits"] == pytest.approx(np.log(3))
     assert found["log time since the last visit"] == pytest.approx(np.log(0.99 + 0.25))
@@ -82,7 +82,7 @@ def test_the_signals_of_time_equal_their_definitions():
     assert found["share of repeats"] == 3 / 4
     assert found["share of repeats in the last visit"] == pytest.approx(2 / 3)
 
-    listed = np.array([0, 2, 2]), model.catalogue.find(["z", "b"]), np.ones(4)
+    listed = np.array([0, 2, 2]), model.pipeline_.stage.catalogue.find(["z", "b"]), np.ones(4)
     with np.errstate(invalid="ignore"):
         own = times.list_signals(timeline, 10.0, *listed)["share of the list liked before"]
     assert own[0] == pytest.approx(1 / (1 + np.log2(3)))
@@ -101,23 +101,22 @@ def test_the_forecast_follows_the_length_and_the_strength(n, strength):
 
 def test_a_served_list_is_forecast_with_no_second_ranking_and_no_table(monkeypatch):
     model = diverse()[1]
-    pipeline = model.model_.with_strength(0.2).pipeline_
-    users = pipeline.histories.take(np.arange(3))
-    run = pipeline.lists(users, 4)
+    users = model.pipeline_.stage.histories.take(np.arange(3))
+    run = model.model_.with_strength(0.2).rank(n=4, users=users.users)
     expected = model.predict(users=users.users, n=4, strength=0.2, below=0.1)
-    monkeypatch.setattr(Pipeline, "candidates", None)
+    monkeypatch.setattr(UserStage, "top", None)
     monkeypatch.setattr(pl, "DataFrame", None)
     found = model.predict_ranked(run, users, strength=0.2, below=0.1)
     monkeypatch.undo()
     assert found.lists.score.tolist() == run.model_score.tolist() != run.score.tolist()
     assert [found.of_list(row)[0] for row in range(3)] == expected.drop("query").to_dicts()
-    assert found.remark(0) == ""
+    assert not found.warnings
 
 
 def test_lists_of_several_lengths_are_each_forecast_as_if_alone():
     model = diverse()[1]
-    users = model.model_.history_.take(np.arange(3))
-    run = model.model_.pipeline_.lists(users, 10)
+    users = model.model_.pipeline_.stage.histories.take(np.arange(3))
+    run = model.rank(n=10, users=users.users)
     run = run.keep(np.r_[np.arange(10) < 2, np.arange(10) < 10, np.arange(10) < 2])
     together = model.predict_ranked(run, users).forecast
     for rows in np.arange(3)[:, None]:
@@ -144,7 +143,7 @@ def test_stack_brings_its_sources_agreement():
 
 def test_monitor_tells_a_new_mix_of_users_from_the_usual_one():
     test, model = diverse()
-    known = model.model_.history_
+    known = model.model_.pipeline_.stage.histories
     assert not rw.monitor(model, test).alarm and not rw.monitor(model, truth=test).alarm
     light = known.users.take(np.argsort(np.diff(known.likes.offsets))[:400])
     assert "log number of likes" in rw.monitor(model, users=light).moved

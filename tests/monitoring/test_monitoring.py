@@ -68,7 +68,10 @@ def test_only_the_truth_shows_a_change_in_relevance_and_new_intervals_cover_it()
     anew = found.recalibrated()
     covered = monitor(anew, tomorrow, truth=tomorrow).skills[1].real
     assert covered == pytest.approx(0.9, abs=0.04)
-    assert "does not beat the mean" in anew.caveat and not trained().caveat
+    assert (
+        "does not beat the mean" in anew.summary()["warning"]
+        and "warning" not in trained().summary()
+    )
 
 
 def test_the_command_prints_reports_and_exits_for_a_scheduled_job(cli):

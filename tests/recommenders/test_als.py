@@ -67,7 +67,10 @@ def test_rankals_equals_its_twin(importance, ridge, step):
     data, r = random_likes(90, 50)
     settings = {"importance": importance, "regularisation": ridge, "item_step": step}
     model = RankALS(factors=6, iterations=3, **settings).fit(data)
-    q, s = model.scorer_.plan.start(model.history_).astype(float), r.sum(axis=0) ** importance
+    q, s = (
+        model.scorer_.plan.start(model.pipeline_.stage.histories).astype(float),
+        r.sum(axis=0) ** importance,
+    )
     s /= s.sum()
     for _ in range(3):
         p = twin.solve(twin.rank_user_systems(q, r, s, ridge))
@@ -91,7 +94,7 @@ def test_the_printed_item_step_stalls_above_the_complete_one():
 def test_weighted_ials_equals_its_twin(factors, iterations, tolerance):
     data, r = random_likes(90, 50, weights=True)
     model = IALS(factors=factors, iterations=iterations, alpha=0.5, regularisation=5).fit(data)
-    q = model.scorer_.plan.start(model.history_).astype(float)
+    q = model.scorer_.plan.start(model.pipeline_.stage.histories).astype(float)
     for _ in range(iterations):
         q = twin.solve(
             twin.implicit_systems(twin.solve(twin.implicit_systems(q, r, 0.5, 5)), r.T, 0.5, 5)

@@ -5,16 +5,19 @@ import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.pipeline.request import Request
 from tests.recommenders.described import MODELS, films, fitted, new_ids
 
 ADDITIVE = [name for name in MODELS if "stack" not in name]
 
 
 def parts_and_scores(model, data=None, **rules):
-    pipeline = model.pipeline_
+    stage = model.pipeline_.stage
     users = None if data else np.unique(films()[0]["user"])[:25]
     run = model.rank(data, n=10, users=users, **rules)
-    parts = pipeline.contributions(pipeline.histories_of(data, users), run.offsets, run.item)
+    parts = stage.contributions(
+        stage.histories_for(Request(data, users=users)), run.offsets, run.item
+    )
     return list(parts), run.own_score
 
 
@@ -41,10 +44,13 @@ def test_ials_agrees_with_implicit():
 
     model = rw.IALS(factors=8, alpha=4, regularisation=6).fit(films()[0])
     theirs = als.AlternatingLeastSquares(factors=8, regularization=6, alpha=5)
-    theirs.item_factors, likes = model.item_factors_, csr_matrix(model.history_.like_matrix())
+    theirs.item_factors, likes = (
+        model.item_factors_,
+        csr_matrix(model.pipeline_.stage.histories.like_matrix()),
+    )
     expected = dict(theirs.explain(0, likes, 3, N=1000)[1])
-    user = model.history_.take(np.array([0]))
-    [parts] = model.pipeline_.contributions(user, np.array([0, 1]), np.array([3], np.int32))
+    user = model.pipeline_.stage.histories.take(np.array([0]))
+    [parts] = model.pipeline_.stage.contributions(user, np.array([0, 1]), np.array([3], np.int32))
     assert parts.likes[0] == pytest.approx([expected[item] for item in user.likes.item], abs=1e-5)
 
 

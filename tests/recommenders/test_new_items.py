@@ -91,9 +91,9 @@ def test_the_timed_stack_learns_when_new_products_sell():
 
 def test_an_added_item_has_the_demand_of_one_with_no_events():
     def demand(model):
-        sources = model.pipeline_.scorer.first.sources
+        sources = model.pipeline_.stage.scorer.first.sources
         [values] = [source.values for source in sources if isinstance(source, DemandSource)]
-        return values[:, model.catalogue.find(films()[1]["item"])]
+        return values[:, model.pipeline_.stage.catalogue.find(films()[1]["item"])]
 
     later = fitted_before("timed stack").with_items(added())
     np.testing.assert_allclose(demand(later), demand(fitted("timed stack")), atol=1e-6)

@@ -32,7 +32,10 @@ def test_its_lists_are_those_that_implicit_gives(als):
     from scipy.sparse import csr_matrix
 
     model = rw.CustomRecommender(als).fit(films()[0].likes())
-    likes, theirs = csr_matrix(model.history_.like_matrix()), model.pipeline_.scorer.scorer.als
+    likes, theirs = (
+        csr_matrix(model.pipeline_.stage.histories.like_matrix()),
+        model.pipeline_.stage.scorer.scorer.als,
+    )
     items, _ = theirs.recommend(np.arange(likes.shape[0]), likes, N=5, recalculate_user=True)
     assert (model.rank(n=5).item == items.ravel()).mean() > 0.999
 

@@ -60,7 +60,7 @@ def test_nothing_is_searched_for_again(model, monkeypatch, tmp_path):
     again = model.clone().fit(log, items=products, previous=before)
     assert again.summary()["chosen"] == before.summary()["chosen"]
     assert again.get_params() == model.get_params()
-    assert again.history_.like_count > before.history_.like_count
+    assert again.pipeline_.stage.histories.like_count > before.pipeline_.stage.histories.like_count
 
 
 def test_no_inner_fit_starts_from_the_previous_model(logs, monkeypatch):
@@ -83,7 +83,7 @@ def test_a_model_learns_afresh_once_the_log_has_drifted(logs):
     today, model, drifts = logs[1], rw.IALS(**FEW), []
     model.fit(today.head(10_000))
     for rows in (11_000, 12_000, 14_000):
-        drifts.append(model.fit(today.head(rows), previous=model).pipeline_.drift)
+        drifts.append(model.fit(today.head(rows), previous=model).pipeline_.stage.drift)
     assert drifts == pytest.approx([1 / 11, 1 / 11 + 1 / 12, 0])
     np.testing.assert_array_equal(model.item_factors_, model.settled().fit(today).item_factors_)
 

@@ -51,7 +51,7 @@ def halves():
 def test_threads_that_rank_during_refits_get_the_lists_of_one_fit_or_the_other(name):
     model, users = RECOMMENDERS[name].clone(), halves()[1].users.to_list()[:30]
     model.fit(halves()[0], items=films()[1])
-    users = [user for user in users if model.history_.users.find([user])[0] >= 0]
+    users = [user for user in users if model.pipeline_.stage.histories.users.find([user])[0] >= 0]
     started, done = threading.Barrier(4), threading.Event()
 
     def lists():

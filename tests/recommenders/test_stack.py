@@ -17,7 +17,7 @@ def test_the_signals_equal_dense_sums(fewest_weighed, monkeypatch):
     monkeypatch.setattr(timeless, "_FEWEST_WEIGHED", fewest_weighed)
     (data, x), (items, distance) = random_likes(50, 70), random_items(70)
     model = rw.Stack(factors=5, candidates=20).fit(data, items=items)
-    stack, histories = model.pipeline_.scorer, model.history_
+    stack, histories = model.pipeline_.stage.scorer, model.pipeline_.stage.histories
     exclusions = exclusions_of(histories, repeats=False)
     found, _ = stack.nominate(histories, 1, exclusions, None)
     signals = stack.signals(found)
@@ -46,7 +46,7 @@ def test_the_signals_equal_dense_sums(fewest_weighed, monkeypatch):
     for name, values in expected.items():
         np.testing.assert_allclose(signals[name], values, atol=1e-4, err_msg=name)
 
-    assert model.pipeline_.scorer.second is None  # too few likes to learn from
+    assert model.pipeline_.stage.scorer.second is None  # too few likes to learn from
     np.testing.assert_allclose(model.rank(n=1).score, mean.max(axis=1), atol=1e-4)
 
 
@@ -83,7 +83,7 @@ def test_a_sample_of_the_misses_leaves_the_chances_as_they_were(monkeypatch):
 
 def test_a_filter_changes_no_score():
     model = fitted("stack")
-    assert model.pipeline_.scorer.second is not None
+    assert model.pipeline_.stage.scorer.second is not None
     plain = model.rank(n=10).to_frame()
     filtered = model.rank(n=10, exclude=plain["item"].mode()).to_frame()
     both = plain.join(filtered, ["query", "item"])

@@ -6,6 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import rankwise as rw
+from rankwise.pipeline.request import Request
 from tests.logs import random_log
 
 READINGS = [
@@ -58,11 +59,19 @@ def test_new_events_make_the_history_that_training_on_the_longer_log_would(seed,
         rw.Popular(horizon=horizon).fit(rw.Interactions.from_frame(rows, **reading))
         for rows in (old, whole)
     )
-    extended = model.pipeline_.histories_of(new, retrained.history_.users)
-    assert weights(extended) == weights(retrained.history_) == plain_weights(whole, **reading)
-    np.testing.assert_array_equal(extended.hides, retrained.history_.hides)
+    extended = model.pipeline_.stage.histories_for(
+        Request(new, users=retrained.pipeline_.stage.histories.users)
+    )
+    assert (
+        weights(extended)
+        == weights(retrained.pipeline_.stage.histories)
+        == plain_weights(whole, **reading)
+    )
+    np.testing.assert_array_equal(extended.hides, retrained.pipeline_.stage.histories.hides)
     if horizon:
-        np.testing.assert_array_equal(extended.timeline.time, retrained.history_.timeline.time)
+        np.testing.assert_array_equal(
+            extended.timeline.time, retrained.pipeline_.stage.histories.timeline.time
+        )
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -102,4 +111,4 @@ def test_a_rating_sent_again_changes_nothing_and_a_count_grows():
     again = {"user": [1], "item": ["a"], "rating": [4]}
     for weight, expected in [("rating", 4), ("count", 2)]:
         model = rw.Popular().fit(rw.Interactions.from_frame(log, weight=weight))
-        assert weights(model.pipeline_.histories_of(again))[1, "a"] == expected
+        assert weights(model.pipeline_.stage.histories_for(Request(again)))[1, "a"] == expected

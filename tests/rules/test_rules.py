@@ -8,7 +8,8 @@ import pytest
 import rankwise as rw
 from rankwise.data.run import BOOSTED, PINNED
 from rankwise.diversity import RERANKERS
-from rankwise.rules import Rules, lists
+from rankwise.pipeline.request import Request, Visitor
+from rankwise.rules import lists
 from rankwise.synthetic.ratings import generate_ratings
 
 RATINGS, FILMS = generate_ratings(users=60, items=90, ratings=1200)
@@ -133,7 +134,7 @@ def test_lists_are_those_of_a_plain_twin(name, monkeypatch):
     whole = model.rank(n=1000, users=users)
     for seed in range(8):
         monkeypatch.setattr(lists, "_MOST_ENTRIES", 300 if seed % 2 else 2**22)
-        rules = random_rules(seed, users, model.catalogue.to_list())
+        rules = random_rules(seed, users, model.pipeline_.stage.catalogue.to_list())
         run = model.rank(n=8, users=users, **rules)
         assert {u: run[u] for u in users} == {u: twin(u, whole[u], rules, 8) for u in users}
         own = model.score(run.to_frame().select(user="query", item="item"))
@@ -144,7 +145,7 @@ def test_lists_are_those_of_a_plain_twin(name, monkeypatch):
 @pytest.mark.parametrize("name", OTHERS)
 def test_lists_are_full_with_no_ban_or_limit_broken_and_each_pin_in_place(name):
     model, users = fitted(name), sorted(SEEN)[:20]
-    catalogue = model.catalogue.to_list()
+    catalogue = model.pipeline_.stage.catalogue.to_list()
     for seed in range(10, 18):
         rules = random_rules(seed, users, catalogue)
         run = model.rank(n=8, users=users, **rules)
@@ -168,10 +169,10 @@ def test_lists_are_full_with_no_ban_or_limit_broken_and_each_pin_in_place(name):
 @pytest.mark.parametrize("name", ["popular", "ials", "ease"])
 def test_similar_items_obey_the_same_rules(name):
     model = fitted(name)
-    queries = model.catalogue.to_list()[:12]
+    queries = model.pipeline_.stage.catalogue.to_list()[:12]
     whole = model.similar(queries, 1000)
     for seed in range(4):
-        rules = random_rules(seed, queries, model.catalogue.to_list())
+        rules = random_rules(seed, queries, model.pipeline_.stage.catalogue.to_list())
         run = model.similar(queries, 8, **rules)
         assert [run[q] for q in queries] == [twin(q, whole[q], rules, 8) for q in queries]
 
@@ -202,7 +203,7 @@ def test_a_boost_moves_an_item_alike_for_every_model_and_is_marked():
 
 def test_a_users_own_pin_wins_over_everyones():
     model = fitted("popular")
-    a, b = sorted(set(model.catalogue.to_list()) - SEEN[1] - SEEN[2])[:2]
+    a, b = sorted(set(model.pipeline_.stage.catalogue.to_list()) - SEEN[1] - SEEN[2])[:2]
     pins = {"user": [None, 1], "item": [a, b], "position": [2, 2]}
     run = model.rank(users=[1, 2], pin=pins)
     assert (run[1][1], run[2][1]) == (b, a)
@@ -266,13 +267,13 @@ def test_a_line_that_has_no_effect_is_named(rules, message):
 
 def test_a_request_in_plain_lists_builds_no_table(monkeypatch):
     pipeline = fitted("ials").pipeline_
-    a, b, c = sorted(set(pipeline.catalogue.to_list()) - SEEN[1])[:3]
+    a, b, c = sorted(set(pipeline.stage.catalogue.to_list()) - SEEN[1])[:3]
     given = {"exclude": [a], "max_per_group": 1, "min_distance": 0.1, "pin": {b: 2}}
     given |= {"boost": [{"item": c, "amount": 2}, {"tag": "Drama", "amount": 1}]}
-    user, expected = pipeline.histories_of(users=[1]), fitted("ials").rank(users=[1], **given)
+    expected = fitted("ials").rank(users=[1], **given)
     monkeypatch.setattr(pl.Series, "__init__", None)
     monkeypatch.setattr(pl.Series, "gather", None)
-    run = pipeline.lists(user, 20, Rules.of(pipeline.catalogue, pipeline.items, **given))
+    run = pipeline.answer(Request(visitors=[Visitor(1)], rules=given)).run
     assert run.item.tolist() == expected.item.tolist()
 
 
@@ -280,6 +281,8 @@ def test_a_request_in_plain_lists_builds_no_table(monkeypatch):
 @pytest.mark.parametrize("name", ["ials", "msd"])
 def test_no_users_and_nothing_allowed_give_empty_lists(name):
     model = fitted(name)
-    rules = random_rules(1, [1, 2, 3], model.catalogue.to_list()) | {"max_per_group": 2}
+    rules = random_rules(1, [1, 2, 3], model.pipeline_.stage.catalogue.to_list()) | {
+        "max_per_group": 2
+    }
     assert len(model.rank(users=[], **rules)) == 0
     assert model.rank(users=[1, "new"], **rules | {"only": []}).lengths.tolist() == [0, 0]

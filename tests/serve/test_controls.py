@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.pipeline.request import Request
 from tests.models import fitted, queries
 from tests.serve.helpers import client_for, items_of, posted
 
@@ -44,7 +45,7 @@ def test_rules_that_contradict_each_other_are_both_named():
 
 def test_the_forecast_is_of_the_list_that_is_sent():
     model, client = fitted("users"), client_of("users")
-    histories = model.model_.pipeline_.histories_of(users=[9])
+    histories = model.model_.pipeline_.stage.histories_for(Request(users=[9]))
     forecasts = [posted(client, "/recommend", user=9, n=n)["forecasts"] for n in (2, 10)]
     assert forecasts[0][0]["forecast"] < forecasts[1][0]["forecast"]
     for n, given in zip((2, 10), forecasts, strict=True):

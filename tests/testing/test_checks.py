@@ -109,7 +109,9 @@ class IgnoresBans(rw.Popular):
 
 class SkipsTheBestWhenShort(rw.Popular):
     def rank(self, data=None, n=20, **named):
-        best = self.catalogue.to_list()[self.popularity_.argmax()]
+        best = self.pipeline_.stage.catalogue.to_list()[
+            self.pipeline_.stage.histories.popularity.argmax()
+        ]
         return super().rank(data, n, exclude=[best] if n < 20 else None, **named)
 
 
@@ -120,7 +122,7 @@ class ShortForStrangers(rw.Popular):
 
 class SavesAnotherModel(rw.Popular):
     def save(self, path):
-        rw.EASE().fit(self.history_.to_interactions()).save(path)
+        rw.EASE().fit(self.pipeline_.stage.histories.to_interactions()).save(path)
 
 
 FAULTS = [

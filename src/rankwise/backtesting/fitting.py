@@ -33,7 +33,7 @@ def fit_and_rank(
     seconds = time.perf_counter() - started
     with collected_warnings():  # that new users get the trending list is a result, not a surprise
         run = fitted.rank(users=window.likes.users, n=n)
-    chosen = ", ".join(f"{k}={_short(v)}" for k, v in fitted.pipeline_.scorer.chosen.items())
+    chosen = ", ".join(f"{k}={_short(v)}" for k, v in fitted.pipeline_.stage.scorer.chosen.items())
     lists = [run.queries, run.items, run.offsets, run.item, run.score]
     return {"lists": lists, "seconds": seconds, "chosen": chosen, "warnings": warnings}
 

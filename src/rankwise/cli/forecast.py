@@ -62,7 +62,7 @@ def forecast(
     forecaster = files.load_forecaster(model, threads)
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
     table = forecaster.predict(
-        files.read_lists(forecaster, paths, inputs, has_run=run is not None),
+        inputs.request_data(paths, forecaster.pipeline_, has_run=run is not None),
         run=files.read_run(run, inputs),
         users=inputs.ids(users, "user"),
         beside=files.read_runs(beside, inputs),

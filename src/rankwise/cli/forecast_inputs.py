@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from rankwise.cli.inputs import Inputs
-from rankwise.core.errors import InputError, SettingError
+from rankwise.core.errors import SettingError
 from rankwise.data.run import Run
 from rankwise.forecast import Forecaster
 from rankwise.formats.loading import load
 from rankwise.io import readers
-from rankwise.sources import Recommender
 
 
 def load_forecaster(path: Path, threads: int | None) -> Forecaster:
@@ -22,20 +21,6 @@ def load_forecaster(path: Path, threads: int | None) -> Forecaster:
             f"rankwise train DATA --from {path} --forecast ndcg@10 --out NEW_MODEL"
         )
     return forecaster
-
-
-def read_lists(forecaster: Forecaster, paths: Sequence[Path], inputs: Inputs, has_run: bool) -> Any:
-    """Read DATA: new events for a recommender, documents for a ranker, or another system's run."""
-    inner = forecaster.model_
-    if isinstance(inner, Recommender):
-        return inputs.events(paths, inner)
-    if not paths:
-        return None
-    if inner is not None or has_run:
-        return inputs.documents(paths, forecaster.features_)
-    if paths[1:]:
-        raise InputError("This model forecasts one run. Beside feature files, give --run RUN.")
-    return readers.read_run(paths[0], **inputs.text)
 
 
 def read_run(path: Path | None, inputs: Inputs) -> Run | None:
@@ -50,11 +35,11 @@ def read_runs(paths: Sequence[Path] | None, inputs: Inputs) -> list[Run]:
 
 def read_truth(forecaster: Forecaster, path: Path, data: Sequence[Path], inputs: Inputs) -> Any:
     """Read the events that followed a recommender's lists, or else judgments."""
-    if not isinstance(forecaster.model_, Recommender):
+    if forecaster.serves != "users":
         return readers.read_judgments(path, **inputs.text)
     if path.resolve() in [each.resolve() for each in data]:
         raise SettingError(
             f"{path} cannot be both the history that lists are made from and their truth. "
             "Leave it out of DATA."
         )
-    return inputs.events([path], forecaster.model_)
+    return inputs.request_data([path], forecaster.pipeline_)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rankwise.core.errors import SettingError
+from rankwise.core.errors import InputError, SettingError
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.log.events import Events
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.io import readers
+from rankwise.pipeline.pipeline import Pipeline
 from rankwise.sources import Recommender
 
 
@@ -47,7 +48,22 @@ class Inputs:
         """Read new events, finding their columns as in the model's training."""
         if not paths:
             return None
-        return readers.read_new_events(paths, model.pipeline_.reading, **self.text)
+        return readers.read_new_events(paths, model.pipeline_.stage.reading, **self.text)
+
+    def request_data(
+        self, paths: Sequence[Path] | None, pipeline: Pipeline[Any], *, has_run: bool = False
+    ) -> Any:
+        """Read what a request brings: new events, documents, or another system's run."""
+        stage = pipeline.stage
+        if not paths:
+            return None
+        if stage.serves == "users":
+            return readers.read_new_events(paths, stage.reading, **self.text)
+        if stage.serves == "documents" or has_run:
+            return self.documents(paths, stage.features)
+        if paths[1:]:
+            raise InputError("This model forecasts one run. Beside feature files, give --run RUN.")
+        return readers.read_run(paths[0], **self.text)
 
     def items(
         self, path: Path | None, distance: str, group: str | None = None, like: Items | None = None

@@ -74,7 +74,7 @@ def monitor(
         digest = hashlib.sha256(model.read_bytes()).hexdigest()
         given = monitoring.read_served_log(paths, model=digest)
     else:
-        given = files.read_lists(forecaster, paths, inputs, has_run=run is not None)
+        given = inputs.request_data(paths, forecaster.pipeline_, has_run=run is not None)
     result = monitoring.monitor(
         forecaster,
         given,

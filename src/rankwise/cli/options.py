@@ -87,7 +87,7 @@ GainOf = Annotated[
 ]
 Scale = Annotated[
     float | None,
-    Option("--scale", help="What msd divides all scores by. Default: each list's own."),
+    Option("--scale", help="What msd divides all scores by. Default: the lists' median."),
 ]
 Budget = Annotated[
     float | None, Option("--budget", help="The share of held-out nDCG to spend, such as 0.02.")

@@ -1,13 +1,16 @@
 """`rankwise rank`"""
 
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from rankwise.cli import options
+
+if TYPE_CHECKING:
+    from rankwise.data.run import Run
 
 
 def rank(
@@ -53,45 +56,46 @@ def rank(
     from rankwise.cli.inputs import Inputs, refuse_flags
     from rankwise.cli.output import emit
     from rankwise.cli.rules import RuleFlags, say_cost
-    from rankwise.core.limits import require_list_length
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.readers import read_judgments
     from rankwise.io.writers import check_table_output
-    from rankwise.sources import Recommender
+    from rankwise.pipeline.pipeline import pipeline_of
+    from rankwise.pipeline.request import Request
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     files = [model, *(data or []), users, *flags.files, truth, items, feature_names]
     check_table_output(out, files, run=True)
     if out is not None and out.name.lower().endswith((".trec", ".trec.gz")):
         refuse_flags("for a .trec file, which has no column for it", explain=explain)
-    n = None if n is None else require_list_length(n)
-    ranker = ranking_model(load(model, threads=threads))
+    pipeline = pipeline_of(ranking_model(load(model, threads=threads)))
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
     rules = flags.read(inputs)
     if not rules:
         refuse_flags("without a rule to cost", truth=truth)
-    request: dict[str, Any] = {"n": n}
-    min_rating = None
-    if isinstance(ranker, Recommender):
-        described = inputs.items(items, distance, group, ranker.items_)
-        ranker = ranker if described is None else ranker.with_items(described)
-        request |= {"data": inputs.events(data, ranker), "users": inputs.ids(users, "user")}
-        request |= {"keep_seen": keep_seen}
-        min_rating = ranker.pipeline_.reading.min_rating
-    else:
-        refuse_flags("for a search model", users=users, keep_seen=keep_seen, cluster=cluster)
-        refuse_flags("for a search model", explain=explain)
-        request |= {"items": inputs.items(items, distance, group)}
-        request |= {"data": inputs.documents(data, ranker.features_) if data else None}
+    pipeline = pipeline.with_items(inputs.items(items, distance, group, pipeline.stage.items))
+    plain = Request(
+        inputs.request_data(data, pipeline),
+        n,
+        inputs.ids(users, "user"),
+        rules={"keep_seen": keep_seen},
+    )
+    min_rating = pipeline.stage.reading.min_rating if pipeline.stage.serves == "users" else None
     held = None if truth is None else read_judgments(truth, min_rating=min_rating, **inputs.text)
     with ExitStack() as opened:
-        lists = partial(ranker.rank, **request)
-        if cluster is not None and isinstance(ranker, Recommender):
+        workers = None
+        if cluster is not None:
             from rankwise.cluster import Cluster
 
+            Cluster.require_suits(pipeline)
             workers = opened.enter_context(Cluster(cluster, threads=threads))
-            lists = partial(workers.rank, ranker, **request)
-        run = lists(**rules, explain=True) if explain else lists(**rules)
+
+        def lists(*, explain: bool = False, **given: Any) -> "Run":
+            request = replace(plain, rules={**plain.rules, **given}, explain=explain)
+            if workers is not None:
+                return workers.lists(pipeline, request)
+            return pipeline.answer(request, threads).run
+
+        run = lists(**rules, explain=explain)
         if held is not None:
             say_cost(lists, rules, run, held, n or int(run.lengths.max(initial=1)))
     emit(run, out)

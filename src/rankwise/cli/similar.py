@@ -33,15 +33,19 @@ def similar(
     from rankwise.cli.output import emit
     from rankwise.cli.rules import RuleFlags
     from rankwise.core.errors import SettingError
+    from rankwise.data.coerce import as_ids
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.writers import check_table_output
-    from rankwise.sources import Recommender
+    from rankwise.pipeline.pipeline import pipeline_of
+    from rankwise.pipeline.request import Request
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     check_table_output(out, [model, item_table, *flags.files], run=True)
-    recommender = ranking_model(load(model, threads=threads))
-    if not isinstance(recommender, Recommender):
+    pipeline = pipeline_of(ranking_model(load(model, threads=threads)))
+    if pipeline.stage.serves != "users":
         raise SettingError(f"{model} is a search model, and knows no items. Give a recommender.")
     inputs = Inputs(columns, encoding)
-    described = inputs.items(item_table, distance, group, recommender.items_)
-    emit(recommender.similar(items or None, n, item_table=described, **flags.read(inputs)), out)
+    pipeline = pipeline.with_items(inputs.items(item_table, distance, group, pipeline.stage.items))
+    wanted = as_ids(items, "item") if items else pipeline.stage.catalogue
+    request = Request(n=n, similar_to=wanted, rules=flags.read(inputs))
+    emit(pipeline.answer(request, threads).run, out)

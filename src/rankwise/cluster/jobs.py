@@ -13,13 +13,13 @@ from rankwise.cluster.connection import PATIENCE_SECONDS, Remote, Workers, conne
 from rankwise.cluster.files import FileFormat
 from rankwise.cluster.shards import read_shards
 from rankwise.cluster.training import trainable_part, training_on
-from rankwise.core.errors import warn
+from rankwise.core.errors import SettingError, warn
 from rankwise.core.progress import track
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Frame, PathLike
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_items, as_judgments
-from rankwise.data.ids import Ids
+from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.histories import BLOCK_USERS, Histories
 from rankwise.data.log.interactions import Interactions
@@ -27,12 +27,14 @@ from rankwise.data.log.reading import EventTypes, EventWeights, Reading
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import Columns
 from rankwise.diversity import Diversified
-from rankwise.diversity.batch import Tastes
-from rankwise.diversity.lists import RerankJob
+from rankwise.diversity.lists import diverse_run
 from rankwise.io.finding import Paths, files_of
 from rankwise.io.style import Style
 from rankwise.model.settings import Positive, check_setting
-from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.listed import ListedCandidates, RunStage
+from rankwise.pipeline.pipeline import Pipeline, explained
+from rankwise.pipeline.request import Request
+from rankwise.pipeline.users import UserCandidates, UserStage
 from rankwise.rules import Rules
 from rankwise.sources.base import Recommender
 from rankwise.tasks.inference import is_none
@@ -129,36 +131,52 @@ class Cluster:
         data: Interactions | Frame | None = None,
         n: int | None = None,
         *,
+        users: "IdsLike | None" = None,
         items: Items | Frame | None = None,
         explain: bool = False,
-        **options: Any,
+        **rules: Any,
     ) -> Run:
         """Return what `model.rank` would, with the users dealt out in blocks."""
-        pipeline = model.pipeline_.with_items(items)
-        histories, n, rules = pipeline.request(data, n, **options)
-        workers = self._workers
-        job = workers.send((pipeline.without_users(), n, rules))
+        request = Request(data, n, users, rules=rules, items=items, explain=explain)
+        return self.lists(model.pipeline_, request)
+
+    @staticmethod
+    def require_suits(pipeline: Pipeline[Any]) -> None:
+        """Refuse a pipeline whose requests bring their own candidates."""
+        if pipeline.stage.serves != "users":
+            raise SettingError("--cluster has no use for a search model. Leave it out.")
+
+    def lists(self, pipeline: Pipeline[UserStage], request: Request) -> Run:
+        """Return the lists with which a recommender's pipeline would answer the request."""
+        self.require_suits(pipeline)
+        pipeline, workers = pipeline.with_items(request.items), self._workers
+        candidates, n, rules = pipeline.prepare(request)
+        histories = candidates.histories
+        assert histories is not None
+        job = workers.send((replace(pipeline, stage=pipeline.stage.without_users()), n, rules))
 
         def task(rows: Array) -> Remote:
             block = replace(histories.take(rows), items=_NO_ITEMS)
             return workers.submit(_rank, job, workers.send(block))
 
-        run = self._joined(map(task, self._blocks(len(histories))), pipeline.catalogue)
-        return pipeline.explained(histories, run) if explain else run
+        run = self._joined(map(task, self._blocks(len(histories))), candidates.catalogue)
+        return explained(run, candidates) if request.explain else run
 
     def diversify(self, run: Run | Frame, items: Items | Frame, n: int = 20, **options: Any) -> Run:
         """Return what `diversify` would. The strength is found here, on a sample of the lists."""
-        workers, whole = self._workers, RerankJob.of(run, items, n, **options)
-        job = workers.send(whole.take(np.arange(0)))
+        workers, (pipeline, request) = self._workers, diverse_run(run, items, n, **options)
+        whole = pipeline.stage.candidates(request, None)
+        bare = replace(pipeline, stage=RunStage())
+        job = workers.send((bare, n, whole.take(np.arange(0))))
 
         def task(rows: Array) -> Remote:
             block = whole.take(rows)
-            liked = block.tastes[1:] if block.tastes else None
+            liked = None if block.histories is None else replace(block.histories, items=_NO_ITEMS)
             return workers.submit(
                 _rerank, job, workers.send((replace(block.run, items=_NO_ITEMS), liked))
             )
 
-        return self._joined(map(task, self._blocks(len(whole.run))), whole.run.items)
+        return self._joined(map(task, self._blocks(len(whole.run))), whole.catalogue)
 
     def _blocks(self, count: int) -> Iterable[Array]:
         size = min(BLOCK_USERS, count // self._workers.slots + 1)
@@ -168,17 +186,20 @@ class Cluster:
         return replace(Run.concat(list(self._workers.in_order(tasks))), items=items)
 
 
-def _rank(job: tuple[Pipeline, int, Rules], block: Histories) -> Run:
+def _rank(job: tuple[Pipeline[UserStage], int, Rules | None], block: Histories) -> Run:
     pipeline, n, rules = job
-    trained = (
-        block.training_rows if pipeline.scorer.needs_users else np.full(len(block), -1, np.int32)
-    )
-    histories = replace(block, items=pipeline.catalogue, trained=trained)
-    return replace(pipeline.lists(histories, n, rules, threads=1), items=_NO_ITEMS)
+    stage = pipeline.stage
+    trained = block.training_rows if stage.scorer.needs_users else np.full(len(block), -1, np.int32)
+    histories = replace(block, items=stage.catalogue, trained=trained)
+    candidates = UserCandidates(stage, histories, 1, rules is not None and rules.keep_seen)
+    return replace(pipeline.lists(candidates, n, rules, threads=1), items=_NO_ITEMS)
 
 
-def _rerank(job: RerankJob, block: tuple[Run, tuple[Array, Array]]) -> Run:
-    run, liked = block
-    tastes = job.tastes and Tastes(job.tastes.space, *liked)
-    whole = replace(job, run=replace(run, items=job.run.items), tastes=tastes)
-    return replace(whole.apply(threads=1), items=_NO_ITEMS)
+def _rerank(
+    job: tuple[Pipeline[RunStage], int, ListedCandidates], block: tuple[Run, Histories | None]
+) -> Run:
+    (pipeline, n, empty), (run, liked) = job, block
+    if liked is not None and empty.histories is not None:
+        liked = replace(liked, items=empty.histories.items)
+    candidates = replace(empty, run=replace(run, items=empty.catalogue), histories=liked)
+    return replace(pipeline.lists(candidates, n, threads=1), items=_NO_ITEMS)

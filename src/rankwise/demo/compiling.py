@@ -68,7 +68,7 @@ def _jobs(folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
 
 def _use(model: Recommender, *, data: Interactions, items: Items, path: Path) -> None:
     model.fit(data, items=items).save(path)
-    some = model.catalogue.to_list()[:2]
+    some = model.pipeline_.stage.catalogue.to_list()[:2]
     events = {"user": ["new"], "item": some[:1]}
     for mapped in (False, True):  # the server maps its arrays, and kernels see those as a new type
         opened = load(path, mapped=mapped)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.core.jit import kernel
-from rankwise.core.ragged import take_rows
-from rankwise.core.types import Array, Codes, Doubles, Offsets, Positions
+from rankwise.core.types import Codes, Doubles, Offsets, Positions
 from rankwise.data.catalogue.distances import Space
 from rankwise.diversity.scores import scaled
 
@@ -51,10 +50,6 @@ class Tastes(NamedTuple):
     @staticmethod
     def unknown(space: Space, lists: int) -> "Tastes":
         return Tastes(space, np.zeros(lists + 1, np.int64), np.zeros(0, np.int32))
-
-    def take(self, rows: Array) -> "Tastes":
-        offsets, at = take_rows(self.offsets, rows)
-        return Tastes(self.space, offsets, self.item[at])
 
 
 @kernel

@@ -5,10 +5,8 @@ from dataclasses import field, replace
 from functools import update_wrapper
 from typing import Any, Self
 
-import numpy as np
-
 from rankwise.core.errors import InputError
-from rankwise.core.progress import muted, note
+from rankwise.core.progress import muted
 from rankwise.core.stored import require
 from rankwise.core.types import Frame
 from rankwise.data.catalogue.distances import space_of
@@ -18,20 +16,17 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.events import Events
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.interactions import Interactions
-from rankwise.data.splits import sample_rows
-from rankwise.diversity.lists import require_some_tagged
-from rankwise.diversity.method import Variants
+from rankwise.diversity.adjusting import AdjustableDiversity
+from rankwise.diversity.fitting import DiversityFit, require_some_tagged
 from rankwise.diversity.ranker import DiversifiedRanker
+from rankwise.diversity.reranking import RerankStage
 from rankwise.diversity.search import (
-    LISTS_FOR_A_BUDGET,
-    LISTS_FOR_A_GAIN,
     SearchResult,
-    StrengthSearch,
 )
 from rankwise.diversity.wrapper import DiversityWrapper, required_items
 from rankwise.model.base import learned
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.users import UserCandidates
 from rankwise.rankers import Ranker
 from rankwise.sources.base import Recommender
 from rankwise.sources.validation import Validation
@@ -52,8 +47,7 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         budget: The share of held-out nDCG@n to spend.
         strength: The method's own λ.
         gain_of: A measure such as "eild@20" or "ild@5". By default, ILD@n.
-        scale: What msd divides all scores by. With a gain or a budget, the fit finds one. With a
-            strength and no scale, each list is divided by its own mean top score.
+        scale: What msd divides all scores by. By default, the median unit of the fit's lists.
         n: The length of the lists.
         candidates: How many items a re-ranker or tilt chooses among. By default, five times n.
 
@@ -108,7 +102,7 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         model.require_fitted()
         settings = {"seed": model.seed, "threads": model.threads} | settings
         inner = copy.copy(model)  # the caller may fit theirs again
-        training = inner.pipeline_.training_set(settings["seed"], settings["threads"])
+        training = inner.pipeline_.stage.training_set(settings["seed"], settings["threads"])
         training = training if items is None else training.with_items(as_items(items))
         truth = None if valid is None else as_judgments(valid)
         return cls(model.clone(), method, **settings)._wrap(inner, training, truth)
@@ -151,9 +145,8 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         if valid is not None or not self.record.is_adjustable:
             training = training.starting_from(None)
         inner = self.model.clone().use_threads(self.threads or self.model.threads).fit_on(training)
-        training = replace(
-            training, seed=self.seed, threads=inner.threads, trend=inner.pipeline_.fallback.scores
-        )
+        trend = inner.pipeline_.stage.fallback.scores
+        training = replace(training, seed=self.seed, threads=inner.threads, trend=trend)
         return self._wrap(inner, training, valid)
 
     def settled(self) -> Self:
@@ -168,61 +161,59 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         return other
 
     def _adjust(self) -> None:
-        self.pipeline_ = self.record.adjusted(self.pipeline_, self.strength_, self.scale_)
+        diversity = AdjustableDiversity(self.method, self.strength_)
+        pipeline = diversity.adjusted(self.pipeline_, self.strength_)
+        if isinstance(reranker := pipeline.reranker, RerankStage) and reranker.scale != self.scale_:
+            pipeline = replace(pipeline, reranker=replace(reranker, scale=self.scale_))
+        self.pipeline_ = pipeline
 
     def _wrap(self, model: Recommender, training: TrainingSet, valid: Judgments | None) -> Self:
-        plain, histories = model.pipeline_, training.histories
-        rows, most = np.arange(len(histories)), LISTS_FOR_A_GAIN
-        if valid is not None and self.budget is not None:
-            rows, most = rows[valid.queries.find(histories.users) >= 0], LISTS_FOR_A_BUDGET
-        if self.strength == 0:
-            rows = rows[:0]  # there is no gain to measure
-        users = histories.take(sample_rows(rows, most, self.seed))
-        variants, search = self._search(plain, training, users)
+        fit = self._fit_to(model, training, training.histories, valid)
         if self.budget is not None and valid is None:
-            inner = self._spend_on_inner_holdout(model, training)
+            inner, search = self._spend_on_inner_fold(model, training), fit.search
             # What carries over to all the data is the strength or, for a regulariser, the gain.
             adjustable = self.record.is_adjustable
             found = search.at(inner.strength) if adjustable else search.for_gain(inner.gain)
             found = found._replace(cost=inner.cost)
         else:
-            found = search.solve(valid)
-        note(found.describe(self.method, self.goal, variants.scale))
-        self.pipeline_ = variants.pipeline_at(found.strength)
+            found = fit.search.solve(valid)
+        fit.report(found)
+        self.pipeline_ = fit.pipeline_at(found.strength)
         if not self.record.is_adjustable:  # the model itself was trained again
-            model = copy.copy(model)
-            model.pipeline_ = replace(plain, scorer=self.pipeline_.scorer)
+            model, plain = copy.copy(model), model.pipeline_
+            stage = replace(plain.stage, scorer=self.pipeline_.stage.scorer)
+            model.pipeline_ = replace(plain, stage=stage)
         self.model_, self.gain_ = model, found.gain
-        self.strength_, self.scale_ = float(found.strength), variants.scale
+        self.strength_, self.scale_ = float(found.strength), fit.variants.scale
         return self
 
-    def _spend_on_inner_holdout(self, model: Recommender, training: TrainingSet) -> SearchResult:
+    def _spend_on_inner_fold(self, model: Recommender, training: TrainingSet) -> SearchResult:
         validation = Validation.of(training)
         if not validation:
             raise InputError("There are too few users to measure a budget on. Use --gain.")
         (held,) = validation.folds
         with muted():
-            plain = model.settled().fit_on(held.known).pipeline_
-            return self._search(plain, held.known, held.asked)[1].solve(held.truth)
+            plain = model.settled().fit_on(held.known)
+            fit = self._fit_to(plain, held.known, held.asked, held.truth)
+            return fit.search.solve(held.truth)
 
-    def _search(
-        self, plain: Pipeline, training: TrainingSet, users: Histories
-    ) -> tuple[Variants, StrengthSearch]:
-        items, method, goal = required_items(training.items), self.record, self.goal
-        space = space_of(items)
-        require_some_tagged(space)
-        base = replace(plain, items=items, n=self.n)
-        variants = method.variants(base, training, items, goal, users)
-        lists = variants.plain, variants.lists_at
-        last = training.previous.strengths.get(self.method, 0) if training.previous else 0
-        start = last if 0 < last < method.most else variants.start
-        return variants, StrengthSearch(method, goal, *lists, space, start, self.threads)
+    def _fit_to(
+        self, model: Recommender, training: TrainingSet, users: Histories, truth: Judgments | None
+    ) -> DiversityFit:
+        items = required_items(training.items)
+        require_some_tagged(space_of(items))
+        plain = replace(model.pipeline_, stage=replace(model.pipeline_.stage, items=items))
+        candidates = UserCandidates(plain.stage, users, training.threads)
+        options: dict[str, Any] = {"truth": truth, "training": training, "threads": self.threads}
+        return DiversityFit.of(self.record, self.goal, plain, candidates, **options)
 
     def verify(self) -> None:
         super().verify()
+        stage = self.pipeline_.stage
         inside = isinstance(self.model_, type(self.model)) and self.model_.is_fitted
-        require(inside and self.model_.history_ is self.history_, "the inner model does not fit")
-        require(self.items_ is not None, "the items are missing")
+        fits = inside and self.model_.pipeline_.stage.histories is stage.histories
+        require(fits, "the inner model does not fit")
+        require(stage.items is not None, "the items are missing")
 
 
 # Help and editors read a class's signature from `__new__`, which only chooses the class.

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from rankwise.core.errors import SettingError
-from rankwise.data.catalogue.items import Items
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.diversity.goal import DiversityGoal
+from rankwise.pipeline.candidates import Candidates
 from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.users import USUAL_LENGTH, UserStage
 from rankwise.sources.base import Recommender
 from rankwise.tasks.training import TrainingSet
 
@@ -19,13 +20,13 @@ class Variants(NamedTuple):
 
     Attributes:
         pipeline_at: Gives the pipeline at a strength.
-        lists_at: Gives the lists of a sample of users at a strength.
+        lists_at: Gives the lists of a sample of queries at a strength.
         plain: That sample's plain lists.
         start: Where a search for the strength starts.
         scale: What all scores are divided by, or None for each list's own mean top score.
     """
 
-    pipeline_at: Callable[[float], Pipeline]
+    pipeline_at: Callable[[float], Pipeline[Any]]
     lists_at: Callable[[float], Run]
     plain: Run
     start: float
@@ -33,18 +34,18 @@ class Variants(NamedTuple):
 
     @staticmethod
     def of_pipelines(
-        pipeline_at: Callable[[float], Pipeline],
-        plain: Pipeline,
+        pipeline_at: Callable[[float], Pipeline[Any]],
+        plain: Pipeline[Any],
         users: Histories,
         start: float,
         threads: int | None,
     ) -> "Variants":
-        """For a method whose strengths share no candidates."""
+        """For a method that works in a recommender's scorer, whose strengths share no lists."""
 
-        def lists_at(strength: float) -> Run:
-            return pipeline_at(strength).lists(users, plain.n, None, threads)
+        def lists_of(pipeline: Pipeline[UserStage]) -> Run:
+            return pipeline.stage.top(users, plain.n or USUAL_LENGTH, threads)
 
-        return Variants(pipeline_at, lists_at, plain.lists(users, plain.n, None, threads), start)
+        return Variants(pipeline_at, lambda at: lists_of(pipeline_at(at)), lists_of(plain), start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class DiversityMethod:
         is_bounded: Whether `most` is also the greatest.
         is_adjustable: Whether another strength needs no other fit. If it does need one, a
             strength does not carry over to other data, and there is no use for candidates.
-        has_scale: Whether one scale for the whole run can stand in for each list's own.
+        has_scale: Whether it divides all of a model's lists by one scale, not each by its own unit.
     """
 
     works_in: ClassVar[str]
@@ -96,15 +97,23 @@ class DiversityMethod:
 
     def variants(
         self,
-        plain: Pipeline,
-        training: TrainingSet,
-        items: Items,
+        plain: Pipeline[Any],
+        sample: Candidates,
         goal: DiversityGoal,
-        users: Histories,
+        training: TrainingSet | None,
+        threads: int | None,
     ) -> Variants:
-        """Prepare all that the strengths share, for a search on these users."""
+        """Prepare all that the strengths share, for a search on some queries.
+
+        Args:
+            plain: The pipeline to make diverse, with the goal's length.
+            sample: Its candidates for those queries.
+            goal: How diverse the lists should be.
+            training: What a recommender was trained on. Other models have none.
+            threads: The most threads to use.
+        """
         raise NotImplementedError
 
-    def adjusted(self, pipeline: Pipeline, strength: float, scale: float | None) -> Pipeline:
+    def adjusted(self, pipeline: Pipeline[Any], strength: float) -> Pipeline[Any]:
         """Return one of its own pipelines at another strength."""
         raise SettingError(f"Another strength for {self.name} needs another fit.")

@@ -6,22 +6,23 @@ from typing import Any, Self
 
 import polars as pl
 
-from rankwise.core.errors import SettingError, warn
-from rankwise.core.progress import note
+from rankwise.core.errors import SettingError
 from rankwise.core.stored import require
 from rankwise.core.types import Doubles, Frame
+from rankwise.data.catalogue.distances import space_of
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_items
-from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
-from rankwise.diversity.lists import RerankJob, require_some_tagged
+from rankwise.diversity.adjusting import AdjustableDiversity
+from rankwise.diversity.fitting import DiversityFit, require_some_tagged
 from rankwise.diversity.methods import reranker_named
 from rankwise.diversity.reranking import RerankStage
-from rankwise.diversity.scores import with_falling_scores
 from rankwise.diversity.wrapper import DiversityWrapper, required_items
 from rankwise.model.base import learned
+from rankwise.pipeline.listed import DocumentStage
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.request import Request
 from rankwise.rankers.base import Ranker, Report
-from rankwise.rules import ListedSource, Rules, ruled_lists
 
 
 class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
@@ -40,7 +41,8 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
     model: Ranker = field(kw_only=False)
 
     model_: Ranker = learned()
-    stage_: RerankStage = learned()
+    items_: Items = learned()
+    reranker_: RerankStage = learned()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -99,34 +101,13 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
         return self.model_.importance()
 
     @property
-    def described_items(self) -> Items:
-        return self.stage_.items
-
-    def list_length(self, scored: Run, n: int | None) -> int:
-        return super().list_length(scored, self.n if n is None else n)
-
-    def lists(
-        self,
-        scored: Run,
-        n: int | None = None,
-        rules: Rules | None = None,
-        items: Items | None = None,
-    ) -> Run:
-        length = self.list_length(scored, n)
-        described = self.stage_.items if items is None else items
-        stage = replace(self.stage_, items=described.aligned(scored.items))
-        if len(scored.item) and not stage.space.tagged.any():
-            warn("No document has tags or a vector, so the lists are plain. Give rank --items.")
-
-        def rerank(candidates: Run) -> Run:
-            return stage.rerank(with_falling_scores(candidates), length, threads=self.threads)
-
-        if rules is None or not rules.any_given:
-            return rerank(scored.top(stage.depth(length)))
-        return ruled_lists(ListedSource(scored), rules, length, stage.depth(length), rerank)
+    def pipeline_(self) -> Pipeline[DocumentStage]:
+        stage = DocumentStage(self.model_, items=self.items_)
+        diversity = AdjustableDiversity(self.method, self.strength_)
+        return Pipeline(stage, self.n, self.reranker_, diversity)
 
     def _adjust(self) -> None:
-        self.stage_ = replace(self.stage_, strength=self.strength_, scale=self.scale_)
+        self.reranker_ = replace(self.reranker_, strength=self.strength_, scale=self.scale_)
 
     def _checked(self, items: Items | Frame | None, data: object, valid: object) -> Items:
         if (self.budget is not None and valid is None) or (self.gain is not None and data is None):
@@ -136,18 +117,21 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
     def _wrap(self, model: Ranker, items: Items, data: Documents | Frame | None) -> Self:
         method, goal = reranker_named(self.method), self.goal
         if data is None:
-            stage, self.gain_ = method.stage(items, goal, None), None
+            reranker, self.gain_ = method.stage(goal), None
         else:
-            documents = model.documents_of(data)
-            candidates = with_falling_scores(model.rank(documents, goal.depth))
-            stage = method.stage(items.aligned(candidates.items), goal, candidates)
-            require_some_tagged(stage.space)
+            documents, plain = model.documents_of(data), model.pipeline_.with_items(items)
+            require_some_tagged(space_of(items, documents.items))
+            candidates = plain.stage.candidates(Request(documents), self.threads)
             truth = None if goal.budget is None else documents.to_judgments()
-            found = RerankJob(candidates, stage).search(goal, truth, self.threads)
-            note(found.describe(self.method, goal, stage.scale))
-            stage, self.gain_ = replace(stage, items=items, strength=found.strength), found.gain
-        self.model_, self.stage_ = model, stage
-        self.strength_, self.scale_ = float(stage.strength), stage.scale
+            fit = DiversityFit.of(
+                method, goal, plain, candidates, truth=truth, threads=self.threads
+            )
+            found = fit.search.solve(truth)
+            fit.report(found)
+            reranker = method.stage(replace(goal, scale=fit.variants.scale)).at(found.strength)
+            self.gain_ = found.gain
+        self.model_, self.items_, self.reranker_ = model, items, reranker
+        self.strength_, self.scale_ = float(reranker.strength), reranker.scale
         self.features_, self.seen_, self.trained_on_ = (
             model.features_,
             model.seen_,
@@ -158,4 +142,5 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
     def verify(self) -> None:
         super().verify()
         inside = isinstance(self.model_, type(self.model)) and self.model_.is_fitted
-        require(inside and isinstance(self.stage_, RerankStage), "the inner model does not fit")
+        require(inside and isinstance(self.reranker_, RerankStage), "the inner model does not fit")
+        require(isinstance(self.items_, Items), "the items are missing")

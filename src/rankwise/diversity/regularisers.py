@@ -11,7 +11,7 @@ Each adds λ·R to the loss, and each step sees −λ times half its gradient at
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,11 +19,9 @@ from rankwise.core.errors import DivergenceError, SettingError
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Singles
 from rankwise.data.catalogue.distance_products import DistanceProducts
-from rankwise.data.catalogue.distances import space_of
-from rankwise.data.catalogue.items import Items
-from rankwise.data.log.histories import Histories
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import DiversityMethod, Variants
+from rankwise.pipeline.candidates import Candidates
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.sources.als.alternation import Gradient
 from rankwise.sources.als.products import gram
@@ -67,22 +65,22 @@ class Regulariser(DiversityMethod):
 
     def variants(
         self,
-        plain: Pipeline,
-        training: TrainingSet,
-        items: Items,
+        plain: Pipeline[Any],
+        sample: Candidates,
         goal: DiversityGoal,
-        users: Histories,
+        training: TrainingSet | None,
+        threads: int | None,
     ) -> Variants:
-        scorer, products = plain.scorer, DistanceProducts(space_of(items))
-        assert isinstance(scorer, FactorScorer)
+        assert training is not None and sample.histories is not None
+        scorer, products = plain.stage.scorer, DistanceProducts(sample.space)
 
         @lru_cache(maxsize=1)
-        def refitted(strength: float) -> Pipeline:
-            penalty = DistancePenalty(self, products, strength)
-            return replace(plain, scorer=regularised(scorer, training, penalty))
+        def refitted(strength: float) -> Pipeline[Any]:
+            penalised = regularised(scorer, training, DistancePenalty(self, products, strength))
+            return replace(plain, stage=replace(plain.stage, scorer=penalised))
 
         start = gentle_strength(scorer, training, self, products)
-        return Variants.of_pipelines(refitted, plain, users, start, training.threads)
+        return Variants.of_pipelines(refitted, plain, sample.histories, start, threads)
 
 
 REGULARISERS = {

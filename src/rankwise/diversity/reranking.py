@@ -2,23 +2,24 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.ragged import keep_entries, offsets_of, place_in_row
 from rankwise.core.stored import Stored, require
 from rankwise.core.threads import map_spans, weighted_spans
 from rankwise.core.types import Mask, Offsets, Positions, for_kernel
 from rankwise.data.catalogue.distances import Space, space_of
 from rankwise.data.catalogue.items import Items
-from rankwise.data.log.histories import Histories
 from rankwise.data.run import PINNED, VARIETY, Run
 from rankwise.diversity.batch import Batch, Tastes
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import DiversityMethod, Variants
-from rankwise.diversity.scores import run_scale
+from rankwise.diversity.scores import run_scale, with_falling_scores
 from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.candidates import Candidates
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.tasks.training import TrainingSet
 
@@ -46,39 +47,43 @@ class GreedyReranker(DiversityMethod, Stored):
         """Fill `batch.picks`, at a strength above 0."""
         raise NotImplementedError
 
-    def stage(self, items: Items, goal: DiversityGoal, candidates: Run | None) -> "RerankStage":
-        """Return this method as a stage. A strength that is searched for gets the run's scale."""
+    def stage(
+        self, goal: DiversityGoal, items: Items | None = None, best: Run | None = None
+    ) -> "RerankStage":
+        """Return this method as a stage. `best` is some usual candidates, which set the scale."""
         scale = goal.scale
-        if scale is None and goal.strength is None and self.has_scale and candidates is not None:
-            scale = run_scale(candidates, goal.n)
+        if scale is None and self.has_scale and best is not None:
+            scale = run_scale(best, goal.n)
         return RerankStage(
             self, items, goal.strength or 0.0, goal.n, goal.depth, scale, goal.gain_of
         )
 
     def variants(
         self,
-        plain: Pipeline,
-        training: TrainingSet,
-        items: Items,
+        plain: Pipeline[Any],
+        sample: Candidates,
         goal: DiversityGoal,
-        users: Histories,
+        training: TrainingSet | None,
+        threads: int | None,
     ) -> Variants:
-        candidates = plain.lists(users, goal.depth, None, training.threads)
-        stage = self.stage(items, goal, candidates.take(np.flatnonzero(~users.cold)))
+        best = with_falling_scores(sample.best(goal.depth))
+        usual = best if sample.off_scale is None else best.take(np.flatnonzero(~sample.off_scale))
+        stage = self.stage(goal, None if training is None else training.items, usual)
 
-        def pipeline_at(strength: float) -> Pipeline:
-            return replace(plain, reranker=stage.at(strength, stage.scale))
+        def pipeline_at(strength: float) -> Pipeline[Any]:
+            return replace(plain, reranker=stage.at(strength))
 
         def lists_at(strength: float) -> Run:
-            return stage.at(strength, stage.scale).apply(
-                candidates, users, goal.n, training.threads
-            )
+            return stage.at(strength).apply(best, sample, goal.n, threads)
 
-        return Variants(pipeline_at, lists_at, candidates.top(goal.n), self.usual, stage.scale)
+        return Variants(pipeline_at, lists_at, best.top(goal.n), self.usual, stage.scale)
 
-    def adjusted(self, pipeline: Pipeline, strength: float, scale: float | None) -> Pipeline:
+    def adjusted(self, pipeline: Pipeline[Any], strength: float) -> Pipeline[Any]:
+        if pipeline.reranker is None:
+            goal = DiversityGoal(max(pipeline.n or MAX_LIST_LENGTH, 2), strength)
+            return replace(pipeline, reranker=self.stage(goal))
         assert isinstance(pipeline.reranker, RerankStage)
-        return replace(pipeline, reranker=pipeline.reranker.at(strength, scale))
+        return replace(pipeline, reranker=pipeline.reranker.at(strength))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,90 +91,79 @@ class RerankStage(Stored, kind="rerank-stage"):
     """Picks lists of n from so many `candidates`. A longer list gets as many more.
 
     Attributes:
-        items: Those of the lists' catalogue, in its order.
-        scale, gain_of: As for `Diversified`.
-        varies_similar: Whether a pipeline's lists of similar items are picked too.
+        items: A recommender's catalogue, as its fit knew it. With None, the distances are those
+            that come with the candidates.
+        scale: What all usual scores are divided by, or None for each list's own unit.
+        gain_of: As for `Diversified`.
     """
 
     method: GreedyReranker
-    items: Items
+    items: Items | None
     strength: float
     n: int
     candidates: int
     scale: float | None = None
     gain_of: str | None = None
-    varies_similar: bool = True
 
     @cached_property
-    def space(self) -> Space:
-        return space_of(self.items)
+    def space(self) -> Space | None:
+        return None if self.items is None else space_of(self.items)
 
     @cached_property
     def goal(self) -> DiversityGoal:
         return DiversityGoal(self.n, self.strength, gain_of=self.gain_of, scale=self.scale)
 
-    def at(self, strength: float, scale: float | None) -> "RerankStage":
-        """Return this stage at another strength and scale, with its distances ready."""
-        other = replace(self, strength=strength, scale=scale)
+    def at(self, strength: float) -> "RerankStage":
+        """Return this stage at another strength, with its distances ready."""
+        other = replace(self, strength=strength)
         vars(other)["space"] = self.space
         return other
 
     def extended(self, added: AddedItems) -> "RerankStage":
+        if self.items is None or len(self.items) == len(added.catalogue):
+            return self
         return replace(self, items=added.appended_to(self.items))
 
     def depth(self, n: int) -> int:
         return self.candidates + max(n - self.n, 0)
 
-    def apply(
-        self, candidates: Run, histories: Histories | None, n: int, threads: int | None
-    ) -> Run:
-        """Re-rank a pipeline's lists.
-
-        The scale is that of the model's scores for users. Similar items and users with no history
-        are scored in other ways, so each such list is scaled by itself.
-        """
-        if histories is None:
-            return self.rerank(candidates, n, None, threads, np.ones(len(candidates), np.bool_))
-        tastes = Tastes(self.space, histories.likes.offsets, histories.likes.item)
-        return self.rerank(candidates, n, tastes, threads, histories.cold)
-
-    def rerank(
-        self,
-        run: Run,
-        n: int,
-        tastes: Tastes | None = None,
-        threads: int | None = None,
-        own_scale: Mask | None = None,
-    ) -> Run:
-        """Return n of each list's candidates, whose scores must fall.
-
-        The new scores count down from n, and `model_score` has the old ones.
-        """
-        require(len(self.items) == len(run.items), "The re-ranker has another catalogue.")
+    def apply(self, best: Run, candidates: Candidates, n: int, threads: int | None) -> Run:
+        """Return n of each list. The new scores count down from n; `model_score` has the old."""
+        run, space = with_falling_scores(best), self.space or candidates.space
+        require(len(space.tagged) == len(run.items), "The re-ranker has another catalogue.")
         lengths = np.minimum(run.lengths, n)
         kept = offsets_of(lengths)
         picks = np.empty(kept[-1], np.int64) if self.strength else place_in_row(kept)
         if self.strength:
-            self._pick(self._batch(run, kept, picks, own_scale), tastes, threads)
+            batch = self._batch(run, space, kept, picks, candidates.off_scale)
+            self._pick(batch, self._tastes(space, candidates), threads)
         picked = run.gather(kept, picks + np.repeat(run.offsets[:-1], lengths))
         return picked.marked(picks >= n, VARIETY).counting_down(n)
 
-    def _batch(self, run: Run, kept: Offsets, picks: Positions, own_scale: Mask | None) -> Batch:
+    def _tastes(self, space: Space, candidates: Candidates) -> Tastes:
+        histories = candidates.histories
+        if histories is None or not self.method.uses_tastes:
+            return Tastes.unknown(space, len(candidates.queries))
+        if histories.items is not candidates.catalogue and candidates.items is not None:
+            space = space_of(candidates.items, histories.items)
+        return Tastes(space, histories.likes.offsets, histories.likes.item)
+
+    def _batch(
+        self, run: Run, space: Space, kept: Offsets, picks: Positions, off_scale: Mask | None
+    ) -> Batch:
         pinned, scale = np.zeros(len(kept) - 1, np.int64), np.zeros(len(kept) - 1)
         if run.placed_by is not None:
             pinned = np.diff(keep_entries(run.offsets, (run.placed_by & PINNED) > 0))
         if self.scale is not None:
-            scale[slice(None) if own_scale is None else ~own_scale] = self.scale
+            scale[slice(None) if off_scale is None else ~off_scale] = self.scale
         lists = (
             for_kernel(run.offsets, "i8"),
             for_kernel(run.item, "i4"),
             for_kernel(run.score, "f8"),
         )
-        return Batch(self.space, *lists, pinned, scale, kept, picks)
+        return Batch(space, *lists, pinned, scale, kept, picks)
 
-    def _pick(self, batch: Batch, tastes: Tastes | None, threads: int | None) -> None:
-        liked = tastes or Tastes.unknown(self.space, len(batch.pinned))
-
+    def _pick(self, batch: Batch, liked: Tastes, threads: int | None) -> None:
         def block(start: int, stop: int) -> None:
             own = liked._replace(offsets=liked.offsets[start : stop + 1])
             self.method.pick(batch.part(start, stop), float(self.strength), self.goal, own)
@@ -178,5 +172,6 @@ class RerankStage(Stored, kind="rerank-stage"):
 
     def verify(self) -> None:
         require(isinstance(self.method, GreedyReranker), "there is no such re-ranker")
-        require(isinstance(self.items, Items) and 0 < self.n <= self.candidates, "nothing to pick")
+        require(isinstance(self.items, Items | None), "the items are missing")
+        require(0 < self.n <= self.candidates, "nothing to pick")
         self.method.check(self.goal)

@@ -34,14 +34,14 @@ def scaled(scores: Doubles, n: int, scale: float) -> Doubles:
     return result
 
 
-def run_scale(run: Run, n: int) -> float:
-    """Return the median of the lists' units, to the digits that are printed.
+def run_scale(run: Run, n: int) -> float | None:
+    """Return the median of the lists' units, to the digits that are printed, if there are any.
 
     >>> run_scale(Run.from_frame({"query": [1, 1, 2], "item": list("abc"), "score": [4, 2, 1]}), 2)
     2.0
     """
     units = _units(for_kernel(run.offsets, "i8"), for_kernel(run.score, "f8"), n)[run.lengths > 0]
-    return float(f"{np.median(units):.4g}") if len(units) else 1.0
+    return float(f"{np.median(units):.4g}") if len(units) else None
 
 
 @kernel

@@ -30,7 +30,7 @@ from rankwise.diversity.method import DiversityMethod, Variants
 from rankwise.diversity.scores import floor_and_unit
 from rankwise.measures.distance import ild
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.candidates import exclusions_of
+from rankwise.pipeline.candidates import Candidates, exclusions_of
 from rankwise.pipeline.contributions import Contributions
 from rankwise.pipeline.inner_product import VectorIndex
 from rankwise.pipeline.pipeline import Pipeline
@@ -62,28 +62,30 @@ class Tilt(DiversityMethod):
 
     def variants(
         self,
-        plain: Pipeline,
-        training: TrainingSet,
-        items: Items,
+        plain: Pipeline[Any],
+        sample: Candidates,
         goal: DiversityGoal,
-        users: Histories,
+        training: TrainingSet | None,
+        threads: int | None,
     ) -> Variants:
-        if not isinstance(plain.scorer, VectorScorer):
+        assert training is not None and training.items is not None and sample.histories is not None
+        stage, items = plain.stage, training.items
+        if not isinstance(stage.scorer, VectorScorer):
             raise SettingError(f"tilt needs a scorer with user and item vectors. {_REMEDY}")
         features = tilt_features(space_of(items), training.seed)
         sizes = goal.n, goal.depth
         tilt = TiltScorer(
-            plain.catalogue, plain.scorer, items, features, 0.0, *sizes, plain.task.repeats
+            stage.catalogue, stage.scorer, items, features, 0.0, *sizes, stage.task.repeats
         )
 
-        def tilted(strength: float) -> Pipeline:
-            return replace(plain, scorer=tilt.with_strength(strength))
+        def tilted(strength: float) -> Pipeline[Any]:
+            return replace(plain, stage=replace(stage, scorer=tilt.with_strength(strength)))
 
-        return Variants.of_pipelines(tilted, plain, users, self.usual, training.threads)
+        return Variants.of_pipelines(tilted, plain, sample.histories, self.usual, threads)
 
-    def adjusted(self, pipeline: Pipeline, strength: float, scale: float | None) -> Pipeline:
-        assert isinstance(pipeline.scorer, TiltScorer)
-        return replace(pipeline, scorer=pipeline.scorer.with_strength(strength))
+    def adjusted(self, pipeline: Pipeline[Any], strength: float) -> Pipeline[Any]:
+        scorer = pipeline.stage.scorer.with_strength(strength)
+        return replace(pipeline, stage=replace(pipeline.stage, scorer=scorer))
 
 
 def tilt_features(space: Space, seed: int) -> Singles:

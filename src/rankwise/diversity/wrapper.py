@@ -54,8 +54,7 @@ class DiversityWrapper(Model):
 
         Args:
             strength: The method's own λ.
-            scale: For msd, what all scores are divided by, such as `scale_`. By default it is the
-                `scale` setting, or the fitted scale if the strength is the fitted one.
+            scale: For msd, what all scores are divided by. By default, the fitted `scale_`.
 
         >>> from rankwise import Diversified, Popular
         >>> log = {"user": [1, 2, 2, 2, 3, 3], "item": ["z", "a", "b", "c", "a", "b"]}
@@ -64,10 +63,9 @@ class DiversityWrapper(Model):
         >>> model.rank()[1], model.with_strength(1).rank()[1]
         (['a', 'b'], ['a', 'c'])
         """
-        if scale is None:
-            scale = self.scale_ if strength == self.strength_ else self.scale
-        other = copy.copy(self).set_params(strength=strength, gain=None, budget=None, scale=scale)
-        other.strength_, other.scale_, other.gain_ = float(strength), scale, None
+        aim = {"strength": strength, "gain": None, "budget": None}
+        other = copy.copy(self).set_params(**aim | ({} if scale is None else {"scale": scale}))
+        other.strength_, other.scale_, other.gain_ = float(strength), scale or self.scale_, None
         other._adjust()
         return other
 

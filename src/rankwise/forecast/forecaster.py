@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import field, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias, cast
 
 import polars as pl
 
-from rankwise.core.errors import InputError, SettingError, warn
-from rankwise.core.limits import require_list_length
+from rankwise.core.errors import SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.stored import require
 from rankwise.core.types import Doubles, Frame, PathLike
@@ -22,37 +21,39 @@ from rankwise.data.log.histories import Histories
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
-from rankwise.data.search.features import Features
-from rankwise.diversity import Diversified
+from rankwise.diversity.adjusting import adjustable
 from rankwise.diversity.ranker import DiversifiedRanker
-from rankwise.forecast import requests, tables, training, user_training
-from rankwise.forecast.bands import LengthBands
+from rankwise.forecast import tables, training, user_training
 from rankwise.forecast.fitting import fit_predictors
 from rankwise.forecast.forecasts import Forecasts
-from rankwise.forecast.lists import FEWEST_QUERIES, RankedLists
+from rankwise.forecast.lists import FEWEST_QUERIES
 from rankwise.forecast.methods import ForecastMethod, method_named
 from rankwise.forecast.predictor import Predictor
 from rankwise.forecast.reference import Reference
-from rankwise.forecast.requests import (
-    DescribedRun,
-    ListRequest,
-    RunsLike,
-    UserLister,
-    as_runs,
-    needed,
-    refuse,
-)
-from rankwise.forecast.short_lists import cut_short
-from rankwise.forecast.sources import queries, runs
+from rankwise.forecast.stage import Described, ForecastStage
+from rankwise.forecast.subjects.base import Subject
 from rankwise.forecast.target import TargetMeasures, measure_texts
-from rankwise.forecast.training_lists import Sampling
+from rankwise.forecast.training_lists import Sampling, TrainingData
 from rankwise.forecast.tuning import SearchLimits, tuned
-from rankwise.forecast.user_predictors import UserPredictors
 from rankwise.measures.conventions import convention_named
 from rankwise.model.base import Model, learned
 from rankwise.model.settings import Share, Within, check_setting
+from rankwise.pipeline.candidates import Serves
+from rankwise.pipeline.listed import ListedCandidates, RunStage
+from rankwise.pipeline.pipeline import Pipeline, Response, pipeline_of
+from rankwise.pipeline.request import ForecastOptions, Request
+from rankwise.pipeline.users import UserCandidates
 from rankwise.rankers.base import Ranker
 from rankwise.sources.base import Recommender
+
+RunsLike: TypeAlias = Sequence[Run | Frame] | Run | Frame | None
+
+_MADE = "forecasting", "pipeline_"  # from the learned fields, on first use
+_TRAINING_LISTS: dict[Serves, Any] = {
+    "users": user_training.from_recommender,
+    "documents": training.from_ranker,
+    "runs": training.from_run,
+}
 
 
 class Forecaster(Model, kind="forecaster"):
@@ -95,13 +96,10 @@ class Forecaster(Model, kind="forecaster"):
 
     model_: Ranker | Recommender | None = learned()
     predictors_: list[Predictor] = learned()  # the first reads the most; the others do with less
-    target_: TargetMeasures | None = learned()  # None in a file from format 1
-    short_lists_: LengthBands | None = learned()  # for a search model
-    users_: UserPredictors | None = learned()  # for a recommender
+    target_: TargetMeasures = learned()
+    subject_: Subject = learned()
     beside_: int = learned()
     references_: list[Reference] = learned()
-    features_: Features | None = learned()
-    depth_: int = learned()
     stands_for_: str = learned()
 
     def __post_init__(self) -> None:
@@ -153,45 +151,31 @@ class Forecaster(Model, kind="forecaster"):
         sampling = Sampling(
             self.prefit, self.folds, self.holdout, self.holdout_by, self.max_queries, self.seed
         )
-        if isinstance(model, Ranker):
-            refuse("a ranker", previous=previous, items=items, run=run, truth=truth)
-            data = needed(data, "graded documents")
-            made = training.from_ranker(model, data, valid, target, sampling, others, costly)
-        elif isinstance(model, Recommender):
-            spends = isinstance(model, Diversified) and not self.prefit
-            refuse("a recommender", valid=None if spends else valid, run=run, truth=truth)
-            refuse("a model that is already fitted", previous=previous if self.prefit else None)
-            last = previous.model_ if isinstance(previous, Forecaster) else previous
-            options = {"items": items, "previous": last} | (
-                {} if valid is None else {"valid": valid}
-            )
-            made = user_training.from_recommender(
-                model, needed(data, "interactions"), options, target, sampling, others, costly
-            )
-        else:
-            refuse("a run", previous=previous, valid=valid, items=items)
-            made = training.from_run(data, run, truth, target, sampling, others, costly)
+        last = previous.model_ if isinstance(previous, Forecaster) else previous
+        given = TrainingData(data, valid, items, run, truth, last, others, costly)
+        made = _TRAINING_LISTS[self.serves](model, given, target, sampling)
         examples = made.examples
         if trials is not None or minutes is not None:
             method = tuned(method, examples, limits, self.method_settings or ())
-        self.predictors_, self.short_lists_ = fit_predictors(
+        self.predictors_, bands = fit_predictors(
             method,
             made,
             features_optional=model is None,
-            may_be_cut=isinstance(model, Ranker) and costly is None,
+            may_be_cut=self.serves == "documents" and costly is None,
         )
-        self.model_, self.features_, self.references_ = model, made.features, made.references
+        self.model_, self.references_ = model, made.references
+        self.subject_ = replace(made.subject, bands=bands) if bands else made.subject
         self.target_, self.beside_ = examples.measures, len(others)
         self.stands_for_ = made.stands_for
         if costly is not None:
             self.stands_for_ = f"what the run routed to gains over {made.stands_for}"
-        self.users_ = made.users
-        self.depth_ = made.users.depth if made.users else int(examples.lists.lengths.max())
-        vars(self).pop("_lister", None)
-        for line in tables.skill_lines(self.predictors_[0], made.checked_on):
+        for name in _MADE:
+            vars(self).pop(name, None)
+        for line in [
+            *tables.skill_lines(self.predictors_[0], made.checked_on),
+            *self.subject_.notes,
+        ]:
             note(line)
-        if made.users and made.users.returns and made.users.returns.skill:
-            note(tables.return_line(made.users.returns.skill))
         note(f"A forecast stands for {self.stands_for_}.")
         _warn_if_unskilled(self.predictors_[0])
         return self
@@ -205,6 +189,7 @@ class Forecaster(Model, kind="forecaster"):
         beside: RunsLike = None,
         n: int | None = None,
         strength: float | None = None,
+        items: Items | Frame | None = None,
         level: float = 0.9,
         below: float | None = None,
         worst: float | None = None,
@@ -217,8 +202,9 @@ class Forecaster(Model, kind="forecaster"):
             run: Another system's run, where `data` holds its documents.
             beside: The same systems' runs as in `fit`, for these queries.
             n: Forecast the model's lists of this length.
-            strength: Forecast a recommender's lists at this diversity strength.
-            rules: Those of a recommender's `rank`, such as `exclude`.
+            strength: Forecast the lists at this diversity strength.
+            items: As for the model's `rank`.
+            rules: Those of the model's `rank`, such as `exclude`.
             level: The share of lists whose truth lies from `low` to `high`.
             below: Adds `chance_below`, the chance of scoring under this.
             worst: Keeps this share of the lists, most likely to fail first, and adds `signals`.
@@ -231,23 +217,17 @@ class Forecaster(Model, kind="forecaster"):
         check_setting("level", level, Share)
         check_setting("below", below, Annotated[float, Within(lowest, 1)] | None)
         check_setting("worst", worst, Annotated[float, Within(0, 1)] | None)
-        n = None if n is None else require_list_length(n)
-        rules = {
-            name: rule for name, rule in rules.items() if rule is not None and rule is not False
-        }
-        request = ListRequest(data, run, users, as_runs(beside), n, strength, rules)
-        ranked, lists, cold = self.lists_for(request)
-        predictor = self.predictor_for(lists)
-        if self.users_ is not None:
-            forecasts = self.users_.forecasts(
-                predictor, lists, cold, strength, bool(rules), level, below
-            )
-        else:
-            forecasts = self._cut_short(predictor.forecasts(lists, level, below), n, level, below)
-        _warn_if_unskilled(predictor)
+        options = ForecastOptions(level, below, as_runs(beside))
+        request = Request(data, n, users, run=run, rules=rules, items=items, strength=strength)
+        response = self._answer(request, options.beside)
+        forecasts = self.forecasting.forecast(response, options)
+        if forecasts.caveat:
+            warn(forecasts.caveat)
         for remark, count in Counter(filter(None, forecasts.remarks or [])).items():
-            warn(f"For {count:,} of {len(lists):,} lists: {remark}")
-        return tables.forecast_table(ranked.queries.values, forecasts, predictor, worst)
+            warn(f"For {count:,} of {len(forecasts.rows):,} lists: {remark}")
+        queries = response.run.queries.decode(forecasts.rows)
+        predictor = self.forecasting.predictor_for(forecasts.lists)
+        return tables.forecast_table(queries, forecasts, predictor, worst)
 
     def predict_ranked(
         self,
@@ -268,10 +248,9 @@ class Forecaster(Model, kind="forecaster"):
             ruled: Whether any rule applied.
             level, below: As for `predict`.
         """
-        if self.users_ is None:
-            raise SettingError("This forecaster is not for a recommender.")
-        lists, usual = self._lister.describe(run, histories), self.predictors_[-1]
-        return self.users_.forecasts(usual, lists, histories.cold, strength, ruled, level, below)
+        candidates = UserCandidates(self._stage_for("users"), histories)
+        response = Response(run, candidates, int(run.lengths.max(initial=1)), strength, ruled)
+        return self.forecasting.forecast(response, ForecastOptions(level, below))
 
     def predict_scored(
         self,
@@ -290,12 +269,10 @@ class Forecaster(Model, kind="forecaster"):
             n: How many of each list are sent. All, by default.
             level, below: As for `predict`.
         """
-        lists = queries.lists_of(
-            documents.with_features(self.features_ or documents.features), score
-        )
-        return self._cut_short(
-            self.predictor_for(lists).forecasts(lists, level, below), n, level, below
-        )
+        candidates = ListedCandidates.scored(documents, score, self._stage_for("documents").items)
+        n = n or self.pipeline_.n or candidates.longest
+        response = Response(self.pipeline_.lists(candidates, n), candidates, n)
+        return self.forecasting.forecast(response, ForecastOptions(level, below))
 
     def predict_run(self, run: Run, *, level: float = 0.9, below: float | None = None) -> Forecasts:
         """Forecast another system's lists from their scores, on arrays alone.
@@ -304,30 +281,37 @@ class Forecaster(Model, kind="forecaster"):
             run: Its lists. None is empty.
             level, below: As for `predict`.
         """
-        lists = runs.lists_of(run.top(self.depth_), None)
-        return self.predictor_for(lists).forecasts(lists, level, below)
+        self._stage_for("runs")
+        response = self.pipeline_.answer(Request(run))
+        return self.forecasting.forecast(response, ForecastOptions(level, below))
 
-    def lists_for(self, request: ListRequest) -> DescribedRun:
+    def described(self, request: Request, beside: Sequence[Run] = ()) -> Described:
         """Return the lists that `predict` forecasts for a request, with their signals."""
-        if request.beside and len(request.beside) != self.beside_:
-            raise SettingError(
-                f"This forecaster was trained with {self.beside_} run(s) beside, and is given "
-                f"{len(request.beside)}. Give the same systems' runs as in training, or none."
-            )
-        if self.beside_ and not request.beside:
-            warn("No run is given beside, so these forecasts are weaker than training's. See info.")
-        if isinstance(self.model_, Recommender):
-            return self._lister.lists(request)
-        if isinstance(self.model_, Ranker):
-            return requests.of_ranker(self.model_, self.features_ or self.model_.features_, request)
-        return requests.of_run(self.features_, self.depth_, request)
+        return self.forecasting.described(self._answer(request, beside), beside)
 
-    def predictor_for(self, lists: RankedLists) -> Predictor:
-        """Return the predictor that makes the most of what these lists come with."""
-        for predictor in self.predictors_:
-            if predictor.can_read(lists):
-                return predictor
-        raise InputError("These lists lack signals that the forecaster was trained on.")
+    @property
+    def serves(self) -> Serves:
+        """What its requests bring, which follows from its model."""
+        model: Any = self.model
+        serves: Serves = "runs" if model is None else model.serves
+        return serves
+
+    @cached_property
+    def pipeline_(self) -> Pipeline[Any]:
+        """The model's pipeline, which now also takes a strength and gives forecasts."""
+        return replace(self.forecasting.pipeline, forecaster=self.forecasting)
+
+    @cached_property
+    def forecasting(self) -> ForecastStage:
+        """The last stage of `pipeline_`."""
+        subject = self.subject_
+        if self.model_ is None:
+            plain: Pipeline[Any] = Pipeline(RunStage(subject.document_features), subject.depth)
+        else:
+            plain = pipeline_of(self.model_)
+        return ForecastStage(
+            adjustable(plain), subject, self.predictors_, self.target_, self.beside_
+        )
 
     def rank(self, *arguments: Any, **options: Any) -> Run:
         """Return the lists of the model inside, whose `rank` takes the same arguments."""
@@ -349,11 +333,6 @@ class Forecaster(Model, kind="forecaster"):
             raise SettingError("This forecaster does not route. Fit it with route_to.")
         return tables.routing_table(self.predictors_[0])
 
-    @property
-    def caveat(self) -> str:
-        """The warning for forecasts that have no skill with no run beside, or ""."""
-        return tables.caveat_of(self.predictors_[-1])
-
     def summary(self) -> dict[str, Any]:
         first = self.predictors_[0]
         chosen = first.method.summary()["settings"]
@@ -364,9 +343,7 @@ class Forecaster(Model, kind="forecaster"):
             "kendall of the scores alone": tables.signals_table(first),
         }
         parts |= tables.further_tables(self.predictors_)
-        if self.users_ and self.users_.returns and self.users_.returns.skill:
-            parts["chance of return"] = self.users_.returns.skill
-        return parts
+        return parts | self.subject_.summary
 
     def clone(self, **changes: Any) -> Self:
         """A model that is `prefit` is a setting like any other, so the clone keeps it fitted."""
@@ -374,6 +351,12 @@ class Forecaster(Model, kind="forecaster"):
 
     def __sklearn_clone__(self) -> Self:
         return self.clone()
+
+    def __copy__(self) -> Self:
+        """A copy may be given other predictors, so it makes its own pipeline."""
+        other = object.__new__(type(self))
+        vars(other).update({name: part for name, part in vars(self).items() if name not in _MADE})
+        return other
 
     def use_threads(self, threads: int | None) -> Self:
         for predictor in vars(self).get("predictors_", []):
@@ -385,43 +368,43 @@ class Forecaster(Model, kind="forecaster"):
         usable = model is None or (isinstance(model, Ranker | Recommender) and model.is_fitted)
         require(usable, "the forecaster's model is missing")
         require(predictors and all(isinstance(p, Predictor) for p in predictors), "no forecaster")
-        require(isinstance(self.features_, Features | None), "the features are not named")
-        require(type(self.depth_) is int and self.depth_ > 0, "the lists have no length")
-        require(isinstance(self.target_, TargetMeasures | None), "the measures are missing")
+        require(isinstance(self.target_, TargetMeasures), "the measures are missing")
         require(all(isinstance(part, Reference) for part in self.references_), "no reference")
-        require(isinstance(self.short_lists_, LengthBands | None), "the short lists are wrong")
-        on_users = isinstance(self.users_, UserPredictors)
-        require(on_users == isinstance(model, Recommender), "the forecaster is for another model")
+        require(isinstance(self.subject_, Subject), "the forecaster has no subject")
+        require(self.serves in self.subject_.suits, "the forecaster is for another model")
 
     def _method(self) -> ForecastMethod:
         shared = {"seed": self.seed, "threads": self.threads}
         return method_named(self.method, self.preset, shared | (self.method_settings or {}))
 
     def _model_to_fit(self) -> Ranker | Recommender | None:
-        model = self.model
+        model = cast("Ranker | Recommender | Forecaster | None", self.model)
         if isinstance(model, Forecaster):
-            model = model.model_ if self.prefit else model.model
-        if not isinstance(model, Ranker | Recommender):
+            model = model.model_ if self.prefit else model._model_to_fit()
+        if model is None:
             return None
         if self.prefit:
             model.require_fitted()
-            return copy.copy(model) if isinstance(model, Recommender) else model
+            return copy.copy(model)
         return model.clone() if self.threads is None else model.clone().use_threads(self.threads)
 
-    def _cut_short(
-        self, whole: Forecasts, n: int | None, level: float, below: float | None
-    ) -> Forecasts:
-        if n is None:
-            return whole
-        if self.short_lists_ is not None and self.target_ is not None:
-            return cut_short(whole, self.short_lists_, self.target_, n, level, below)
-        remark = f"The forecast is for the whole list, and not for its first {n} alone."
-        return replace(whole, remarks=[remark * int(length > n) for length in whole.lists.lengths])
+    def _answer(self, request: Request, beside: Sequence[Run]) -> Response:
+        if self.beside_ and not beside:
+            warn("No run is given beside, so these forecasts are weaker than training's. See info.")
+        asked = replace(request, n=request.n or self.subject_.depth)
+        return self.pipeline_.answer(asked, self.threads)
 
-    @cached_property
-    def _lister(self) -> UserLister:
-        assert isinstance(self.model_, Recommender)
-        return UserLister(self.model_, self.depth_, plain_scores=self.target_ is None)
+    def _stage_for(self, serves: Serves) -> Any:
+        if self.serves != serves:
+            raise SettingError(f"This forecaster is for {self.serves}, not for {serves}.")
+        return self.pipeline_.stage
+
+
+def as_runs(given: RunsLike) -> list[Run]:
+    """Take one run, several, or none."""
+    if given is None:
+        return []
+    return [as_run(run) for run in (given if isinstance(given, list | tuple) else [given])]
 
 
 def _warn_if_unskilled(predictor: Predictor) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ class Forecasts:
         chance_below: [lists, measures], where a bar was given.
         chance_of_return: [lists], for a horizon: the chance that the user comes back within it.
         remarks: For each list, "" or why its forecast may not hold. None is "" for all.
+        rows: Each list's position in its response, where an empty list has no forecast.
+        caveat: What the forecaster says of its own skill, or "".
     """
 
     lists: RankedLists
@@ -34,6 +36,8 @@ class Forecasts:
     chance_below: Doubles | None = None
     chance_of_return: Doubles | None = None
     remarks: list[str] | None = None
+    rows: Positions = field(default_factory=lambda: np.arange(0))
+    caveat: str = ""
 
     @staticmethod
     def interleaved(
@@ -61,9 +65,10 @@ class Forecasts:
                 entry["chance_of_return"] = float(self.chance_of_return[row])
         return entries
 
-    def remark(self, row: int) -> str:
-        """Return why one list's forecast may not hold, or "" if there is no reason."""
-        return "" if self.remarks is None else self.remarks[row]
+    @property
+    def warnings(self) -> list[str]:
+        """Whatever may keep the forecasts from holding, each once."""
+        return [text for text in dict.fromkeys([self.caveat, *(self.remarks or [])]) if text]
 
     def signals_of(self, row: int) -> dict[str, float | None]:
         """Return what `monitor` compares with training, for a log. None is a missing value."""

@@ -23,7 +23,7 @@ class TargetMeasures(Stored, kind="forecast-aim"):
     Attributes:
         measures: Each as it was asked for.
         convention: Whose definitions they follow.
-        top: The highest grade in training, which ERR keeps as its own.
+        top: The highest grade in training, which ERR keeps as its own. None takes the truth's.
         gain: Whether the target is another run's measure less this one's.
 
     >>> TargetMeasures(["ndcg@10", "p@5"], "default", 1.0).deepest_cutoff
@@ -32,12 +32,13 @@ class TargetMeasures(Stored, kind="forecast-aim"):
 
     measures: list[str]
     convention: str
-    top: float
+    top: float | None
     gain: bool = False
 
     @cached_property
     def parsed(self) -> list[Measure]:
-        return [Measure.parse(text).with_top(self.top) for text in self.measures]
+        parsed = [Measure.parse(text) for text in self.measures]
+        return parsed if self.top is None else [measure.with_top(self.top) for measure in parsed]
 
     @cached_property
     def deepest_cutoff(self) -> int:
@@ -62,7 +63,7 @@ class TargetMeasures(Stored, kind="forecast-aim"):
 
     def verify(self) -> None:
         convention_named(self.convention)
-        require(self.top > 0, "the top grade is not above 0")
+        require(self.top is None or self.top > 0, "the top grade is not above 0")
         sound = all(measure.record.is_forecastable for measure in self.parsed)
         require(self.measures and sound, "a measure is wrong")
 

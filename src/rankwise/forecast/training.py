@@ -1,8 +1,6 @@
 """From a forecaster's arguments to judged lists, for a ranker and for another system's run."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,27 +8,24 @@ from rankwise.core.errors import SettingError
 from rankwise.data.coerce import as_documents, as_judgments, as_run
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
-from rankwise.data.run import Run
 from rankwise.forecast.lists import JudgedLists, require_enough
 from rankwise.forecast.reference import Reference
 from rankwise.forecast.signals.agreement import require_comparable
 from rankwise.forecast.sources import queries, runs
+from rankwise.forecast.subjects.queries import QuerySubject
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training_lists import Sampling, TrainingLists
+from rankwise.forecast.training_lists import Sampling, TrainingData, TrainingLists
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
 
 
 def from_ranker(
-    ranker: Ranker,
-    data: Any,
-    valid: Any,
-    measures: TargetMeasures,
-    sampling: Sampling,
-    beside: Sequence[Run],
-    route_to: Run | None,
+    ranker: Ranker, given: TrainingData, measures: TargetMeasures, sampling: Sampling
 ) -> TrainingLists:
     """Fit the ranker unless it is `prefit`, and judge lists for queries that it has not seen."""
+    given.refuse("a ranker", "previous", "items", "run", "truth")
+    data, valid = given.needed("graded documents"), given.valid
+    beside, route_to = given.beside, given.route_to
     parts = [as_documents(data, ranker.features_.categorical if sampling.prefit else ())]
     if valid is not None:
         features = parts[0].features
@@ -59,20 +54,17 @@ def from_ranker(
         examples,
         "the list's score on a query that the ranker was not trained on",
         [Reference.of(examples.lists), *references],
-        features=parts[0].features,
+        QuerySubject(None, parts[0].features, None),
     )
 
 
 def from_run(
-    data: Any,
-    run: Any,
-    truth: Any,
-    measures: TargetMeasures,
-    sampling: Sampling,
-    beside: Sequence[Run],
-    route_to: Run | None,
+    model: None, given: TrainingData, measures: TargetMeasures, sampling: Sampling
 ) -> TrainingLists:
     """Judge another system's run by `truth`, or by the grades of the documents in `data`."""
+    given.refuse("a run", "previous", "valid", "items")
+    data, run, truth = given.data, given.run, given.truth
+    beside, route_to = given.beside, given.route_to
     if truth is None and isinstance(data, Judgments | Interactions):
         data, truth = None, data
     if run is None or (data is None and truth is None):
@@ -92,5 +84,7 @@ def from_run(
         examples,
         "the score of a later list from the same system, judged in the same way",
         [Reference.of(examples.lists)],
-        features=None if documents is None else documents.features,
+        QuerySubject(
+            int(judged.lengths.max()), None if documents is None else documents.features, None
+        ),
     )

@@ -25,9 +25,9 @@ _FEW_EVENTS = 0.02  # of the log. New events that are few beside it favour busy 
 
 def user_references(model: Recommender, depth: int, seed: int) -> list[Reference]:
     """Describe lists of this length for all the model's users, and for those in new events."""
-    pipeline, signals = model.pipeline_, UserSignals.of(model.pipeline_)
+    pipeline, signals = model.pipeline_, UserSignals.of(model.pipeline_.stage)
     references = []
-    for users, is_new in _mixes(pipeline.histories, signals.span, seed):
+    for users, is_new in _mixes(pipeline.stage.histories, signals.span, seed):
         parts = [
             described(signals, run, own, {NEW_USER: is_new[rows]})
             for rows, run, own in ranked(pipeline, users, depth, threads=model.threads)

@@ -1,14 +1,14 @@
 """From a forecaster's arguments to judged lists, for a recommender."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from rankwise.core.errors import SettingError, warn
 from rankwise.data.coerce import as_interactions, as_new_events
-from rankwise.data.run import Run
 from rankwise.forecast.bands import LengthBands, bands_below
 from rankwise.forecast.lists import JudgedLists, require_enough
 from rankwise.forecast.reference import Reference
@@ -17,9 +17,9 @@ from rankwise.forecast.signals.agreement import require_comparable
 from rankwise.forecast.signals.histories import span_of
 from rankwise.forecast.sources import held_out_likes, variants, windows
 from rankwise.forecast.sources.users import Round
+from rankwise.forecast.subjects.users import UserSubject
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training_lists import Sampling, TrainingLists
-from rankwise.forecast.user_predictors import UserPredictors
+from rankwise.forecast.training_lists import Sampling, TrainingData, TrainingLists
 from rankwise.forecast.user_references import user_references
 from rankwise.sources.base import Recommender
 
@@ -28,20 +28,25 @@ _WHOLE_LISTS = 4000  # at other strengths
 
 
 def from_recommender(
-    model: Recommender,
-    data: Any,
-    options: dict[str, Any],
-    measures: TargetMeasures,
-    how: Sampling,
-    beside: Sequence[Run],
-    route_to: Run | None,
+    model: Recommender, given: TrainingData, measures: TargetMeasures, how: Sampling
 ) -> TrainingLists:
-    """Fit the model with these `options` unless it is `prefit`, and judge lists on unseen likes."""
+    """Fit the model unless it is `prefit`, and judge lists on likes that it has not seen."""
+    given.refuse("a recommender", "run", "truth")
+    if how.prefit:
+        given.refuse("a model that is already fitted", "valid", "previous")
+    if "valid" not in signature(model.fit).parameters:
+        given.refuse("a recommender", "valid")
+    options = {"items": given.items, "previous": given.previous}
+    options |= {} if given.valid is None else {"valid": given.valid}
+    data, beside, route_to = given.needed("interactions"), given.beside, given.route_to
     _require_possible(model, measures, how, bool(beside) or route_to is not None)
     rounds = _rounds(model, data, options, how)
     pipeline, rng = model.pipeline_, np.random.default_rng(how.seed)
-    depth, timed = max(pipeline.n, measures.deepest_cutoff), span_of(pipeline) is not None
-    strengths = variants.strengths_of(variants.adjustable(model))
+    depth, timed = (
+        max(pipeline.n or 0, measures.deepest_cutoff),
+        span_of(pipeline.stage) is not None,
+    )
+    strengths = variants.strengths_of(pipeline)
     bands = bands_below(depth)
     wanted = [_SHORT_LISTS] * len(bands)
     if strengths:
@@ -61,7 +66,7 @@ def from_recommender(
         examples,
         _meaning(model, how, depth),
         [*user_references(model, depth, how.seed), Reference.of(examples.lists)],
-        users=UserPredictors(
+        UserSubject(
             depth,
             LengthBands.fit(bands, by_band, how.seed) if bands else None,
             strengths,
@@ -69,7 +74,7 @@ def from_recommender(
         ),
         checked_on="cross-validated on {:,} users",
     )
-    if not pipeline.task.is_timed:
+    if not pipeline.stage.task.is_timed:
         return made
     if len(whole) == 1:
         warn("With one window to learn from, the printed skill does not allow for change in time.")
@@ -100,25 +105,25 @@ def _rounds(
     model: Recommender, data: Any, options: dict[str, Any], how: Sampling
 ) -> Iterable[Round]:
     if how.prefit:
-        later = as_new_events(data, model.pipeline_.reading)
-        source = held_out_likes if not model.pipeline_.task.is_timed else windows
+        later = as_new_events(data, model.pipeline_.stage.reading)
+        source = held_out_likes if not model.pipeline_.stage.task.is_timed else windows
         return [source.later_round(model, later, how)]
     data = as_interactions(data)
     require_enough(len(data.users), "users")
     model.fit(data, **options)
-    if not model.pipeline_.task.is_timed:
+    if not model.pipeline_.stage.task.is_timed:
         return held_out_likes.inner_rounds(model, data, how)
     return windows.earlier_rounds(model, how)
 
 
 def _meaning(model: Recommender, how: Sampling, depth: int) -> str:
-    pipeline, start = model.pipeline_, f"the score of a list of {depth} against"
-    likes = "likes" if pipeline.task.repeats else "likes of items that are new to them"
-    if pipeline.reading.hide is not None:
+    stage, start = model.pipeline_.stage, f"the score of a list of {depth} against"
+    likes = "likes" if stage.task.repeats else "likes of items that are new to them"
+    if stage.reading.hide is not None:
         likes = "likes of items that --hide does not keep out"
-    if span_of(pipeline) is not None:
-        return f"{start} the user's {likes} in the next {pipeline.task.horizon}, if they come back"
-    if pipeline.task.is_timed:
+    if span_of(stage) is not None:
+        return f"{start} the user's {likes} in the next {stage.task.horizon}, if they come back"
+    if stage.task.is_timed:
         return f"{start} the user's next like, if they come back"
     which = "a random" if how.holdout_by == "random" else "the latest"
     hidden = f"{which} {how.holdout * 100:.3g}% of"

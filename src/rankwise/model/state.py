@@ -13,8 +13,8 @@ from rankwise.core.stored import Stored
 from rankwise.core.types import Array
 
 Fields: TypeAlias = dict[str, Any]
-Step: TypeAlias = Callable[[Fields], Fields]
-Lift: TypeAlias = Callable[[str, Fields], Fields]
+Step: TypeAlias = Callable[[Fields], Fields | Stored]
+Lift: TypeAlias = Callable[[str, Fields], Fields | Stored]
 
 
 def encode(value: Any, arrays: dict[str, Array]) -> Any:
@@ -90,7 +90,8 @@ def decode(
 ) -> Any:
     """Undo `encode`. Only `Stored` classes are built, and each verifies itself.
 
-    `lift` is given each part's kind and stored fields, and returns the fields to build it from.
+    `lift` is given each part's kind and stored fields, and returns the fields to build it from,
+    or else the part of another kind that takes its place.
     """
     built: list[Stored] = []
 
@@ -119,7 +120,10 @@ def decode(
     return build(description)
 
 
-def _restore(kind: str, values: Fields) -> Stored:
+def _restore(kind: str, values: Fields | Stored) -> Stored:
+    if isinstance(values, Stored):
+        values.verify()
+        return values
     if kind not in Stored.kinds:
         raise InputError(f"this release has no {kind!r}, so a newer one may have written it")
     cls: Any = Stored.kinds[kind]

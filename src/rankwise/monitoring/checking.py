@@ -12,20 +12,20 @@ from rankwise.data.ids import IdsLike
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.forecast import Forecaster
+from rankwise.forecast.forecaster import RunsLike, as_runs
 from rankwise.forecast.lists import FEWEST_QUERIES, RankedLists
 from rankwise.forecast.predictor import SKILL_LEVEL, Predictor
 from rankwise.forecast.reference import observe
-from rankwise.forecast.requests import ListRequest, RunsLike, as_runs
 from rankwise.forecast.sources.runs import target_of
 from rankwise.forecast.sources.users import unseen_likes
 from rankwise.forecast.sources.windows import within_horizon
-from rankwise.forecast.target import TargetMeasures
 from rankwise.forecast.user_references import NEW_USER
 from rankwise.monitoring.accuracy import skill_checks
 from rankwise.monitoring.drift import shifts
 from rankwise.monitoring.page import write_page
 from rankwise.monitoring.result import JudgedForecasts, Monitoring
 from rankwise.monitoring.served import ServedLog
+from rankwise.pipeline.request import Request
 from rankwise.reports.folders import check_folder
 from rankwise.sources.base import Recommender
 
@@ -70,11 +70,11 @@ def monitor(
         ranked, names, observed = data.run, data.names, data.observed.astype(np.float32)
         lists, said = _as_served(data, predictor)
     else:
-        ranked, lists, _ = model.lists_for(ListRequest(data, run, users, as_runs(beside)))
-        predictor = model.predictor_for(lists)
+        response, _, lists = model.described(Request(data, users=users, run=run), as_runs(beside))
+        ranked, predictor = response.run, model.forecasting.predictor_for(lists)
         names, observed = observe(lists)
         if isinstance(model.model_, Recommender):
-            is_new = model.model_.history_.users.find(ranked.queries) < 0
+            is_new = model.model_.pipeline_.stage.histories.users.find(ranked.queries) < 0
             names, observed = [*names, NEW_USER], np.column_stack([observed, is_new])
     _require_some(len(ranked), "lists")
     found = shifts(model.references_, names, observed) if model.references_ else []
@@ -124,10 +124,10 @@ def _judgments(model: Forecaster, truth: Any, data: Any) -> Judgments:
     """A recommender's truth is the later likes that its lists were for, and were free to hold."""
     if not isinstance(model.model_, Recommender) or isinstance(truth, Judgments):
         return as_judgments(truth)
-    pipeline = model.model_.pipeline_
-    later = as_new_events(truth, pipeline.reading)
-    histories = pipeline.histories_of(None if isinstance(data, ServedLog) else data)
-    return unseen_likes(pipeline, histories, within_horizon(pipeline, later, from_first=True))
+    stage = model.model_.pipeline_.stage
+    later = as_new_events(truth, stage.reading)
+    histories = stage.histories_for(Request(None if isinstance(data, ServedLog) else data))
+    return unseen_likes(stage, histories, within_horizon(stage, later, from_first=True))
 
 
 def _real_scores(
@@ -138,10 +138,8 @@ def _real_scores(
     _require_some(len(rows), "lists whose query or user is in the truth")
     if (judgments.items.find(ranked.items) < 0).all():
         raise InputError("No listed item is in the truth. Do they use the same item ids?")
-    measures, top = model.predictors_[0].measures, judgments.top_grade or 1.0
-    target = model.target_ or TargetMeasures(measures, model.convention, top)
     costly = None if route_to is None else as_run(route_to)
-    return rows, target_of(ranked.take(rows), judgments, target, costly)
+    return rows, target_of(ranked.take(rows), judgments, model.target_, costly)
 
 
 def _require_some(count: int, what: str) -> None:

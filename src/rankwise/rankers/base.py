@@ -1,18 +1,18 @@
 """What every model on `Documents` shares."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
-from rankwise.core.limits import require_list_length
 from rankwise.core.stored import require, require_array
 from rankwise.core.types import Array, Doubles, Frame, Mask
 from rankwise.data.catalogue.items import Items
-from rankwise.data.coerce import as_documents, as_items
+from rankwise.data.coerce import as_documents
 from rankwise.data.rule_table import RuleLike
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
@@ -20,14 +20,19 @@ from rankwise.data.search.features import Features
 from rankwise.data.search.sparse import Matrix, dense_blocks, is_sparse
 from rankwise.measures.accuracy import per_query
 from rankwise.model.base import Model, learned
+from rankwise.pipeline.candidates import Serves
+from rankwise.pipeline.listed import DocumentStage
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.request import Request
 from rankwise.rankers.fingerprints import fingerprints
-from rankwise.rules import ListedSource, Rules, ruled_lists
 
 Report: TypeAlias = Callable[[int, float], None]  # hears each step from 1, and its validation loss
 
 
 class Ranker(Model):
     """Scores each document from its own features. A subclass supplies `_fit` and `_score`."""
+
+    serves: ClassVar[Serves] = "documents"
 
     features_: Features = learned()
     seen_: Array = learned()  # fingerprints of the queries that shaped the model
@@ -118,49 +123,22 @@ class Ranker(Model):
         >>> ColumnRanker(column="bm25").fit(rows).rank(rows, exclude=["c"], pin={"a": 1})[1]
         ['a', 'b']
         """
-        self.require_fitted()
-        if data is None:
-            raise InputError("A search model ranks the documents that it is given. Give it some.")
-        documents = self.documents_of(data)
-        described = self.described_items if items is None else as_items(items)
-        rules = Rules.of(
-            documents.items,
-            described,
-            only=only,
-            exclude=exclude,
-            exclude_tags=exclude_tags,
-            max_per_group=max_per_group,
-            min_distance=min_distance,
-            boost=boost,
-            pin=pin,
-        )
-        run = documents.ranked_by(self.score(documents))
-        rules.review(self.list_length(run, n), [documents.queries])
-        return self.lists(run, n, rules, described)
+        rules = {
+            "only": only,
+            "exclude": exclude,
+            "exclude_tags": exclude_tags,
+            "max_per_group": max_per_group,
+            "min_distance": min_distance,
+            "boost": boost,
+            "pin": pin,
+        }
+        return self.pipeline_.answer(Request(data, n, rules=rules, items=items), self.threads).run
 
     @property
-    def described_items(self) -> Items | None:
-        """The documents' tags, vectors and groups, if the model keeps any."""
-        return None
-
-    def list_length(self, scored: Run, n: int | None) -> int:
-        """Return n, or else the length of this model's lists of these documents."""
-        return int(scored.lengths.max(initial=1)) if n is None else require_list_length(n)
-
-    def lists(
-        self,
-        scored: Run,
-        n: int | None = None,
-        rules: Rules | None = None,
-        items: Items | None = None,
-    ) -> Run:
-        """Return the lists to show, from all of each query's documents in the order of `score`.
-
-        A diversified ranker takes its distances from `items`, if they are given.
-        """
-        if rules is not None and rules.any_given:
-            return ruled_lists(ListedSource(scored), rules, self.list_length(scored, n))
-        return scored if n is None else scored.top(n)
+    def pipeline_(self) -> Pipeline[DocumentStage]:
+        """This fit as a pipeline, which a later fit does not change."""
+        self.require_fitted()
+        return Pipeline(DocumentStage(copy.copy(self)))
 
     def saw(self, data: Documents | Frame) -> Mask:
         """Mark the queries whose very rows were in the training or validation data."""

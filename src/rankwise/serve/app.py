@@ -86,7 +86,7 @@ def _add_status(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
             summary=service.summary,
             diversity=service.users.slider if service.serves == "users" else None,
             events=service.users.event_types if service.serves == "users" else [],
-            stands_for=service.forecaster.stands_for_ if service.forecaster else None,
+            stands_for=service.summary.get("a forecast stands for"),
         )
 
     @app.get("/metrics", response_class=Response)

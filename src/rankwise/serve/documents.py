@@ -1,18 +1,16 @@
 """Answering for a search model."""
 
-import copy
+import numpy as np
 
-from rankwise.core.errors import InputError, SettingError, warn
-from rankwise.data.catalogue.items import Items
+from rankwise.core.errors import InputError
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
-from rankwise.diversity.ranker import DiversifiedRanker
-from rankwise.forecast import Forecaster
 from rankwise.measures.entries import judgment_of_entries
-from rankwise.rankers import Ranker
-from rankwise.rules import Rules
+from rankwise.pipeline.listed import DocumentStage
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.request import Request
 from rankwise.serve.answers import Answer, Fields
-from rankwise.serve.forecasts import attach_forecasts
+from rankwise.serve.forecasts import attach_forecasts, forecast_options
 from rankwise.serve.labels import Labels
 from rankwise.serve.limits import Limits
 from rankwise.serve.posted_documents import DocumentReader
@@ -23,40 +21,34 @@ class Queries:
     """A search model, ready to rank posted documents.
 
     Args:
-        model: The fitted ranker.
-        forecaster: What forecasts its lists, if anything does.
-        items: The documents' tags, vectors and groups, in place of the model's own.
+        pipeline: Its pipeline.
         limits: How many documents and queries a request may hold.
     """
 
-    def __init__(
-        self, model: Ranker, forecaster: Forecaster | None, items: Items | None, limits: Limits
-    ) -> None:
-        self.model, self.forecaster = copy.copy(model), forecaster
-        self.items, self.limits = items or model.described_items, limits
-        self.reader = DocumentReader(model.features_, limits)
+    def __init__(self, pipeline: Pipeline[DocumentStage], limits: Limits) -> None:
+        self.pipeline, self.limits, self.features = pipeline, limits, pipeline.stage.features
+        self.reader = DocumentReader(self.features, limits)
 
     def rank(self, asked: RankRequest) -> Answer:
         """Return each query's list, and the forecast of that very list."""
-        documents = self._documents(asked)
-        score = self.model.score(documents)
-        run = documents.ranked_by(score)
-        is_controlled = bool(asked.rules()) or asked.strength is not None
-        if is_controlled or isinstance(self.model, DiversifiedRanker):
-            run = self._controlled(run, asked)
-        else:
-            run = self.model.lists(run, asked.n)
+        documents, rules, n, items = self._documents(asked), asked.rules(), asked.n, None
+        if rules or asked.strength is not None or self.pipeline.reranker is not None:
+            items = self.reader.described(asked.documents or [], documents.items)
+            n = min(n or self.pipeline.n or int(np.diff(documents.offsets).max()), self.limits.n)
+        request = Request(
+            documents,
+            n,
+            rules=rules,
+            items=items,
+            strength=asked.strength,
+            forecast=forecast_options(asked),
+        )
+        response = self.pipeline.answer(request, 1)
+        run = response.run
         answer = Answer(Labels(run.items).lists(run), many=True)
         for served, query in zip(answer.lists, run.queries.to_list(), strict=True):
             served["query"] = query
-        if self.forecaster is not None and asked.forecast:
-            forecasts = self.forecaster.predict_scored(
-                documents, score, asked.n, level=asked.level, below=asked.below
-            )
-            if is_controlled:
-                warn("The forecast is for the model's own order, before any rule or strength.")
-            caveat = self.forecaster.caveat
-            attach_forecasts(answer, range(len(run)), forecasts, asked.level, caveat)
+        attach_forecasts(answer, response, asked.level)
         answer.log_features = lambda: self._listed_features(documents, run)
         return answer
 
@@ -64,31 +56,14 @@ class Queries:
         """Compile and cache whatever the first requests would wait for."""
         self.answer_usual()
         self.reader.read_letor("0 qid:1 1:0")
-        row = dict.fromkeys(self.model.features_.names, 0.0)
+        row = dict.fromkeys(self.features.names, 0.0)
         tagged = [Document(item=at, features={**row}, tags=[str(at)]) for at in range(3)]
         self.rank(RankRequest(documents=tagged, strength=0.1, min_distance=0.1, exclude=[0]))
 
     def answer_usual(self) -> None:
         """Answer a usual request, so that it can be timed."""
-        row = Document(features=dict.fromkeys(self.model.features_.names, 0.0))
+        row = Document(features=dict.fromkeys(self.features.names, 0.0))
         self.rank(RankRequest(documents=[row]))
-
-    def _controlled(self, scored: Run, asked: RankRequest) -> Run:
-        """Apply the request's rules, and its strength or the model's own diversity."""
-        items = self.reader.described(asked.documents or [], scored.items) or self.items
-        model = self.model
-        n = min(model.list_length(scored, asked.n), self.limits.n)
-        if asked.strength is not None and isinstance(model, DiversifiedRanker):
-            model = model.with_strength(asked.strength)
-        elif asked.strength is not None:
-            if items is None:
-                raise SettingError("A strength needs tags or vectors: post them, or use --items.")
-            model = DiversifiedRanker.around(
-                model, "msd", items, strength=asked.strength, n=max(n, 2)
-            )
-        rules = Rules.of(scored.items, items, **asked.rules())
-        rules.review(n)
-        return model.lists(scored, n, rules, items)
 
     def _documents(self, asked: RankRequest) -> Documents:
         if asked.documents is not None and asked.letor is None:
@@ -99,4 +74,4 @@ class Queries:
 
     def _listed_features(self, documents: Documents, run: Run) -> list[Fields]:
         rows = judgment_of_entries(run, documents)
-        return self.reader.named(documents.with_features(self.model.features_).values[rows])
+        return self.reader.named(documents.with_features(self.features).values[rows])

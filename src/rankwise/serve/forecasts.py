@@ -1,30 +1,27 @@
 """Putting forecasts on the lists that they were made for."""
 
-from collections.abc import Sequence
-
 from rankwise.core.errors import warn
-from rankwise.forecast.forecasts import Forecasts
+from rankwise.pipeline.pipeline import Response
+from rankwise.pipeline.request import ForecastOptions
 from rankwise.serve.answers import Answer, Fields
+from rankwise.serve.schemas import Forecasting
 
 
-def attach_forecasts(
-    answer: Answer, rows: Sequence[int], forecasts: Forecasts, level: float, caveat: str
-) -> None:
-    """Give lists their forecasts, and warn of whatever may keep those from holding.
+def forecast_options(asked: Forecasting) -> ForecastOptions | None:
+    """Return what a request asks to be told of its lists' quality."""
+    return ForecastOptions(asked.level, asked.below) if asked.forecast else None
 
-    Args:
-        answer: Its lists are changed in place.
-        rows: The position in the answer of each list that was forecast.
-        forecasts: One for each of `rows`.
-        level: The share that the intervals cover.
-        caveat: What the forecaster says of its own skill, or "".
-    """
-    for at, row in enumerate(rows):
+
+def attach_forecasts(answer: Answer, response: Response, level: float) -> None:
+    """Give the answer's lists any forecasts, and warn of whatever may keep those from holding."""
+    forecasts = response.forecasts
+    if forecasts is None or not len(forecasts.rows):
+        return
+    position = {row: at for at, row in enumerate(forecasts.rows.tolist())}
+    for row, at in position.items():
         answer.lists[row]["forecasts"] = forecasts.of_list(at)
-    for remark in dict.fromkeys([caveat, *(forecasts.remarks or [])]):
-        if remark:
-            warn(remark)
-    position = {row: at for at, row in enumerate(rows)}
+    for warning in forecasts.warnings:
+        warn(warning)
 
     def for_monitor(row: int) -> Fields:
         at = position[row]

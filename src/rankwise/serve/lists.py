@@ -1,6 +1,7 @@
 """Answering about a list that another system made."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.diversity import diversify
 from rankwise.diversity.methods import RERANKERS, reranker_named
-from rankwise.forecast import Forecaster
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.serve.answers import Answer
 from rankwise.serve.forecasts import attach_forecasts
 from rankwise.serve.labels import Labels
@@ -40,23 +42,23 @@ def diversify_posted(asked: DiversifyRequest, known: Items | None) -> Answer:
     return Answer(Labels(varied.items, items.aligned(varied.items)).lists(varied))
 
 
-def forecast_posted(asked: ForecastRequest, forecaster: Forecaster) -> Answer:
+def forecast_posted(asked: ForecastRequest, pipeline: Pipeline[Any]) -> Answer:
     """Return a posted list in order, with its forecast."""
     run = _run_of(asked.items)
     answer = Answer(Labels(run.items).lists(run))
-    forecasts = forecaster.predict_run(run, level=asked.level, below=asked.below)
-    attach_forecasts(answer, [0], forecasts, asked.level, forecaster.caveat)
+    request = Request(run, forecast=ForecastOptions(asked.level, asked.below))
+    attach_forecasts(answer, pipeline.answer(request, 1), asked.level)
     return answer
 
 
-def warm_up(forecaster: Forecaster | None) -> None:
+def warm_up(pipeline: Pipeline[Any]) -> None:
     """Compile and cache whatever the first requests would wait for."""
     tagged = [Candidate(item=at, score=1 / (at + 1), tags=[str(at)]) for at in range(3)]
     for method in RERANKERS:
         diversify_posted(DiversifyRequest(items=tagged, n=2, method=method), None)
-    if forecaster is not None:
+    if pipeline.stage.serves == "runs":
         scored = [Scored(item=each.item, score=each.score) for each in tagged]
-        forecast_posted(ForecastRequest(items=scored), forecaster)
+        forecast_posted(ForecastRequest(items=scored), pipeline)
 
 
 def _run_of(entries: Sequence[Candidate | Scored]) -> Run:

@@ -40,7 +40,7 @@ def recommend_for_user(service: Served, asked: Annotated[schemas.UserQuery, Quer
 @_users.post("/recommend/batch", response_model=schemas.ManyLists)
 def recommend_for_many(service: Served, asked: schemas.BatchRequest) -> Answer:
     """A list for each of many users, in their order."""
-    limits, n = service.limits, asked.n or service.users.pipeline.n
+    limits, n = service.limits, asked.n or service.users.pipeline.n or 0
     require_at_most("n", asked.n, limits.n)
     require_at_most("The number of users", len(asked.users), limits.lists)
     require_at_most("The number of users times n", len(asked.users) * n, limits.rows)
@@ -104,6 +104,5 @@ def diversify(service: Served, asked: schemas.DiversifyRequest) -> Answer:
 @_runs.post("/forecast", response_model=schemas.OneList)
 def forecast(service: Served, asked: schemas.ForecastRequest) -> Answer:
     """The forecast for one list from the system that the model learned about."""
-    assert service.forecaster is not None
     require_at_most("The number of items", len(asked.items), service.limits.rows)
-    return lists.forecast_posted(asked, service.forecaster)
+    return lists.forecast_posted(asked, service.pipeline)

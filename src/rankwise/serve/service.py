@@ -1,6 +1,5 @@
 """A model made ready to answer, and the slot in which one replaces another."""
 
-import copy
 import json
 import time
 from collections.abc import Callable
@@ -8,17 +7,16 @@ from dataclasses import dataclass, field
 
 from rankwise.core.errors import SettingError
 from rankwise.data.catalogue.items import Items
-from rankwise.forecast import Forecaster
+from rankwise.diversity.adjusting import adjustable
 from rankwise.formats.loading import describe
 from rankwise.model.base import Model
-from rankwise.rankers import Ranker
+from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.serve import lists
 from rankwise.serve.answers import answering
 from rankwise.serve.documents import Queries
 from rankwise.serve.limits import Limits
 from rankwise.serve.releases import Release, Reloads
 from rankwise.serve.users import Users
-from rankwise.sources import Recommender
 
 # A list that takes no longer than this is made on the event loop. `/health` then stays within
 # 100 ms behind ten of them.
@@ -41,32 +39,27 @@ class Service:
     def __init__(self, model: Model, items: Items | None, release: Release, limits: Limits) -> None:
         model.require_fitted()
         self.release, self.limits, self.items = release, limits, items
-        # A copy, since the caller may fit theirs again.
-        self.forecaster = copy.copy(model) if isinstance(model, Forecaster) else None
         self.summary = json.loads(json.dumps(describe(model), default=lambda t: t.to_dicts()))
-        self.serves, self.is_quick = "runs", True
-        inner = self.forecaster.model_ if self.forecaster else model
+        self.pipeline = adjustable(pipeline_of(model))
+        self.serves, self.is_quick = self.pipeline.stage.serves, True
         with answering():
-            if isinstance(inner, Recommender):
-                self.serves, self.users = "users", Users(inner, self.forecaster, items)
-                if items is None or inner.pipeline_.new_items:
+            if self.serves == "users":
+                self.users = Users(self.pipeline.with_items(items))
+                if items is None or self.pipeline.stage.new_items:
                     self.items = self.users.items
                 self.users.warm_up()
                 self.is_quick = _is_quick(self.users.answer_usual)
-            elif isinstance(inner, Ranker):
-                self.serves, self.queries = (
-                    "documents",
-                    Queries(inner, self.forecaster, items, limits),
-                )
+            elif self.serves == "documents":
+                self.queries = Queries(self.pipeline.with_items(items), limits)
                 self.queries.warm_up()
                 self.is_quick = _is_quick(self.queries.answer_usual)
-            lists.warm_up(self.forecaster if inner is None else None)
+            lists.warm_up(self.pipeline)
 
 
 def own_items(model: Model) -> Items | None:
     """Return the items that a model was trained with, which say how later ones are to be read."""
-    inner = model.model_ if isinstance(model, Forecaster) else model
-    return inner.items_ if isinstance(inner, Recommender) else None
+    items: Items | None = pipeline_of(model).stage.items
+    return items
 
 
 def _is_quick(work: Callable[[], None]) -> bool:

@@ -8,23 +8,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from rankwise.core.errors import SettingError
-from rankwise.core.limits import require_list_length
-from rankwise.core.progress import track
 from rankwise.core.stored import require
-from rankwise.core.types import Doubles, Frame, Singles
+from rankwise.core.types import Doubles, Frame
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_ids, as_interactions, as_items, as_pairs
-from rankwise.data.ids import Ids, IdsLike
+from rankwise.data.ids import IdsLike
 from rankwise.data.log.events import Events
-from rankwise.data.log.histories import Histories
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.rule_table import RuleLike
 from rankwise.data.run import Run
 from rankwise.model.base import Model, learned
 from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.request import Request
+from rankwise.pipeline.users import UserStage
 from rankwise.pipeline.vectors import VectorScorer, vector_frame
-from rankwise.rules import Rules
 from rankwise.tasks import Task
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.training import TrainingSet
@@ -33,10 +32,11 @@ from rankwise.tasks.training import TrainingSet
 class Recommender(Model):
     """A model on `Interactions`. All it learns is in `pipeline_`, which a fit replaces whole."""
 
+    serves: ClassVar[Serves] = "users"
     # False where it is known before a fit that the scores are not inner products.
     may_have_vectors: ClassVar[bool] = True
 
-    pipeline_: Pipeline = learned()
+    pipeline_: Pipeline[UserStage] = learned()
 
     def fit(
         self,
@@ -87,15 +87,15 @@ class Recommender(Model):
 
     def as_previous(self) -> Previous:
         """Return what this fit hands on to the next."""
-        pipeline = self.pipeline_
+        stage = self.pipeline_.stage
         return Previous(
             self.kind,
             self.settled().get_params(),
-            pipeline.histories,
-            pipeline.scorer,
-            pipeline.trend_half_life,
-            pipeline.drift,
-            pipeline.reading,
+            stage.histories,
+            stage.scorer,
+            stage.trend_half_life,
+            stage.drift,
+            stage.reading,
         )
 
     def training_set(self, data: Interactions, items: Items | None) -> TrainingSet:
@@ -126,7 +126,7 @@ class Recommender(Model):
         >>> model.with_items({"item": ["jug"], "tags": ["red"]}).rank()[1]
         ['jug', 'pot']
         """
-        return self.extended(self.pipeline_.added(items))
+        return self.extended(self.pipeline_.stage.added(items))
 
     def extended(self, added: AddedItems) -> Self:
         """Return a copy for that catalogue. A wrapper also extends what it wraps."""
@@ -174,26 +174,18 @@ class Recommender(Model):
         >>> model.rank({"user": ["new"], "item": ["b"]}, exclude=["c"])["new"]
         ['a']
         """
-        pipeline = self.pipeline_.with_items(items)
-        histories, n, rules = pipeline.request(
-            data,
-            n,
-            users=users,
-            only=only,
-            exclude=exclude,
-            exclude_tags=exclude_tags,
-            keep_seen=keep_seen,
-            max_per_group=max_per_group,
-            min_distance=min_distance,
-            boost=boost,
-            pin=pin,
-        )
-        runs = []
-        for rows in track(histories.blocks(), "Ranking"):
-            block = histories.take(rows)
-            run = pipeline.lists(block, n, rules, self.threads)
-            runs.append(pipeline.explained(block, run) if explain else run)
-        return Run.concat(runs)
+        rules = {
+            "only": only,
+            "exclude": exclude,
+            "exclude_tags": exclude_tags,
+            "keep_seen": keep_seen,
+            "max_per_group": max_per_group,
+            "min_distance": min_distance,
+            "boost": boost,
+            "pin": pin,
+        }
+        request = Request(data, n, users, rules=rules, items=items, explain=explain)
+        return self.pipeline_.answer(request, self.threads).run
 
     def score(self, pairs: Events | Frame, data: Events | Frame | None = None) -> Doubles:
         """Return the model's score for each row's user and item, or NaN for an unknown item.
@@ -207,8 +199,8 @@ class Recommender(Model):
         >>> model.score({"user": [1, 1], "item": ["a", "z"]}).tolist()
         [2.0, nan]
         """
-        pipeline = self.pipeline_
-        return pipeline.score(as_pairs(pairs, pipeline.reading), data)
+        stage = self.pipeline_.stage
+        return stage.score(as_pairs(pairs, stage.reading), data)
 
     def similar(
         self,
@@ -238,20 +230,17 @@ class Recommender(Model):
         ['b']
         """
         pipeline = self.pipeline_.with_items(item_table)
-        wanted = pipeline.catalogue if items is None else as_ids(items, "item")
-        rules = Rules.of(
-            pipeline.catalogue,
-            pipeline.items,
-            only=only,
-            exclude=exclude,
-            exclude_tags=exclude_tags,
-            max_per_group=max_per_group,
-            min_distance=min_distance,
-            boost=boost,
-            pin=pin,
-        )
-        rules.review(require_list_length(n), [pipeline.catalogue])
-        return pipeline.similar(wanted, n, rules, self.threads)
+        wanted = pipeline.stage.catalogue if items is None else as_ids(items, "item")
+        rules = {
+            "only": only,
+            "exclude": exclude,
+            "exclude_tags": exclude_tags,
+            "max_per_group": max_per_group,
+            "min_distance": min_distance,
+            "boost": boost,
+            "pin": pin,
+        }
+        return pipeline.answer(Request(n=n, similar_to=wanted, rules=rules), self.threads).run
 
     def vectors(self, data: Events | Frame | None = None) -> tuple[Frame, Frame]:
         """Return users and items as frames of id and vector, whose inner products give the lists.
@@ -264,43 +253,26 @@ class Recommender(Model):
         >>> items.columns, items["id"].to_list()
         (['id', 'vector'], ['a', 'b'])
         """
-        pipeline = self.pipeline_
-        scorer = pipeline.scorer
-        if pipeline.reranker is not None or not isinstance(scorer, VectorScorer):
+        stage = self.pipeline_.stage
+        scorer = stage.scorer
+        if self.pipeline_.reranker is not None or not isinstance(scorer, VectorScorer):
             raise SettingError(
                 f"The lists of {self!r} are not inner products, so it has no vectors. "
                 "Train ials or rankals, plain or with --diversity tilt or a regulariser."
             )
-        histories = pipeline.histories_of(data)
+        histories = stage.histories_for(Request(data))
         users = np.vstack([scorer.user_vectors(histories.take(at)) for at in histories.blocks()])
-        items = vector_frame(pipeline.catalogue, scorer.index.vectors)
+        items = vector_frame(stage.catalogue, scorer.index.vectors)
         return vector_frame(histories.users, users), items
 
     @property
     def task_(self) -> Task:
         """What the lists are for: its `horizon`, its `repeats`, and which were `inferred`."""
-        return self.pipeline_.task
-
-    @property
-    def history_(self) -> Histories:
-        return self.pipeline_.histories
-
-    @property
-    def items_(self) -> Items | None:
-        return self.pipeline_.items
-
-    @property
-    def popularity_(self) -> Singles:
-        return self.history_.popularity
-
-    @property
-    def catalogue(self) -> Ids:
-        """The items that can be listed."""
-        return self.pipeline_.catalogue
+        return self.pipeline_.stage.task
 
     def summary(self) -> dict[str, Any]:
-        pipeline = self.pipeline_
-        histories, reading = pipeline.histories, pipeline.reading
+        stage = self.pipeline_.stage
+        histories, reading = stage.histories, stage.reading
         timeline, limits = histories.timeline, histories.limits
         unliked = int((histories.popularity == 0).sum())
         weights = [f"{name}={weight:g}" for name, weight in (reading.events or {}).items()]
@@ -308,7 +280,7 @@ class Recommender(Model):
         data = {
             "users": len(histories),
             "items": len(histories.items),
-            "items that nobody has liked": unliked if pipeline.new_items else None,
+            "items that nobody has liked": unliked if stage.new_items else None,
             "likes": histories.like_count,
             "newest event": None if timeline is None else timeline.clock.show(timeline.end),
             "min_rating": reading.min_rating,
@@ -318,8 +290,9 @@ class Recommender(Model):
             "users whose weights were limited": ", ".join(outliers) or None,
         }
         parts = {"data": {name: value for name, value in data.items() if value is not None}}
-        chosen = pipeline.scorer.chosen
+        chosen = stage.scorer.chosen
         return super().summary() | parts | ({"chosen": chosen} if chosen else {})
 
     def verify(self) -> None:
         require(isinstance(self.pipeline_, Pipeline), "the pipeline is missing")
+        require(isinstance(self.pipeline_.stage, UserStage), "the pipeline is another model's")

@@ -190,8 +190,8 @@ class EASE(ScorerModel, kind="ease"):
 
     @property
     def scorer_(self) -> EaseScorer:
-        assert isinstance(self.pipeline_.scorer, EaseScorer)
-        return self.pipeline_.scorer
+        assert isinstance(self.pipeline_.stage.scorer, EaseScorer)
+        return self.pipeline_.stage.scorer
 
     @property
     def weights_(self) -> Singles:
@@ -203,7 +203,7 @@ class EASE(ScorerModel, kind="ease"):
 
     def verify(self) -> None:
         super().verify()
-        require(isinstance(self.pipeline_.scorer, EaseScorer), "the item weights are missing")
+        require(isinstance(self.pipeline_.stage.scorer, EaseScorer), "the item weights are missing")
 
 
 def train_ease(training: TrainingSet, ridge: float, head: Codes | None = None) -> EaseScorer:

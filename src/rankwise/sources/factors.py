@@ -258,8 +258,8 @@ class FactorModel(ScorerModel):
 
     @property
     def scorer_(self) -> FactorScorer:
-        assert isinstance(self.pipeline_.scorer, FactorScorer)
-        return self.pipeline_.scorer
+        assert isinstance(self.pipeline_.stage.scorer, FactorScorer)
+        return self.pipeline_.stage.scorer
 
     @property
     def user_factors_(self) -> Singles:
@@ -275,4 +275,4 @@ class FactorModel(ScorerModel):
 
     def verify(self) -> None:
         super().verify()
-        require(isinstance(self.pipeline_.scorer, FactorScorer), "the factors are missing")
+        require(isinstance(self.pipeline_.stage.scorer, FactorScorer), "the factors are missing")

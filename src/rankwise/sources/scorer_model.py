@@ -16,6 +16,7 @@ from rankwise.data.log.rhythm import is_large_enough
 from rankwise.data.log.timeline import Timeline
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.source import FittedScorer
+from rankwise.pipeline.users import USUAL_LENGTH, UserStage
 from rankwise.sources.base import Recommender
 from rankwise.sources.trends import latest_tenth, with_trend
 from rankwise.tasks.inference import is_none, task_for
@@ -123,8 +124,8 @@ class ScorerModel(Recommender):
             model, previous = self._resuming(previous, training)
         training = replace(training, seed=self.seed, threads=self.threads, previous=previous)
         training = with_trend(training)
-        pipeline = Pipeline.of(training, model.train_scorer(training))
-        return self.holding(replace(pipeline, drift=previous.drift if previous else 0.0))
+        stage = UserStage.of(training, model.train_scorer(training))
+        return self.holding(replace(stage, drift=previous.drift if previous else 0.0))
 
     def _resuming(self, previous: Previous, training: TrainingSet) -> tuple[Self, Previous | None]:
         """Return this model with the settings that it keeps, and what else it may take over."""
@@ -146,14 +147,17 @@ class ScorerModel(Recommender):
         note(f"{self.kind} keeps the previous model's settings, and starts from what it learned.")
         return model, replace(previous, drift=drift)
 
-    def holding(self, pipeline: Pipeline) -> Self:
-        """Take this pipeline as the fitted state."""
-        self.pipeline_ = pipeline
+    def holding(self, stage: UserStage) -> Self:
+        """Take this stage as the fitted state."""
+        self.pipeline_ = Pipeline(stage, USUAL_LENGTH)
         return self
 
     def settled(self) -> Self:
         task = self.task_
-        chosen = self.pipeline_.scorer.chosen | {"horizon": task.horizon, "repeats": task.repeats}
+        chosen = self.pipeline_.stage.scorer.chosen | {
+            "horizon": task.horizon,
+            "repeats": task.repeats,
+        }
         return self.clone(**{name: chosen[name] for name in self.kept_settings() if name in chosen})
 
     def kept_settings(self) -> list[str]:

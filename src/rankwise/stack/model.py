@@ -98,7 +98,7 @@ class Stack(ScorerModel, kind="stack"):
         ]
 
     def settled(self) -> Self:
-        chosen = self.pipeline_.scorer.chosen
+        chosen = self.pipeline_.stage.scorer.chosen
         searched = {
             name: chosen[name] for name in [*self.search_space, "iterations"] if name in chosen
         }
@@ -111,21 +111,25 @@ class Stack(ScorerModel, kind="stack"):
     @property
     def ials_(self) -> IALS:
         """The iALS inside a stack with no horizon, as a model of its own."""
-        return self._ials().holding(replace(self.pipeline_, scorer=self._timeless.ials))
+        return self._ials().holding(replace(self.pipeline_.stage, scorer=self._timeless.ials))
 
     @property
     def ease_(self) -> EASE | None:
         """The EASE inside a stack with no horizon, unless it was left out."""
         ease = self._timeless.ease
-        return None if ease is None else self._ease().holding(replace(self.pipeline_, scorer=ease))
+        return (
+            None
+            if ease is None
+            else self._ease().holding(replace(self.pipeline_.stage, scorer=ease))
+        )
 
     @property
     def _timeless(self) -> "TimelessStack":
         from rankwise.stack.timeless import TimelessStack
 
-        if not isinstance(self.pipeline_.scorer, TimelessStack):
+        if not isinstance(self.pipeline_.stage.scorer, TimelessStack):
             raise AttributeError("A stack for a horizon has other sources.")
-        return self.pipeline_.scorer
+        return self.pipeline_.stage.scorer
 
     def summary(self) -> dict[str, Any]:
         summary = super().summary()

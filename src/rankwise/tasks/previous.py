@@ -21,7 +21,7 @@ class Previous:
         settings: Those that it was given, and those that it searched for.
         histories: What it was trained on.
         scorer: What it learned, or None where the new fit must learn from nothing.
-        trend_half_life, drift, reading: Those of its `Pipeline`.
+        trend_half_life, drift, reading: Those of its `UserStage`.
         strengths: Its diversity strength, by the method's name.
     """
 

@@ -64,26 +64,29 @@ class Subject:
     @cached_property
     def scores(self) -> Doubles:
         """[users, catalogue], from one call for all of them."""
-        users, items = self.model.history_.users, self.model.catalogue
+        users, items = (
+            self.model.pipeline_.stage.histories.users,
+            self.model.pipeline_.stage.catalogue,
+        )
         user, item = np.divmod(np.arange(len(users) * len(items), dtype=np.int32), len(items))
         return self.model.score(Events(users, items, user, item)).reshape(len(users), len(items))
 
     @cached_property
     def unseen(self) -> Any:
         """[users, catalogue]: whether the log leaves the item free to be listed for the user."""
-        pairs, pipeline = self.data, self.model.pipeline_
-        hides = pairs.like_weight == 0 if pipeline.task.repeats else pairs.hides
-        user = pipeline.histories.users.find(pairs.users)[pairs.user]
-        item = pipeline.catalogue.find(pairs.items)[pairs.item]
+        pairs, stage = self.data, self.model.pipeline_.stage
+        hides = pairs.like_weight == 0 if stage.task.repeats else pairs.hides
+        user = stage.histories.users.find(pairs.users)[pairs.user]
+        item = stage.catalogue.find(pairs.items)[pairs.item]
         hidden = (item >= 0) if hides is None else (item >= 0) & hides
-        free = np.ones((len(pipeline.histories), len(pipeline.catalogue)), np.bool_)
+        free = np.ones((len(stage.histories), len(stage.catalogue)), np.bool_)
         free[user[hidden], item[hidden]] = False
         return free
 
     @cached_property
     def some_users(self) -> list[Any]:
         """A few users who like something, from all through the log, the last one first."""
-        histories = self.model.history_
+        histories = self.model.pipeline_.stage.histories
         warm = np.flatnonzero(~histories.cold)[::-1]
         return histories.users.decode(warm[:: -(-len(warm) // 5)]).to_list()
 

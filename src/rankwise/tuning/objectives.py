@@ -96,7 +96,7 @@ class RecommenderObjective:
 
         def loss_with(**changes: Any) -> float:
             fitted = self.model.clone(**settings, **changes).fit_on(fold.known)
-            scorer = fitted.pipeline_.scorer
+            scorer = fitted.pipeline_.stage.scorer
             run = scorer.top(fold.asked, depth, exclusions_in(fold), fitted.threads)
             return _loss(measure, run, fold.truth)
 

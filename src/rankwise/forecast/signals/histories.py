@@ -10,7 +10,7 @@ from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.forecast.signals import times
 from rankwise.forecast.signals.simple import LIKES, SOURCE_AGREEMENT
-from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.users import UserStage
 
 HISTORY_SIGNALS = [
     LIKES,
@@ -38,10 +38,10 @@ class UserSignals:
     span: float | None
 
     @staticmethod
-    def of(pipeline: Pipeline) -> "UserSignals":
+    def of(stage: UserStage) -> "UserSignals":
         """Prepare for this recommender's lists."""
-        popularity, trend = pipeline.histories.popularity, pipeline.fallback.scores
-        return UserSignals(_relative(popularity), _relative(trend), span_of(pipeline))
+        popularity, trend = stage.histories.popularity, stage.fallback.scores
+        return UserSignals(_relative(popularity), _relative(trend), span_of(stage))
 
     def describe(self, run: Run, histories: Histories) -> dict[str, Doubles]:
         """Return each signal by name, for a run with a list for each of the histories."""
@@ -61,9 +61,9 @@ class UserSignals:
         return signals
 
 
-def span_of(pipeline: Pipeline) -> float | None:
+def span_of(stage: UserStage) -> float | None:
     """Return the horizon in ticks, or None if it is not a span of time."""
-    return pipeline.task.span(pipeline.histories.timeline)
+    return stage.task.span(stage.histories.timeline)
 
 
 def source_signals(offsets: Offsets, score: Doubles, sources: Doubles) -> dict[str, Doubles]:

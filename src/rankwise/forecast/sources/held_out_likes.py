@@ -18,6 +18,7 @@ from rankwise.forecast.sources.crowding import share_to_hide
 from rankwise.forecast.sources.inner import quietly
 from rankwise.forecast.sources.users import Round, unseen_likes
 from rankwise.forecast.training_lists import Sampling
+from rankwise.pipeline.request import Request
 from rankwise.sources.base import Recommender
 
 _ENOUGH_LISTS = 3_000
@@ -46,19 +47,19 @@ def inner_rounds(model: Recommender, data: Interactions, how: Sampling) -> Itera
         held &= fold_of_each(users, parts, how.seed + draw)[data.user] == part
         if held.any():
             with quietly():
-                copy = model.settled().fit(data.keep(~held), items=model.items_)
+                copy = model.settled().fit(data.keep(~held), items=model.pipeline_.stage.items)
             found = _round(copy, None, data, data.keep(held).to_judgments(), how)
             yield replace(found, share=1 / copies, crowded=True)
 
 
 def later_round(model: Recommender, later: Events, how: Sampling) -> Round:
     """Judge a model that exists: known users on their new likes, new users on a share of theirs."""
-    data, stored = Interactions.of(later), model.history_
+    data, stored = Interactions.of(later), model.pipeline_.stage.histories
     known = stored.users.find(data.users)[data.user] >= 0
     held, strangers = data.is_like & known, data.is_like & ~known
     if strangers.sum() > 1:
         held |= _hold_out(data, strangers, how.holdout, how.holdout_by, how.seed)
-    truth = unseen_likes(model.pipeline_, stored, data.keep(held).events)
+    truth = unseen_likes(model.pipeline_.stage, stored, data.keep(held).events)
     require_enough(len(truth), "users with likes that the model has not seen")
     if len(truth.item) < held.sum():
         seen = held.sum() - len(truth.item)
@@ -81,5 +82,5 @@ def _round(
     how: Sampling,
 ) -> Round:
     users = truth.queries.take(sample_rows(np.arange(len(truth)), how.most, how.seed))
-    histories = model.pipeline_.histories_of(events, users)
+    histories = model.pipeline_.stage.histories_for(Request(events, users=users))
     return Round(model, histories, truth, data.users.find(users))

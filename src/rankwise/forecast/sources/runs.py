@@ -10,7 +10,7 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
-from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists, RankedLists, require_enough
+from rankwise.forecast.lists import JudgedLists, RankedLists, require_enough
 from rankwise.forecast.signals.agreement import agreement_signals
 from rankwise.forecast.target import TargetMeasures, gain_to_unit
 from rankwise.measures.entries import grades_of_entries, judgment_of_entries
@@ -31,17 +31,6 @@ def lists_of(run: Run, documents: Documents | None, beside: Sequence[Run] = ()) 
     if missing:
         warn(f"{missing:,} of the run's {len(rows):,} rows have no features among the documents.")
     return lists.with_features(documents, rows)
-
-
-def as_in_training(run: Run, depth: int) -> Run:
-    """Cut lists to the longest in training, since signals change with length. Drop the empty."""
-    longest = run.lengths.max(initial=0)
-    if len(run) >= FEWEST_QUERIES and longest < depth / 2:
-        warn(
-            f"These lists have at most {longest:,} items, and those in training had up to "
-            f"{depth:,}. If the run was cut short, its forecasts and intervals will be off."
-        )
-    return run.top(depth) if run.lengths.all() else run.take(np.flatnonzero(run.lengths)).top(depth)
 
 
 def judged_part(run: Run, truth: Judgments, most: int, seed: int) -> Run:

@@ -22,7 +22,7 @@ from rankwise.forecast.sources.runs import target_of
 from rankwise.forecast.target import TargetMeasures
 from rankwise.measures.entries import grades_of_entries
 from rankwise.pipeline.pipeline import Pipeline
-from rankwise.rules import Rules
+from rankwise.pipeline.users import UserCandidates, UserStage
 from rankwise.sources.base import Recommender
 
 
@@ -48,14 +48,14 @@ class Round:
 
     @cached_property
     def signals(self) -> UserSignals:
-        return UserSignals.of(self.model.pipeline_)
+        return UserSignals.of(self.model.pipeline_.stage)
 
     def judged(
         self,
         measures: TargetMeasures,
         n: int,
         rows: Array | None = None,
-        pipeline: Pipeline | None = None,
+        pipeline: Pipeline[UserStage] | None = None,
         beside: Sequence[Run] = (),
         route_to: Run | None = None,
     ) -> JudgedLists:
@@ -73,7 +73,9 @@ class Round:
         for at, run, users in ranked(pipeline, self.histories.take(rows), n, threads=threads):
             lists = described(self.signals, run, users, agreement_signals(run, beside))
             if self.crowded:
-                run = without_rivals(run, pipeline.lists(users, 2 * n, None, threads), self.truth)
+                candidates = UserCandidates(pipeline.stage, users, threads)
+                longer = pipeline.lists(candidates, 2 * n, None, threads)
+                run = without_rivals(run, longer, self.truth)
             target = target_of(run, self.truth, measures, route_to)
             grade = grades_of_entries(run, self.truth)
             parts.append(JudgedLists(lists, grade, target, self.group[rows[at]], measures))
@@ -81,16 +83,15 @@ class Round:
 
 
 def ranked(
-    pipeline: Pipeline,
+    pipeline: Pipeline[UserStage],
     histories: Histories,
     n: int,
-    rules: Rules | None = None,
     threads: int | None = None,
 ) -> Iterator[tuple[Array, Run, Histories]]:
     """Yield blocks of rows, their lists and their histories. One who has seen all has no list."""
     for rows in histories.blocks():
         block = histories.take(rows)
-        run = pipeline.lists(block, n, rules, threads)
+        run = pipeline.lists(UserCandidates(pipeline.stage, block, threads), n, None, threads)
         listed = np.flatnonzero(run.lengths)
         yield rows[listed], run.take(listed), block.take(listed)
 
@@ -105,12 +106,12 @@ def described(
     return RankedLists.of(run.offsets, score, signals.describe(run, histories) | (more or {}))
 
 
-def unseen_likes(pipeline: Pipeline, histories: Histories, later: Events) -> Judgments:
+def unseen_likes(stage: UserStage, histories: Histories, later: Events) -> Judgments:
     """Return the later likes, less those that these users' lists may not hold."""
     truth = Interactions.of(later).to_judgments()
     user = histories.users.find(truth.queries)[row_of_each(truth.offsets)]
-    item = pipeline.catalogue.find(truth.items)[truth.item]
-    offsets, seen = histories.seen(repeats=pipeline.task.repeats)
+    item = stage.catalogue.find(truth.items)[truth.item]
+    offsets, seen = histories.seen(repeats=stage.task.repeats)
     hidden = among(pair_keys(user, item), pair_keys(row_of_each(offsets), seen))
     kept = ~(hidden & (user >= 0) & (item >= 0))
     offsets = keep_entries(truth.offsets, kept)

@@ -4,45 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankwise.core.errors import SettingError
 from rankwise.core.types import Doubles
-from rankwise.diversity import Diversified
+from rankwise.diversity.adjusting import adjustable
 from rankwise.forecast.lists import JudgedLists, RankedLists
-from rankwise.forecast.sources.inner import quietly
 from rankwise.forecast.sources.users import Round
 from rankwise.forecast.target import TargetMeasures
-from rankwise.sources.base import Recommender
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.users import UserStage
 
 STRENGTH = "root of the diversity strength"
 
 _BATCHES = 24  # of users who share a length and a strength, in each band over all the rounds
 
 
-def adjustable(model: Recommender) -> Diversified | None:
-    """Return the model as one whose strength can be set, as the server does, if it can be."""
-    if isinstance(model, Diversified) and model.record.is_adjustable:
-        return model
-    if model.items_ is None or not model.items_.tagged.any():
-        return None
-    with quietly():
-        return Diversified.around(model, "msd", strength=0, n=max(model.pipeline_.n, 2))
-
-
-def at_strength(model: Recommender, strength: float | None) -> Recommender:
-    """Return the model at another diversity strength, or itself for None."""
-    if strength is None:
-        return model
-    varied = adjustable(model)
-    if varied is None:
-        raise SettingError("A strength needs the items' tags or vectors: train with --items.")
-    return varied.with_strength(strength)
-
-
-def strengths_of(model: Diversified | None) -> list[float]:
+def strengths_of(pipeline: Pipeline[UserStage]) -> list[float]:
     """Return a model's own strength and the highest that is learned, or nothing if it has none."""
-    if model is None:
+    items, diversity = pipeline.stage.items, adjustable(pipeline).diversity
+    if items is None or diversity is None or not items.tagged.any():
         return []
-    return [model.strength_, model.record.slider_end(model.strength_)]
+    return [diversity.strength, diversity.most]
 
 
 def with_strength_signal(lists: RankedLists, strength: float) -> RankedLists:
@@ -70,17 +50,17 @@ def varied_lists(
         wanted: For each band, the most lists to make in all the rounds.
         rng: Draws the users, lengths and strengths.
     """
-    model, found = adjustable(source.model) if strengths else None, []
+    own_pipeline, found = adjustable(source.model.pipeline_), []
     for band, count in zip(bands, wanted, strict=True):
         users = rng.permutation(len(source.group))[: int(np.ceil(count * source.share))]
         batches = min(int(np.ceil(_BATCHES * source.share)), len(users))
         parts = []
         for rows in np.array_split(users, batches):
             n, strength, pipeline = int(rng.integers(band.start, band.stop)), 0.0, None
-            if model is not None:
+            if strengths:
                 own, most = strengths
                 strength = own if rng.random() < 1 / 3 else most * max(rng.uniform(-0.1, 1), 0) ** 2
-                pipeline = model.with_strength(strength).pipeline_
+                pipeline = own_pipeline.at_strength(strength)
             judged = source.judged(measures, n, np.sort(rows), pipeline)
             parts.append(replace(judged, lists=with_strength_signal(judged.lists, strength)))
         found.append(JudgedLists.concat(parts))

@@ -15,7 +15,7 @@ from rankwise.forecast.signals.times import habit_signals
 from rankwise.forecast.sources.inner import quietly
 from rankwise.forecast.sources.users import Round, unseen_likes
 from rankwise.forecast.training_lists import Sampling
-from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.users import UserStage
 from rankwise.sources.base import Recommender
 
 _WINDOWS = 4
@@ -27,7 +27,7 @@ def earlier_rounds(model: Recommender, how: Sampling) -> Iterator[Round]:
 
     Windows stop once enough users are judged, or one has too few.
     """
-    training = model.pipeline_.training_set(how.seed, model.threads)
+    training = model.pipeline_.stage.training_set(how.seed, model.threads)
     everyone, judged = training.histories.users, 0
     count = how.folds or _WINDOWS
     folds = training.folds(len(everyone), count)
@@ -52,21 +52,21 @@ def earlier_rounds(model: Recommender, how: Sampling) -> Iterator[Round]:
 
 def later_round(model: Recommender, later: Events, how: Sampling) -> Round:
     """Judge a model that exists on the one horizon that follows its log."""
-    pipeline = model.pipeline_
-    truth = unseen_likes(pipeline, pipeline.histories, within_horizon(pipeline, later))
-    found = pipeline.histories.users.find(truth.queries)
+    stage = model.pipeline_.stage
+    truth = unseen_likes(stage, stage.histories, within_horizon(stage, later))
+    found = stage.histories.users.find(truth.queries)
     rows = sample_rows(np.sort(found[found >= 0]), how.most, how.seed)
     require_enough(len(rows), "known users who came back after the model's log")
-    return Round(model, pipeline.histories.take(rows), truth, rows)
+    return Round(model, stage.histories.take(rows), truth, rows)
 
 
-def within_horizon(pipeline: Pipeline, later: Events, *, from_first: bool = False) -> Events:
+def within_horizon(stage: UserStage, later: Events, *, from_first: bool = False) -> Events:
     """Keep the events that the lists are for: those of one horizon after the model's log.
 
     With `from_first`, the horizon starts at the first event after the log, however late that is.
     """
-    timeline, span = pipeline.histories.timeline, span_of(pipeline)
-    if timeline is None or not pipeline.task.is_timed or later.time is None:
+    timeline, span = stage.histories.timeline, span_of(stage)
+    if timeline is None or not stage.task.is_timed or later.time is None:
         return later
     time = timeline.clock.ticks(later.time)
     after = time > timeline.end
@@ -80,21 +80,19 @@ def within_horizon(pipeline: Pipeline, later: Events, *, from_first: bool = Fals
         kept = after & (time <= start + span)
     if not kept.any():
         raise InputError(
-            f"No event is in the {pipeline.task.horizon} after {timeline.clock.show(start)}, "
+            f"No event is in the {stage.task.horizon} after {timeline.clock.show(start)}, "
             "which the lists are for. Give the events that followed."
         )
     if not kept.all():
         warn(f"Leaving out {(~kept).sum():,} of {len(kept):,} rows that are outside the horizon.")
     if span is not None and time[kept].max() < start + span / 2:
-        warn(
-            f"These events cover under half of the {pipeline.task.horizon} that the lists are for."
-        )
+        warn(f"These events cover under half of the {stage.task.horizon} that the lists are for.")
     return later.keep(kept)
 
 
 def returns_in(window: Round, how: Sampling) -> Returns:
     """Return the habits of users whom the window's model knew, and who of them came back."""
-    known = window.model.history_
+    known = window.model.pipeline_.stage.histories
     users = known.take(sample_rows(np.flatnonzero(~known.cold), how.most, how.seed))
     assert users.timeline is not None
     habits = habit_signals(users.timeline, window.signals.span)

@@ -4,6 +4,7 @@ A model file is a tree of parts, each a kind and its fields. Parts are lifted fr
 so a step sees its inner parts as today's objects. A kind with no step is unchanged.
 """
 
+from rankwise.core.stored import Stored
 from rankwise.formats.migrations import diversity, forecasters, rankers, recommenders
 from rankwise.io.container import FORMAT_VERSION
 from rankwise.model.state import Fields, Step
@@ -15,9 +16,12 @@ _STEPS: dict[int, dict[str, Step]] = {
 }
 
 
-def lift(kind: str, fields: Fields, *, stored_format: int) -> Fields:
-    """Return a part's fields as the current format has them."""
+def lift(kind: str, fields: Fields, *, stored_format: int) -> Fields | Stored:
+    """Return a part's fields as the current format has them, or the part that takes its place."""
     for version in range(stored_format, FORMAT_VERSION):
         if kind in _STEPS[version]:
-            fields = _STEPS[version][kind](fields)
+            lifted = _STEPS[version][kind](fields)
+            if isinstance(lifted, Stored):
+                return lifted
+            fields = lifted
     return fields

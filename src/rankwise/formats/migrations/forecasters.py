@@ -1,10 +1,21 @@
 """Steps for the parts that forecasters store."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from rankwise.data.run import Run
+from rankwise.forecast.lists import RankedLists
+from rankwise.forecast.methods.simple_line import KNOTS, SimpleLine
+from rankwise.forecast.subjects.base import Describer
+from rankwise.forecast.subjects.queries import QuerySubject
+from rankwise.forecast.subjects.users import UserSubject
+from rankwise.forecast.target import TargetMeasures
 from rankwise.model.state import Fields, Step
+from rankwise.pipeline.pipeline import Pipeline, Response
 
 # Format 1 had only the shifted forms of these predictors, under the published names.
 _SHIFTED = {"NQC": "shifted NQC", "WIG": "shifted WIG", "SMV": "shifted SMV"}
@@ -31,8 +42,6 @@ def _expectation(fields: Fields) -> Fields:
 
 def _members(fields: Fields) -> Fields:
     """The blend had no simple line, so it gets one that reads nothing."""
-    from rankwise.forecast.methods.simple_line import KNOTS, SimpleLine
-
     nothing = np.zeros((0, KNOTS))
     return fields | {
         "line": SimpleLine([], nothing, nothing, np.zeros((1, len(fields["forests"]))))
@@ -56,13 +65,46 @@ def _predictor(fields: Fields) -> Fields:
 def _forecaster(fields: Fields) -> Fields:
     if "predictors_" not in fields:  # only the settings, as in another forecaster's template
         return fields
-    from rankwise.forecast.user_predictors import UserPredictors
-    from rankwise.sources.base import Recommender
-
-    on_users = isinstance(fields["model_"], Recommender)
-    users = UserPredictors(fields["depth_"], None, [], None) if on_users else None
+    on_users = fields["model_"] is not None and fields["model_"].serves == "users"
+    users = UserSubject(fields["depth_"], None, [], None) if on_users else None
     added: Fields = {"target_": None, "short_lists_": None, "beside_": 0, "references_": []}
     return fields | added | {"users_": users}
+
+
+@dataclass(frozen=True, eq=False)
+class PlainScoreSubject(UserSubject, kind="format-1-user-subject"):
+    """Describes a diverse list by the scores that it had before re-ranking."""
+
+    def describer(self, pipeline: Pipeline[Any]) -> Describer:
+        describe = super().describer(pipeline)
+
+        def by_plain_scores(response: Response, beside: Sequence[Run]) -> RankedLists:
+            run, histories = response.run.top(self.depth), response.candidates.histories
+            if run.model_score is not None and histories is not None:
+                plain = pipeline.stage.top(histories, int(run.lengths.max(initial=1)))
+                if len(plain.item) == len(run.item):
+                    run = replace(run, model_score=plain.score)
+            return describe(replace(response, run=run), beside)
+
+        return by_plain_scores
+
+
+def _with_a_subject(fields: Fields) -> Fields:
+    """What is particular to users, documents or runs was in fields of the forecaster's own."""
+    gone = "users_", "short_lists_", "depth_", "features_"
+    kept = {name: value for name, value in fields.items() if name not in gone}
+    if "predictors_" not in fields:
+        return kept
+    subject, target = fields["users_"], fields["target_"]
+    if subject is None:
+        depth = fields["depth_"] if fields["model_"] is None else None
+        subject = QuerySubject(depth, fields["features_"], fields["short_lists_"])
+    elif target is None:
+        subject = PlainScoreSubject(subject.depth, None, [], None)
+    if target is None:  # format 1 did not keep the highest grade
+        target = TargetMeasures(fields["predictors_"][0].measures, fields["convention"], None)
+    subject.verify()
+    return kept | {"subject_": subject, "target_": target}
 
 
 FROM_1: dict[str, Step] = {
@@ -75,4 +117,4 @@ FROM_1: dict[str, Step] = {
     **{f"forecast-{name}": partial(_score_predictor, own) for name, own in _SIGNAL_OF.items()},
 }
 
-FROM_2: dict[str, Step] = {}
+FROM_2: dict[str, Step] = {"forecaster": _with_a_subject}

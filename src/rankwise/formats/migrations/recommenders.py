@@ -10,6 +10,7 @@ from rankwise.data.log.reading import Reading
 from rankwise.model.state import Fields, Step
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.source import FittedScorer
+from rankwise.pipeline.users import USUAL_LENGTH, UserStage
 from rankwise.pipeline.vectors import SharedScorer
 from rankwise.sources import IALS, RankALS
 from rankwise.sources.ease import EaseScorer
@@ -36,9 +37,9 @@ def _in_a_pipeline(scorer_of: Callable[[Fields], FittedScorer]) -> Step:
         if "history_" not in fields:  # only settings, as in a wrapper's template
             return fields
         training = TrainingSet(fields["history_"], fields["items_"], reading_of(fields))
-        pipeline = Pipeline.of(training, scorer_of(fields))
-        pipeline.verify()
-        return settings_of(fields) | {"pipeline_": pipeline}
+        stage = UserStage.of(training, scorer_of(fields))
+        stage.verify()
+        return settings_of(fields) | {"pipeline_": Pipeline(stage, USUAL_LENGTH)}
 
     return step
 
@@ -104,4 +105,12 @@ def _with_a_task(fields: Fields) -> Fields:
     return fields | {"task": TimeWindow(length=horizon, repeats=repeats)}
 
 
-FROM_2: dict[str, Step] = {"pipeline": _with_a_task}
+def _pipeline(fields: Fields) -> Fields:
+    """The pipeline held all that is now its stage's."""
+    shell = {name: fields.pop(name) for name in ("n", "reranker")}
+    stage = UserStage(**_with_a_task(fields))
+    stage.verify()
+    return shell | {"stage": stage}
+
+
+FROM_2: dict[str, Step] = {"pipeline": _pipeline}

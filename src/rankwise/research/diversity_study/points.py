@@ -20,6 +20,7 @@ from rankwise.measures.diversity import per_list
 from rankwise.measures.evaluation import evaluate
 from rankwise.measures.ild_variance import ild_variance
 from rankwise.measures.measure import Measure
+from rankwise.pipeline.users import UserCandidates
 from rankwise.research.diversity_study.examples import tag_spread
 from rankwise.sources import Recommender
 
@@ -120,9 +121,10 @@ class Baseline:
 
     def diversity_of(self, model: Recommender) -> float:
         """Return the mean of `gain_of` over training's users, as a search for a gain sees it."""
-        pipeline = model.pipeline_
-        rows = sample_rows(np.arange(len(pipeline.histories)), LISTS_FOR_A_GAIN, model.seed)
-        run = pipeline.lists(pipeline.histories.take(rows), self.n, None, model.threads)
+        stage = model.pipeline_.stage
+        rows = sample_rows(np.arange(len(stage.histories)), LISTS_FOR_A_GAIN, model.seed)
+        users = UserCandidates(stage, stage.histories.take(rows), model.threads)
+        run = model.pipeline_.lists(users, self.n, None, model.threads)
         return float(np.nanmean(per_list(self.gain_of, run, self.items, threads=model.threads)))
 
     def measure(self, run: Run, *, by_user: bool, **labels: Any) -> dict[str, Any]:

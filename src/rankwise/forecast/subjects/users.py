@@ -1,17 +1,28 @@
 """Forecasting a recommender's lists once they are ranked, whatever their length and strength."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from rankwise.core.stored import Stored, require
+from rankwise.core.stored import require
 from rankwise.core.types import Mask
+from rankwise.data.run import Run
 from rankwise.forecast.bands import LengthBands
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.predictor import Predictor
 from rankwise.forecast.returns import ReturnModel
+from rankwise.forecast.signals.agreement import agreement_signals
+from rankwise.forecast.signals.histories import UserSignals
+from rankwise.forecast.sources.users import described
 from rankwise.forecast.sources.variants import with_strength_signal
+from rankwise.forecast.subjects.base import Describer, Subject
+from rankwise.forecast.tables import return_line
+from rankwise.forecast.target import TargetMeasures
+from rankwise.pipeline.pipeline import Pipeline, Response
+from rankwise.pipeline.request import ForecastOptions
 
 _RULES = "Rules shaped this list, and the forecaster learned from lists without any."
 _NO_HISTORY = "This user has no history, and the forecaster learned from users who had one."
@@ -20,7 +31,7 @@ _STRENGTH = "The forecaster has not seen lists at this diversity strength."
 
 
 @dataclass(frozen=True, eq=False)
-class UserPredictors(Stored, kind="forecast-user-predictors"):
+class UserSubject(Subject, kind="forecast-user-predictors"):
     """What a recommender's forecaster holds beside its predictor for the usual list.
 
     Attributes:
@@ -30,30 +41,45 @@ class UserPredictors(Stored, kind="forecast-user-predictors"):
         returns: For a horizon, the chance of coming back.
     """
 
+    suits = ("users",)
+
     depth: int
     bands: LengthBands | None
     strengths: list[float]
     returns: ReturnModel | None
 
+    @property
+    def notes(self) -> list[str]:
+        return [return_line(self.returns.skill)] if self.returns and self.returns.skill else []
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        skill = self.returns and self.returns.skill
+        return {"chance of return": skill} if skill else {}
+
+    def describer(self, pipeline: Pipeline[Any]) -> Describer:
+        signals = UserSignals.of(pipeline.stage)
+
+        def describe(response: Response, beside: Sequence[Run]) -> RankedLists:
+            run, histories = response.run.top(self.depth), response.candidates.histories
+            assert histories is not None
+            return described(signals, run, histories, agreement_signals(run, beside))
+
+        return describe
+
     def forecasts(
         self,
         usual: Predictor,
         lists: RankedLists,
-        cold: Mask,
-        strength: float | None,
-        ruled: bool,
-        level: float,
-        below: float | None,
+        response: Response,
+        measures: TargetMeasures,
+        options: ForecastOptions,
     ) -> Forecasts:
-        """Forecast each list with the predictor for its length and strength.
-
-        Args:
-            usual: The predictor for the usual list.
-            lists: The lists.
-            cold: Marks those whose users have no history.
-            strength, ruled, level, below: As for `Forecaster.predict_ranked`.
-        """
-        remarks = self._remarks(lists, cold, strength, ruled)
+        """Forecast each list with the predictor for its length and strength."""
+        histories, strength = response.candidates.histories, response.strength
+        assert histories is not None
+        level, below = options.level, options.below
+        remarks = self._remarks(lists, histories.cold, strength, response.ruled)
         own = self.strengths[0] if self.strengths else 0.0
         strength = own if strength is None or not self.strengths else strength
         chosen = [self._predictor(usual, n, strength == own) for n in lists.lengths.tolist()]
