@@ -15,7 +15,7 @@ USERS, CATALOGUE, LENGTHS = 500, 10_000, [50, 500, 5000]
 
 def measure():
     ratings, films = generate_ratings(USERS, CATALOGUE, 50_000)
-    history, tags = rw.Interactions.from_frame(ratings), rw.Items.from_frame(films)
+    history, tags = rw.Interactions.from_frame(ratings, min_rating=0), rw.Items.from_frame(films)
     vectors = rw.Items.from_vectors(np.random.default_rng(0).normal(size=(len(tags), 64)), tags.ids)
     runs = {n: random_run(history.users, tags.ids, n) for n in LENGTHS}
     for form, items in {"tags": tags, "64 dimensions": vectors}.items():

@@ -135,7 +135,7 @@ def test_the_command_passes_event_types_on_and_says_what_the_workers_found(
     flags = ["--events", "view=1,purchase=5", "--hide", "purchase", "--horizon", "28d"]
     train = ["train", shop, "--model", "ials", "--set", "factors=8", *flags, "--out"]
     said = cli(*train, "spread.rw", "--cluster", client.scheduler.address).err
-    for remark in ("does not name: cart", "guests", "have no time", "limited: 999"):
+    for remark in ("does not name: cart", "guests", "have no time", "user 999 stands for"):
         assert remark in said
     cli(*train, "alone.rw")
     assert agreement(rw.load("spread.rw").rank(), rw.load("alone.rw").rank()) > 0.99

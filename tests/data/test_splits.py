@@ -33,7 +33,7 @@ def test_all_of_training_comes_before_all_of_testing(seed, how):
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("how", [{"by": "time", "per_user": True}, {"horizon": "next"}])
 def test_each_users_training_comes_before_their_testing(seed, how):
-    train, test = rw.Interactions.from_frame(random_log(seed), min_rating=3).split(**how)
+    train, test = rw.Interactions.from_frame(random_log(seed), min_rating=4).split(**how)
     last = rows_of(train).group_by("user").agg(pl.col("time").max())
     both = rows_of(test).join(last, "user")
     assert both.height and (both["time"] >= both["time_right"]).all()
@@ -42,7 +42,7 @@ def test_each_users_training_comes_before_their_testing(seed, how):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_what_follows_the_cut_changes_nothing_before_it(seed):
-    log, cut = random_log(seed), START + timedelta(30)
+    log, cut = random_log(seed, lowest_rating=1), START + timedelta(30)
     later = pl.col("time") >= cut
     changed = log.with_columns(rating=pl.when(later).then(6 - pl.col("rating")).otherwise("rating"))
     first, second = (

@@ -120,7 +120,7 @@ def test_ids_are_the_text_that_was_typed(saved):
 @pytest.mark.parametrize("separator", [",", "\t", "::", " "])
 def test_without_a_header_the_first_row_is_data(separator, saved):
     rows = [["1", "10", "4", "100"], ["2", "11", "5", "200"], ["2", "12", "1", "300"]]
-    assert rw.read_interactions(saved(text(rows, separator))).to_frame().rows() == [
+    assert rw.read_interactions(saved(text(rows, separator)), min_rating=0).to_frame().rows() == [
         (1, 10, 4.0, 100),
         (2, 11, 5.0, 200),
         (2, 12, 1.0, 300),
@@ -130,7 +130,9 @@ def test_without_a_header_the_first_row_is_data(separator, saved):
 def test_a_repeated_pair_keeps_its_latest_rating(saved):
     path = saved("user,item,rating,time\n1,a,2,2024-03-01\n1,a,5,2024-01-01\n1,b,4,2024-01-01\n")
     assert rw.read_interactions(path, min_rating=4).likes().to_frame()["item"].to_list() == ["b"]
-    assert rw.read_interactions(path, weight="count").to_frame()["weight"].to_list() == [2, 1]
+    assert rw.read_interactions(path, weight="count", min_rating=0).to_frame()[
+        "weight"
+    ].to_list() == [2, 1]
 
 
 def test_a_column_can_be_both_the_rating_and_the_weight(saved):
@@ -187,7 +189,7 @@ def test_numbers_typed_with_spaces_among_tabs_are_a_row(place, header, saved):
     rows = [[str(100 + at), str(at % 7 + 1), str(at % 5 + 1)] for at in range(41)]
     lines = [("  " if at == place else "\t").join(row) for at, row in enumerate(rows)]
     text = "".join(f"{line}\n" for line in [*map("\t".join, header), *lines])
-    found = rw.read_interactions(saved(text, "mine.txt")).to_frame()
+    found = rw.read_interactions(saved(text, "mine.txt"), min_rating=0).to_frame()
     assert sorted(found.rows()) == [tuple(map(int, row)) for row in rows]
 
 

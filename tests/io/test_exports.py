@@ -1,6 +1,7 @@
 """Files as other tools write them: which column is which, and what a cell means."""
 
 import json
+from collections import Counter
 from datetime import UTC, datetime
 
 import polars as pl
@@ -119,29 +120,23 @@ SHOP = (
 )
 
 
-def test_a_shops_guests_and_returns_are_left_out_and_counted(saved, remark):
+def test_a_shops_guests_are_left_out_and_its_returns_counted(saved, remark):
     data = rw.read_interactions(saved(SHOP), weight="Quantity")
-    assert data.to_frame().select("user", "item", "weight").rows() == [
-        (17850, "85A", 6),
-        (13047, "71", 3),
-    ]
-    assert (
-        "1 left out as guests" in remark()
-        and "2 left out as returns" in remark()
-        and "17850.0" in remark()
-    )
-    with pytest.warns(match="guests|returns"):
-        assert len(rw.Interactions.from_frame(pl.read_csv(SHOP.encode()))) == 2
+    assert data.likes().to_frame().select("user", "item", "weight").rows() == [(13047, "71", 3)]
+    assert all(said in remark() for said in ["1 left out as guests", "2 returns", "17850.0"])
+    with pytest.warns(match="guests"):
+        assert len(rw.Interactions.from_frame(pl.read_csv(SHOP.encode())).likes()) == 1
 
 
-def test_a_raw_shop_export_holds_the_purchases_of_known_customers(shared):
+def test_a_raw_shop_export_holds_what_known_customers_kept(shared):
     path = shared / "data/online-retail/export.csv.gz"
     raw = pl.read_csv(path, infer_schema=False).drop_nulls("CustomerID")
-    bought = raw.filter(~pl.col("Quantity").str.starts_with("-"))
-    events = rw.read_interactions(path).events.to_frame()
-    assert events["item"].equals(bought["StockCode"])
-    assert events["user"].equals(bought["CustomerID"].cast(float).cast(int))
-    assert events["time"].equals(bought["InvoiceDate"].str.to_datetime())
+    kept = Counter()
+    lines = raw.sort("InvoiceDate", maintain_order=True)
+    for user, item, quantity in lines.select("CustomerID", "StockCode", "Quantity").rows():
+        pair = int(float(user)), item
+        kept[pair] = max(kept[pair] + int(quantity), 0)
+    assert likes(rw.read_interactions(path)) == sorted(+kept)
 
 
 @pytest.mark.parametrize(

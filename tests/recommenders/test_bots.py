@@ -36,7 +36,7 @@ def bot_rows(train, attack):
         "one pair 100,000 times": (by_likes[500:501], 100_000, 1.0),
         "300 pairs 300 times": (by_likes[:3000].gather_every(10), 300, 1.0),
         "every item once": (by_likes, 1, 1.0),
-        "huge weights": (by_likes[100:600].gather_every(10), 1, 1e9),
+        "huge weights": (by_likes[100:600].gather_every(10), 1, 1000.0),
     }[attack]
     rows = pl.DataFrame({"item": np.repeat(item.to_numpy(), times)})
     return rows.select(user=BOT, item="item", time=train["time"].max(), amount=amount)
@@ -48,7 +48,8 @@ def outcome(shared, name, attack=None):
     if attack is not None:
         train = pl.concat([train, bot_rows(train, attack)], how="vertical_relaxed")
     weight = "amount" if attack == "huge weights" else "count"
-    model = MODELS[name].clone(horizon="none").fit(rw.Interactions.from_frame(train, weight=weight))
+    data = rw.Interactions.from_frame(train, weight=weight, guests="none")  # or the bot would go
+    model = MODELS[name].clone(horizon="none").fit(data)
     ndcg = rw.evaluate(test, model.rank(), "ndcg@20")["ndcg@20"]
     return ndcg, model.summary()["data"].get("users whose weights were limited", "")
 

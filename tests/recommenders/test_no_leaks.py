@@ -10,7 +10,7 @@ import rankwise as rw
 from rankwise.reports.cells import fingerprint
 from tests.logs import random_log
 
-READINGS = [{}, {"min_rating": 2, "weight": "rating"}, {"events": "view=1,cart=3,purchase=9"}]
+READINGS = [{}, {"min_rating": 4, "weight": "rating"}, {"events": "view=1,cart=3,purchase=9"}]
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 

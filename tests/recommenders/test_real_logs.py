@@ -65,7 +65,9 @@ def test_rows_with_no_time_are_counted_where_time_decides(cli, tmp_path):
     for job in [data.split, lambda: rw.Popular().fit(data)]:
         with pytest.warns(rw.RankwiseWarning, match="1 rows of repeated pairs have no time"):
             job()
-    model = rw.Popular().fit(rw.Interactions.from_frame(rated))  # all likes: time decides nothing
+    model = rw.Popular().fit(
+        rw.Interactions.from_frame(rated, min_rating=0)
+    )  # time decides nothing
     with pytest.warns(rw.RankwiseWarning, match="2 of 4 new events have no time"):
         model.rank(rated)
     with pytest.warns(rw.RankwiseWarning, match="1 of 600 rows have no time"):

@@ -33,7 +33,7 @@ def all_scores(model, users=30, items=12):
 
 
 def test_trending_counts_each_user_once_from_their_last_like():
-    log = random_log(0)
+    log = random_log(0).drop("event")
     events, expected = events_of(log), np.zeros(12)
     now = max(day for own in events.values() for _, day in own)
     for own in events.values():
@@ -43,7 +43,7 @@ def test_trending_counts_each_user_once_from_their_last_like():
 
 
 def test_again_sums_a_users_own_decayed_likes():
-    log, expected = random_log(1), np.zeros((30, 12))
+    log, expected = random_log(1).drop("event"), np.zeros((30, 12))
     for user, own in events_of(log).items():
         for item, day in own:
             expected[user - 1, item - 1] += 0.5 ** ((own[-1][1] - day) / 10)
@@ -51,7 +51,7 @@ def test_again_sums_a_users_own_decayed_likes():
 
 
 def test_sequence_sums_what_came_near_the_latest_likes():
-    log, counts, buyers = random_log(2), np.zeros((13, 13)), np.zeros(13)
+    log, counts, buyers = random_log(2).drop("event"), np.zeros((13, 13)), np.zeros(13)
     events = {user: [item for item, _ in own] for user, own in events_of(log).items()}
     for own in events.values():
         buyers[list(set(own))] += 1
@@ -84,7 +84,7 @@ def test_the_half_life_follows_how_fast_fashions_change(season, short):
 
 
 def test_a_user_with_no_history_gets_what_is_trending():
-    log = generate_shop(users=200, events=5000)[0]
+    log = generate_shop(users=200, events=5000)[0].drop("event")
     trending = rw.Trending(horizon="7d").fit(log).rank(users=["new"])["new"]
     assert rw.IALS(factors=4, horizon="7d").fit(log).rank(users=["new"])["new"] == trending
     assert rw.Popular(horizon="none").fit(log).rank(users=["new"])["new"] != trending

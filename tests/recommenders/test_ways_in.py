@@ -22,7 +22,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 
 def old_and_new(seed):
     """The new rows are the latest, in no order. Some repeat old pairs, and some users are new."""
-    log = random_log(seed, rows=900, users=40, items=30).unique("time", maintain_order=True)
+    log = random_log(seed, rows=900, users=40, items=30, lowest_rating=1).unique(
+        "time", maintain_order=True
+    )
     is_new = pl.col("time") > log["time"].sort()[-80]
     new = log.filter(is_new).with_columns(pl.col("user") % 10 + 35)
     return log.filter(~is_new), new
@@ -38,9 +40,10 @@ def plain_weights(log, min_rating=None, weight=None, events=None, hide=None):
     """A rating replaces, a count adds, and a low rating takes the like back."""
     worth = {"view": 1, "cart": 3, "purchase": 10}
     found = {}
+    events = events or weight is None  # the usual weights
     for row in log.sort("time").iter_rows(named=True):
         pair = row["user"], row["item"]
-        if row["rating"] < (min_rating or 0):
+        if row["rating"] < (min_rating or 2.5):
             found[pair] = 0
         elif events or weight == "count":
             found[pair] = found.get(pair, 0) + (worth[row["event"]] if events else 1)
@@ -107,7 +110,7 @@ def test_a_file_a_frame_interactions_and_a_request_give_one_list(seed, horizon, 
 
 
 def test_a_rating_sent_again_changes_nothing_and_a_count_grows():
-    log = {"user": [1, 1, 2], "item": ["a", "b", "a"], "rating": [4, 2, 5]}
+    log = {"user": [1, 1, 2], "item": ["a", "b", "a"], "rating": [4, 3, 5]}
     again = {"user": [1], "item": ["a"], "rating": [4]}
     for weight, expected in [("rating", 4), ("count", 2)]:
         model = rw.Popular().fit(rw.Interactions.from_frame(log, weight=weight))

@@ -89,9 +89,13 @@ def evaluate(
         refuse_flags("for a click log", min_rating=min_rating, graded=graded)
         judged = read_clicks(truth, events=events, columns=columns, encoding=encoding)
     else:
-        refuse_flags("without a click log", events=events)
         judged = readers.read_judgments(
-            truth, min_rating=min_rating, graded=graded, columns=columns, encoding=encoding
+            truth,
+            min_rating=min_rating,
+            graded=graded,
+            events=events,
+            columns=columns,
+            encoding=encoding,
         )
     lists = {
         name: readers.read_run(path, columns=columns, encoding=encoding)
@@ -103,8 +107,9 @@ def evaluate(
     if items is not None:
         catalogue = readers.read_items(items, distance=distance, columns=columns, encoding=encoding)
     if history is not None:
+        past_events = events if isinstance(judged, Judgments) else None
         past = readers.read_interactions(
-            history, min_rating=min_rating, columns=columns, encoding=encoding
+            history, min_rating=min_rating, events=past_events, columns=columns, encoding=encoding
         )
     comparison = evaluation.evaluate(
         judged,

@@ -23,7 +23,8 @@ Encoding = Annotated[
     str | None, Option("--encoding", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
 ]
 MinRating = Annotated[
-    float | None, Option("--min-rating", help="Only rows rated this or higher are likes.")
+    float | None,
+    Option("--min-rating", help="The lowest rating that is a like. Default: half the scale."),
 ]
 Weight = Annotated[
     str | None, Option("--weight", help="Weigh each like by 'count', its repeats, or by a column.")

@@ -79,7 +79,7 @@ def rank(
         inputs.ids(users, "user"),
         rules={"keep_seen": keep_seen},
     )
-    min_rating = pipeline.stage.reading.min_rating if pipeline.stage.serves == "users" else None
+    min_rating = pipeline.stage.reading.least_like if pipeline.stage.serves == "users" else None
     held = None if truth is None else read_judgments(truth, min_rating=min_rating, **inputs.text)
     with ExitStack() as opened:
         workers = None

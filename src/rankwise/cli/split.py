@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rankwise.cli.options import Columns, Encoding, MinRating, OutFolder
+from rankwise.cli.options import Columns, Encoding, Events, MinRating, OutFolder
 
 
 def split(
@@ -31,6 +31,7 @@ def split(
         str | None, Option("--at", metavar="DATE", help="Hold out everything from then on.")
     ] = None,
     min_rating: MinRating = None,
+    events: Events = None,
     seed: Annotated[
         int | None, Option("--seed", min=0, max=2**31 - 1, help="Split at random, by this seed.")
     ] = None,
@@ -42,4 +43,6 @@ def split(
     from rankwise.io.splitting import split_file
 
     how = Split(test, by, per_user, seed, horizon, at)
-    split_file(data, out, how, min_rating=min_rating, columns=columns, encoding=encoding)
+    split_file(
+        data, out, how, min_rating=min_rating, events=events, columns=columns, encoding=encoding
+    )

@@ -13,8 +13,9 @@ from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.events import Events
 from rankwise.data.log.reading import Reading
+from rankwise.data.log.survey import Survey
 from rankwise.data.tables.columns import INTERACTIONS, Columns
-from rankwise.data.tables.interactions import build_events, with_weight
+from rankwise.data.tables.interactions import surveyed_events, with_weight
 from rankwise.io.finding import sources_of
 from rankwise.io.style import Style
 from rankwise.io.tables import filled_tables
@@ -46,7 +47,7 @@ class Remarks(NamedTuple):
 
 
 def read_file(file: str, form: FileFormat) -> tuple[Events | None, Remarks]:
-    """Return a file's events, or None if it has none."""
+    """Return a file's events, as yet with no meaning, or None if it has none."""
     sources = sources_of(file, form.style.encoding)
     empty = None, Remarks(Counter({"empty files": 1}), [], [])
     if all(source.is_blank for source in sources):
@@ -56,10 +57,18 @@ def read_file(file: str, form: FileFormat) -> tuple[Events | None, Remarks]:
         tables = filled_tables(sources, INTERACTIONS, named, form.style, may_be_empty=True)
         if not len(tables[0]):
             return empty
-        events = build_events(tables, form.reading)
+        events, reading = surveyed_events(tables, form.reading)
+    events = replace(events, reading=reading)
     counts = sum((table.counts for table in tables), Counter[str]())
     guesses = [guess for table in tables for guess in table.notes]
     return events or None, Remarks(counts, guesses, [f"{file}: {line}" for line in warnings])
+
+
+def usable_rows(events: Events, reading: Reading) -> Events:
+    """Drop the rows that count for nothing, whatever the other files hold."""
+    with collected_warnings():  # the client gives them once, for all files
+        kept = events.kept_by(reading, reading.feedback(len(events), types=events.types))
+    return events if kept is None else events.keep(kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +78,7 @@ class Census:
     Attributes:
         users, items: Their ids, sorted.
         rows: Each user's number of rows.
-        columns: The optional columns of `Events` that every file has.
+        columns: The optional columns of `Events` that some file has, or for weights every file.
         clock: None unless every file has times, and all dates or all numbers.
     """
 
@@ -78,18 +87,21 @@ class Census:
     items: Ids
     columns: frozenset[str]
     reading: Reading
+    survey: Survey
     clock: Clock | None
     time_problem: str | None
 
     @staticmethod
     def of(events: Events) -> "Census":
-        present = [name for name in ("weight", "hides") if getattr(events, name) is not None]
+        optional = "rating", "weight", "event", "quantity"
+        present = [name for name in optional if getattr(events, name) is not None]
         return Census(
             events.users,
             np.bincount(events.user, minlength=len(events.users)),
             events.items,
             frozenset(present),
             events.reading,
+            Survey.of(events),
             None if events.time is None else events.clock,
             events.time_problem,
         )
@@ -109,13 +121,14 @@ class Census:
         users, user = Ids.encode(concat_ids([part.users.values for part in parts]), sort=True)
         items, _ = Ids.encode(concat_ids([part.items.values for part in parts]), sort=True)
         rows = np.bincount(user, np.concatenate([part.rows for part in parts])).astype(np.int64)
-        columns = frozenset.intersection(*(part.columns for part in parts))
-        reading = parts[0].reading
-        if "weight" not in columns:
-            reading = replace(reading, weight=None)
+        columns = frozenset[str]().union(*(part.columns for part in parts))
+        reading, survey = parts[0].reading, Survey.joined([part.survey for part in parts])
+        if any("weight" not in part.columns for part in parts):
+            columns -= {"weight"}
+            reading = replace(reading, weight="count" if reading.weight == "count" else None)
         problem = next((part.time_problem for part in parts if part.time_problem), None)
         dated = {part.clock and part.clock.dated for part in parts}
         if len(dated) > 1:
             problem = problem or "The files do not all have times, or not all of one kind."
         clock = parts[0].clock if len(dated) == 1 else None
-        return Census(users, rows, items, columns, reading, clock, problem)
+        return Census(users, rows, items, columns, reading, survey, clock, problem)

@@ -23,7 +23,7 @@ from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.histories import BLOCK_USERS, Histories
 from rankwise.data.log.interactions import Interactions
-from rankwise.data.log.reading import EventTypes, EventWeights, Reading
+from rankwise.data.log.reading import EventTypes, EventWeights, IdList, Reading
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import Columns
 from rankwise.diversity import Diversified
@@ -93,6 +93,8 @@ class Cluster:
         weight: str | None = None,
         events: EventWeights = None,
         hide: EventTypes = None,
+        guests: IdList = None,
+        drop_items: IdList = None,
         columns: Columns = None,
         encoding: str | None = None,
         scratch: PathLike | None = None,
@@ -103,12 +105,13 @@ class Cluster:
             model: Its `horizon` and `repeats` hold as they do on one machine.
             paths: Files, or folders of them.
             items, valid: As for the model's own `fit`.
-            min_rating, weight, events, hide, columns, encoding: As for `read_interactions`.
+            min_rating, weight, events, hide, guests, drop_items, columns, encoding: As for
+                `read_interactions`.
             scratch: Where the result's histories and user vectors lie, in nameless files. By
                 default, the temporary folder.
         """
         inner = trainable_part(model, has_valid=valid is not None)
-        reading = Reading.of(min_rating, weight, events, hide)
+        reading = Reading.of(min_rating, weight, events, hide, guests, drop_items)
         known = None if items is None else as_items(items)
         files = [str(Path(file).absolute()) for file in files_of(paths, "ratings")]
         if len(files) == 1:

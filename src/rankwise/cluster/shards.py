@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.cluster.connection import Remote, Workers
-from rankwise.cluster.files import Census, FileFormat, Remarks, read_file
+from rankwise.cluster.files import Census, FileFormat, Remarks, read_file, usable_rows
 from rankwise.cluster.spill import joined_on_disk
 from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import note, track
@@ -71,7 +71,7 @@ def read_shards(
     With `timed` None, they keep their times if they have any.
     """
     read, remarks = _read_files(workers, files, form)
-    census = Census.of_all(workers.each(Census.of, read))
+    read, census = _settled(workers, read)
     if timed and census.clock is None:
         remedy = "--horizon needs the events' times. Name their column with --columns time=NAME."
         raise InputError(census.time_problem or remedy)
@@ -98,6 +98,7 @@ def read_shards(
         "columns " + ", ".join(f"{role}={name}" for role, name in census.reading.columns.items()),
         *(f"{count:,} {what}" for what, count in remarks.counts.items()),
         *remarks.guesses,
+        *census.reading.decisions(),
     ]
     where = f"{counted(len(files), 'file')} into {counted(len(parts), 'shard')}"
     note(f"Read {where}: {'; '.join(found)}.")
@@ -120,10 +121,25 @@ def _read_files(
     return filled, remarks
 
 
+def _settled(workers: Workers, read: list[Remote]) -> tuple[list[Remote], Census]:
+    """Settle what rows mean from all the files together, and drop those that mean nothing."""
+    census = Census.of_all(workers.each(Census.of, read))
+    reading = census.survey.settle(census.reading, census.users, census.rows)
+    reading.warn_of_unused(census.survey.types)
+    if reading.meanings or reading.guests or reading.drop_items:
+        sent = workers.send(reading)
+        read = [workers.submit(usable_rows, events, sent) for events in read]
+        census = Census.of_all(workers.each(Census.of, read))
+    if not len(census.users):
+        raise InputError("No row has a type that is a like. Give those a weight with --events.")
+    return read, replace(census, reading=reading)
+
+
 def _deal_by_user(workers: Workers, read: list[Remote], census: Census) -> list[Remote]:
     """Return each shard's `Interactions`, whose ids are the whole log's codes."""
     spans = balanced_spans(census.rows, workers)
-    known, reading = workers.send((census, spans)), workers.send(census.reading)
+    known = workers.send((census, spans))
+    reading = workers.send(replace(census.reading, guests=[], drop_items=[]))  # ids become codes
     cut = [workers.submit(_cut, rows, known) for rows in read]
     return [
         workers.submit(_merge, reading, *(workers.submit(getitem, pieces, at) for pieces in cut))
@@ -138,25 +154,26 @@ def _cut(events: Events, known: tuple[Census, list[Span]]) -> list[pl.DataFrame]
     skipped = np.zeros(len(events), np.bool_) if events.skipped is None else events.skipped
     columns = {"user": user, "item": item, "liked": events.is_like, "skipped": skipped}
     names = sorted(census.columns) + (["time"] if census.clock else [])
-    rows = pl.DataFrame(columns | {name: getattr(events, name) for name in names})
+    present = {name: cells for name in names if (cells := getattr(events, name)) is not None}
+    rows = pl.DataFrame(columns | present)
     shard = np.searchsorted([stop for _, stop in spans], user, side="right")
     offsets, order = group_by_row(shard, len(spans))
     return [rows[order[offsets[at] : offsets[at + 1]]] for at in range(len(spans))]
 
 
 def _merge(reading: Reading, *pieces: pl.DataFrame) -> Interactions:
-    """Join rows that `reading` has already given their meaning, in the order of their files."""
-    rows = pl.concat(pieces, how="vertical_relaxed")
+    """Join rows in the order of their files, and give them their meaning."""
+    rows = pl.concat(pieces, how="diagonal_relaxed")
     if rows["skipped"].any():
         pair = pair_keys(rows["user"].to_numpy(), rows["item"].to_numpy())
         clicked, time = ~rows["skipped"].to_numpy(), rows.get_column("time", default=None)
         rows = rows.filter(~views_after_clicks(pair, clicked, time))  # in an earlier file
     users, user = Ids.encode(rows["user"], sort=True)
     items, item = Ids.encode(rows["item"], sort=True)
-    present = [name for name in ("weight", "liked", "hides") if name in rows]
+    present = [name for name in ("rating", "weight", "liked", "quantity") if name in rows]
     marks: dict[str, Any] = {name: rows[name].to_numpy() for name in present}
-    time = rows.get_column("time", default=None)
-    return Interactions.of(Events(users, items, user, item, time=time, reading=reading, **marks))
+    marks |= {name: rows.get_column(name, default=None) for name in ("time", "event")}
+    return Interactions.of(Events(users, items, user, item, **marks).read_as(reading))
 
 
 def _liked_items(data: Interactions) -> Codes:

@@ -35,7 +35,7 @@ def as_pairs(data: Events | Frame, reading: Reading) -> Events:
     """Take a frame's rows as they are, finding its columns as in a model's training."""
     if isinstance(data, Events):
         return data
-    return raw_events([Table.of(data, new_events_kind(reading))])
+    return raw_events([Table.of(data, new_events_kind(reading))], reading)
 
 
 def as_documents(data: Documents | Frame, categorical: Sequence[str] = ()) -> Documents:

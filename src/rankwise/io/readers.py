@@ -22,7 +22,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
-from rankwise.data.log.reading import EventTypes, EventWeights, Reading
+from rankwise.data.log.reading import EventTypes, EventWeights, IdList, Reading
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.tables import columns as kinds
@@ -56,6 +56,8 @@ def read_interactions(
     weight: str | None = None,
     events: EventWeights = None,
     hide: EventTypes = None,
+    guests: IdList = None,
+    drop_items: IdList = None,
     columns: Columns = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -64,13 +66,13 @@ def read_interactions(
 ) -> Interactions:
     """Read who did what with which item, from one file, several, or a named data set.
 
-    `min_rating`, `weight`, `events` and `hide` are those of `Interactions.from_frame`.
+    The arguments from `min_rating` to `drop_items` are those of `Interactions.from_frame`.
 
     >>> _ = Path("log.csv").write_text("CustomerID,StockCode\\n17850.0,85A\\n,71\\n")
     >>> read_interactions("log.csv").to_frame().rows()
     [(17850, '85A')]
     """
-    reading = Reading.of(min_rating, weight, events, hide)
+    reading = Reading.of(min_rating, weight, events, hide, guests, drop_items)
     style, named = Style.of(encoding, separator, decimal, dates), with_weight(columns, weight)
     sources = sources_of(paths, style.encoding, "ratings")
     tables = filled_tables(sources, kinds.INTERACTIONS, named, style)
@@ -86,8 +88,8 @@ def read_new_events(
     style = Style.of(encoding)
     sources = sources_of(paths, style.encoding, "ratings")
     tables = filled_tables(sources, new_events_kind(reading), parse_columns(columns), style)
-    events = raw_events(tables)
-    remarks.on_interactions(tables, replace(events, reading=Reading(events=reading.events)))
+    events = raw_events(tables, reading)
+    remarks.on_interactions(tables, events)
     return events
 
 
@@ -227,6 +229,7 @@ def read_judgments(
     *,
     min_rating: float | None = None,
     graded: bool = False,
+    events: EventWeights = None,
     columns: Columns = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -236,7 +239,7 @@ def read_judgments(
     """Read qrels, a table with grades, a LETOR file, a click log, or held-out interactions.
 
     An interaction has the grade 1, or its rating if `graded`. One below `min_rating` is left
-    out, and a grade below it counts as 0.
+    out, and a grade below it counts as 0. `events` says which types of event are likes.
 
     >>> _ = Path("qrels.txt").write_text("7 0 a 2\\n7 0 b 0\\n")
     >>> read_judgments("qrels.txt").to_frame().rows()
@@ -248,7 +251,7 @@ def read_judgments(
     if text_form(source) == "LETOR":
         return _letor(sources, None, None, named).to_judgments().at_least(min_rating)
     if clicks.is_log(source, named, style):
-        return clicks.log_in(sources, named, style).to_judgments().at_least(min_rating)
+        return clicks.log_in(sources, named, style, events).to_judgments().at_least(min_rating)
     if _has_features_and_no_item(source, named, style):
         table = one_table(sources, kinds.DOCUMENTS, named, style)
         with suppress(InputError):  # a column of text may be the items, which is said below
@@ -257,7 +260,7 @@ def read_judgments(
             remarks.on_lists(table, judgments)
             return judgments
     table = one_table(sources, kinds.JUDGMENTS, named, style)
-    judgments = Judgments(*judgment_fields(table, min_rating, graded=graded))
+    judgments = Judgments(*judgment_fields(table, min_rating, graded=graded, events=events))
     if not len(judgments):
         raise InputError(f"{table.source} has no row that counts as a like. Lower --min-rating.")
     remarks.on_lists(table, judgments)
@@ -291,7 +294,8 @@ def holds_documents(
     own = {role: name for role, name in named.items() if role != "user"}
     names = column_names(source, kinds.DOCUMENTS, own, style)
     roles = match_roles(names, kinds.DOCUMENTS, own)
-    users = match_roles(names, kinds.INTERACTIONS, {r: n for r, n in named.items() if r != "query"})
+    with_users = replace(kinds.INTERACTIONS, last_resorts={})
+    users = match_roles(names, with_users, {r: n for r, n in named.items() if r != "query"})
     if "query" not in roles or ("user" in named and "user" in users):
         return False
     return "query" in named or "grade" in roles or "user" not in users

@@ -40,12 +40,9 @@ def on_interactions(tables: Sequence[Table], data: Events) -> None:
     unliked = "not liked"
     if data.reading.min_rating is None and data.rating is not None and (data.rating <= 0).any():
         unliked += " (a rating of 0 or less is a like only by --min-rating)"
-    if data.event is not None and data.reading.events is None and data.event.n_unique() > 1:
-        tables[0].note("event types weigh the same, unless --events is given")
+    tables[0].notes += data.reading.decisions()
     counts = {
-        "repeated, merged or of unused types" if data.reading.events else "repeated and merged": (
-            rows - len(data)
-        ),
+        "repeated and merged": rows - len(data),
         "unrated": 0 if data.rating is None else int(np.isnan(data.rating).sum()),
         unliked: 0 if data.liked is None else int((~data.liked).sum()),
         "with no time": 0 if every_time is None else every_time.null_count(),

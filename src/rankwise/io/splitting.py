@@ -19,7 +19,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.log.clock import Horizon
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
-from rankwise.data.log.reading import Reading
+from rankwise.data.log.reading import EventWeights, Reading
 from rankwise.data.log.rhythm import Rhythm
 from rankwise.data.splits import Split, held_out_queries
 from rankwise.data.tables.clicks import CLICKS
@@ -46,6 +46,7 @@ def split_file(
     split: Split,
     *,
     min_rating: float | None = None,
+    events: EventWeights = None,
     columns: Columns = None,
     encoding: str | None = None,
 ) -> list[Path]:
@@ -86,16 +87,16 @@ def split_file(
     if by_query:
         sides, times = _query_sides(tables[0], split), None
     else:
-        events = build_events(tables, Reading.of(min_rating))
-        remarks.on_interactions(tables, Interactions.of(events))
-        if min_rating is not None and events.is_like.sum() < 2:
+        log = build_events(tables, Reading.of(min_rating, events=events))
+        remarks.on_interactions(tables, Interactions.of(log))
+        if min_rating is not None and log.is_like.sum() < 2:
             raise InputError(f"{path} has fewer than two likes to split. Lower --min-rating.")
-        decided = split.decided_for(events)
-        sides, times = list(decided.sides(events)), events.time
+        decided = split.decided_for(log)
+        sides, times = list(decided.sides(log)), log.time
     frame = _self_explaining(tables, named, times)
     _write(targets, sides, lambda out, side: write_to(out, frame.filter(side), form))
-    if not by_query and events.has_usable_times:
-        _say_what_suits(decided, events.keep(sides[0]), targets[0])
+    if not by_query and log.has_usable_times:
+        _say_what_suits(decided, log.keep(sides[0]), targets[0])
     return targets
 
 
@@ -138,7 +139,7 @@ def _self_explaining(
     if "rating" in table and table["rating"].dtype == pl.String:
         rating = pl.Series(table.roles["rating"], numbers(table, table.roles["rating"]))
         frame = frame.with_columns(rating.fill_nan(None))
-    if times is not None and table["time"].dtype == pl.String:
+    if times is not None and "time" in table and table["time"].dtype == pl.String:
         is_iso = table["time"].str.contains(r"^\d{4}-\d\d-\d\d|^\d{8}(\d{6})?$").all()
         frame = frame if is_iso else frame.with_columns(times.alias(table.roles["time"]))
     made = {name for name in table.roles.values() if "." in name or plain(name) in LISTED}

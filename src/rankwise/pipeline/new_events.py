@@ -11,6 +11,7 @@ from rankwise.data.coerce import as_ids, as_new_events, as_pairs
 from rankwise.data.ids import Ids, as_series
 from rankwise.data.log.clock import Clock, Moment
 from rankwise.data.log.histories import Histories, rows_of
+from rankwise.data.log.pairs import pair_keys
 from rankwise.data.log.reading import Reading, Types
 from rankwise.data.log.timeline import Rows
 from rankwise.data.tables.columns import some
@@ -90,12 +91,15 @@ def _visitors_rows(visitors: Sequence[Visitor], stored: Histories, reading: Read
     names = [None if each.event is None else str(each.event) for each in events]
     codes = {name: code for code, name in enumerate(dict.fromkeys([None, *names]))}
     types = Types(list(codes), np.array([codes[name] for name in names], np.int32))
-    said = reading.feedback(len(events), rating=rating, weight=weight, types=types)
+    item = stored.items.find([each.item for each in events])
+    pair = pair_keys(user, item + 1)
+    said = reading.feedback(
+        len(events), rating=rating, weight=weight, types=types, pair=pair, time=time
+    )
     worth = np.ones(len(events), np.float32) if said.weight is None else said.weight
     if said.liked is not None:
         worth = worth * said.liked
 
-    item = stored.items.find([each.item for each in events])
     unknown = [str(events[at].item)[:60] for at in np.flatnonzero(item < 0)]
     if unknown:
         warn(f"Ignoring {len(unknown):,} event(s) for items that the model lacks: {some(unknown)}.")

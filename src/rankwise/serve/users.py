@@ -65,7 +65,7 @@ class Users:
     @property
     def event_types(self) -> list[str]:
         """The types of event that the model weighs."""
-        return list(self.pipeline.stage.reading.events or [])
+        return list(self.pipeline.stage.reading.event_weights or [])
 
     def starting_with(self, prefix: str, limit: int) -> list[str]:
         """Return the first user ids, as text, that start with the prefix."""

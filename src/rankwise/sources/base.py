@@ -275,7 +275,7 @@ class Recommender(Model):
         histories, reading = stage.histories, stage.reading
         timeline, limits = histories.timeline, histories.limits
         unliked = int((histories.popularity == 0).sum())
-        weights = [f"{name}={weight:g}" for name, weight in (reading.events or {}).items()]
+        weights = [f"{name}={weight:g}" for name, weight in (reading.event_weights or {}).items()]
         outliers = [] if limits is None else limits.outliers
         data = {
             "users": len(histories),
@@ -283,7 +283,7 @@ class Recommender(Model):
             "items that nobody has liked": unliked if stage.new_items else None,
             "likes": histories.like_count,
             "newest event": None if timeline is None else timeline.clock.show(timeline.end),
-            "min_rating": reading.min_rating,
+            "min_rating": reading.least_like,
             "weighted_by": reading.weight,
             "events": ", ".join(weights) or None,
             "hide": ", ".join(reading.hide or []) or None,

@@ -40,8 +40,7 @@ class Previous:
 
     def reads_as(self, reading: Reading) -> bool:
         """Whether likes and their weights mean the same in both logs."""
-        names = "min_rating", "weight", "events"
-        return all(getattr(self.reading, name) == getattr(reading, name) for name in names)
+        return self.reading.has_same_likes(reading)
 
     def change_to(self, histories: Histories) -> float:
         """Return the likes that items have gained or lost, as a share of all there now are."""

@@ -8,15 +8,15 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
-from rankwise.core.types import Codes, Doubles, Mask, Positions, Singles
+from rankwise.core.types import Array, Codes, Doubles, Mask, Positions, Singles
 from rankwise.data.ids import Ids
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.pairs import among, pair_keys
-from rankwise.data.log.reading import Reading, Types
+from rankwise.data.log.reading import Feedback, Reading, Types
 from rankwise.data.log.strays import without_strays
 
 _SHOWN = ("rating", "time", "weight", "liked", "event")
-_OPTIONAL = (*_SHOWN, "hides", "skipped")
+_OPTIONAL = (*_SHOWN, "hides", "skipped", "quantity", "labelled", "amount")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +29,9 @@ class Events:
         event: Each row's event type.
         hides: False for a row that leaves its item free to be listed. None means all true.
         skipped: True for a row that was shown and not clicked. None means all false.
+        quantity: Each row's units, where some row may be a return.
+        labelled, amount: `liked` and `weight` as the log's own columns gave them, so that the
+            rows can be read again in another way.
         reading: How the rows were read.
         time_problem: Why the log's times could not be used.
     """
@@ -44,6 +47,9 @@ class Events:
     event: pl.Series | None = None
     hides: Mask | None = None
     skipped: Mask | None = None
+    quantity: Singles | None = None
+    labelled: Mask | None = None
+    amount: Singles | None = None
     reading: Reading = field(default_factory=Reading)
     time_problem: str | None = None
 
@@ -80,6 +86,13 @@ class Events:
         time = self.time
         return time is not None and 2 * time.null_count() < len(time) and time.min() != time.max()
 
+    @cached_property
+    def types(self) -> Types | None:
+        if self.event is None:
+            return None
+        names = Ids.of(self.event.drop_nulls())
+        return Types([None, *names.text.to_list()], names.find(self.event) + 1)
+
     def ticks(self) -> Doubles:
         """Return each row's time on the log's clock, with NaN where it has none to believe."""
         clock = self.clock
@@ -108,10 +121,13 @@ class Events:
 
     def review_types(self) -> None:
         """Refuse a log that --events leaves empty, and name any type in --hide that it lacks."""
-        if not len(self) and self.reading.events is not None:
-            raise InputError("No row has a type that --events gives a weight. Check the spelling.")
-        if self.event is not None and self.reading.hide is not None:
-            self.reading.warn_of_idle_hiding(self.event.drop_nulls().unique().to_list())
+        if not len(self) and self.reading.meanings:
+            raise InputError("No row has a type that is a like. Give those a weight with --events.")
+        present = [] if self.types is None else sorted(filter(None, self.types.counts()))
+        for name in self.reading.hide or []:
+            if self.types is not None and name not in present:
+                listed = ", ".join(each[:40] for each in present[:10])
+                warn(f"--hide names the type {name!r}, which no row has. The log has: {listed}.")
 
     def columns(self) -> dict[str, Any]:
         """Return the fields of `Events`, by name."""
@@ -141,25 +157,65 @@ class Events:
         own = self.reading
         if own.min_rating is not None:
             reading = replace(reading, min_rating=own.min_rating)
-        if own.events is not None and reading.events is not None:
-            reading = replace(reading, weight=reading.weight or "count", events=None)
-        types = None
-        if self.event is not None:
-            names = Ids.of(self.event.drop_nulls())
-            types = Types([None, *names.text.to_list()], names.find(self.event) + 1)
-        said = reading.feedback(len(self), rating=self.rating, weight=self.weight, types=types)
-        liked = self.is_like if said.liked is None else self.is_like & said.liked
+        if own.events is not None:
+            reading = replace(reading, meanings=reading.meanings | own.meanings)
+            if reading.event_weights is not None:
+                reading = replace(reading, events=own.events)
+        return self.with_meaning(reading)[0]
+
+    def with_meaning(self, reading: Reading) -> tuple["Events", Mask | None]:
+        """Return the events that a reading keeps, and which rows they are unless they are all."""
+        is_raw = self.reading == Reading()
+        labelled, amount = (self.liked, self.weight) if is_raw else (self.labelled, self.amount)
+        said = self._feedback(reading, amount)
+        liked = _both(labelled, said.liked)
         events = replace(
             self,
             weight=said.weight,
-            liked=None if liked.all() else liked,
+            liked=None if liked is None or liked.all() else liked,
             hides=said.hides,
+            labelled=labelled,
+            amount=amount,
             reading=reading,
         )
-        return events if said.kept is None or said.kept.all() else events.keep(said.kept)
+        kept = self.kept_by(reading, said)
+        return (events, None) if kept is None or kept.all() else (events.keep(kept), kept)
+
+    def kept_by(self, reading: Reading, said: Feedback) -> Mask | None:
+        """Mark the rows that the feedback keeps, less those of guests and of dropped items."""
+        kept = _both(said.kept, _other_than(reading.guests, self.users, self.user))
+        return _both(kept, _other_than(reading.drop_items, self.items, self.item))
+
+    def _feedback(self, reading: Reading, amount: Singles | None) -> Feedback:
+        pair = time = None
+        if self.types is not None:
+            pair = pair_keys(self.user, self.item)
+            time = (
+                None
+                if self.time is None
+                else np.nan_to_num(self.clock.ticks(self.time), nan=-np.inf)
+            )
+        return reading.feedback(
+            len(self),
+            rating=self.rating,
+            weight=amount,
+            types=self.types,
+            pair=pair,
+            time=time,
+            quantity=self.quantity,
+        )
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns user and item, then whichever others there are."""
         columns = {"user": self.users.decode(self.user), "item": self.items.decode(self.item)}
         columns |= {name: getattr(self, name) for name in _SHOWN}
         return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+
+def _both(first: Mask | None, second: Mask | None) -> Mask | None:
+    """None stands for all true."""
+    return first if second is None else second if first is None else first & second
+
+
+def _other_than(unwanted: list[str] | None, ids: Ids, code: Array) -> Mask | None:
+    return ~np.isin(code, ids.find(unwanted)) if unwanted else None

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from rankwise.core.errors import InputError
+from rankwise.core.progress import note
 from rankwise.core.ragged import group_by_row
 from rankwise.core.types import Array, Frame, Mask
 from rankwise.data.ids import Ids, IdsLike, as_series
@@ -14,7 +15,7 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.clock import Moment
 from rankwise.data.log.events import Events
 from rankwise.data.log.pairs import among, merged_pairs, pair_keys
-from rankwise.data.log.reading import EventTypes, EventWeights, Reading
+from rankwise.data.log.reading import EventTypes, EventWeights, IdList, Reading
 from rankwise.data.splits import Split
 from rankwise.data.tables.columns import INTERACTIONS, Columns
 from rankwise.data.tables.interactions import build_events, with_weight
@@ -61,16 +62,20 @@ class Interactions(Events):
         weight: str | None = None,
         events: EventWeights = None,
         hide: EventTypes = None,
+        guests: IdList = None,
+        drop_items: IdList = None,
         columns: Columns = None,
     ) -> "Interactions":
         """Build from a frame with user and item columns, and perhaps ratings, times and types.
 
         Args:
             frame: From pandas, Polars or Arrow, or a dict of columns.
-            min_rating: A row rated below this is seen, but not liked.
+            min_rating: A row rated below this is seen, but not liked. By default, half the scale.
             weight: A column's name, or "count" for the number of times that a pair appears.
             events: The weight of each event type, such as {"view": 1, "purchase": 10}.
             hide: The event types that keep an item out of the user's lists. By default, all.
+            guests: The user ids that many people share, or "none". By default they are found.
+            drop_items: Items that are no products, such as postage.
             columns: The column for each role, where its name is not a usual one.
 
         >>> data = Interactions.from_frame({"userId": [1, 1, 2], "movieId": [7, 7, 9]})
@@ -78,7 +83,11 @@ class Interactions(Events):
         (Interactions(2 rows, 2 users, 2 items), Events(3 rows, 2 users, 2 items))
         """
         table = Table.of(frame, INTERACTIONS, with_weight(columns, weight))
-        return Interactions.of(build_events([table], Reading.of(min_rating, weight, events, hide)))
+        reading = Reading.of(min_rating, weight, events, hide, guests, drop_items)
+        rows = build_events([table], reading)
+        if decisions := rows.reading.decisions():
+            note(f"Read the frame: {'; '.join(decisions)}.")
+        return Interactions.of(rows)
 
     @staticmethod
     def from_arrays(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from rankwise.core.errors import InputError, SettingError, require_choice, warn
@@ -14,6 +14,7 @@ Columns: TypeAlias = Mapping[str, str] | str | None
 ROLES = ["user", "query", "item", "rating", "time", "weight", "grade", "rank", "score"]
 ROLES += ["title", "tags", "vector", "group", "event", "liked", "quantity", "subtopic"]
 ROLES += ["session", "position", "click", "propensity", "segment", "amount", "text", "arm"]
+ROLES += ["status", "basket", "step"]
 _OTHER_SPELLING = {"id": "item", "timestamp": "time", "genres": "tags", "label": "grade"}
 # One --columns serves all of a command's files, so a name for any other role may well be absent.
 _NAMED_FOR_ONE_FILE = {"rating", "time", "grade", "title", "tags", "vector", "event"}
@@ -36,11 +37,13 @@ class Kind:
     uses_other_columns: bool = False
     listed: str | None = None
     numeric: Sequence[str] = ()  # roles, beyond the usual ones, that hold numbers
+    last_resorts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names, by role
 
 
 _ITEMS = usual.ITEM + usual.LISTED
 _LOGGED = {"time": usual.TIME, "liked": usual.LIKED, "event": usual.EVENT}
-_LOGGED |= {"quantity": usual.QUANTITY}
+_LOGGED |= {"quantity": usual.QUANTITY, "status": usual.STATUS}
+_LOGGED |= {"basket": usual.BASKET, "step": usual.STEP}
 INTERACTIONS = Kind(
     "interactions",
     {"user": usual.USER, "item": _ITEMS, "rating": [*usual.RATING, "score"], "weight": []}
@@ -48,6 +51,7 @@ INTERACTIONS = Kind(
     needed=["user", "item"],
     unheaded=["user", "item", "rating", "time"],
     listed="rating",
+    last_resorts={"user": usual.VISIT},
 )
 JUDGMENTS = Kind(
     "judgments",
@@ -57,6 +61,7 @@ JUDGMENTS = Kind(
     needed=["query", "item"],
     unheaded=["query", "item", "rating", "time"],
     listed="grade",
+    last_resorts={"query": usual.VISIT},
 )
 RUN = Kind(
     "a run",
@@ -65,6 +70,7 @@ RUN = Kind(
     needed=["query", "item"],
     unheaded=["query", "item", "rank", "score"],
     listed="score",
+    last_resorts={"query": usual.VISIT},
 )
 DOCUMENTS = Kind(
     "documents",
@@ -82,7 +88,11 @@ ITEMS = Kind(
 )
 ID_LISTS = {
     "user": Kind(
-        "user ids", {"user": [*usual.USER, *usual.QUERY, "id", "users"]}, ["user"], ["user"]
+        "user ids",
+        {"user": [*usual.USER, *usual.QUERY, "id", "users"]},
+        ["user"],
+        ["user"],
+        last_resorts={"user": usual.VISIT},
     ),
     "item": Kind("item ids", {"item": [*usual.ITEM, "id", "items"]}, ["item"], ["item"]),
 }
@@ -92,7 +102,8 @@ USUAL_NAMES = frozenset(usual.ITEM + usual.SCORE) | frozenset(
     for kind in (INTERACTIONS, JUDGMENTS, RUN, ITEMS)
     for role, names in kind.usual.items()
     for name in names
-    if name and role not in ("event", "liked", "subtopic") and name not in usual.LISTED[1:]
+    if name and role not in ("event", "liked", "subtopic", "status", "basket", "step")
+    if name not in usual.LISTED[1:]
 )
 
 
@@ -135,9 +146,12 @@ def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> d
     free = {plain(name): name for name in reversed(names) if name not in taken}
     for role, spellings in kind.usual.items():
         if role not in roles and named.get(role) != "":
-            spelling = next((spelling for spelling in spellings if spelling in free), None)
+            wanted_names = [*spellings, *kind.last_resorts.get(role, [])]
+            spelling = next((spelling for spelling in wanted_names if spelling in free), None)
             if spelling is not None:
                 roles[role] = free.pop(spelling)
+    if plain(roles.get("status", "")) == "financialstatus" and "name" in free:
+        roles.setdefault("basket", free["name"])  # as Shopify calls an order's number
     return {role: roles[role] for role in kind.usual if role in roles}
 
 

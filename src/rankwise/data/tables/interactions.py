@@ -1,6 +1,6 @@
 """From tables to `Events`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,14 +8,18 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
-from rankwise.core.types import Doubles, Mask, Positions, Singles
+from rankwise.core.types import Codes, Doubles, Mask, Positions, Singles
 from rankwise.data.ids import Ids, id_text
 from rankwise.data.log.events import Events
 from rankwise.data.log.pairs import pair_keys
 from rankwise.data.log.reading import MAX_WEIGHT, Reading
+from rankwise.data.log.survey import Survey
+from rankwise.data.log.vocabulary import SHOWN, TAKEN_BACK, UNDO, UNUSED, event_type
 from rankwise.data.tables.columns import INTERACTIONS, Columns, Kind, parse_columns
 from rankwise.data.tables.names import plain
-from rankwise.data.tables.numbers import MISSING, finite_numbers, numbers, present_text
+from rankwise.data.tables.numbers import finite_numbers, numbers, present_text
+from rankwise.data.tables.orders import baskets, drop_empty_lines, signed_quantities
+from rankwise.data.tables.steps import by_first_appearance, in_steps, ordinals
 from rankwise.data.tables.table import Table, blanks, joined_ids, stacked
 from rankwise.data.tables.times import UnclearTimesError, times
 
@@ -36,24 +40,40 @@ def new_events_kind(reading: Reading) -> Kind:
     for role, name in reading.columns.items():
         if role in usual and plain(name):
             usual[role] = [plain(name), *usual[role]]
+        elif role in usual and not name:
+            usual[role] = []
     return replace(INTERACTIONS, usual=usual)
 
 
 def build_events(tables: Sequence[Table], reading: Reading) -> Events:
     """Return a log to train on, which must have every column that the reading needs."""
+    events, reading = surveyed_events(tables, reading)
+    rows = np.bincount(events.user, minlength=len(events.users))
+    reading = Survey.of(events).settle(reading, events.users, rows)
+    meant, kept = events.with_meaning(reading)
+    if kept is not None:
+        _drop_what_is_not_kept(tables, events, reading, kept)
+    return meant
+
+
+def surveyed_events(tables: Sequence[Table], reading: Reading) -> tuple[Events, Reading]:
+    """Return some of a log's rows as they are, and the reading with the columns that it found."""
     for table in tables:
         _require_columns(table, reading)
-    roles, events = tables[0].roles, raw_events(tables)
-    if reading.min_rating is not None and events.rating is not None:
+    events, roles = raw_events(tables, reading), tables[0].roles
+    if reading.min_rating is not None and events.rating is not None and "event" not in roles:
         events = replace(events, liked=events.is_like & ~np.isnan(events.rating))
     weight = reading.weight or (None if events.weight is None else roles["weight"])
-    return events.read_as(replace(reading, weight=weight, columns=dict(roles)))
+    columns = dict.fromkeys(sorted(tables[0].declined), "") | roles
+    return events, replace(reading, weight=weight, columns=columns)
 
 
-def raw_events(tables: Sequence[Table]) -> Events:
+def raw_events(tables: Sequence[Table], reading: Reading) -> Events:
     """Return one event for each row that the tables keep, with no threshold or weighting."""
     for table in tables:
-        _drop_guests_and_returns(table)
+        _doubt_types(table, reading)
+        _drop_rows_with_no_pair(table)
+        drop_empty_lines(table)
     liked = np.concatenate([_marked_as_liked(table) for table in tables])
     skipped = _skipped(tables, liked)
     if skipped is not None:
@@ -61,35 +81,115 @@ def raw_events(tables: Sequence[Table]) -> Events:
         liked, skipped = liked[kept], skipped[kept]
     users, user = Ids.encode(joined_ids(tables, "user"), sort=True)
     items, item = Ids.encode(joined_ids(tables, "item"), sort=True)
-    rating = weight = event = None
+    rating = weight = None
     if any("rating" in table for table in tables):
         rating = _join([_ratings(table) for table in tables])
     if all("weight" in table for table in tables):
         weight = np.concatenate([_weights(table) for table in tables])
-    if all("event" in table and not table["event"].dtype.is_nested() for table in tables):
-        event = pl.concat([id_text(table["event"]) for table in tables])
+    event, quantity = _types_and_quantities(tables, liked)
     time, time_problem = _times(tables)
+    if time_problem is None:
+        time = _stepped(tables, time, user, reading.columns)
     marks = None if liked.all() else liked
     events = Events(users, items, user, item, rating, time, weight, marks, event)
-    return replace(events, skipped=skipped, time_problem=time_problem)
+    return replace(events, skipped=skipped, quantity=quantity, time_problem=time_problem)
 
 
-def _drop_guests_and_returns(table: Table) -> None:
-    """Guests are not one person. A return is not a like, and the purchase before it still is."""
+def _drop_what_is_not_kept(
+    tables: Sequence[Table], events: Events, reading: Reading, kept: Mask
+) -> None:
+    """Keep the tables' rows in step with the events, and say why each row went."""
+    first = tables[0]
+    guests = np.isin(events.user, events.users.find(reading.guests or []))
+    dropped = ~guests & np.isin(events.item, events.items.find(reading.drop_items))
+    first.count("left out as guests", guests.sum())
+    first.count("left out by --drop-items", dropped.sum())
+    first.count("left out for their type", (~kept & ~guests & ~dropped).sum())
+    if first.form == "frame" and guests.any():
+        warn(f"Of the frame's rows, {guests.sum():,} were left out as guests. See guests=.")
+    for table in tables:
+        own, kept = kept[: len(table)], kept[len(table) :]
+        table.keep(pl.Series(own))
+
+
+def _doubt_types(table: Table, reading: Reading) -> None:
+    """A column that is called only `type` may well hold the kind of item, such as Movie."""
+    if "event" not in table:
+        return
+    name, asked = table.roles["event"], reading.events is not None or reading.hide is not None
+    if table["event"].dtype.is_nested():
+        del table.roles["event"]
+    elif plain(name) == "type" and not asked and "event" not in {*table.named, *reading.columns}:
+        types = table["event"].cast(pl.String).drop_nulls()
+        if 2 * _rows_meaning(types, UNUSED).sum() >= len(types):
+            table.note(f"{table.roles.pop('event')} holds no event types")
+
+
+def _rows_meaning(types: pl.Series, meaning: str) -> pl.Series:
+    names = [name for name in types.drop_nulls().unique() if event_type(name).meaning == meaning]
+    return types.is_in(names).fill_null(False)
+
+
+def _drop_rows_with_no_pair(table: Table) -> None:
+    """Guests are not one person, and some events, such as a page's view, concern no item."""
     guests = blanks(table["user"])
     if not guests.all():
         table.drop(guests, "left out as guests (no user)")
-    if table["user"].dtype == pl.String and table.is_text:
-        words = table["user"].filter(table["user"].cast(pl.Float64, strict=False).is_null())
-        if 0 < len(words) < len(table) and words.n_unique() == 1 and words[0].lower() in MISSING:
-            table.note(f"{words[0]} is read as one user (if it marks guests, blank those cells)")
-    if "quantity" in table and table["quantity"].dtype.is_numeric():
-        returned = (table["quantity"] <= 0).fill_null(False)
-    elif "quantity" in table and table["quantity"].dtype == pl.String:
-        returned = table["quantity"].str.contains(r"^[-−(]\s*\d|^0([.,]0*)?$").fill_null(False)
-    else:
-        return
-    table.drop(returned, "left out as returns (quantity 0 or less)")
+    if "event" in table or "status" in table:
+        no_item = blanks(table["item"])
+        if table["item"].dtype == pl.String:
+            no_item |= (table["item"] == "(not set)").fill_null(False)
+        if not no_item.all():
+            table.drop(no_item, "left out with no item")
+
+
+def _types_and_quantities(
+    tables: Sequence[Table], liked: Mask
+) -> tuple[pl.Series | None, Singles | None]:
+    """A return gets a type of its own. An impression that is labelled as clicked loses its type."""
+    is_typed = any("event" in table for table in tables)
+    quantity = None
+    if any("quantity" in table or "status" in table for table in tables):
+        quantity = np.concatenate([signed_quantities(table) for table in tables])
+    if not is_typed and (quantity is None or not (quantity < 0).any()):
+        return None, None
+    parts = [
+        id_text(table["event"])
+        if "event" in table
+        else pl.Series(dtype=pl.String).clear(len(table))
+        for table in tables
+    ]
+    event = pl.concat(parts)
+    if quantity is not None and (returns := pl.Series(quantity < 0)).any():
+        tables[0].count("returns or cancellations", int(returns.sum()))
+        event = event.set(returns & ~_rows_meaning(event, UNDO), TAKEN_BACK)
+    if all("liked" in table for table in tables):
+        event = event.set(_rows_meaning(event, SHOWN) & pl.Series(liked), None)
+    return event, quantity
+
+
+def _stepped(
+    tables: Sequence[Table], time: pl.Series | None, user: Codes, trained: Mapping[str, str]
+) -> pl.Series | None:
+    """Let baskets or step numbers order the rows, as far as their times do not.
+
+    `trained` has a model's columns, if these are its new events. Without times they happen now,
+    unless their numbers are on the model's own clock.
+    """
+    role = next((r for r in ("basket", "step") if all(r in table for table in tables)), None)
+    parts = [baskets(table) if role == "basket" else role and table[role] for table in tables]
+    found = [part.to_frame("step") for part in parts if isinstance(part, pl.Series)]
+    if role is None or len(found) < len(tables) or not len(user):
+        return time
+    labels = stacked(found).to_series()
+    if time is not None:
+        return in_steps(time, user, labels)
+    time = None if trained.get("time") else ordinals(labels)
+    if time is None and not trained and labels.count():
+        time = by_first_appearance(labels)
+    if time is not None:
+        tables[0].note(f"{tables[0].roles[role]} gives the order of events")
+    return time
 
 
 def _drop_views_after_clicks(tables: Sequence[Table], skipped: Mask) -> Mask:
@@ -182,9 +282,12 @@ def _joined_times(tables: Sequence[Table]) -> pl.Series:
 
 
 def _weights(table: Table) -> Singles:
-    values = finite_numbers(table, "weight")
-    if table.roles["weight"] == table.roles.get("rating"):
-        values = np.fmax(values, 0)  # a dislike
+    column = table.roles["weight"]
+    values = numbers(table, column) if "event" in table else finite_numbers(table, "weight")
+    if column == table.roles.get("rating"):
+        values = np.maximum(values, 0)  # a dislike
+    elif column == table.roles.get("quantity"):
+        values = np.where(values == 0, np.nan, np.abs(values))  # a view, or a return
     wrong = pl.Series((values < 0) | (values > MAX_WEIGHT))
     table.refuse(wrong, table["weight"], "the weight {} is negative or too large. Correct it.")
     return values.astype(np.float32)

@@ -4,11 +4,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rankwise.core.errors import InputError
+from rankwise.core.errors import InputError, SettingError
 from rankwise.core.ragged import group_by_row
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions
 from rankwise.data.ids import Ids
-from rankwise.data.log.reading import Reading
+from rankwise.data.log.reading import EventWeights, Reading
 from rankwise.data.subtopics import Subtopics
 from rankwise.data.tables.columns import some
 from rankwise.data.tables.interactions import build_events
@@ -20,12 +20,16 @@ from rankwise.data.tables.table import Table, counted
 Fields: TypeAlias = tuple[Ids, Ids, Offsets, Codes, Doubles, Subtopics | None, Mask | None]
 
 
-def judgment_fields(table: Table, min_rating: float | None, *, graded: bool) -> Fields:
+def judgment_fields(
+    table: Table, min_rating: float | None, *, graded: bool, events: EventWeights = None
+) -> Fields:
     """A table with grades holds judgments. One without them holds interactions."""
     _settle_grades(table, min_rating)
     if "grade" not in table:
-        return _held_out(table, min_rating, graded)
+        return _held_out(table, Reading.of(min_rating, events=events), graded)
 
+    if events is not None:
+        raise SettingError("--events has no use with graded judgments. Leave it out.")
     queries, query = Ids.encode(table.ids("query"))
     items, item = Ids.encode(table.ids("item"))
     given = finite_numbers(table, "grade")
@@ -50,17 +54,18 @@ def judgment_fields(table: Table, min_rating: float | None, *, graded: bool) -> 
     return queries, items, offsets, item[rows], best, subtopics, marked
 
 
-def _held_out(table: Table, min_rating: float | None, graded: bool) -> Fields:
+def _held_out(table: Table, reading: Reading, graded: bool) -> Fields:
     """Judge each pair whose latest row is a like."""
     if graded and "rating" not in table:
         raise InputError(
             f"{table.source} has no rating column, which --graded needs. "
             "Name it with --columns rating=NAME, or leave --graded out."
         )
-    if graded and min_rating is None:
+    if graded and reading.min_rating is None:
         finite_numbers(table, "rating")
     table.roles["user"] = table.roles["query"]
-    events = build_events([table], Reading.of(min_rating))
+    events = build_events([table], reading)
+    table.notes += events.reading.decisions()
     del table.roles["user"]
     kept = events.is_like.copy()
     kept[superseded_rows(events.user, events.item, events.time)[0]] = False

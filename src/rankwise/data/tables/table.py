@@ -31,7 +31,7 @@ class Table:
         decimal, dates: How ambiguous numbers and dates are read.
         semicolons: Such a file may come from where 1.234 is over a thousand.
         form: A kind of text file, "typed" for a file whose columns have types, or "frame".
-        named: The roles whose columns the caller chose.
+        named, declined: The roles whose columns the caller chose, and those said to have none.
         notes, counts: Each guess that was made, and how many rows each thing befell.
         parts: If several files were joined, the name of each and the lines before it.
     """
@@ -46,6 +46,7 @@ class Table:
     semicolons: bool = False
     form: str = "frame"
     named: frozenset[str] = frozenset()
+    declined: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     parts: Sequence[tuple[str, int]] = ()
@@ -81,6 +82,7 @@ class Table:
         """Settle what names alone cannot: which of two columns has a role, and what is a list."""
         chosen = [*named.values()]
         self.named = frozenset(role for role in self.roles if named.get(role))
+        self.declined = frozenset(role for role in kind.usual if named.get(role) == "")
         for role in [role for role in kinds.RIVALLED if role in self]:
             if self.headed and not any(kinds.column_called(n, [self.roles[role]]) for n in chosen):
                 self._weigh_rivals(role, kind)
@@ -151,11 +153,14 @@ class Table:
         """Add a number of rows to that line."""
         self.counts[what] += int(rows)
 
+    def keep(self, rows: pl.Series) -> None:
+        self.lines, self.frame = self.places[rows.to_numpy()], self.frame.filter(rows)
+
     def drop(self, rows: pl.Series, what: str) -> None:
         """Leave out the marked rows, and count them."""
         if rows.any():
             self.count(what, int(rows.sum()))
-            self.lines, self.frame = self.places[~rows.to_numpy()], self.frame.filter(~rows)
+            self.keep(~rows)
             if self.form == "frame":  # a file's reader says so in its line
                 warn(f"Of the frame's rows, {rows.sum():,} were {what}.")
 

@@ -5,14 +5,18 @@ so a step sees its inner parts as today's objects. A kind with no step is unchan
 """
 
 from rankwise.core.stored import Stored
-from rankwise.formats.migrations import diversity, forecasters, rankers, recommenders
+from rankwise.formats.migrations import diversity, forecasters, rankers, readings, recommenders
 from rankwise.io.container import FORMAT_VERSION
 from rankwise.model.state import Fields, Step
 
 # The steps that lift each format to the next.
 _STEPS: dict[int, dict[str, Step]] = {
     1: recommenders.FROM_1 | diversity.FROM_1 | rankers.FROM_1 | forecasters.FROM_1,
-    2: recommenders.FROM_2 | diversity.FROM_2 | rankers.FROM_2 | forecasters.FROM_2,
+    2: recommenders.FROM_2
+    | diversity.FROM_2
+    | rankers.FROM_2
+    | forecasters.FROM_2
+    | readings.FROM_2,
 }
 
 

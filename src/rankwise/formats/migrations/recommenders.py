@@ -7,6 +7,7 @@ has them in a pipeline, around a scorer.
 from collections.abc import Callable
 
 from rankwise.data.log.reading import Reading
+from rankwise.formats.migrations.readings import types_as_of_2
 from rankwise.model.state import Fields, Step
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.source import FittedScorer
@@ -29,7 +30,7 @@ def reading_of(fields: Fields) -> Reading:
     columns = {} if weight in (None, "count") else {"weight": weight}
     # Format 1 kept no other column's name. Weights from the usual one were the ratings.
     columns |= {"rating": weight} if str(weight).lower() == "rating" else {}
-    return Reading(fields["min_rating_"], weight, columns=columns)
+    return Reading(fields["min_rating_"], weight, columns=columns, **types_as_of_2(None, None))
 
 
 def _in_a_pipeline(scorer_of: Callable[[Fields], FittedScorer]) -> Step:

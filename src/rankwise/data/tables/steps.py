@@ -1,0 +1,53 @@
+"""Baskets and step numbers as times. Models take a user's rows with equal times as one step."""
+
+from datetime import time as time_of_day
+from datetime import timedelta
+
+import polars as pl
+
+from rankwise.core.types import Codes
+from rankwise.data.ids import typed_ids
+from rankwise.data.log.clock import Clock
+
+# Lines of one order are stamped seconds apart. A cart that lives for days is several steps.
+_LONGEST_STEP = timedelta(hours=1)
+
+
+def ordinals(labels: pl.Series) -> pl.Series | None:
+    """Return the labels as numbers, or None unless they all are."""
+    numbers = typed_ids(labels) if labels.dtype == pl.String else labels
+    return numbers if numbers.dtype.is_numeric() and numbers.count() else None
+
+
+def by_first_appearance(labels: pl.Series) -> pl.Series:
+    """
+    >>> by_first_appearance(pl.Series(["b", "a", "b", None])).to_list()
+    [1, 2, 1, None]
+    """
+    label = pl.col("label")
+    first = pl.when(label.is_not_null()).then(pl.col("row").min().over(label))
+    return labels.to_frame("label").with_row_index("row").select(first.rank("dense"))["row"]
+
+
+def in_steps(time: pl.Series, user: Codes, labels: pl.Series) -> pl.Series:
+    """Give the rows of a basket one time, or order the baskets of a user's day by their labels."""
+    numbers = ordinals(labels)
+    step = by_first_appearance(labels) if numbers is None else numbers
+    rows = pl.DataFrame({"time": time, "user": user, "step": step})
+    at, is_labelled = pl.col("time"), pl.col("step").is_not_null()
+    per_second = Clock.of(time).per_second
+    if per_second is None:
+        return time
+    if time.dtype == pl.Date or (
+        time.dtype.is_temporal() and (time.dt.time() == time_of_day()).all()
+    ):
+        place = pl.col("step").rank("dense").over("user", "time").fill_null(1) - 1
+        later = rows.select(pl.duration(milliseconds=place)).to_series()
+        if (later.to_physical() == 0).all():
+            return time
+        return (time.cast(pl.Datetime("us")) if time.dtype == pl.Date else time) + later
+    longest = _LONGEST_STEP if time.dtype.is_temporal() else _LONGEST_STEP.seconds * per_second
+    start = at.min().over("user", "step")
+    return rows.select(pl.when(is_labelled & (at - start <= longest)).then(start).otherwise(at))[
+        "time"
+    ]
