@@ -98,7 +98,7 @@ def test_a_split_by_time_holds_out_the_latest_rows(cli, shop):
         ("train ratings.csv --model ails", "Did you mean 'ials'"),
         ("train ratings.csv --model ials --set factor=8", "Did you mean 'factors'"),
         ("train ratings.csv --model ials --set factors=0", "factors must be"),
-        ("train ratings.csv --model ials --gain 0.1", "--diversity"),
+        ("train ratings.csv --model ials --gain-of ild@5", "--diversity"),
         ("train ratings.csv --model ials --diversity msd --gain 0.1", "--items"),
         ("train ratings.csv --model ials --min-rating 9", "--min-rating"),
         ("train ratings.csv --model lambdamart", "ratings.csv"),

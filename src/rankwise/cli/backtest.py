@@ -104,7 +104,7 @@ def backtest(
 
 def _settings_by_model(models: list[str], texts: list[str] | None) -> dict[str, dict[str, Any]]:
     from rankwise.core.errors import SettingError
-    from rankwise.formats.names import parse_settings
+    from rankwise.recipe.declaring import parse_settings
 
     settings: dict[str, dict[str, Any]] = {name: {} for name in models}
     for key, value in parse_settings(texts).items():

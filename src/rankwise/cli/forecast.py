@@ -7,10 +7,7 @@ from typer import Argument, Option
 
 from rankwise.cli import options
 
-Beside = Annotated[
-    list[Path] | None,
-    Option("--beside", metavar="RUN...", help="Other systems' runs for the same queries."),
-]
+Beside = Annotated[list[Path] | None, options.option("beside")]
 RunOfDocuments = Annotated[
     Path | None, Option("--run", help="Another system's run, where DATA holds its features.")
 ]

@@ -6,8 +6,9 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-MODELS = "One of the models below."
-METHODS = "One of the diversity methods below."
+from rankwise.recipe.settings import METHODS_BELOW, MODELS_BELOW
+
+MODELS, METHODS = MODELS_BELOW, METHODS_BELOW
 RERANKERS = "One of the re-rankers below."
 
 

@@ -1,12 +1,15 @@
 """`rankwise info`"""
 
 import json
+import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from rankwise.cli import options
 from rankwise.cli.terminal import format_cell, printable, show_table
+from rankwise.recipe.declaring import no_use
 
 _FEATURES_SHOWN = 20
 
@@ -14,16 +17,32 @@ _FEATURES_SHOWN = 20
 def info(
     model: options.ModelFile,
     as_json: Annotated[bool, Option("--json", help="Print all of it, for a program.")] = False,
+    recipe: Annotated[
+        bool, Option("--recipe", help="Print its recipe, as the TOML that train --recipe takes.")
+    ] = False,
 ) -> None:
     """Show a model's settings, data, feature importance and measured skill."""
     from rankwise.formats.loading import describe, load
 
+    if recipe:
+        _show_recipe(model, as_json)
+        return
     parts = describe(load(model))
     if as_json:
         print(json.dumps(parts, indent=2, default=lambda frame: frame.to_dicts()))
         return
     for title, part in parts.items():
         _show(title, part)
+
+
+def _show_recipe(path: Path, as_json: bool) -> None:
+    from rankwise.formats.loading import load
+    from rankwise.recipe.files import recipe_text
+    from rankwise.recipe.recording import recipe_of
+
+    if as_json:
+        raise no_use("json", "with --recipe")
+    sys.stdout.buffer.write(recipe_text(recipe_of(load(path))).encode())  # TOML is always UTF-8
 
 
 def _show(title: str, part: Any) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rankwise.core.errors import InputError, SettingError
+from rankwise.core.errors import InputError
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.log.events import Events
@@ -13,6 +13,7 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.io import readers
 from rankwise.pipeline.pipeline import Pipeline
+from rankwise.recipe.declaring import no_use
 from rankwise.sources import Recommender
 
 
@@ -82,5 +83,4 @@ def refuse_flags(situation: str, **flags: Any) -> None:
     """Refuse any of these flags that was given, since ignoring it would mislead."""
     for name, value in flags.items():
         if value is not None and value is not False and value != []:
-            flag = "-n" if name == "n" else "--" + name.strip("_").replace("_", "-")
-            raise SettingError(f"{flag} has no use {situation}. Leave it out.")
+            raise no_use(name, situation)

@@ -13,8 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rankwise.cli.help import ListingCommand
-from rankwise.cli.reading import with_reading_flags
+from rankwise.cli.command import ReadingCommand, RecipeCommand
 from rankwise.cli.spreading import spread
 from rankwise.cli.terminal import fill_closed_streams, say
 from rankwise.core.errors import RankwiseError, RankwiseWarning
@@ -60,7 +59,8 @@ def _root(
 
 
 def _command(name: str) -> Callable[..., None]:
-    return with_reading_flags(getattr(import_module(f"rankwise.cli.{name}"), name))
+    command: Callable[..., None] = getattr(import_module(f"rankwise.cli.{name}"), name)
+    return command
 
 
 def build_app(only: str | None = None) -> typer.Typer:
@@ -68,12 +68,12 @@ def build_app(only: str | None = None) -> typer.Typer:
     plain: dict[str, Any] = {"rich_markup_mode": None, "no_args_is_help": True}
     app = typer.Typer(callback=_root, add_completion=False, pretty_exceptions_enable=False, **plain)
     for name in [only] if only in COMMANDS else COMMANDS:
-        app.command(name, cls=ListingCommand)(_command(name))
+        app.command(name, cls=RecipeCommand if name == "train" else ReadingCommand)(_command(name))
     if only in COMMANDS:
         return app
     study = typer.Typer(help="Run a whole comparison, and write its report.", **plain)
     for name in STUDIES:
-        study.command(name, cls=ListingCommand)(_command(f"study_{name}"))
+        study.command(name, cls=ReadingCommand)(_command(f"study_{name}"))
     app.add_typer(study, name="study")
     return app
 

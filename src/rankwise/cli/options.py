@@ -1,10 +1,49 @@
-"""Options that several commands share."""
+"""Options that several commands share. Those of a recipe are declared there."""
 
 import os
 from pathlib import Path
-from typing import Annotated
+from types import UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from typer import Argument, Option
+
+from rankwise.recipe.declaring import flag_of
+from rankwise.recipe.settings import SETTINGS, TYPES
+
+
+def flag_type(name: str) -> Any:
+    """Return the type that a setting's flag takes, which is the first that it may have."""
+    return _first(TYPES[name])
+
+
+def _first(hint: Any) -> Any:
+    if get_origin(hint) in (Annotated, Union, UnionType):
+        return _first(get_args(hint)[0])
+    if get_origin(hint) is dict:
+        return list[str]
+    return list[_first(get_args(hint)[0])] if get_origin(hint) is list else hint  # type: ignore[misc]
+
+
+def option(name: str) -> Any:
+    """Return the flag of a setting."""
+    flag, setting = flag_of(name), SETTINGS[name]
+    if flag_type(name) is bool and setting.stored:
+        flag = f"{flag}/--no-{flag[2:]}"
+    return Option(flag, metavar=setting.metavar, help=setting.help, **_PARSED_AS.get(name, {}))
+
+
+def _limit_threads(threads: int | None) -> int | None:
+    # Polars and BLAS size their pools when first imported, which is after this.
+    if threads is not None:
+        for name in ("RANKWISE_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
+            os.environ[name] = str(threads)
+    return threads
+
+
+_PARSED_AS: dict[str, dict[str, Any]] = {
+    "seed": {"min": 0, "max": 2**31 - 1},
+    "threads": {"min": 1, "callback": _limit_threads},
+}
 
 ModelFile = Annotated[
     Path,
@@ -16,46 +55,20 @@ OutTable = Annotated[
 ]
 OutFolder = Annotated[Path, Option("--out", help="The folder to write.")]
 
-Columns = Annotated[
-    str | None, Option("--columns", help="Name the columns outright: user=visitor,item=sku.")
-]
-Encoding = Annotated[
-    str | None, Option("--encoding", help="For text that is not UTF-8, UTF-16 or Windows-1252.")
-]
-MinRating = Annotated[
-    float | None,
-    Option("--min-rating", help="The lowest rating that is a like. Default: half the scale."),
-]
-Weight = Annotated[
-    str | None, Option("--weight", help="Weigh each like by 'count', its repeats, or by a column.")
-]
-Events = Annotated[
-    str | None, Option("--events", help="Weights by type of event: click=1,cart=3,purchase=10.")
-]
+Columns = Annotated[str | None, option("columns")]
+Encoding = Annotated[str | None, option("encoding")]
+MinRating = Annotated[float | None, option("min_rating")]
+Weight = Annotated[str | None, option("weight")]
+Events = Annotated[str | None, option("events")]
 
-Hide = Annotated[
-    str | None, Option("--hide", help="The event types that count as seen. Default: all of them.")
-]
-Horizon = Annotated[
-    str | None,
-    Option("--horizon", help="What lists are for: the next 28d or 12h, or each 'next' event."),
-]
-Repeats = Annotated[bool, Option("--repeats", help="Lists may hold what the user already has.")]
-NewItems = Annotated[
-    bool, Option("--new-items", help="List all of --items, even those that nobody has liked.")
-]
+Hide = Annotated[str | None, option("hide")]
+Horizon = Annotated[str | None, option("horizon")]
+Repeats = Annotated[bool, option("repeats")]
+NewItems = Annotated[bool, option("new_items")]
 
-ItemsFile = Annotated[Path | None, Option("--items", help="A table of items' tags or vectors.")]
-Distance = Annotated[
-    str, Option("--distance", help="cosine, jaccard, or matrix if --items holds the distances.")
-]
-Text = Annotated[
-    str | None,
-    Option("--text", metavar="COLUMN", help="The column of --items whose words describe them."),
-]
-Group = Annotated[
-    str | None, Option("--group", help="The column of --items that names each item's group.")
-]
+ItemsFile = Annotated[Path | None, option("items")]
+Distance = Annotated[str, option("distance")]
+Group = Annotated[str | None, option("group")]
 History = Annotated[Path | None, Option("--history", help="The users' past interactions.")]
 
 Only = Annotated[
@@ -80,54 +93,21 @@ Boost = Annotated[
 ]
 Pin = Annotated[Path | None, Option("--pin", help="A table of item, and its position from 1.")]
 
-Strength = Annotated[float | None, Option("--strength", help="The method's own λ.")]
-Gain = Annotated[float | None, Option("--gain", help="The rise in mean ILD to reach, such as 0.1.")]
-GainOf = Annotated[
-    str | None,
-    Option("--gain-of", metavar="MEASURE", help="What --gain raises, such as eild@20 or ild@5."),
-]
-Scale = Annotated[
-    float | None,
-    Option("--scale", help="What msd divides all scores by. Default: the lists' median."),
-]
-Budget = Annotated[
-    float | None, Option("--budget", help="The share of held-out nDCG to spend, such as 0.02.")
-]
-Candidates = Annotated[
-    int | None, Option("--candidates", help="How many items a method chooses among. Default: 5n.")
-]
+Strength = Annotated[float | None, option("strength")]
+Gain = Annotated[float | None, option("gain")]
+GainOf = Annotated[str | None, option("gain_of")]
+Scale = Annotated[float | None, option("scale")]
+Budget = Annotated[float | None, option("budget")]
+Candidates = Annotated[int | None, option("candidates")]
 
-Trials = Annotated[int | None, Option("--trials", min=1, help="Each search's trials. Default: 30.")]
-Minutes = Annotated[float | None, Option("--minutes", help="Each search's most minutes.")]
+Trials = Annotated[int | None, option("trials")]
+Minutes = Annotated[float | None, option("minutes")]
 
-FeatureColumns = Annotated[
-    str | None, Option("--features", help="A table's feature columns, with commas between.")
-]
-IgnoreColumns = Annotated[
-    str | None, Option("--ignore", help="A table's columns that are not features.")
-]
-Categorical = Annotated[
-    list[str] | None,
-    Option("--categorical", metavar="NAME", help="A feature of categories. Repeat it."),
-]
-FeatureNames = Annotated[
-    Path | None, Option("--feature-names", help="Names for a LETOR file's features, one a line.")
-]
+FeatureColumns = Annotated[str | None, option("features")]
+IgnoreColumns = Annotated[str | None, option("ignore")]
+Categorical = Annotated[list[str] | None, option("categorical")]
+FeatureNames = Annotated[Path | None, option("feature_names")]
 
-Seed = Annotated[int, Option("--seed", min=0, max=2**31 - 1, help="Fixes every random choice.")]
-Cluster = Annotated[
-    str | None, Option("--cluster", help="Work on Dask: 'local', or a scheduler's address.")
-]
-
-
-def _limit_threads(threads: int | None) -> int | None:
-    # Polars and BLAS size their pools when first imported, which is after this.
-    if threads is not None:
-        for name in ("RANKWISE_THREADS", "POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"):
-            os.environ[name] = str(threads)
-    return threads
-
-
-Threads = Annotated[
-    int | None, Option("--threads", min=1, callback=_limit_threads, help="Default: all cores.")
-]
+Seed = Annotated[int, option("seed")]
+Cluster = Annotated[str | None, option("cluster")]
+Threads = Annotated[int | None, option("threads")]

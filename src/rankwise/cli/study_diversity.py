@@ -47,8 +47,8 @@ def study_diversity(
 ) -> None:
     """Compare ways to make lists diverse, and write results.csv and report.html."""
     from rankwise.cluster.connection import executor_on
-    from rankwise.formats.names import parse_settings
     from rankwise.io.readers import read_interactions, read_items
+    from rankwise.recipe.declaring import parse_settings
     from rankwise.reports.folders import check_folder
     from rankwise.research.diversity_study.plan import DiversityPlan
     from rankwise.research.diversity_study.study import FILES, run_study

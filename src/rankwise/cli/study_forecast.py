@@ -63,7 +63,7 @@ def study_forecast(
     """Compare rankers × forecasters × measures, and write results.csv and report.html."""
     from rankwise.cli.inputs import Inputs
     from rankwise.cluster.connection import executor_on
-    from rankwise.formats.names import parse_settings
+    from rankwise.recipe.declaring import parse_settings
     from rankwise.reports.folders import check_folder
     from rankwise.research.forecast_study import study
     from rankwise.research.forecast_study.folds import letor_files

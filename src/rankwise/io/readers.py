@@ -184,7 +184,7 @@ def read_documents(
         return clicks.documents_in(logs, named, style, events, **chosen)
     log = clicks.log_in(logs, named, style, events) if logs else None
     if any(text_form(source) == "LETOR" for source in others):
-        documents = _some_features(_letor(others, feature_names, threads, named), features, ignore)
+        documents = some_features(_letor(others, feature_names, threads, named), features, ignore)
         if categorical:
             documents = documents.with_categorical(listed(categorical))
     else:
@@ -194,7 +194,7 @@ def read_documents(
     return documents if log is None else log.to_documents(documents)
 
 
-def _some_features(documents: Documents, features: Names, ignore: Names) -> Documents:
+def some_features(documents: Documents, features: Names, ignore: Names) -> Documents:
     kept = chosen_features(documents.features, features, ignore)
     if len(kept) == len(documents.features):
         return documents
@@ -292,7 +292,12 @@ def holds_documents(
     if source.query_sizes or clicks.is_log(source, named, style):
         return True
     own = {role: name for role, name in named.items() if role != "user"}
-    names = column_names(source, kinds.DOCUMENTS, own, style)
+    return names_documents(column_names(source, kinds.DOCUMENTS, own, style), named)
+
+
+def names_documents(names: Sequence[str], named: Mapping[str, str]) -> bool:
+    """Whether a table with these columns has queries, and not users."""
+    own = {role: name for role, name in named.items() if role != "user"}
     roles = match_roles(names, kinds.DOCUMENTS, own)
     with_users = replace(kinds.INTERACTIONS, last_resorts={})
     users = match_roles(names, with_users, {r: n for r, n in named.items() if r != "query"})

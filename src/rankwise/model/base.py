@@ -12,7 +12,7 @@ from rankwise.core.types import Array, PathLike
 from rankwise.io.container import write_container
 from rankwise.model.settings import Count, Seed, check_setting
 from rankwise.model.spaces import Range
-from rankwise.model.state import encode
+from rankwise.model.state import encode, is_learned
 
 
 def learned(*, init: Literal[False] = False) -> Any:
@@ -45,6 +45,9 @@ class Model(_Fields):
 
     seed: Seed = 0
     threads: Count | None = None
+
+    # What `rankwise.train` was told, for the settings that the model itself does not have.
+    recipe_: dict[str, Any] | None = dataclasses.field(default=None, init=False)
 
     def __post_init__(self) -> None:
         for name, annotation in _annotations(type(self)).items():
@@ -138,4 +141,4 @@ def _annotations(cls: type[Model]) -> dict[str, Any]:
 
 
 def _learned_names(cls: type[Model]) -> list[str]:
-    return [field.name for field in dataclasses.fields(cls) if not field.init]
+    return [field.name for field in dataclasses.fields(cls) if is_learned(field)]

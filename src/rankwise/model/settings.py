@@ -2,30 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
 
+import msgspec
+
 from rankwise.core.errors import SettingError
 
+_WORDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
-@dataclass(frozen=True)
-class Within:
+
+def Within(low: float, high: float | None = None, *, open: bool = False) -> msgspec.Meta:
     """The range of a number, as in `Annotated[int, Within(1, 512)]`. `open` excludes the ends."""
-
-    low: float
-    high: float = math.inf
-    open: bool = False
-
-    def __contains__(self, value: float) -> bool:
-        return self.low < value < self.high if self.open else self.low <= value <= self.high
-
-    def __str__(self) -> str:
-        low, high = f"{self.low:,.10g}", f"{self.high:,.10g}"
-        if self.high == math.inf:
-            return f"above {low}" if self.open else f"of at least {low}"
-        return f"between {low} and {high}" if self.open else f"from {low} to {high}"
+    start, end = f"{low:,.10g}", f"{high or 0:,.10g}"
+    if open:
+        words = f"above {start}" if high is None else f"between {start} and {end}"
+        return msgspec.Meta(gt=low, lt=high, description=words)
+    words = f"of at least {start}" if high is None else f"from {start} to {end}"
+    return msgspec.Meta(ge=low, le=high, description=words)
 
 
 Count: TypeAlias = Annotated[int, Within(1)]
@@ -41,36 +36,48 @@ def check_setting(name: str, value: Any, annotation: Any) -> None:
     Traceback (most recent call last):
     rankwise.core.errors.SettingError: factors must be a whole number of at least 1, not 0.
     """
-    if not _accepts(annotation, value):
-        raise SettingError(f"{name} must be {_describe(annotation)}, not {value!r}.")
+    options = _options(annotation)
+    if not any(_accepts(option, value) for option in options):
+        wanted = " or ".join(_describe(option) for option in options if option is not NoneType)
+        raise SettingError(f"{name} must be {wanted}, not {value!r}.")
 
 
-def _accepts(annotation: Any, value: Any) -> bool:
+def _options(annotation: Any) -> list[Any]:
     origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):
-        return any(_accepts(option, value) for option in arguments)
-    if origin is Annotated:
-        return _accepts(arguments[0], value) and value in arguments[1]
-    if origin is Literal:
-        return value in arguments
-    if origin in (Sequence, list):
-        return isinstance(value, list | tuple) and all(_accepts(arguments[0], v) for v in value)
-    if annotation is int:
-        return isinstance(value, Integral) and not isinstance(value, bool)
-    if annotation is float:
-        return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    return annotation is Any or isinstance(value, origin or annotation)
+    if origin is Annotated and not isinstance(arguments[1], msgspec.Meta):
+        return _options(arguments[0])
+    return list(arguments) if origin in (Union, UnionType) else [annotation]
 
 
-def _describe(annotation: Any) -> str:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Union, UnionType):
-        return " or ".join(_describe(option) for option in arguments if option is not NoneType)
+def _accepts(option: Any, value: Any) -> bool:
+    if isinstance(option, type) and option not in (int, float, Any):
+        return isinstance(value, option)  # msgspec would build a model from a dict
+    try:
+        msgspec.convert(_builtin(value), option)
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+def _builtin(value: Any) -> Any:
+    """Return NumPy's numbers as Python's, and None for one that is not finite."""
+    if isinstance(value, list | tuple):
+        return [_builtin(part) for part in value]
+    if isinstance(value, dict):
+        return {key: _builtin(part) for key, part in value.items()}
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    return float(value) if math.isfinite(value) else None
+
+
+def _describe(option: Any) -> str:
+    origin, arguments = get_origin(option), get_args(option)
     if origin is Annotated:
-        return f"{_describe(arguments[0])} {arguments[1]}"
+        return f"{_describe(arguments[0])} {arguments[1].description}"
     if origin is Literal:
         return "one of " + ", ".join(map(str, arguments))
     if origin in (Sequence, list):
         return f"a list, each {_describe(arguments[0])}"
-    plain = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
-    return plain.get(annotation, f"a {(origin or annotation).__name__}")
+    return _WORDS.get(option, f"a {(origin or option).__name__}")

@@ -120,6 +120,11 @@ def decode(
     return build(description)
 
 
+def is_learned(field: "dataclasses.Field[Any]") -> bool:
+    """Whether every fit sets a field. One that has a default may be absent."""
+    return not field.init and field.default is dataclasses.MISSING
+
+
 def _restore(kind: str, values: Fields | Stored) -> Stored:
     if isinstance(values, Stored):
         values.verify()
@@ -127,11 +132,12 @@ def _restore(kind: str, values: Fields | Stored) -> Stored:
     if kind not in Stored.kinds:
         raise InputError(f"this release has no {kind!r}, so a newer one may have written it")
     cls: Any = Stored.kinds[kind]
-    learned = [field.name for field in dataclasses.fields(cls) if not field.init]
-    restored: Stored = cls(**{name: values[name] for name in values.keys() - learned})
+    later = {field.name for field in dataclasses.fields(cls) if not field.init}
+    learned = {field.name for field in dataclasses.fields(cls) if is_learned(field)}
+    restored: Stored = cls(**{name: values[name] for name in values.keys() - later})
     # An unfitted model is only its settings, as in a wrapper's template.
     if not learned or values.keys() & learned:
-        for name in learned:
+        for name in learned | (later & values.keys()):
             setattr(restored, name, values[name])
         restored.verify()
     return restored

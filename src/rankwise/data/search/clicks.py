@@ -220,12 +220,21 @@ class ClickLog:
             note(f"Leaving out {unshown} that the log never showed.")
 
 
-def clicked_documents(frame: Frame, categorical: Names = None) -> Documents:
+def clicked_documents(
+    frame: Frame,
+    categorical: Names = None,
+    *,
+    features: Names = None,
+    ignore: Names = None,
+    columns: Columns = None,
+    events: EventWeights = None,
+) -> Documents:
     """Return the graded documents of a log whose rows hold the features too."""
-    table = Table.of(frame, click_kind(None))
-    rows = impressions_of([table], None)
-    columns = logged_columns(table, None, None, categorical)
-    ungraded = Documents(*logged_fields(rows, columns, categorical, lambda *_: [table]))
+    weights = Reading.of(events=events).events
+    table = Table.of(frame, click_kind(weights), columns)
+    rows = impressions_of([table], weights)
+    chosen = logged_columns(table, features, ignore, categorical)
+    ungraded = Documents(*logged_fields(rows, chosen, categorical, lambda *_: [table]))
     return ClickLog.of(rows).to_documents(ungraded)
 
 

@@ -1,0 +1,135 @@
+"""Fitting what a recipe describes: a recommender, a search ranker, or a forecaster for either."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, cast
+
+from rankwise.core.errors import SettingError
+from rankwise.diversity import paper
+from rankwise.diversity.wrapper import DiversityWrapper
+from rankwise.forecast import Forecaster
+from rankwise.formats.loading import ranking_model
+from rankwise.io.readers import read_new_events
+from rankwise.model.base import Model
+from rankwise.rankers import Ranker
+from rankwise.recipe import building
+from rankwise.recipe.declaring import DataKind
+from rankwise.recipe.inputs import READING, Inputs, paths_in
+from rankwise.recipe.settings import Recipe
+from rankwise.sources import Recommender
+from rankwise.tuning import hyperband, tune
+
+
+@dataclass(frozen=True)
+class Job:
+    """One training.
+
+    Attributes:
+        recipe: Checked, with `previous` and `from_` opened where they are models.
+        data: Paths, a frame or a noun.
+        out: The model file to come, beside which a search keeps its journal.
+    """
+
+    recipe: Recipe
+    data: Any
+    kind: DataKind
+    out: Path | None
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self.recipe)
+
+    @property
+    def journal(self) -> Path | None:
+        return None if self.out is None else self.out.with_name(f".{self.out.name}.tuning")
+
+    @property
+    def search(self) -> dict[str, Any]:
+        """The limits of each search of settings, if there are to be any."""
+        recipe = self.recipe
+        if not recipe.tune:
+            return {}
+        usual = hyperband.USUAL_TRIALS if recipe.minutes is None else None
+        return {
+            "trials": recipe.trials or usual,
+            "minutes": recipe.minutes,
+            "journal": self.journal,
+        }
+
+    def fit(self) -> Model:
+        if self.recipe.from_ is not None:
+            return self._forecaster_for(self.recipe.from_)
+        model = building.ranking_model(self.recipe)
+        if self.recipe.forecast:
+            building.forecaster(self.recipe, model)  # to refuse its settings before any reading
+        return self._recommender(model) if self.kind is DataKind.LOG else self._ranker(model)
+
+    def _ranker(self, model: Ranker) -> Model:
+        documents = self.inputs.documents(self.data)
+        valid = self.inputs.validation(self.data, documents)
+        model = self._tuned(model, documents, valid=valid)
+        items = {"items": self.inputs.items()} if isinstance(model, DiversityWrapper) else {}
+        return self._fitted(model, documents, valid=valid, **items)
+
+    def _recommender(self, model: Recommender) -> Model:
+        recipe, given = self.recipe, {}
+        if recipe.previous is not None:
+            given["previous"] = ranking_model(cast(Model, recipe.previous))
+            model.taken_from(given["previous"])  # to refuse another kind before the log is read
+        items = self.inputs.items()
+        valid = None if recipe.valid is None else self.inputs.interactions(recipe.valid)
+        others: dict[str, Any] = given | ({} if recipe.budget is None else {"valid": valid})
+        if recipe.cluster is not None:
+            return self._on_cluster(model, items=items, **others)
+        data = self.inputs.interactions(self.data)
+        data = paper.as_in_the_paper(data, items) if recipe.preset == "paper" else data
+        model = self._tuned(model, data, valid=valid, items=items)
+        return self._fitted(model, data, items=items, **others)
+
+    def _tuned(self, model: Any, data: Any, **others: Any) -> Any:
+        if not self.recipe.tune:
+            return model
+        fixed = list(building.model_settings(self.recipe))
+        return tune(model, data, fixed=fixed, **others, **self.search)
+
+    def _fitted(self, model: Any, data: Any, **others: Any) -> Model:
+        if self.recipe.forecast:
+            return building.forecaster(self.recipe, model).fit(data, **others, **self.search)
+        fitted: Model = model.fit(data, **others)
+        return fitted
+
+    def _on_cluster(self, model: Recommender, **others: Any) -> Model:
+        from rankwise.cluster import Cluster
+        from rankwise.cluster.training import trainable_part
+
+        recipe = self.recipe
+        if not paths_in(self.data):
+            raise SettingError("A cluster reads the log from files. Give their paths.")
+        trainable_part(model, has_valid=recipe.valid is not None)
+        others |= recipe.pick(*READING) | self.inputs.text
+        with Cluster(recipe.cluster, threads=recipe.threads) as cluster:
+            scratch = None if self.out is None else self.out.parent
+            return cluster.fit(model, paths_in(self.data), scratch=scratch, **others)
+
+    def _forecaster_for(self, source: Any) -> Forecaster:
+        recipe, inputs = self.recipe, self.inputs
+        model = source if isinstance(source, Ranker | Recommender) else None
+        forecaster = building.forecaster(recipe, model, prefit=model is not None)
+        if isinstance(model, Recommender):
+            given = {"data": self._later_events(model)}
+        elif isinstance(model, Ranker):
+            given = {"data": inputs.documents(self.data, model.features_.categorical)}
+        else:
+            given = {"run": inputs.run(source), **inputs.truth(self.data, self.kind)}
+        beside = [inputs.run(run) for run in recipe.beside or ()]
+        route_to = None if recipe.route_to is None else inputs.run(recipe.route_to)
+        return forecaster.fit(**given, beside=beside, route_to=route_to, **self.search)
+
+    def _later_events(self, model: Recommender) -> Any:
+        """They are read as the model's training rows were, unless the recipe says otherwise."""
+        if self.recipe.pick(*READING):
+            return self.inputs.interactions(self.data)
+        if paths := paths_in(self.data):
+            return read_new_events(paths, model.pipeline_.stage.reading, **self.inputs.text)
+        return self.data

@@ -1,0 +1,188 @@
+"""A training's inputs, each of which may be files, a frame or a noun, read as the recipe says."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.data.catalogue.items import Items
+from rankwise.data.coerce import as_interactions, as_run
+from rankwise.data.judgments import Judgments
+from rankwise.data.log.events import Events
+from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.reading import Reading
+from rankwise.data.run import Run
+from rankwise.data.search.clicks import ClickLog, clicked_documents
+from rankwise.data.search.documents import Documents
+from rankwise.data.tables.clicks import is_click_log
+from rankwise.data.tables.columns import parse_columns
+from rankwise.data.tables.documents import listed
+from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.table import counted
+from rankwise.io import readers
+from rankwise.io.clicks import holds_clicks, holds_only_clicks, read_clicks
+from rankwise.recipe.declaring import DataKind, as_list, flag_of, no_use
+from rankwise.recipe.settings import Recipe
+
+READING = ("min_rating", "weight", "events", "hide")
+_NOUNS = {
+    Events: DataKind.LOG,
+    Documents: DataKind.GRADES,
+    ClickLog: DataKind.CLICKS,
+    Judgments: DataKind.JUDGMENTS,
+}
+
+
+def paths_in(data: Any) -> list[Any]:
+    """Return the paths that an input is, or none if it is a frame or a noun."""
+    parts = as_list(data)
+    return parts if all(isinstance(part, str | os.PathLike) for part in parts) else []
+
+
+def is_read_once(data: Any) -> bool:
+    """Whether it has a named pipe, which would be empty after a look at its columns."""
+    return any(Path(p).is_fifo() and not Path(p).is_relative_to("/dev") for p in paths_in(data))
+
+
+@dataclass(frozen=True)
+class Inputs:
+    recipe: Recipe
+
+    @property
+    def text(self) -> dict[str, Any]:
+        return {"columns": self.recipe.columns, "encoding": self.recipe.encoding}
+
+    def kind_of(self, data: Any) -> DataKind:
+        """Tell a log, graded documents and a click log apart, by their columns."""
+        for noun, kind in _NOUNS.items():
+            if isinstance(data, noun):
+                return kind
+        if paths := paths_in(data):
+            if self.holds_clicks(paths):
+                return DataKind.CLICKS
+            is_graded = readers.holds_documents(paths[0], **self.text)
+        else:
+            names, named = to_polars(data).columns, parse_columns(self.recipe.columns)
+            if is_click_log(names, named):
+                return DataKind.CLICKS
+            is_graded = readers.names_documents(names, named)
+        return DataKind.GRADES if is_graded else DataKind.LOG
+
+    def holds_clicks(self, paths: list[Any]) -> bool:
+        return any(holds_clicks(path, **self.text) for path in paths)
+
+    def interactions(self, data: Any) -> Interactions:
+        said = self.recipe.pick(*READING)
+        if paths := paths_in(data):
+            return readers.read_interactions(paths, **said, **self.text)
+        if not isinstance(data, Events):
+            return Interactions.from_frame(data, **said, columns=self.recipe.columns)
+        return _read_again(as_interactions(data), said)
+
+    def documents(self, data: Any, categorical: list[str] | None = None) -> Documents:
+        """Read graded documents or a click log. A fitted model gives its own `categorical`."""
+        recipe = self.recipe
+        if isinstance(data, ClickLog | Events | Judgments):
+            raise InputError(
+                "A search model learns from features. Give documents, or for a ClickLog, "
+                "log.to_documents(features)."
+            )
+        if categorical is None:
+            categorical = listed(",".join(recipe.categorical or ()))
+        if isinstance(data, Documents):
+            return self._with_features(data, categorical)
+        columns = parse_columns(recipe.columns) | recipe.pick("weight")
+        chosen: dict[str, Any] = recipe.pick("features", "ignore") | {
+            "categorical": categorical,
+            "columns": columns,
+        }
+        if paths := paths_in(data):
+            others = recipe.pick("events", "feature_names", "encoding")
+            return readers.read_documents(paths, **chosen, **others)
+        if self.kind_of(data) is DataKind.CLICKS:
+            return clicked_documents(data, **chosen, events=recipe.events)
+        return Documents.from_frame(data, **chosen)
+
+    def _with_features(self, documents: Documents, categorical: list[str]) -> Documents:
+        documents = readers.some_features(documents, self.recipe.features, self.recipe.ignore)
+        new = [name for name in categorical if name not in documents.features.categorical]
+        return documents.with_categorical(new) if new else documents
+
+    def validation(self, data: Any, training: Documents) -> Documents | None:
+        """Read --valid. A log shares the training log's file of features, and its queries go."""
+        valid = self.recipe.valid
+        if valid is None:
+            return None
+        if self.kind_of(valid) is not DataKind.CLICKS:
+            return Inputs(replace(self.recipe, events=None, weight=None)).documents(valid)
+        features = [path for path in paths_in(data) if not self.holds_clicks([path])]
+        shares = paths_in(valid) and len(features) < len(paths_in(data))
+        held = self.documents([valid, *features] if shares else valid)
+        unseen = training.queries.find(held.queries) < 0
+        if not unseen.all():
+            shared = counted(int((~unseen).sum()), "query")
+            warn(
+                f"Not validating on {shared} that training has too, since a model can learn those "
+                "by heart. rankwise split holds out whole queries."
+            )
+        return held.take(np.flatnonzero(unseen)) if unseen.any() else None
+
+    def items(self) -> Items | None:
+        items = self.recipe.items
+        if items is None or isinstance(items, Items):
+            return items
+        said = self.recipe.pick("distance", "group", "text", "columns")
+        if paths_in(items):
+            return readers.read_items(items, **said, encoding=self.recipe.encoding)
+        return Items.from_frame(items, **said)
+
+    def run(self, run: Any) -> Run:
+        """--columns is for the data, and not for a run beside it."""
+        return (
+            readers.read_run(run, encoding=self.recipe.encoding) if paths_in(run) else as_run(run)
+        )
+
+    def truth(self, data: Any, kind: DataKind) -> dict[str, Any]:
+        """Return what judges another system's run, as arguments of `Forecaster.fit`."""
+        recipe, paths = self.recipe, paths_in(data)
+        if kind is DataKind.CLICKS and paths and holds_only_clicks(paths, **self.text):
+            columns = parse_columns(recipe.columns) | recipe.pick("weight")
+            log = read_clicks(paths, columns=columns, **recipe.pick("events", "encoding"))
+            return {"truth": log.to_judgments()}
+        if isinstance(data, Judgments):
+            return {"truth": data.at_least(recipe.min_rating)}
+        if isinstance(data, Events):
+            return {"truth": self.interactions(data)}
+        if kind is DataKind.CLICKS and not paths:
+            said = recipe.pick("columns", "events")
+            log = data if isinstance(data, ClickLog) else ClickLog.from_frame(data, **said)
+            return {"truth": log.to_judgments()}
+        if kind is not DataKind.JUDGMENTS:
+            return {"data": self.documents(data)}
+        if paths[1:]:
+            raise InputError("Give a run's judgments as one file.")
+        said = recipe.pick("min_rating", "columns")
+        if not paths:
+            return {"truth": Judgments.from_frame(data, **said)}
+        return {"truth": readers.read_judgments(paths[0], **said, encoding=recipe.encoding)}
+
+
+def _read_again(data: Interactions, said: dict[str, Any]) -> Interactions:
+    """Give rows that are already read the meaning that the recipe adds to their own."""
+    own = {name: getattr(data.reading, name) for name in READING}
+    wanted = Reading.of(**own | said)
+    changed = [name for name in READING if getattr(wanted, name) != own[name]]
+    if not changed:
+        return data
+    for name in changed:
+        if own[name] is not None or (name == "weight" and wanted.weight != "count"):
+            raise SettingError(
+                f"These interactions were read with another {flag_of(name)}. Give the frame or "
+                "the file, so that they can be read again."
+            )
+    if "min_rating" in changed and data.rating is None:
+        raise no_use("min_rating", "for interactions with no ratings")
+    return Interactions.of(data.events.read_as(replace(wanted, columns=data.reading.columns)))
