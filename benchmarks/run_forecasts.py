@@ -12,7 +12,7 @@ import rankwise as rw
 from rankwise.data.splits import fold_of_each
 from rankwise.forecast import skill
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.predictor import simple_skills
+from rankwise.forecast.predictors.predictor import simple_skills
 
 MEASURE = "ndcg@10"
 BASELINES = ["spread", "nqc", "wig", "smv"]

@@ -4,7 +4,8 @@ from functools import cache
 
 import rankwise as rw
 from rankwise.diversity import REGULARISERS, RERANKERS
-from rankwise.forecast.methods import METHODS, NETWORKS
+from rankwise.forecast.methods import METHODS
+from rankwise.research.thesis import NETWORKS
 from rankwise.synthetic.documents import generate_documents
 from rankwise.synthetic.ratings import generate_ratings
 

@@ -17,8 +17,9 @@ import pytest
 import rankwise as rw
 from rankwise.core.stored import Stored
 from rankwise.diversity import RERANKERS
-from rankwise.forecast.methods import METHODS, NETWORKS
+from rankwise.forecast.methods import METHODS
 from rankwise.io.container import FORMAT_VERSION, read_container
+from rankwise.research.thesis import NETWORKS
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format-*/*.rw"))

@@ -8,14 +8,15 @@ from polars.testing import assert_frame_equal
 import rankwise as rw
 from rankwise.forecast import skill
 from rankwise.forecast.lists import JudgedLists, RankedLists
-from rankwise.forecast.methods import NETWORKS, THESIS, method_named
+from rankwise.forecast.methods import method_named
 from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
 from rankwise.forecast.methods.pooling import Pooling
-from rankwise.forecast.predictor import fit_and_check
-from rankwise.forecast.robustness import cluster_table
+from rankwise.forecast.predictors.predictor import fit_and_check
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
-from rankwise.forecast.sources.queries import examples_of
 from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.training.queries import examples_of
+from rankwise.research.thesis import NETWORKS, THESIS
+from rankwise.research.thesis.robustness import cluster_table
 from rankwise.synthetic.documents import generate_documents
 from tests.models import fitted, queries
 

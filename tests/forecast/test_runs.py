@@ -8,7 +8,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.forecast import skill
-from rankwise.forecast.routing import routing_skill
+from rankwise.forecast.predictors.routing import routing_skill
 from rankwise.forecast.signals.agreement import agreement
 
 pytestmark = pytest.mark.filterwarnings("ignore:The forecaster does not beat")

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.forecast.sources import queries as from_queries
-from rankwise.forecast.sources import users as from_users
-from rankwise.forecast.sources.crowding import without_rivals
+from rankwise.forecast.training import queries as from_queries
+from rankwise.forecast.training import users as from_users
+from rankwise.forecast.training.future_likes import without_rivals
 from rankwise.pipeline.request import Request
 from rankwise.synthetic.documents import generate_documents
 from tests.models import films, fitted, queries

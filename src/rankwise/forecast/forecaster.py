@@ -23,18 +23,19 @@ from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.diversity.adjusting import adjustable
 from rankwise.diversity.ranker import DiversifiedRanker
-from rankwise.forecast import tables, training, user_training
-from rankwise.forecast.fitting import fit_predictors
+from rankwise.forecast import tables
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import FEWEST_QUERIES
 from rankwise.forecast.methods import ForecastMethod, method_named
-from rankwise.forecast.predictor import Predictor
-from rankwise.forecast.reference import Reference
+from rankwise.forecast.predictors.fitting import fit_predictors
+from rankwise.forecast.predictors.predictor import Predictor
+from rankwise.forecast.predictors.tuning import SearchLimits, tuned
+from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.stage import Described, ForecastStage
 from rankwise.forecast.subjects.base import Subject
 from rankwise.forecast.target import TargetMeasures, measure_texts
-from rankwise.forecast.training_lists import Sampling, TrainingData
-from rankwise.forecast.tuning import SearchLimits, tuned
+from rankwise.forecast.training import recommenders, search
+from rankwise.forecast.training.given import Sampling, TrainingData
 from rankwise.measures.conventions import convention_named
 from rankwise.model.base import Model, learned
 from rankwise.model.settings import Share, Within, check_setting
@@ -50,9 +51,9 @@ RunsLike: TypeAlias = Sequence[Run | Frame] | Run | Frame | None
 
 _MADE = "forecasting", "pipeline_"  # from the learned fields, on first use
 _TRAINING_LISTS: dict[Serves, Any] = {
-    "users": user_training.from_recommender,
-    "documents": training.from_ranker,
-    "runs": training.from_run,
+    "users": recommenders.from_recommender,
+    "documents": search.from_ranker,
+    "runs": search.from_run,
 }
 
 
@@ -77,7 +78,7 @@ class Forecaster(Model, kind="forecaster"):
     >>> from rankwise import RankSVM
     >>> from rankwise.synthetic.ratings import generate_documents
     >>> judged, later = (generate_documents(200, seed=seed)[0] for seed in (0, 1))
-    >>> model = Forecaster(RankSVM(c=1), "ndcg@10", method="lightgbm").fit(judged)
+    >>> model = Forecaster(RankSVM(c=1), "ndcg@10", method="nqc").fit(judged)
     >>> model.predict(later).columns
     ['query', 'measure', 'forecast', 'low', 'high']
     """

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankwise.core.types import Doubles, Positions, Singles
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.reference import observe
+from rankwise.forecast.signals.reference import observe
 
 
 @dataclass(frozen=True, eq=False, repr=False)

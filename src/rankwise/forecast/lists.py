@@ -126,13 +126,6 @@ class RankedLists:
         listed = starts + place < self.offsets[lists + 1, None]
         return starts + place * listed, listed
 
-    def inputs(self, entries: Array) -> Singles:
-        """Return what the thesis's models read: features, or else the score and list signals."""
-        if self.feature_names:
-            return self.features_of(entries)
-        signals = self.signals[np.searchsorted(self.offsets, entries, side="right") - 1]
-        return np.concatenate([self.score[entries, None], signals], axis=-1, dtype=np.float32)
-
     def some_entries(self, count: int = 10_000) -> Positions:
         """Return up to `count` entries, drawn at random but always the same."""
         return np.random.default_rng(0).permutation(len(self.score))[:count]

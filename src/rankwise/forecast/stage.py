@@ -12,7 +12,7 @@ from rankwise.core.types import Positions
 from rankwise.data.run import Run
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.predictor import Predictor
+from rankwise.forecast.predictors.predictor import Predictor
 from rankwise.forecast.signals.agreement import require_comparable
 from rankwise.forecast.subjects.base import Describer, Subject
 from rankwise.forecast.tables import caveat_of

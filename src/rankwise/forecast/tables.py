@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.forecast.forecasts import Forecasts
-from rankwise.forecast.predictor import SKILL_LEVEL, Predictor
+from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
 
 _SKILL_COLUMNS = ["queries", "mean", "r2", "kendall", "coverage", "width", "beats_mean"]
 

@@ -26,6 +26,7 @@ _MODEL_PACKAGES = [
     "stack.timeless",
     "stack.timed.scorer",
     "forecast",
+    "research.thesis",
     "formats.migrations",
 ]
 

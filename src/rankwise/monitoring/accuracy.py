@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.core.types import Doubles
 from rankwise.forecast import skill
 from rankwise.forecast.forecasts import Forecasts
-from rankwise.forecast.predictor import SKILL_LEVEL, Predictor, simple_skills
+from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor, simple_skills
 from rankwise.forecast.tables import best_signal
 from rankwise.monitoring.drift import FALSE_ALARMS
 

@@ -14,12 +14,12 @@ from rankwise.data.run import Run
 from rankwise.forecast import Forecaster
 from rankwise.forecast.forecaster import RunsLike, as_runs
 from rankwise.forecast.lists import FEWEST_QUERIES, RankedLists
-from rankwise.forecast.predictor import SKILL_LEVEL, Predictor
-from rankwise.forecast.reference import observe
-from rankwise.forecast.sources.runs import target_of
-from rankwise.forecast.sources.users import unseen_likes
-from rankwise.forecast.sources.windows import within_horizon
-from rankwise.forecast.user_references import NEW_USER
+from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
+from rankwise.forecast.signals.reference import observe
+from rankwise.forecast.training.references import NEW_USER
+from rankwise.forecast.training.runs import target_of
+from rankwise.forecast.training.users import unseen_likes
+from rankwise.forecast.training.windows import within_horizon
 from rankwise.monitoring.accuracy import skill_checks
 from rankwise.monitoring.drift import shifts
 from rankwise.monitoring.page import write_page

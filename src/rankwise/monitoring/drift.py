@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.core.types import Singles
-from rankwise.forecast.reference import MISSING, Reference, comparable
+from rankwise.forecast.signals.reference import MISSING, Reference, comparable
 
 FALSE_ALARMS = 0.02
 # With enough lists any difference is significant, so a shift must be this much more than chance.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.types import PathLike
-from rankwise.forecast.reference import MISSING
+from rankwise.forecast.signals.reference import MISSING
 from rankwise.monitoring.drift import Shift
 from rankwise.monitoring.result import JudgedForecasts, Monitoring
 from rankwise.reports import figures

@@ -11,7 +11,7 @@ from rankwise.core.types import Doubles
 from rankwise.forecast import Forecaster
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import require_enough
-from rankwise.forecast.predictor import Predictor
+from rankwise.forecast.predictors.predictor import Predictor
 from rankwise.monitoring.accuracy import SkillCheck
 from rankwise.monitoring.drift import Shift, median
 

@@ -19,7 +19,7 @@ _BLOCK = 256
 class ForecastMethod(Model):
     """Maps lists to their measures. A subclass supplies `_fit` and `_predict`."""
 
-    thesis_settings: ClassVar[dict[str, Any]] = {}
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
 
     def fit(self, examples: JudgedLists, report: LossReport = None) -> Self:
         """Learn the targets. `report(step, loss)` hears a search's progress, and may raise."""
@@ -87,3 +87,8 @@ def held_out_folds(examples: JudgedLists, seed: int) -> list[Mask]:
     fold = examples.folds(seed)
     count = 1 if len(examples) >= MANY_QUERIES else int(fold.max()) + 1
     return [fold == number for number in range(count)]
+
+
+def by_name(*methods: type[ForecastMethod]) -> dict[str, type[ForecastMethod]]:
+    """Return the methods by the names that --forecaster takes."""
+    return {method.kind.removeprefix("forecast-"): method for method in methods}

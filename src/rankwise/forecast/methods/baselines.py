@@ -8,7 +8,7 @@ from rankwise.core.stored import require_finite
 from rankwise.core.types import Doubles
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod, LossReport
-from rankwise.forecast.scale import Scale, require_scale
+from rankwise.forecast.signals.scale import Scale, require_scale
 from rankwise.forecast.signals.simple import simple_signals
 from rankwise.model.base import learned
 

@@ -19,7 +19,7 @@ from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
 from rankwise.forecast.methods.pooling import Pooling
 from rankwise.forecast.methods.shares import MEMBERS, fit_shares, mix
 from rankwise.forecast.methods.simple_line import SimpleLine
-from rankwise.forecast.scale import Scale
+from rankwise.forecast.signals.scale import Scale
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Real, Whole
@@ -117,7 +117,7 @@ class Blend(ForecastMethod, kind="forecast-blend"):
         count = int(np.clip(8 * len(self.scale_), *_LANDMARKS))
         sample = examples.take(sample_rows(np.arange(len(examples)), count, self.seed))
         landmarks = self.in_blocks(self._rows, sample.lists)
-        columns = _telling_columns(landmarks[:, : self._pools_width], sample.target)
+        columns = _strongest_columns(landmarks[:, : self._pools_width], sample.target)
         landmarks *= self._column_weights
         tree_inputs = np.empty((len(examples), len(columns)), np.float32)
 
@@ -210,7 +210,7 @@ class Blend(ForecastMethod, kind="forecast-blend"):
         require(fits, "the blend's members do not fit its inputs")
 
 
-def _telling_columns(standard: Singles, target: Doubles) -> Positions:
+def _strongest_columns(standard: Singles, target: Doubles) -> Positions:
     """Return the columns that go most with some measure, in their order."""
     strength = np.abs(Scale.of(target).apply(target).T @ standard).max(axis=0)
     return np.sort(np.argsort(-strength, kind="stable")[:_MOST_TREE_COLUMNS])

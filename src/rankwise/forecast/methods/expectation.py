@@ -10,7 +10,7 @@ from rankwise.core.jit import kernel
 from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Array, Doubles, Offsets, Positions, Singles, for_kernel
 from rankwise.forecast.lists import JudgedLists, RankedLists
-from rankwise.forecast.scale import Scale, require_scale
+from rankwise.forecast.signals.scale import Scale, require_scale
 from rankwise.forecast.target import TargetMeasures
 
 _DEEPEST = 100

@@ -8,7 +8,7 @@ from rankwise.core.jit import summing_kernel
 from rankwise.core.stored import Stored, require, require_codes
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles, for_kernel
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.scale import Scale, standardise
+from rankwise.forecast.signals.scale import Scale, standardise
 
 _DEEPEST = 200
 _MOST_PAIRED = 48

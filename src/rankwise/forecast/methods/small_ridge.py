@@ -8,7 +8,7 @@ from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
-from rankwise.forecast.scale import Scale, require_scale
+from rankwise.forecast.signals.scale import Scale, require_scale
 from rankwise.model.base import learned
 
 _LANDMARKS = 128

@@ -9,7 +9,7 @@ from rankwise.data.run import Run
 from rankwise.data.search.features import Features
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.predictor import Predictor
+from rankwise.forecast.predictors.predictor import Predictor
 from rankwise.forecast.target import TargetMeasures
 from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.pipeline import Pipeline, Response

@@ -8,13 +8,13 @@ from rankwise.core.errors import warn
 from rankwise.core.stored import require
 from rankwise.data.run import Run
 from rankwise.data.search.features import Features
-from rankwise.forecast.bands import LengthBands
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import FEWEST_QUERIES, RankedLists
-from rankwise.forecast.predictor import Predictor
-from rankwise.forecast.short_lists import cut_short
+from rankwise.forecast.predictors.bands import LengthBands
+from rankwise.forecast.predictors.predictor import Predictor
 from rankwise.forecast.signals.agreement import agreement_signals
 from rankwise.forecast.subjects.base import Describer, Subject
+from rankwise.forecast.subjects.short_lists import cut_short
 from rankwise.forecast.target import TargetMeasures
 from rankwise.pipeline.listed import ListedCandidates
 from rankwise.pipeline.pipeline import Pipeline, Response

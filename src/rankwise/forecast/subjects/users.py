@@ -9,18 +9,18 @@ import numpy as np
 from rankwise.core.stored import require
 from rankwise.core.types import Mask
 from rankwise.data.run import Run
-from rankwise.forecast.bands import LengthBands
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.predictor import Predictor
-from rankwise.forecast.returns import ReturnModel
+from rankwise.forecast.predictors.bands import LengthBands
+from rankwise.forecast.predictors.predictor import Predictor
+from rankwise.forecast.predictors.returns import ReturnModel
 from rankwise.forecast.signals.agreement import agreement_signals
 from rankwise.forecast.signals.histories import UserSignals
-from rankwise.forecast.sources.users import described
-from rankwise.forecast.sources.variants import with_strength_signal
 from rankwise.forecast.subjects.base import Describer, Subject
 from rankwise.forecast.tables import return_line
 from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.training.users import described
+from rankwise.forecast.training.variants import with_strength_signal
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
 

@@ -9,10 +9,10 @@ import polars as pl
 from rankwise.core.progress import track
 from rankwise.core.types import Doubles
 from rankwise.forecast import skill
-from rankwise.forecast.methods import NETWORKS, THESIS
-from rankwise.forecast.robustness import cluster_table
 from rankwise.measures.significance import mean_interval, paired_t, shares
 from rankwise.research.forecast_study.bootstrap import R2, interval, resampled, resamples
+from rankwise.research.thesis import NETWORKS, THESIS
+from rankwise.research.thesis.robustness import cluster_table
 
 KEYS = ["ranker", "forecaster", "measure"]
 SET_ASIDE = 0.2

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import polars as pl
 
 from rankwise.data.search.documents import Documents
-from rankwise.forecast.methods import BASELINES, NETWORKS
-from rankwise.forecast.predictor import SKILL_LEVEL
+from rankwise.forecast.methods import BASELINES
+from rankwise.forecast.predictors.predictor import SKILL_LEVEL
 from rankwise.forecast.skill import STATISTICS
 from rankwise.reports.report import (
     Block,
@@ -28,6 +28,7 @@ from rankwise.research.forecast_study.analysis import SET_ASIDE
 from rankwise.research.forecast_study.bootstrap import RESAMPLES
 from rankwise.research.forecast_study.plan import ForecastGrid
 from rankwise.research.forecast_study.tables import ForecastStudy
+from rankwise.research.thesis import NETWORKS
 
 _HEADINGS = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE"} | {
     name: name.title() for name in ("pearson", "spearman", "kendall")

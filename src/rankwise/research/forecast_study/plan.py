@@ -6,11 +6,12 @@ from typing import Any, cast
 
 from rankwise.core.errors import SettingError, require_choice, warn
 from rankwise.core.extras import has_extra
-from rankwise.forecast.methods import METHODS, NETWORKS, ForecastMethod, method_named
-from rankwise.forecast.tuning import SearchLimits
+from rankwise.forecast.methods import METHODS, ForecastMethod, method_class, method_named
+from rankwise.forecast.predictors.tuning import SearchLimits
 from rankwise.formats.names import model_named
 from rankwise.rankers import Ranker, RankNet
 from rankwise.rankers.training import choose_device
+from rankwise.research.thesis import NETWORKS
 
 THESIS_RANKERS = ["ranksvm", "lambdamart", "ranknet"]
 
@@ -83,7 +84,7 @@ def methods_of(
         require_choice("preset", preset, ["thesis"])
     for name in names:
         require_choice("forecaster", name, METHODS)
-    own = {name: METHODS[name].setting_names() for name in names}
+    own = {name: method_class(name).setting_names() for name in names}
     known = sorted({key for keys in own.values() for key in keys})
     for key in settings:
         require_choice("setting of these forecasters", key, known)

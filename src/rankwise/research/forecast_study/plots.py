@@ -6,8 +6,6 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.types import Array, Doubles
-from rankwise.forecast.methods import NETWORKS
-from rankwise.forecast.robustness import cluster_of_each
 from rankwise.forecast.skill import kendall
 from rankwise.reports.figures import INK, MUTED, colour, intervals, label, legend, new_figure
 from rankwise.research.forecast_study.analysis import (
@@ -16,6 +14,8 @@ from rankwise.research.forecast_study.analysis import (
     columns,
     mean_kept,
 )
+from rankwise.research.thesis import NETWORKS
+from rankwise.research.thesis.robustness import cluster_of_each
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,8 +11,8 @@ from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.coerce import as_documents
 from rankwise.data.search.documents import Documents
+from rankwise.forecast.predictors.tuning import SearchLimits
 from rankwise.forecast.target import measure_texts
-from rankwise.forecast.tuning import SearchLimits
 from rankwise.io.writers import write
 from rankwise.measures.conventions import convention_named
 from rankwise.model.settings import Positive, Share, check_setting

@@ -10,10 +10,10 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.methods import ForecastMethod
-from rankwise.forecast.predictor import SKILL_LEVEL, Predictor
-from rankwise.forecast.sources import queries
+from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
+from rankwise.forecast.predictors.tuning import SearchLimits, tuned
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.tuning import SearchLimits, tuned
+from rankwise.forecast.training import queries
 from rankwise.rankers.base import Ranker
 from rankwise.reports.cells import Result
 from rankwise.research.forecast_study.folds import Fold, fold_of

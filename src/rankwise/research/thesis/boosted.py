@@ -13,6 +13,7 @@ from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.rankers import boosting
 from rankwise.rankers.trees import Trees
+from rankwise.research.thesis.inputs import inputs_of
 
 _COLUMNS_PER_TREE = 2_000
 _MOST_CELLS = 2**28  # 1 GiB of training matrix
@@ -62,7 +63,7 @@ class BoostedTrees(ForecastMethod, kind="forecast-lightgbm"):
         }
 
     def _fit(self, examples: JudgedLists, report: LossReport) -> None:
-        width = self.documents * examples.lists.inputs(np.arange(1)).shape[1]
+        width = self.documents * inputs_of(examples.lists, np.arange(1)).shape[1]
         order = np.random.default_rng(self.seed).permutation(len(examples))
         sample = examples.take(np.sort(order[: max(_MOST_CELLS // width, 1000)]))
         train, valid = sample.split(self.seed)
@@ -98,11 +99,11 @@ class BoostedTrees(ForecastMethod, kind="forecast-lightgbm"):
         return np.column_stack([trees.predict(values, self.threads) for trees in self.forests_])
 
     def _flat(self, lists: RankedLists) -> Singles:
-        shape = len(lists), self.documents, lists.inputs(np.arange(1)).shape[1]
+        shape = len(lists), self.documents, inputs_of(lists, np.arange(1)).shape[1]
         values = np.empty(shape, np.float32)
         for start, stop in even_spans(len(lists), 256):
             entries, listed = lists.top(np.arange(start, stop), self.documents)
-            values[start:stop] = np.where(listed[..., None], lists.inputs(entries), np.nan)
+            values[start:stop] = np.where(listed[..., None], inputs_of(lists, entries), np.nan)
         return values.reshape(len(lists), -1)
 
     @property

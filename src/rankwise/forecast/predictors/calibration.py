@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Array, Codes, Doubles
-from rankwise.forecast.outcomes import ScoreDistribution, nearest, typical_values
+from rankwise.forecast.predictors.outcomes import ScoreDistribution, nearest, typical_values
 
 
 @dataclass(frozen=True, eq=False)

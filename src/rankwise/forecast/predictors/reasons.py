@@ -9,8 +9,8 @@ from rankwise.core.threads import even_spans
 from rankwise.core.types import Doubles
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.reference import feature_labels
-from rankwise.forecast.scale import Scale, require_scale
+from rankwise.forecast.signals.reference import feature_labels
+from rankwise.forecast.signals.scale import Scale, require_scale
 
 _SHOWN = 3
 _SAMPLE_CELLS = 2**20

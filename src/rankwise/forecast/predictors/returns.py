@@ -10,7 +10,7 @@ from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Doubles, Mask
 from rankwise.forecast import skill
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.scale import Scale, require_scale
+from rankwise.forecast.signals.scale import Scale, require_scale
 from rankwise.forecast.signals.times import HABIT_SIGNALS
 
 

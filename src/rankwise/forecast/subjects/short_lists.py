@@ -14,9 +14,9 @@ from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.splits import sample_rows
-from rankwise.forecast.bands import LengthBands, bands_below
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.predictors.bands import LengthBands, bands_below
 from rankwise.forecast.target import TargetMeasures
 
 _MOST_LISTS = 1000

@@ -14,9 +14,9 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import MANY_QUERIES, JudgedLists, RankedLists, folds_of, require_enough
 from rankwise.forecast.signals.agreement import agreement_signals
-from rankwise.forecast.sources.inner import quietly
-from rankwise.forecast.sources.runs import target_of
 from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.training.inner import quietly
+from rankwise.forecast.training.runs import target_of
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
 

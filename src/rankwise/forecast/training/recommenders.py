@@ -9,18 +9,18 @@ import numpy as np
 
 from rankwise.core.errors import SettingError, warn
 from rankwise.data.coerce import as_interactions, as_new_events
-from rankwise.forecast.bands import LengthBands, bands_below
 from rankwise.forecast.lists import JudgedLists, require_enough
-from rankwise.forecast.reference import Reference
-from rankwise.forecast.returns import ReturnModel
+from rankwise.forecast.predictors.bands import LengthBands, bands_below
+from rankwise.forecast.predictors.returns import ReturnModel
 from rankwise.forecast.signals.agreement import require_comparable
 from rankwise.forecast.signals.histories import span_of
-from rankwise.forecast.sources import held_out_likes, variants, windows
-from rankwise.forecast.sources.users import Round
+from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.subjects.users import UserSubject
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training_lists import Sampling, TrainingData, TrainingLists
-from rankwise.forecast.user_references import user_references
+from rankwise.forecast.training import held_out_likes, variants, windows
+from rankwise.forecast.training.given import Sampling, TrainingData, TrainingLists
+from rankwise.forecast.training.references import user_references
+from rankwise.forecast.training.users import Round
 from rankwise.sources.base import Recommender
 
 _SHORT_LISTS = 1500  # for each band of lengths

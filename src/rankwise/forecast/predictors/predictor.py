@@ -10,14 +10,14 @@ from rankwise.core.stored import Stored, require
 from rankwise.core.threads import even_spans, serial_blas
 from rankwise.core.types import Array, Codes, Doubles
 from rankwise.forecast import skill
-from rankwise.forecast.calibration import Calibration, calibrate
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import JudgedLists, RankedLists, folds_of
 from rankwise.forecast.methods.base import ForecastMethod
-from rankwise.forecast.reasons import Reasons
-from rankwise.forecast.routing import routing_skill
-from rankwise.forecast.scale import Scale
+from rankwise.forecast.predictors.calibration import Calibration, calibrate
+from rankwise.forecast.predictors.reasons import Reasons
+from rankwise.forecast.predictors.routing import routing_skill
 from rankwise.forecast.signals.agreement import AGREEMENT
+from rankwise.forecast.signals.scale import Scale
 from rankwise.forecast.signals.simple import simple_signals
 from rankwise.forecast.target import gain_to_unit, unit_to_gain
 

@@ -7,8 +7,8 @@ import numpy as np
 from rankwise.core.types import Doubles
 from rankwise.diversity.adjusting import adjustable
 from rankwise.forecast.lists import JudgedLists, RankedLists
-from rankwise.forecast.sources.users import Round
 from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.training.users import Round
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.users import UserStage
 

@@ -9,12 +9,12 @@ from rankwise.data.coerce import as_documents, as_judgments, as_run
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
 from rankwise.forecast.lists import JudgedLists, require_enough
-from rankwise.forecast.reference import Reference
 from rankwise.forecast.signals.agreement import require_comparable
-from rankwise.forecast.sources import queries, runs
+from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.subjects.queries import QuerySubject
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training_lists import Sampling, TrainingData, TrainingLists
+from rankwise.forecast.training import queries, runs
+from rankwise.forecast.training.given import Sampling, TrainingData, TrainingLists
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
 

@@ -14,10 +14,10 @@ from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.splits import Split, fold_of_each, sample_rows
 from rankwise.forecast.lists import require_enough
-from rankwise.forecast.sources.crowding import share_to_hide
-from rankwise.forecast.sources.inner import quietly
-from rankwise.forecast.sources.users import Round, unseen_likes
-from rankwise.forecast.training_lists import Sampling
+from rankwise.forecast.training.future_likes import share_to_hide
+from rankwise.forecast.training.given import Sampling
+from rankwise.forecast.training.inner import quietly
+from rankwise.forecast.training.users import Round, unseen_likes
 from rankwise.pipeline.request import Request
 from rankwise.sources.base import Recommender
 

@@ -12,7 +12,7 @@ from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles, Positions
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod, LossReport
-from rankwise.forecast.scale import Scale
+from rankwise.forecast.signals.scale import Scale
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Positive, Within
 from rankwise.rankers.training import (
@@ -26,6 +26,7 @@ from rankwise.rankers.training import (
     restore_network,
     train_network,
 )
+from rankwise.research.thesis.inputs import inputs_of
 
 if TYPE_CHECKING:
     from torch.nn import Module
@@ -46,12 +47,14 @@ class Neural(ForecastMethod):
         device: `auto` uses a GPU where PyTorch finds one.
     """
 
-    thesis_settings: ClassVar[dict[str, Any]] = {
-        "optimizer": "sgd",
-        "batch_size": 10,
-        "learning_rate": 0.01,
-        "weight_decay": 0.0,
-        "dropout": 0.0,
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "thesis": {
+            "optimizer": "sgd",
+            "batch_size": 10,
+            "learning_rate": 0.01,
+            "weight_decay": 0.0,
+            "dropout": 0.0,
+        }
     }
     # The settings of the architecture that tuning searches.
     searched: ClassVar[tuple[str, ...]] = ("width", "width2", "width3", "activation")
@@ -97,7 +100,7 @@ class Neural(ForecastMethod):
     def _fit(self, examples: JudgedLists, report: LossReport) -> None:
         self.require_usable()
         train, valid = examples.split(self.seed)
-        self.scale_ = Scale.of(train.lists.inputs(train.lists.some_entries()))
+        self.scale_ = Scale.of(inputs_of(train.lists, train.lists.some_entries()))
         spread = np.maximum(train.target.std(axis=0), 1e-3)
         self.moments_ = np.stack([train.target.mean(axis=0), spread])
         inputs, target = self.batches(train.lists), train.target.astype(np.float32)
@@ -125,7 +128,7 @@ class Neural(ForecastMethod):
 
         def batch(rows: Positions) -> tuple[Array, Array]:
             entries, listed = lists.top(rows, self.documents)
-            return self.scale_.apply(lists.inputs(entries)), listed
+            return self.scale_.apply(inputs_of(lists, entries)), listed
 
         return batch
 
@@ -134,7 +137,7 @@ class Neural(ForecastMethod):
         return restore_network(self.build, self.weights_, self.device)
 
     def build(self) -> "Module":
-        from rankwise.forecast.methods.networks import Network
+        from rankwise.research.thesis.networks import Network
 
         return Network(self.kind.removeprefix("forecast-"), self, len(self.scale_), self.moments_)
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 from rankwise.core.stored import Stored, require
 from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.methods.small_ridge import SmallRidge
-from rankwise.forecast.predictor import Predictor
+from rankwise.forecast.predictors.predictor import Predictor
 
 _SHORTEST = [1, 2, 3, 4, 6, 9, 13, 20, 35, 60]
 

@@ -17,9 +17,9 @@ from rankwise.data.run import Run
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.signals.agreement import agreement_signals
 from rankwise.forecast.signals.histories import UserSignals
-from rankwise.forecast.sources.crowding import without_rivals
-from rankwise.forecast.sources.runs import target_of
 from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.training.future_likes import without_rivals
+from rankwise.forecast.training.runs import target_of
 from rankwise.measures.entries import grades_of_entries
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.users import UserCandidates, UserStage

@@ -9,12 +9,12 @@ from rankwise.core.progress import track
 from rankwise.data.log.events import Events
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import FEWEST_QUERIES, require_enough
-from rankwise.forecast.returns import Returns
+from rankwise.forecast.predictors.returns import Returns
 from rankwise.forecast.signals.histories import span_of
 from rankwise.forecast.signals.times import habit_signals
-from rankwise.forecast.sources.inner import quietly
-from rankwise.forecast.sources.users import Round, unseen_likes
-from rankwise.forecast.training_lists import Sampling
+from rankwise.forecast.training.given import Sampling
+from rankwise.forecast.training.inner import quietly
+from rankwise.forecast.training.users import Round, unseen_likes
 from rankwise.pipeline.users import UserStage
 from rankwise.sources.base import Recommender
 

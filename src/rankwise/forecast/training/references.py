@@ -12,9 +12,9 @@ from rankwise.core.types import Mask
 from rankwise.data.log.histories import Histories
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import RankedLists
-from rankwise.forecast.reference import Reference
 from rankwise.forecast.signals.histories import UserSignals
-from rankwise.forecast.sources.users import described, ranked
+from rankwise.forecast.signals.reference import Reference
+from rankwise.forecast.training.users import described, ranked
 from rankwise.sources.base import Recommender
 
 NEW_USER = "being a new user"

@@ -8,7 +8,7 @@ from rankwise.core.errors import InputError, SettingError
 from rankwise.core.types import Codes
 from rankwise.data.run import Run
 from rankwise.forecast.lists import JudgedLists
-from rankwise.forecast.reference import Reference
+from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.subjects.base import Subject
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from rankwise.core.types import Codes, Doubles
 from rankwise.forecast import skill
-from rankwise.forecast.bands import LengthBands
 from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.methods import ForecastMethod
-from rankwise.forecast.predictor import Predictor, fit_and_check
-from rankwise.forecast.short_lists import short_list_bands
+from rankwise.forecast.predictors.bands import LengthBands
+from rankwise.forecast.predictors.predictor import Predictor, fit_and_check
 from rankwise.forecast.signals.agreement import AGREEMENT
-from rankwise.forecast.training_lists import TrainingLists
+from rankwise.forecast.subjects.short_lists import short_list_bands
+from rankwise.forecast.training.given import TrainingLists
 
 
 def fit_predictors(

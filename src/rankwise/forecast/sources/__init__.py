@@ -1,1 +1,0 @@
-"""Where lists come from: a ranker, a recommender, or another system's run."""
