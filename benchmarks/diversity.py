@@ -96,7 +96,8 @@ def from_the_vectors(model, train):
 
 def one_split(train, test, items):
     stack, peer = rw.Stack().fit(train, items=items), tuned_implicit(train)
-    ials, candidates = stack.ials_, stack.ials_.rank(n=100, users=test.to_judgments().queries)
+    ials = rw.IALS().fit(train, items=items)
+    candidates = ials.rank(n=100, users=test.to_judgments().queries)
     around = partial(rw.Diversified.around, items=items)
 
     def at_the_gain(model, method, over, **settings):
@@ -113,7 +114,7 @@ def one_split(train, test, items):
     runs = {
         "implicit, tuned": peer,
         "`ials`": ials.rank(),
-        "`ease`": stack.ease_.rank(),
+        "`ease`": rw.EASE().fit(train).rank(),
         "`stack`": stack.rank(),
         "`stack` + `msd`": at_the_gain(stack, "msd", peer).rank(),
         "`msd`": at_the_gain(ials, "msd", candidates).rank(),

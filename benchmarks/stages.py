@@ -14,7 +14,7 @@ STAGES = {
     "start-up": {"_find_and_load", "Dispatcher.compile"},
     "reading": {"read_interactions", "read_items", "Inputs.documents", "load"},
     "settings": {"IALS._choose", "EASE.ridge_for", "best_trend_half_life"},
-    "second stage": {"train_timeless.<locals>.learned_second", "_earlier_pools", "_weigher"},
+    "second stage": {"examples_from", "learned_combiner"},
     "strength": {"Diversified._wrap"},
     "fitting": {"Recommender.prepared", "ScorerModel.fit_on", "Ranker.fit"},
     "forecasts": {"Forecaster.fit", "Forecaster.predict"},

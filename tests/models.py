@@ -17,6 +17,7 @@ RECOMMENDERS = {
     "rankals": rw.RankALS(**_FACTORS),
     "ials": rw.IALS(factors=40, iterations=3),
     "ease": rw.EASE(),
+    "itemknn": rw.ItemKNN(),
     "content": rw.Content(),
     "stack with new items": rw.Stack(candidates=25, new_items=True, **_FACTORS),
     "stack": rw.Stack(candidates=25, **_FACTORS),

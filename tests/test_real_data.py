@@ -20,7 +20,7 @@ FILES = {
 def parts(shared, name):
     ratings, items, min_rating = FILES[name]
     data = rw.read_interactions(shared / "data" / ratings, min_rating=min_rating)
-    return *data.split(), rw.read_items(shared / "data" / items)
+    return *data.split(by="random"), rw.read_items(shared / "data" / items)
 
 
 def compared(shared, name, **runs):
@@ -65,7 +65,8 @@ def test_msd_and_tilt_lose_less_than_mmr_and_lower_nobodys_diversity(shared):
 def test_the_stack_is_more_accurate_than_ials(shared):
     train, _, items = parts(shared, "movielens")
     model = rw.Stack().fit(train, items=items)
-    accuracy, _ = compared(shared, "movielens", stack=model.rank(), ials=model.ials_.rank())
+    ials = rw.IALS().fit(train)
+    accuracy, _ = compared(shared, "movielens", stack=model.rank(), ials=ials.rank())
     assert accuracy["stack"] > 1.02 * accuracy["ials"]
 
 

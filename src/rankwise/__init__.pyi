@@ -51,6 +51,7 @@ from .sources import Content as Content
 from .sources import CustomRecommender as CustomRecommender
 from .sources import Histories as Histories
 from .sources import ImportedVectors as ImportedVectors
+from .sources import ItemKNN as ItemKNN
 from .sources import Popular as Popular
 from .sources import RankALS as RankALS
 from .sources import Scorer as Scorer

@@ -6,7 +6,6 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.errors import InputError, SettingError
-from rankwise.stack.timed.demand import DemandSource
 from tests.recommenders.described import MODELS, films, fitted, fitted_before, new_ids
 
 PERSONAL = ["content", "ials", "rankals", "ease", "stack"]
@@ -91,8 +90,7 @@ def test_the_timed_stack_learns_when_new_products_sell():
 
 def test_an_added_item_has_the_demand_of_one_with_no_events():
     def demand(model):
-        sources = model.pipeline_.stage.scorer.first.sources
-        [values] = [source.values for source in sources if isinstance(source, DemandSource)]
+        values = model.pipeline_.stage.scorer.first.sources["demand"].values
         return values[:, model.pipeline_.stage.catalogue.find(films()[1]["item"])]
 
     later = fitted_before("timed stack").with_items(added())

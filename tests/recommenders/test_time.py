@@ -8,7 +8,8 @@ import pytest
 
 import rankwise as rw
 from rankwise.pipeline.candidates import exclusions_of
-from rankwise.stack.timed.first_stage import FirstStage
+from rankwise.stack.defaults import by_time
+from rankwise.stack.first_stage import FirstStage
 from rankwise.synthetic.shop import generate_shop
 from tests.logs import random_log
 
@@ -109,10 +110,11 @@ def signals_of_window(log, products, back):
     stack = rw.Stack(horizon="20d", repeats=True)
     data = rw.Interactions.from_frame(log, events="view=1,cart=3,purchase=10")
     earlier = list(stack.training_set(data, rw.Items.from_frame(products)).folds())[back].known
-    first = FirstStage.of(earlier, 20 * DAY, {"ials": rw.IALS(factors=8)})
-    block = first.block(earlier.histories)
-    pool = first.candidates(block, 30, exclusions_of(earlier.histories, repeats=True))
-    return pool.to_frame(), first.signals(block, pool.offsets, pool.item).values
+    sources = by_time(earlier, 20 * DAY) | {"ials": rw.IALS(factors=8).train_scorer(earlier)}
+    first, histories = FirstStage(sources, 30, 30, repeats=True), earlier.histories
+    pool = first.candidates(histories, exclusions_of(histories, repeats=True))
+    signals = first.signals(histories, pool.offsets, pool.item).values
+    return pool.to_frame(), np.array(list(signals.values()))
 
 
 @pytest.mark.parametrize("back", [0, 1])
@@ -147,8 +149,8 @@ def test_a_users_own_signals_are_those_of_their_visits():
     training = rw.Stack(horizon="10d", repeats=True).training_set(
         rw.Interactions.from_frame(log), None
     )
-    first = FirstStage.of(training, 10 * DAY, {})
-    found = first.signals(first.block(training.histories), np.array([0, 1, 1]), np.int32([0]))
+    first = FirstStage(by_time(training, 10 * DAY), 30, 30, repeats=True)
+    found = first.signals(training.histories, np.array([0, 1, 1]), np.int32([0])).values
     expected = {
         "own likes, halved in 1 horizons": 2**-4 + 2**-3 + 2**-1,
         "own visits with it": 3,
@@ -157,7 +159,7 @@ def test_a_users_own_signals_are_those_of_their_visits():
         "number of visits": 3,
         "usual gap between visits": 1.5,
     }
-    assert {k: found.values[found.names.index(k), 0] for k in expected} == pytest.approx(expected)
+    assert {k: found[k][0] for k in expected} == pytest.approx(expected)
 
 
 def test_stack_beats_the_baselines_on_a_shops_next_month():
@@ -177,7 +179,7 @@ def test_where_trees_add_nothing_stack_goes_by_the_best_signal_and_says_so(caplo
         model = rw.Stack(horizon=1, repeats=True).fit(
             pl.DataFrame(rows, ["user", "item", "time"], orient="row")
         )
-    assert "Trees did no better on validation than the one signal 'own likes" in caplog.text
+    assert "No ranker did better on validation than the one signal 'own likes" in caplog.text
     assert set(model.rank(n=3)[1]) == {7, 8, 9}
 
 

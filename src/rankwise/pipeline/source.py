@@ -1,8 +1,12 @@
-"""A scorer only scores. Ids, histories, rules and the top N belong to the pipeline around it."""
+"""A source gives candidates, and describes anyone's by named signals.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self, runtime_checkable
+Ids, histories, rules and the top N belong to the pipeline around it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -15,7 +19,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.contributions import Contributions, by_leaving_out
+from rankwise.pipeline.contributions import Contributions, by_leaving_out, from_one_cause
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 
 _SCORES_AT_ONCE = 2**20
@@ -40,9 +44,75 @@ class Scorer(Protocol):
         """
 
 
+Signals: TypeAlias = dict[str, Array]
+
+
 @dataclass(frozen=True, eq=False)
-class FittedScorer(Stored):
-    """What a fit leaves, which never changes.
+class Pool:
+    """Some users' candidates. User u's are item[offsets[u] : offsets[u + 1]], with none twice.
+
+    Attributes:
+        unit_of: Gives the mean of each user's top scores from a source, which no rule changes.
+        signals: Those that earlier sources gave.
+    """
+
+    histories: Histories
+    offsets: Offsets
+    item: Codes
+    unit_of: Callable[["Source"], Doubles]
+    signals: Signals = field(default_factory=dict)
+
+    @cached_property
+    def user(self) -> Codes:
+        return row_of_each(self.offsets)
+
+
+@dataclass(frozen=True, eq=False)
+class Source(Stored):
+    """A part of `stack`. What a fit leaves never changes, and no rule may change a signal."""
+
+    # Such sources say much the same, so an explanation credits them together.
+    goes_by_other_likes: ClassVar[bool] = True
+
+    @property
+    def ranks(self) -> bool:
+        """Whether it has a score of its own, and gives candidates by that."""
+        return True
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The settings that the fit arrived at."""
+        return {}
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        """Return up to n of each user's best items that are not excluded."""
+        raise NotImplementedError
+
+    def signals(self, name: str, pool: Pool) -> Signals:
+        """Return a value for each candidate, by name. If it `ranks`, its own score is first."""
+        raise NotImplementedError
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        """Yield for each user what its signals come from. Only the proportions matter."""
+        return from_one_cause("", histories.likes, offsets, np.zeros(len(item)))
+
+    def extended(self, added: AddedItems) -> Self:
+        """Return this for a longer catalogue, in which the earlier items fare as before."""
+        return self
+
+    def without_users(self) -> Self:
+        """Return a small copy that serves only users who bring their histories."""
+        return self
+
+    def require_fits(self, training: Histories) -> None:
+        """Raise `InputError` unless a loaded source belongs with these histories."""
+
+
+@dataclass(frozen=True, eq=False)
+class FittedScorer(Source):
+    """A source that scores every item, and so is also a model by itself.
 
     A subclass gives `score_all`. The other methods follow from it, and are overridden for speed.
     """
@@ -56,10 +126,17 @@ class FittedScorer(Stored):
         """Return [users, catalogue] scores for a few users, in a new array."""
         raise NotImplementedError
 
-    @property
-    def chosen(self) -> dict[str, Any]:
-        """The settings that the fit arrived at."""
-        return {}
+    def signals(self, name: str, pool: Pool) -> Signals:
+        return self.scaled(name, pool, self.score_pairs(pool.histories, pool.offsets, pool.item))
+
+    def scaled(self, name: str, pool: Pool, scores: Doubles) -> Signals:
+        """Return the signals of a score: on one scale for all users, as it is, and that scale."""
+        unit = pool.unit_of(self)
+        return {
+            f"scaled {name}": scores / unit[pool.user],
+            name: scores,
+            f"log top {name}": np.log(unit)[pool.user],
+        }
 
     def cold(self, histories: Histories) -> Mask:
         """Mark the users of whom this scorer knows nothing."""
@@ -112,10 +189,6 @@ class FittedScorer(Stored):
             "A scorer of your own knows only the items that it was fitted with. "
             "Fit it again with these among them."
         )
-
-    def without_users(self) -> "FittedScorer":
-        """Return a small copy that serves only users who bring their histories."""
-        return self
 
     def require_fits(self, training: Histories) -> None:
         """Raise `InputError` unless a loaded scorer belongs with these histories."""

@@ -9,6 +9,7 @@ from rankwise.sources.custom import CustomRecommender
 from rankwise.sources.ease import EASE
 from rankwise.sources.ials import IALS
 from rankwise.sources.imported import ImportedVectors
+from rankwise.sources.item_knn import ItemKNN
 from rankwise.sources.popular import Popular
 from rankwise.sources.rankals import RankALS
 from rankwise.sources.scorer_model import ScorerModel
@@ -22,6 +23,7 @@ SOURCES: dict[str, type[ScorerModel]] = {
         RankALS,
         IALS,
         EASE,
+        ItemKNN,
         Trending,
         Again,
         Sequential,
@@ -39,6 +41,7 @@ __all__ = [
     "CustomRecommender",
     "Histories",
     "ImportedVectors",
+    "ItemKNN",
     "Popular",
     "RankALS",
     "Recommender",

@@ -20,7 +20,7 @@ from rankwise.model.spaces import Range, Real
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
-from rankwise.pipeline.source import FittedScorer
+from rankwise.pipeline.source import FittedScorer, Pool, Signals
 from rankwise.sources.content_scorer import ContentScorer, content_of
 from rankwise.sources.precision import item_precision
 from rankwise.sources.scorer_model import ScorerModel
@@ -89,6 +89,20 @@ class EaseScorer(FittedScorer, kind="ease-scorer"):
             Likes(offsets, item, weight), self.content.new
         )
         return scores
+
+    def signals(self, name: str, pool: Pool) -> Signals:
+        likes, pairs = pool.histories.likes, (pool.offsets, pool.item)
+        total, most, against, spread = _votes(self.table, likes, *pairs)
+        if self.content is not None:
+            by_content = self.content.pair_scores(likes, *pairs)
+            total = np.where(self.content.known[pool.item], total, by_content)
+        unit = pool.unit_of(self)[pool.user]
+        return self.scaled(name, pool, total) | {
+            f"{name}, strongest like": most,
+            f"{name}, scaled strongest like": most / unit,
+            f"{name}, likes against": against / unit,
+            f"{name}, spread of the votes": spread / unit,
+        }
 
     def between(self, items: Codes, liked: Codes) -> Doubles:
         """Return [items, liked]: what a like of weight 1 adds to each item's score."""
@@ -265,3 +279,32 @@ def _weighted_rows(table: WeightTable, likes: Likes, start: int, stop: int) -> S
         for column in range(len(item)):
             own[np.uint32(item[column])] = sums[column]
     return scores
+
+
+@kernel
+def _votes(table: WeightTable, likes: Likes, offsets: Offsets, item: Codes) -> Doubles:
+    """Sum up what each like adds to a candidate's EASE score, in four ways."""
+    found = np.zeros((4, len(item)))
+    weights, _, place = table
+    votes = np.empty(len(item), np.float32)
+    for user in range(len(offsets) - 1):
+        first, last = offsets[user], offsets[user + 1]
+        columns = place[item[first:last]]
+        total, most = found[0, first:last], found[1, first:last]
+        against, squares = found[2, first:last], found[3, first:last]
+        for like in range(likes.offsets[user], likes.offsets[user + 1]):
+            if place[likes.item[like]] < 0:
+                continue
+            row, weight = weights[place[likes.item[like]]], likes.weight[like]
+            # The gather has a loop to itself, so that many reads from memory overlap.
+            for at in range(len(columns)):
+                votes[at] = row[np.uint32(max(columns[at], 0))]
+            for at in range(len(columns)):
+                vote = weight * votes[at] if columns[at] >= 0 else np.float32(0)
+                total[at] += vote
+                most[at] = max(most[at], vote)
+                against[at] += min(vote, 0)
+                squares[at] += vote * vote
+    for pair in range(len(item)):
+        found[3, pair] = np.sqrt(found[3, pair])
+    return found

@@ -16,7 +16,8 @@ from rankwise.data.log.histories import Histories, Likes
 from rankwise.model.settings import Seed, Within, check_setting
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
-from rankwise.pipeline.vectors import VectorScorer
+from rankwise.pipeline.source import Pool, Signals
+from rankwise.pipeline.vectors import VectorScorer, inner_products
 from rankwise.sources.als.alternation import (
     LocalSides,
     Penalty,
@@ -38,6 +39,7 @@ from rankwise.tasks.training import TrainingSet
 Factors: TypeAlias = Annotated[int, Within(1, 4096)]
 Iterations: TypeAlias = Annotated[int, Within(1, 10_000)]
 
+_TINY = 1e-6
 _JITTER = 1e-12  # keeps a system with no ridge solvable
 _CHANGE_PER_ITERATION = 0.05  # the share of new likes that one pair of steps takes in
 
@@ -174,8 +176,25 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
         known, new = row >= 0, np.flatnonzero(row < 0)
         vectors[known, :-1] = self.user_factors[row[known]]
         if new.size:
-            vectors[new, :-1] = self.fold_in(histories.take(new).likes, threads)
+            vectors[new, :-1] = histories.once(
+                self, lambda: self.fold_in(histories.take(new).likes, threads)
+            )
         return vectors
+
+    def signals(self, name: str, pool: Pool) -> Signals:
+        users, (norms, usual) = self.user_vectors(pool.histories), self._norms
+        scores = inner_products(users, self.index.vectors, pool.user, pool.item)
+        lengths = np.linalg.norm(users[:, :-1], axis=1)[pool.user] * norms[pool.item]
+        return self.scaled(name, pool, scores) | {
+            f"{name}, cosine": scores / np.maximum(lengths, _TINY),
+            f"{name}, length of the item's vector": norms[pool.item] / usual,
+        }
+
+    @cached_property
+    def _norms(self) -> tuple[Singles, float]:
+        """Each item's, and the mean of the liked items'."""
+        norms = np.linalg.norm(self.item_factors, axis=1)
+        return norms, max(norms[self.prior > 0].mean(), _TINY)
 
     def embeddings(self) -> Singles:
         return self.item_factors

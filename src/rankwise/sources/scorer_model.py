@@ -54,6 +54,11 @@ class ScorerModel(Recommender):
         """Whether it needs the events' times even with no horizon."""
         return False
 
+    @classmethod
+    def for_stack(cls, training: TrainingSet) -> "ScorerModel | None":
+        """Return this model as `stack` should take it for a source here, unasked, if it should."""
+        return None
+
     def train_scorer(self, training: TrainingSet) -> FittedScorer:
         """Return a new scorer, and change nothing."""
         raise NotImplementedError

@@ -1,39 +1,32 @@
 """The two-stage recommender's settings."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
-from rankwise.core.errors import SettingError
+from rankwise.core.errors import SettingError, require_choice
+from rankwise.model.base import Model
 from rankwise.model.settings import Positive, Within
 from rankwise.model.spaces import Range
 from rankwise.pipeline.source import FittedScorer, Scorer
-from rankwise.sources.custom import CustomRecommender
-from rankwise.sources.ease import EASE
+from rankwise.sources import EASE, IALS, SOURCES, CustomRecommender, ScorerModel
 from rankwise.sources.factors import Factors, Iterations
-from rankwise.sources.ials import IALS
-from rankwise.sources.scorer_model import ScorerModel
-from rankwise.stack.candidates import TOP
-from rankwise.tasks.training import TrainingSet
-
-# The stages are slow to import, and every command that has a recommender imports this file.
-if TYPE_CHECKING:
-    from rankwise.stack.timeless import TimelessStack
+from rankwise.tasks import TrainingSet
+from rankwise.tasks.inference import is_none
 
 
 class Stack(ScorerModel, kind="stack"):
-    """Pools several models' candidates, and learns which of them get liked.
+    """Pools many sources' candidates, and learns from their signals which get liked.
 
-    With no horizon the sources are iALS and EASE, and a logistic regression and trees learn from
-    likes held out at random. With a horizon they are `trending`, `again`, `sequence`, iALS and the
-    items' tags, and trees learn from earlier windows. With `new_items`, `content` is a source too.
+    Its sources follow from the task. With a horizon they are the user's own items, the trend, what
+    came near each item, iALS and the items' tags. Without one they are iALS and EASE.
 
     Attributes:
         factors, iterations, alpha, regularisation: Those of `IALS`.
         ease_regularisation, max_memory: Those of `EASE`, which is left out where it will not fit.
-        candidates: How many items a source puts forward. With a horizon, the pool is twice this.
+        candidates: How many items a source gives. With a horizon, it gives twice as many.
         trees: The most trees to grow.
-        sources: More recommenders or `Scorer`s of your own, whose lists and scores it also uses.
+        sources: More recommenders, their names, or `Scorer`s of your own.
+        combiner: A search ranker or its name, such as "lambdamart", to order the candidates.
 
     >>> Stack().fit({"user": [1, 1, 2], "item": ["a", "b", "a"]}).rank()[2]
     ['b']
@@ -45,9 +38,10 @@ class Stack(ScorerModel, kind="stack"):
     regularisation: Positive | None = None
     ease_regularisation: Positive | None = None
     max_memory: Positive = 4.0
-    candidates: Annotated[int, Within(TOP, 10_000)] = 100
+    candidates: Annotated[int, Within(20, 10_000)] = 100
     trees: Annotated[int, Within(0, 10_000)] = 300
-    sources: Sequence[Any] = ()
+    sources: Any = ()
+    combiner: Any = None
 
     may_have_vectors: ClassVar[bool] = False
     search_space: ClassVar[dict[str, Range]] = IALS.search_space | {
@@ -56,82 +50,69 @@ class Stack(ScorerModel, kind="stack"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.sources, str):
+            self.sources = [name.strip() for name in self.sources.split(",")]
+        if not isinstance(self.sources, Sequence):
+            raise SettingError(f"sources must be a list, not {self.sources!r}.")
         self.sources = tuple(self.sources)
-        for source in self.sources:
-            if not isinstance(source, ScorerModel) and not isinstance(source, Scorer):
-                raise SettingError(
-                    f"A source must be a plain recommender or a Scorer, not {source!r}."
-                )
+        self._given_sources()
+        self._ranker()
 
     @property
     def uses_time(self) -> bool:
-        return any(source.uses_time for source in self._others())
+        return any(source.uses_time for source in self._given_sources())
 
     def tunable(self) -> dict[str, Range]:
-        return self.search_space if self.horizon in (None, "none") else IALS.search_space
+        may_be_untimed = self.horizon is None or is_none(self.horizon)
+        return self.search_space if may_be_untimed else IALS.search_space
 
     def train_scorer(self, training: TrainingSet) -> FittedScorer:
-        from rankwise.stack.timed.learning import IALS_NAME, train_timed
-        from rankwise.stack.timeless import train_timeless
+        # The stages are slow to import, and every command that has a recommender imports this file.
+        from rankwise.stack.fitting import StackPlan, fit_stack
 
-        ials, others, trees = self._ials(), self._others(), self.trees
-        if not training.task.is_timed:
-            ease, candidates = self._ease(), self.candidates
-            return train_timeless(training, ials, ease, others, candidates=candidates, trees=trees)
-        # Among so many sources, a search for the settings of iALS would not repay its time.
-        ials = ials.clone(factors=self.factors or 64, iterations=self.iterations or 4)
-        named: dict[str, ScorerModel] = {IALS_NAME: ials}
-        named |= {f"source {number}": source for number, source in enumerate(others, 1)}
-        return train_timed(training, named, candidates=2 * self.candidates, trees=trees)
+        ials = IALS(**{name: getattr(self, name) for name in IALS.setting_names()})
+        ease = EASE(regularisation=self.ease_regularisation, max_memory=self.max_memory)
+        given = self._given_sources()
+        others = {f"source {number}": source for number, source in enumerate(given, 1)}
+        for name, model in SOURCES.items():
+            if not any(type(each) is model for each in given) and (
+                own := model.for_stack(training)
+            ):
+                others[name] = own
+        plan = StackPlan.of(training, ials, ease, others, self.candidates)
+        return fit_stack(training, plan, self._ranker(), self.trees)
 
-    def _ials(self) -> IALS:
-        return IALS(**{name: getattr(self, name) for name in IALS.setting_names()})
+    def _given_sources(self) -> list[ScorerModel]:
+        return [_source(each) for each in self.sources]
 
-    def _ease(self) -> EASE:
-        shared = {name: getattr(self, name) for name in ScorerModel.setting_names()}
-        return EASE(regularisation=self.ease_regularisation, max_memory=self.max_memory, **shared)
+    def _ranker(self) -> Any:
+        if self.combiner is None:
+            return None
+        from rankwise.rankers import RANKERS, Ranker
 
-    def _others(self) -> list[ScorerModel]:
-        return [
-            source if isinstance(source, ScorerModel) else CustomRecommender(source)
-            for source in self.sources
-        ]
+        if isinstance(self.combiner, Model) and not isinstance(self.combiner, Ranker):
+            raise SettingError(f"A combiner is a search ranker, and {self.combiner!r} is not.")
+        learners = [name for name, ranker in RANKERS.items() if ranker.argument is None]
+        kind = getattr(self.combiner, "kind", self.combiner)
+        require_choice("combiner", str(kind), learners)
+        return self.combiner if isinstance(self.combiner, Ranker) else RANKERS[kind]()
 
-    def settled(self) -> Self:
+    def kept_settings(self) -> list[str]:
         chosen = self.pipeline_.stage.scorer.chosen
-        searched = {
-            name: chosen[name] for name in [*self.search_space, "iterations"] if name in chosen
-        }
-        return self.clone(
-            horizon=self.task_.horizon,
-            repeats=self.task_.repeats,
-            **{name: value for name, value in searched.items() if value != "left out"},
-        )
-
-    @property
-    def ials_(self) -> IALS:
-        """The iALS inside a stack with no horizon, as a model of its own."""
-        return self._ials().holding(replace(self.pipeline_.stage, scorer=self._timeless.ials))
-
-    @property
-    def ease_(self) -> EASE | None:
-        """The EASE inside a stack with no horizon, unless it was left out."""
-        ease = self._timeless.ease
-        return (
-            None
-            if ease is None
-            else self._ease().holding(replace(self.pipeline_.stage, scorer=ease))
-        )
-
-    @property
-    def _timeless(self) -> "TimelessStack":
-        from rankwise.stack.timeless import TimelessStack
-
-        if not isinstance(self.pipeline_.stage.scorer, TimelessStack):
-            raise AttributeError("A stack for a horizon has other sources.")
-        return self.pipeline_.stage.scorer
+        return [name for name in self.setting_names() if chosen.get(name) != "left out"]
 
     def summary(self) -> dict[str, Any]:
         summary = super().summary()
-        summary["settings"]["sources"] = ", ".join(map(repr, self.sources)) or None
+        summary["settings"]["sources"] = ", ".join(map(str, self.sources)) or None
         return summary
+
+
+def _source(given: Any) -> ScorerModel:
+    if isinstance(given, str):
+        require_choice("source", given, [name for name, m in SOURCES.items() if not m.argument])
+        return SOURCES[given]()
+    if isinstance(given, ScorerModel):
+        return given
+    if not isinstance(given, Scorer):
+        raise SettingError(f"A source must be a plain recommender or a Scorer, not {given!r}.")
+    return CustomRecommender(given)

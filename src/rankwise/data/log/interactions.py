@@ -193,6 +193,7 @@ class Interactions(Events):
         >>> [len(part) for part in Interactions.from_frame(log).split(at=3)]
         [2, 1]
         """
+        by = by or ("random" if self.is_random_part else None)
         how = Split(test, by, per_user, seed, horizon, at).decided_for(self.events)
         train, held = (Interactions.of(self.events.keep(side)) for side in how.sides(self.events))
         return replace(train, is_random_part=how.by == "random" and not how.is_cut), held

@@ -5,7 +5,14 @@ so a step sees its inner parts as today's objects. A kind with no step is unchan
 """
 
 from rankwise.core.stored import Stored
-from rankwise.formats.migrations import diversity, forecasters, rankers, readings, recommenders
+from rankwise.formats.migrations import (
+    diversity,
+    forecasters,
+    rankers,
+    readings,
+    recommenders,
+    stacks,
+)
 from rankwise.io.container import FORMAT_VERSION
 from rankwise.model.state import Fields, Step
 
@@ -16,6 +23,7 @@ _STEPS: dict[int, dict[str, Step]] = {
     | diversity.FROM_2
     | rankers.FROM_2
     | forecasters.FROM_2
+    | stacks.FROM_2
     | readings.FROM_2,
 }
 

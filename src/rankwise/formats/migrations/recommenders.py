@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from rankwise.data.log.reading import Reading
 from rankwise.formats.migrations.readings import types_as_of_2
+from rankwise.formats.migrations.stacks import timeless_stack
 from rankwise.model.state import Fields, Step
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.source import FittedScorer
@@ -16,7 +17,6 @@ from rankwise.pipeline.vectors import SharedScorer
 from rankwise.sources import IALS, RankALS
 from rankwise.sources.ease import EaseScorer
 from rankwise.sources.factors import Factorisation, FactorScorer
-from rankwise.stack.timeless import TimelessStack
 from rankwise.tasks import NextStep, RandomShare, TimeWindow
 from rankwise.tasks.training import TrainingSet
 
@@ -75,17 +75,11 @@ def _ease(fields: Fields) -> FittedScorer:
 
 def _stack(fields: Fields) -> FittedScorer:
     histories, ease = fields["history_"], fields["ease_"]
-    return TimelessStack(
-        histories.items,
-        fields["ials_"].scorer_,
-        ease and ease.scorer_,
-        others=[],
-        popularity=histories.popularity,
-        items=fields["items_"],
-        repeats=False,
-        candidates=fields["candidates"],
-        second=fields["scorer_"],
-    )
+    parts = {"ials": fields["ials_"].scorer_, "ease": ease and ease.scorer_, "others": []}
+    known = {"catalogue": histories.items, "popularity": histories.popularity}
+    rest = {"items": fields["items_"], "repeats": False, "new_items": False}
+    sizes = {"candidates": fields["candidates"], "second": fields["scorer_"]}
+    return timeless_stack(parts | known | rest | sizes)
 
 
 FROM_1: dict[str, Step] = {

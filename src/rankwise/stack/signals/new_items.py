@@ -7,24 +7,19 @@ import numpy as np
 
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Codes, Offsets, Positions, Singles
-from rankwise.data.catalogue.items import Items
 from rankwise.data.log.histories import Histories, Likes
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions
+from rankwise.pipeline.recency import Decays
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
+from rankwise.pipeline.source import Pool, Signals
 from rankwise.sources.content_scorer import ContentScorer
-from rankwise.stack.timed.source import (
-    VIEWS,
-    Columns,
-    SignalSource,
-    WeighedUsers,
-    by_recent_likes,
-)
+from rankwise.stack.signals.views import VIEWS, RecencySource
 
 
 @dataclass(frozen=True, eq=False)
-class ContentSource(SignalSource, kind="content-source"):
+class ContentSource(RecencySource, kind="content-source"):
     """Puts new items forward by their content scores, and gives those of every candidate.
 
     Attributes:
@@ -36,12 +31,12 @@ class ContentSource(SignalSource, kind="content-source"):
     demand: Singles
 
     @staticmethod
-    def of(scorer: ContentScorer, log_trend: Singles) -> "ContentSource":
-        return ContentSource(scorer, scorer.filled(log_trend[:, None], scorer.new))
+    def of(views: Decays, scorer: ContentScorer, log_trend: Singles) -> "ContentSource":
+        return ContentSource(views, scorer, scorer.filled(log_trend[:, None], scorer.new))
 
-    def nominate(self, block: WeighedUsers, n: int, exclusions: Exclusions) -> Run:
-        new, histories = self.scorer.new, block.histories
-        scores = self.scorer.item_scores(_longer_view(block), new)
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        new = self.scorer.new
+        scores = self.scorer.item_scores(self._longer_view(histories), new)
         place = np.full(len(histories.items), len(new), np.int32)  # a spare column for the others
         place[new] = np.arange(len(new))
         allowed = np.append(exclusions.allowed[new], False)
@@ -50,11 +45,12 @@ class ContentSource(SignalSource, kind="content-source"):
         def fill(start: int, stop: int, best: Positions) -> None:
             offer_rows(np.pad(scores[start:stop], [(0, 0), (0, 1)]), among_new, start, best)
 
-        run = select(histories.users, histories.items, n, fill, 1)
+        run = select(histories.users, histories.items, n, fill, threads)
         return replace(run, item=new[run.item])
 
-    def signals(self, block: WeighedUsers, offsets: Offsets, item: Codes) -> Columns:
-        scores = self.scorer.pair_scores(_longer_view(block), offsets, item)
+    def signals(self, name: str, pool: Pool) -> Signals:
+        histories, offsets, item = pool.histories, pool.offsets, pool.item
+        scores = self.scorer.pair_scores(self._longer_view(histories), offsets, item)
         is_new = ~self.scorer.known[item]
         return {
             "content": scores,
@@ -63,20 +59,20 @@ class ContentSource(SignalSource, kind="content-source"):
         }
 
     def contributions(
-        self, block: WeighedUsers, offsets: Offsets, item: Codes
+        self, histories: Histories, offsets: Offsets, item: Codes
     ) -> Iterator[Contributions]:
-        return by_recent_likes(self.scorer.between, block, offsets, item)
+        return self.by_recent_likes(self.scorer.between, histories, offsets, item)
 
-    def extended(self, added: AddedItems, items: Items) -> "ContentSource":
+    def extended(self, added: AddedItems) -> "ContentSource":
         scorer = self.scorer.extended(added)
-        return ContentSource(scorer, scorer.with_added(self.demand))
+        return ContentSource(self.views, scorer, scorer.with_added(self.demand))
 
     def require_fits(self, training: Histories) -> None:
+        super().require_fits(training)
         require(isinstance(self.scorer, ContentScorer), "the content scorer is missing")
         self.scorer.require_fits(training)
         require_finite("the demand", self.demand, np.float32, len(training.items), 1)
 
-
-def _longer_view(block: WeighedUsers) -> Likes:
-    offsets, item, weight = block.recent
-    return Likes(offsets, item, np.ascontiguousarray(weight[:, VIEWS.index("longer")]))
+    def _longer_view(self, histories: Histories) -> Likes:
+        offsets, item, weight = self.recent(histories)
+        return Likes(offsets, item, np.ascontiguousarray(weight[:, VIEWS.index("longer")]))

@@ -14,29 +14,25 @@ from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions
-from rankwise.pipeline.recency import Recent
+from rankwise.pipeline.recency import Decays, Recent
 from rankwise.pipeline.selection import Exclusions, select
+from rankwise.pipeline.source import Pool, Signals
 from rankwise.sources.neighbours import offer_reached
-from rankwise.stack.timed.source import (
-    Columns,
-    SignalSource,
-    WeighedUsers,
-    by_recent_likes,
-    by_view,
-)
+from rankwise.stack.signals.views import RecencySource, by_view
 
 _ITEMS_PER_TAG = 100  # the most that one tag puts forward, so that a common tag costs little
 
 
 @dataclass(frozen=True, eq=False)
-class TagSource(SignalSource, kind="tag-source"):
+class TagSource(RecencySource, kind="tag-source"):
     """Cosines of tags weighted by their inverse document frequency.
 
     `offsets`, `tag` and `weight` hold each item's row, and `starts`, `item` and `appeal` each
-    tag's most popular items.
+    tag's most popular items. `terms` says whether they are the `items`' tags or words.
     """
 
-    name: str
+    terms: str
+    items: Items | None
     offsets: Offsets
     tag: Codes
     weight: Singles
@@ -45,8 +41,9 @@ class TagSource(SignalSource, kind="tag-source"):
     appeal: Singles
 
     @staticmethod
-    def of(name: str, offsets: Offsets, tag: Codes, prior: Singles) -> "TagSource":
+    def of(views: Decays, terms: str, items: Items, prior: Singles) -> "TagSource":
         """Build from each item's distinct tags or words, and how much each item is in demand."""
+        offsets, tag = terms_of(items)[terms]
         owner, count = row_of_each(offsets), np.bincount(tag)
         weight = np.log1p(len(prior) / count[tag])
         weight /= np.sqrt(np.bincount(owner, weight**2))[owner]
@@ -55,27 +52,27 @@ class TagSource(SignalSource, kind="tag-source"):
         starts = offsets_of(np.minimum(count, _ITEMS_PER_TAG))
         appeal = weight * (prior[owner] / prior.mean() + 0.1) ** 0.25
         rows = offsets, tag, weight.astype(np.float32)
-        return TagSource(name, *rows, starts, owner[order], appeal[order].astype(np.float32))
+        columns = starts, owner[order], appeal[order].astype(np.float32)
+        return TagSource(views, terms, items, *rows, *columns)
 
-    def nominate(self, block: WeighedUsers, n: int, exclusions: Exclusions) -> Run:
-        profiles = Recent(*self._profiles(block))
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        profiles = Recent(*self._profiles(histories))
 
         def fill(start: int, stop: int, best: Positions) -> None:
             offer_reached(self.starts, self.item, self.appeal, profiles, exclusions, start, best)
 
-        return select(block.histories.users, block.histories.items, n, fill, 1)
+        return select(histories.users, histories.items, n, fill, threads)
 
-    def signals(self, block: WeighedUsers, offsets: Offsets, item: Codes) -> Columns:
-        profiles, rows = Recent(*self._profiles(block)), (self.offsets, self.tag, self.weight)
+    def signals(self, name: str, pool: Pool) -> Signals:
+        histories, offsets, item = pool.histories, pool.offsets, pool.item
+        profiles, rows = Recent(*self._profiles(histories)), (self.offsets, self.tag, self.weight)
         found = _cosines(*rows, len(self.starts) - 1, profiles, offsets, item)
-        return by_view(self.name, found) | {
-            f"share of its {self.name} that the user knows": found[-1]
-        }
+        return by_view(name, found) | {f"share of its {name} that the user knows": found[-1]}
 
     def contributions(
-        self, block: WeighedUsers, offsets: Offsets, item: Codes
+        self, histories: Histories, offsets: Offsets, item: Codes
     ) -> Iterator[Contributions]:
-        return by_recent_likes(self._between, block, offsets, item)
+        return self.by_recent_likes(self._between, histories, offsets, item)
 
     def _between(self, items: Codes, liked: Codes) -> Singles:
         """Return [items, liked] cosines."""
@@ -85,9 +82,11 @@ class TagSource(SignalSource, kind="tag-source"):
         found = _cosines(self.offsets, self.tag, self.weight, len(self.starts) - 1, alone, *pairs)
         return np.asarray(found[0].reshape(len(items), len(liked)))
 
-    def extended(self, added: AddedItems, items: Items) -> "TagSource":
+    def extended(self, added: AddedItems) -> "TagSource":
         """Added items are weighed by the earlier counts. The content source puts them forward."""
-        offsets, tag = terms_of(items)[self.name]
+        assert self.items is not None
+        items = added.appended_to(self.items)
+        offsets, tag = terms_of(items)[self.terms]
         earlier, count = (
             len(self.offsets) - 1,
             np.bincount(self.tag, minlength=tag.max(initial=0) + 1),
@@ -98,15 +97,18 @@ class TagSource(SignalSource, kind="tag-source"):
         known = count[tag] > 0
         return replace(
             self,
+            items=items,
             offsets=np.append(self.offsets, self.offsets[-1] + keep_entries(more, known)[1:]),
             tag=np.append(self.tag, tag[known]),
             weight=np.append(self.weight, weight[known].astype(np.float32)),
         )
 
-    def _profiles(self, block: WeighedUsers) -> tuple[Offsets, Codes, Singles]:
-        return _profiles(self.offsets, self.tag, self.weight, len(self.starts) - 1, block.recent)
+    def _profiles(self, histories: Histories) -> tuple[Offsets, Codes, Singles]:
+        rows = self.offsets, self.tag, self.weight, len(self.starts) - 1
+        return histories.once(self, lambda: _profiles(*rows, self.recent(histories)))
 
     def require_fits(self, training: Histories) -> None:
+        super().require_fits(training)
         items, tags = len(training.items), len(self.starts) - 1
         require(tags >= 0, "there are no tags")
         require_offsets("the items' tags", self.offsets, items, len(self.tag))

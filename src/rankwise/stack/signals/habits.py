@@ -10,15 +10,15 @@ from rankwise.core.jit import kernel
 from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
-from rankwise.data.catalogue.items import Items
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.selection import Exclusions, select
+from rankwise.pipeline.source import Pool, Signals
 from rankwise.sources.neighbours import offer_reached
-from rankwise.stack.timed.demand import LEAST_LOG_TREND
-from rankwise.stack.timed.source import Columns, SignalSource, WeighedUsers
+from rankwise.stack.signals.demand import LEAST_LOG_TREND
+from rankwise.stack.signals.views import RecencySource
 
 _SCALES = np.array([4.0, 1.0, 0.25, 16.0])  # half-lives, as multiples of the time scale
 _OF_PAIR = [
@@ -43,7 +43,7 @@ _OF_USER = [
 
 
 @dataclass(frozen=True, eq=False)
-class HabitSource(SignalSource, kind="habit-source"):
+class HabitSource(RecencySource, kind="habit-source"):
     """Times are in multiples of `scale` ticks. A pause of over `pause` ticks ends a visit.
 
     With `repeats`, it puts forward and describes the user's own items.
@@ -60,18 +60,21 @@ class HabitSource(SignalSource, kind="habit-source"):
     def ranks(self) -> bool:
         return self.repeats
 
-    def nominate(self, block: WeighedUsers, n: int, exclusions: Exclusions) -> Run:
-        items = block.histories.items
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        items = histories.items
         itself = np.arange(len(items) + 1)
         rows = itself, itself[:-1].astype(np.int32), np.ones(len(items), np.float32)
 
+        recent = self.recent(histories)
+
         def fill(start: int, stop: int, best: Positions) -> None:
-            offer_reached(*rows, block.recent, exclusions, start, best)
+            offer_reached(*rows, recent, exclusions, start, best)
 
-        return select(block.histories.users, items, n, fill, 1)
+        return select(histories.users, items, n, fill, threads)
 
-    def signals(self, block: WeighedUsers, offsets: Offsets, item: Codes) -> Columns:
-        timeline = block.histories.timeline
+    def signals(self, name: str, pool: Pool) -> Signals:
+        histories, offsets, item = pool.histories, pool.offsets, pool.item
+        timeline = histories.timeline
         assert timeline is not None
         likes, scale = timeline.likes, self.scale
         age = (timeline.now[row_of_each(likes.offsets)] - likes.time) / scale
@@ -81,15 +84,16 @@ class HabitSource(SignalSource, kind="habit-source"):
         return found | dict(zip(_OF_USER, of_user, strict=True))
 
     def contributions(
-        self, block: WeighedUsers, offsets: Offsets, item: Codes
+        self, histories: Histories, offsets: Offsets, item: Codes
     ) -> Iterator[Contributions]:
-        for listed, liked, _ in each_user(block.histories.likes, offsets, item):
+        for listed, liked, _ in each_user(histories.likes, offsets, item):
             yield Contributions((listed[:, None] == liked).astype(np.float64))
 
-    def extended(self, added: AddedItems, items: Items) -> "HabitSource":
+    def extended(self, added: AddedItems) -> "HabitSource":
         return replace(self, log_popularity=added.padded(self.log_popularity, LEAST_LOG_TREND))
 
     def require_fits(self, training: Histories) -> None:
+        super().require_fits(training)
         require(self.scale > 0 and self.pause >= 0, "the time scale is not positive")
         require_finite("the popularity", self.log_popularity, np.float32, len(training.items))
 

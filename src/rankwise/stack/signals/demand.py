@@ -9,15 +9,14 @@ import numpy as np
 
 from rankwise.core.stored import require, require_array
 from rankwise.core.types import Codes, Offsets, Singles
-from rankwise.data.catalogue.items import Items
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, from_one_cause
 from rankwise.pipeline.selection import Exclusions
+from rankwise.pipeline.source import Pool, Signals, Source
 from rankwise.pipeline.vectors import SharedScorer
 from rankwise.sources.trends import trend
-from rankwise.stack.timed.source import Columns, SignalSource, WeighedUsers
 
 _SCALES = [1 / 4, 1 / 16, 1, 4, np.inf]  # half-lives, as multiples of the time scale
 _FLOOR = 0.02  # of the mean item's trend, so that none has a log of minus infinity
@@ -25,7 +24,7 @@ LEAST_LOG_TREND = float(np.log(_FLOOR))
 
 
 @dataclass(frozen=True, eq=False)
-class DemandSource(SignalSource, kind="demand-source"):
+class DemandSource(Source, kind="demand-source"):
     """Puts forward what is trending. `values` is [names, items]."""
 
     goes_by_other_likes: ClassVar[bool] = False
@@ -65,23 +64,21 @@ class DemandSource(SignalSource, kind="demand-source"):
     def log_popularity(self) -> Singles:
         return np.asarray(self.values[len(_SCALES) - 1])
 
-    def nominate(self, block: WeighedUsers, n: int, exclusions: Exclusions) -> Run:
-        return self.trending.top(block.histories, n, exclusions, 1)
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        return self.trending.top(histories, n, exclusions, threads)
 
-    def signals(self, block: WeighedUsers, offsets: Offsets, item: Codes) -> Columns:
-        return dict(zip(self.names, self.values.take(item, axis=1), strict=True))
+    def signals(self, name: str, pool: Pool) -> Signals:
+        return dict(zip(self.names, self.values.take(pool.item, axis=1), strict=True))
 
     def contributions(
-        self, block: WeighedUsers, offsets: Offsets, item: Codes
+        self, histories: Histories, offsets: Offsets, item: Codes
     ) -> Iterator[Contributions]:
-        return from_one_cause(
-            "trending", block.histories.likes, offsets, self.trending.scores[item]
-        )
+        return from_one_cause("trending", histories.likes, offsets, self.trending.scores[item])
 
-    def extended(self, added: AddedItems, items: Items) -> "DemandSource":
+    def extended(self, added: AddedItems) -> "DemandSource":
         # What `of` gives an item with no events: no trend, no rise, no times, one like a user.
         unliked = np.array([LEAST_LOG_TREND] * len(_SCALES) + [0, 0, 0, np.nan, np.nan, 1], "f4")
-        more = np.tile(unliked[:, None], len(items) - self.values.shape[1])
+        more = np.tile(unliked[:, None], len(added.catalogue) - self.values.shape[1])
         return DemandSource(
             self.trending.extended(added), self.names, np.hstack([self.values, more])
         )

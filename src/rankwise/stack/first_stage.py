@@ -1,0 +1,125 @@
+"""Pooling the sources' candidates, and gathering their signals."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rankwise.core.jit import kernel
+from rankwise.core.ragged import offsets_of, row_of_each
+from rankwise.core.stored import Stored, require
+from rankwise.core.types import Codes, Doubles, Offsets, Positions
+from rankwise.data.log.histories import Histories
+from rankwise.data.run import Run
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.selection import Exclusions, keep_best, key_of, select
+from rankwise.pipeline.source import Pool, Signals, Source
+
+USERS_AT_ONCE = 128
+TOP = 20  # a source's scores are divided by the mean of so many of the user's best
+
+_FUSION = 10.0  # as in reciprocal rank fusion; small, so that each source's best get in
+_TINY = 1e-6
+
+
+class SourceSignals(NamedTuple):
+    """Some candidates' signals, with the `names` of those that each source gave."""
+
+    values: Signals
+    names: dict[str, list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class FirstStage(Stored, kind="sources"):
+    """The sources by name. Each gives `depth` candidates, of which `size` make a user's pool.
+
+    Its methods take a few users at a time, and share their work through those histories.
+    """
+
+    sources: dict[str, Source]
+    depth: int
+    size: int
+    repeats: bool
+
+    def candidates(self, histories: Histories, exclusions: Exclusions) -> Run:
+        """Return the items that the most sources rank the highest for each user."""
+        ranking = [source for source in self.sources.values() if source.ranks]
+        if exclusions.equals(self._unfiltered(histories)):
+            runs = [self._plain_top(source, histories, self.depth) for source in ranking]
+        else:
+            runs = [source.top(histories, self.depth, exclusions, 1) for source in ranking]
+        starts = offsets_of(np.array([len(run.item) for run in runs]))
+        offsets = np.array([run.offsets for run in runs]) + starts[:-1, None]
+        item = np.concatenate([run.item for run in runs])
+
+        def fill(start: int, stop: int, best: Positions) -> None:
+            _fuse(offsets, item, len(histories.items), start, best)
+
+        return select(histories.users, histories.items, self.size, fill, 1)
+
+    def signals(self, histories: Histories, offsets: Offsets, item: Codes) -> SourceSignals:
+        """Return every source's signals of these candidates."""
+        pool, names = Pool(histories, offsets, item, lambda of: self._unit(of, histories)), {}
+        for name, source in self.sources.items():
+            own = source.signals(name, pool)
+            names[name] = list(own)
+            pool.signals.update(own)
+        return SourceSignals(pool.signals, names)
+
+    def _unit(self, source: Source, histories: Histories) -> Doubles:
+        """Return the mean of each user's top scores, or 1 where that is not positive."""
+
+        def unit() -> Doubles:
+            top = self._plain_top(source, histories, TOP).top(TOP)
+            total = np.bincount(row_of_each(top.offsets), top.score, len(top))
+            mean = total / np.maximum(top.lengths, 1)
+            return np.where(mean > _TINY, mean, 1.0)
+
+        return histories.once((self, source, "unit"), unit)
+
+    def _plain_top(self, source: Source, histories: Histories, n: int) -> Run:
+        """Return at least n of the lists that no rule touched."""
+        runs: dict[Source, tuple[int, Run]] = histories.once(self, dict)
+        if source not in runs or runs[source][0] < n:
+            runs[source] = n, source.top(histories, n, self._unfiltered(histories), 1)
+        return runs[source][1]
+
+    def _unfiltered(self, histories: Histories) -> Exclusions:
+        everything = np.ones(len(histories.items), np.bool_)
+        return Exclusions(*histories.seen(repeats=self.repeats), everything)
+
+    def extended(self, added: AddedItems) -> "FirstStage":
+        return replace(self, sources={name: s.extended(added) for name, s in self.sources.items()})
+
+    def without_users(self) -> "FirstStage":
+        return replace(self, sources={name: s.without_users() for name, s in self.sources.items()})
+
+    def require_fits(self, training: Histories) -> None:
+        sizes = type(self.depth) is type(self.size) is int and 0 < self.depth <= self.size
+        require(sizes and "ials" in self.sources, "there are no candidates")
+        for source in self.sources.values():
+            require(isinstance(source, Source), "a source is missing")
+            source.require_fits(training)
+
+
+def block_of(histories: Histories, start: int, stop: int) -> Histories:
+    """Return some users as a new object, which holds the work on them for no longer than needed."""
+    block = histories.take(np.arange(start, stop))
+    return replace(block) if block is histories else block
+
+
+@kernel
+def _fuse(offsets: Offsets, item: Codes, items: int, start: int, best: Positions) -> None:
+    """Offer each item the sum over lists of 1 / (constant + its place)."""
+    votes, keys = np.zeros(items, np.float32), np.empty(items + 1, np.int64)
+    for row in range(len(best)):
+        for own in offsets:
+            for entry in range(own[start + row], own[start + row + 1]):
+                votes[item[entry]] += 1 / (_FUSION + entry - own[start + row])
+        count = 0
+        for own in offsets:
+            for listed in item[own[start + row] : own[start + row + 1]]:
+                keys[count] = key_of(votes[listed], listed)
+                count += votes[listed] > 0
+                votes[listed] = 0
+        keep_best(keys, count, best[row])

@@ -1,0 +1,141 @@
+"""A fitted stack: its sources' candidates, in the combiner's order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rankwise.core.ragged import offsets_of, place_in_row, row_of_each
+from rankwise.core.stored import require, require_finite
+from rankwise.core.threads import even_spans, map_spans
+from rankwise.core.types import Codes, Doubles, Offsets, Singles
+from rankwise.data.catalogue.distances import unit_rows
+from rankwise.data.log.histories import Histories
+from rankwise.data.log.pairs import among, pair_keys
+from rankwise.data.run import Run
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.contributions import Contributions
+from rankwise.pipeline.inner_product import VectorIndex
+from rankwise.pipeline.selection import Exclusions
+from rankwise.pipeline.source import FittedScorer
+from rankwise.pipeline.vectors import VectorScorer
+from rankwise.stack.combiner import Combiner
+from rankwise.stack.credit import shared_credit
+from rankwise.stack.first_stage import USERS_AT_ONCE, FirstStage, block_of
+from rankwise.stack.signals.new_items import ContentSource
+from rankwise.stack.signals.related import EmbeddingSource
+
+
+@dataclass(frozen=True, eq=False)
+class StackScorer(FittedScorer, kind="combined-sources"):
+    """Orders each user's pool. A longer list goes on with what is in demand, or else with iALS.
+
+    Attributes:
+        own_scores: The signals that are the sources' own scores, which a run carries.
+        prior: How well liked each item is, which says what a typical one is.
+    """
+
+    first: FirstStage
+    combiner: Combiner
+    own_scores: list[str]
+    prior: Singles
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        sources = self.first.sources
+        ridge = sources["ease"].chosen.get("regularisation") if "ease" in sources else "left out"
+        ease = {} if ridge is None else {"ease_regularisation": ridge}
+        return sources["ials"].chosen | ease | {"second stage": self.combiner.describe()}
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        def some(start: int, stop: int) -> Run:
+            block, own = block_of(histories, start, stop), exclusions.take(np.arange(start, stop))
+            pool = self.first.candidates(block, own)
+            signals = self.first.signals(block, pool.offsets, pool.item).values
+            by_source = np.array([signals[name] for name in self.own_scores], np.float64).T
+            run = replace(pool, score=self.combiner.scores(signals), source_scores=by_source)
+            run = run.gather(run.offsets, np.lexsort((-run.score, row_of_each(run.offsets))))
+            if n > self.first.depth:
+                filler = self.first.sources.get("demand") or self.first.sources["ials"]
+                run = _continued(run, filler.top(block, n, own, 1))
+            return run.top(n)
+
+        spans = even_spans(len(histories), USERS_AT_ONCE) or [(0, 0)]
+        return Run.concat(map_spans(some, spans, threads))
+
+    def score_pairs(self, histories: Histories, offsets: Offsets, item: Codes) -> Doubles:
+        blocks = _in_blocks(histories, offsets, item) if len(item) else []
+        scores = [self.combiner.scores(self.first.signals(*block).values) for block in blocks]
+        return np.concatenate([np.zeros(0), *scores])
+
+    def score_all(self, histories: Histories) -> Singles:
+        users, items = len(histories), len(self.catalogue)
+        every = np.tile(np.arange(items, dtype=np.int32), users)
+        scores = self.score_pairs(histories, offsets_of(np.full(users, items)), every)
+        return scores.reshape(users, items).astype(np.float32)
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        for block in _in_blocks(histories, offsets, item):
+            yield from shared_credit(self.first, self.combiner, self.prior, *block)
+
+    def similar(
+        self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None
+    ) -> Run:
+        index = self._likeness
+        return index.top(self.catalogue.take(items), index.vectors[items], n, exclusions, threads)
+
+    @cached_property
+    def _likeness(self) -> VectorIndex:
+        """The vectors behind similar items. A new item's is the one that its features predict."""
+        learned, content, ials = map(self.first.sources.get, ["low rank", "content", "ials"])
+        if not isinstance(learned, EmbeddingSource):
+            assert isinstance(ials, VectorScorer)
+            return VectorIndex(self.catalogue, unit_rows(ials.embeddings()))
+        if not isinstance(content, ContentSource):
+            return learned.index
+        vectors = content.scorer.filled(learned.unit, content.scorer.new)
+        return VectorIndex(self.catalogue, unit_rows(vectors))
+
+    def extended(self, added: AddedItems) -> "StackScorer":
+        first, prior = self.first.extended(added), added.padded(self.prior)
+        return replace(self, catalogue=added.catalogue, first=first, prior=prior)
+
+    def without_users(self) -> "StackScorer":
+        return replace(self, first=self.first.without_users())
+
+    def require_fits(self, training: Histories) -> None:
+        super().require_fits(training)
+        stages = isinstance(self.first, FirstStage) and isinstance(self.combiner, Combiner)
+        require(
+            stages and isinstance(self.first.sources["ials"], VectorScorer), "a stage is missing"
+        )
+        require_finite("the prior", self.prior, np.float32, len(self.catalogue))
+        self.first.require_fits(training)
+
+
+def _in_blocks(
+    histories: Histories, offsets: Offsets, item: Codes
+) -> Iterator[tuple[Histories, Offsets, Codes]]:
+    for start, stop in even_spans(len(histories), USERS_AT_ONCE):
+        own = offsets[start : stop + 1]
+        yield block_of(histories, start, stop), own - own[0], item[own[0] : own[-1]]
+
+
+def _continued(run: Run, longer: Run) -> Run:
+    """Add the items that only `longer` has, with scores that go on falling."""
+    own, others = (pair_keys(row_of_each(each.offsets), each.item) for each in (run, longer))
+    tail = longer.keep(~among(others, own))
+    user = row_of_each(tail.offsets)
+    last, place = run.score[run.offsets[1:][user] - 1], place_in_row(tail.offsets) + 1
+    score = last - np.abs(last) * place / (place + run.lengths[user])
+    sources = run.source_scores
+    if sources is not None:
+        sources = np.vstack([sources, np.full((len(user), sources.shape[1]), np.nan)])
+    item, score = np.r_[run.item, tail.item], np.r_[run.score, score]
+    order = np.argsort(np.r_[row_of_each(run.offsets), user], kind="stable")
+    both = replace(run, item=item, score=score, source_scores=sources)
+    return both.gather(run.offsets + tail.offsets, order)

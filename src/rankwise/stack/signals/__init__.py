@@ -1,0 +1,1 @@
+"""The sources that serve only inside `stack`, where their signals inform the combiner."""

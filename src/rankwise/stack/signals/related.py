@@ -1,0 +1,183 @@
+"""Sources that relate a candidate to the items in the user's history."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rankwise.core.jit import summing_kernel
+from rankwise.core.ragged import offsets_of
+from rankwise.core.stored import require, require_finite
+from rankwise.core.threads import even_spans, map_spans, serial_blas
+from rankwise.core.types import Codes, Offsets, Positions, Singles
+from rankwise.data.catalogue.distances import unit_rows
+from rankwise.data.catalogue.items import Items
+from rankwise.data.ids import Ids
+from rankwise.data.log.histories import Histories
+from rankwise.data.run import Run
+from rankwise.pipeline.added import AddedItems
+from rankwise.pipeline.contributions import Contributions
+from rankwise.pipeline.inner_product import VectorIndex
+from rankwise.pipeline.recency import Recent
+from rankwise.pipeline.selection import Exclusions, offer_rows, select
+from rankwise.pipeline.source import Pool, Signals
+from rankwise.sources.ease import among
+from rankwise.sources.neighbours import Neighbours
+from rankwise.sources.precision import item_precision
+from rankwise.stack.signals.views import VIEWS, RecencySource, by_view
+from rankwise.tasks import TrainingSet
+
+NEIGHBOURS = 200
+_RANK = 128
+_MOST_EASE_ITEMS = 4096  # 64 MiB, and a second to invert
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourSource(RecencySource, kind="neighbour-source"):
+    """Sums of the rows of the user's likes in a sparse items × items matrix."""
+
+    neighbours: Neighbours
+    gives_candidates: bool = True
+
+    @property
+    def ranks(self) -> bool:
+        return self.gives_candidates
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        return self.neighbours.top(histories, self.recent(histories), n, exclusions, threads)
+
+    def signals(self, name: str, pool: Pool) -> Signals:
+        histories, offsets, item = pool.histories, pool.offsets, pool.item
+        found = self.neighbours.signals(self.recent(histories), offsets, item)
+        sums, scaled = found[: len(VIEWS)], found[len(VIEWS) : -1]
+        strongest = {f"{name}, strongest like": found[-1]}
+        return by_view(f"scaled {name}", scaled) | by_view(name, sums) | strongest
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        return self.by_recent_likes(self.neighbours.between, histories, offsets, item)
+
+    def extended(self, added: AddedItems) -> "NeighbourSource":
+        return replace(self, neighbours=self.neighbours.extended(added))
+
+    def require_fits(self, training: Histories) -> None:
+        super().require_fits(training)
+        require(len(self.neighbours) == len(training.items), "the neighbours do not fit")
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingSource(RecencySource, kind="embedding-source"):
+    """Cosines between a candidate's vector and the mean of those of the user's likes.
+
+    The vectors are learned from the log, unless they are those of the given `items`.
+    """
+
+    catalogue: Ids
+    unit: Singles
+    items: Items | None = None
+
+    @cached_property
+    def index(self) -> VectorIndex:
+        return VectorIndex(self.catalogue, self.unit)
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        users = _mean_vectors(self.unit, self.recent(histories)).sum(axis=1)
+        return self.index.top(histories.users, users, n, exclusions, threads)
+
+    def signals(self, name: str, pool: Pool) -> Signals:
+        histories, offsets, item = pool.histories, pool.offsets, pool.item
+        means = _mean_vectors(self.unit, self.recent(histories))
+        return by_view(name, _products(means, self.unit, offsets, item))
+
+    def contributions(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        return self.by_recent_likes(
+            lambda a, b: self.unit[a] @ self.unit[b].T, histories, offsets, item
+        )
+
+    def extended(self, added: AddedItems) -> "EmbeddingSource":
+        items = None if self.items is None else added.appended_to(self.items)
+        vectors = None if items is None else items.vectors
+        unit = added.padded(self.unit) if vectors is None else unit_rows(vectors)
+        return replace(self, catalogue=added.catalogue, unit=unit, items=items)
+
+    def require_fits(self, training: Histories) -> None:
+        super().require_fits(training)
+        require(self.catalogue is training.items, "the vectors have another catalogue")
+        require_finite("the items' vectors", self.unit, np.float32, len(self.catalogue), None)
+
+
+def sparse_ease(histories: Histories, trend: Singles, threads: int | None) -> Neighbours:
+    """Return the largest weights of EASE among the items that are most in demand."""
+    head = np.sort(np.argsort(-trend, kind="stable")[:_MOST_EASE_ITEMS]).astype(np.int32)
+    likes = among(histories, head)
+    likes, ids = replace(likes, weight=np.ones_like(likes.weight)), likes.items
+    weights = item_precision(likes, 15 * likes.noise_level, threads)
+    weights /= -weights.diagonal().copy()
+    weights[weights <= 0] = np.nan
+    nothing = Exclusions(np.zeros(len(head) + 1, np.int64), head[:0], np.ones(len(head), np.bool_))
+
+    def fill(start: int, stop: int, best: Positions) -> None:
+        offer_rows(weights[start:stop], nothing, start, best)
+
+    run = select(ids, ids, NEIGHBOURS, fill, threads)
+    lengths = np.zeros(len(trend), np.int64)
+    lengths[head] = run.lengths
+    return Neighbours(offsets_of(lengths), head[run.item], run.score.astype(np.float32))
+
+
+def low_rank(neighbours: Neighbours, training: TrainingSet) -> Singles:
+    """Return unit vectors from the leading eigenvectors of the neighbours, made symmetric."""
+    from scipy.sparse import csr_array
+
+    size = len(neighbours)
+    matrix = csr_array((neighbours.weight, neighbours.item, neighbours.offsets), (size, size))
+    matrix = matrix + matrix.T
+    spans = even_spans(size, 2048)
+    blocks = {start: matrix[start:stop] for start, stop in spans}
+
+    def times(basis: Singles) -> Singles:
+        return np.vstack(map_spans(lambda start, _: blocks[start] @ basis, spans, training.threads))
+
+    shape = size, min(_RANK + 16, size)
+    basis = np.random.default_rng(training.seed).standard_normal(shape, np.float32)
+    with serial_blas():
+        for _ in range(4):
+            basis = np.linalg.qr(times(basis))[0]
+        values, rotation = np.linalg.eigh(basis.T @ times(basis))
+        vectors = basis @ (rotation * np.sqrt(np.maximum(values, 0)))[:, -_RANK:]
+    return unit_rows(vectors)
+
+
+@summing_kernel
+def _mean_vectors(unit: Singles, recent: Recent) -> Singles:
+    """Return [users, views, factors], each vector of length 1."""
+    views, factors = recent.weight.shape[1], unit.shape[1]
+    means = np.zeros((len(recent.offsets) - 1, views, factors), np.float32)
+    for user in range(len(means)):
+        for view in range(views):
+            mean, square = means[user, view], np.float32(1e-20)
+            for like in range(recent.offsets[user], recent.offsets[user + 1]):
+                weight, vector = recent.weight[like, view], unit[recent.item[like]]
+                for f in range(factors if weight > 1e-6 else 0):
+                    mean[f] += weight * vector[f]
+            for f in range(factors):
+                square += mean[f] * mean[f]
+            mean /= np.sqrt(square)
+    return means
+
+
+@summing_kernel
+def _products(means: Singles, unit: Singles, offsets: Offsets, item: Codes) -> Singles:
+    products = np.empty((means.shape[1], len(item)), np.float32)
+    for user in range(len(means)):
+        for pair in range(offsets[user], offsets[user + 1]):
+            for view in range(means.shape[1]):
+                total = np.float32(0)
+                for f in range(unit.shape[1]):
+                    total += means[user, view, f] * unit[item[pair], f]
+                products[view, pair] = total
+    return products
