@@ -10,7 +10,7 @@ from scipy import stats
 
 import rankwise as rw
 from rankwise.backtesting import fitting, study
-from rankwise.backtesting.results import mean_by_user
+from rankwise.measures.significance import mean_by_user
 from rankwise.synthetic.shop import generate_shop
 from tests import browser
 

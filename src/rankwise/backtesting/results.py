@@ -19,7 +19,7 @@ from rankwise.data.run import Run
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.catalogue import coverage, exposure
 from rankwise.measures.diversity import per_list
-from rankwise.measures.significance import Estimate
+from rankwise.measures.significance import mean_by_user
 
 POOLED = "all"
 LISTED_REPEATS, LISTED_NEW_ITEMS = "listed repeats", "listed new items"
@@ -127,25 +127,3 @@ class Tally:
                 change, low, high = mean_by_user(own - values[names.index(baseline)], user)
                 row |= {"difference": change, "difference_low": low, "difference_high": high}
             yield row | {"baseline": baseline}
-
-
-def mean_by_user(values: Doubles, user: Codes) -> Estimate:
-    """Return the mean and its 95% interval, where one user's values may go together.
-
-    The variance is G/(G − 1) · Σ_g (Σ_{i∈g} (xᵢ − x̄))² / N², over N values of G users. With one
-    value for each user, that gives Student's interval. NaN is left out.
-
-    >>> [round(bound, 2) for bound in mean_by_user(np.array([1.0, 2.0, 3.0]), np.arange(3))]
-    [2.0, -0.48, 4.48]
-    """
-    from scipy.special import stdtrit
-
-    present = ~np.isnan(values)
-    values, user = values[present], user[present]
-    mean = float(values.mean()) if len(values) else np.nan
-    count = len(np.unique(user))
-    if count < 2:
-        return Estimate(mean, np.nan, np.nan)
-    squares = np.square(np.bincount(user, values - mean)).sum()
-    reach = float(stdtrit(count - 1, 0.975) * np.sqrt(count / (count - 1) * squares) / len(values))
-    return Estimate(mean, mean - reach, mean + reach)

@@ -21,18 +21,22 @@ def info(
         bool, Option("--recipe", help="Print its recipe, as the TOML that train --recipe takes.")
     ] = False,
 ) -> None:
-    """Show a model's settings, data, feature importance and measured skill."""
+    """Show a model's settings, data, feature importance, measured skill and report card."""
     from rankwise.formats.loading import describe, load
 
     if recipe:
         _show_recipe(model, as_json)
         return
-    parts = describe(load(model))
+    loaded = load(model)
+    parts, card = describe(loaded), loaded.card_
     if as_json:
+        parts |= {} if card is None else {"card": vars(card) | {"rows": card.to_frame()}}
         print(json.dumps(parts, indent=2, default=lambda frame: frame.to_dicts()))
         return
     for title, part in parts.items():
         _show(title, part)
+    for line in [] if card is None else str(card).splitlines():
+        print(printable(line))
 
 
 def _show_recipe(path: Path, as_json: bool) -> None:

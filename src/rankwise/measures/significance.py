@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.types import Array, Doubles
+from rankwise.core.types import Array, Codes, Doubles
 
 TESTS = ["paired", "randomisation", "unpaired"]
 LEVEL_TOLERANCE = 1e-9  # the same items in another order may round differently
@@ -183,3 +183,25 @@ def shares(differences: Doubles) -> Shares:
     gain = int(np.sum(differences > LEVEL_TOLERANCE))
     lose = int(np.sum(differences < -LEVEL_TOLERANCE))
     return Shares(gain / count, lose / count, (len(differences) - gain - lose) / count)
+
+
+def mean_by_user(values: Doubles, user: Codes) -> Estimate:
+    """Return the mean and its 95% interval, where one user's values may go together.
+
+    The variance is G/(G − 1) · Σ_g (Σ_{i∈g} (xᵢ − x̄))² / N², over N values of G users. With one
+    value for each user, that gives Student's interval. NaN is left out.
+
+    >>> [round(bound, 2) for bound in mean_by_user(np.array([1.0, 2.0, 3.0]), np.arange(3))]
+    [2.0, -0.48, 4.48]
+    """
+    from scipy.special import stdtrit
+
+    present = ~np.isnan(values)
+    values, user = values[present], user[present]
+    mean = float(values.mean()) if len(values) else np.nan
+    count = len(np.unique(user))
+    if count < 2:
+        return Estimate(mean, np.nan, np.nan)
+    squares = np.square(np.bincount(user, values - mean)).sum()
+    reach = float(stdtrit(count - 1, 0.975) * np.sqrt(count / (count - 1) * squares) / len(values))
+    return Estimate(mean, mean - reach, mean + reach)

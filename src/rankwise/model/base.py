@@ -10,6 +10,7 @@ from rankwise.core.errors import NotFittedError, require_choice
 from rankwise.core.stored import Stored
 from rankwise.core.types import Array, PathLike
 from rankwise.io.container import write_container
+from rankwise.model.card import ReportCard
 from rankwise.model.settings import Count, Seed, check_setting
 from rankwise.model.spaces import Range
 from rankwise.model.state import encode, is_learned
@@ -48,6 +49,8 @@ class Model(_Fields):
 
     # What `rankwise.train` was told, for the settings that the model itself does not have.
     recipe_: dict[str, Any] | None = dataclasses.field(default=None, init=False)
+    # How `rankwise.train` found it to compare with the obvious baselines.
+    card_: ReportCard | None = dataclasses.field(default=None, init=False)
 
     def __post_init__(self) -> None:
         for name, annotation in _annotations(type(self)).items():

@@ -1,7 +1,7 @@
 """Fitting what a recipe describes: a recommender, a search ranker, or a forecaster for either."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,6 +16,7 @@ from rankwise.rankers import Ranker
 from rankwise.recipe import building
 from rankwise.recipe.declaring import DataKind
 from rankwise.recipe.inputs import READING, Inputs, paths_in
+from rankwise.recipe.judging import with_card
 from rankwise.recipe.settings import Recipe
 from rankwise.sources import Recommender
 from rankwise.tuning import hyperband, tune
@@ -70,7 +71,8 @@ class Job:
         valid = self.inputs.validation(self.data, documents)
         model = self._tuned(model, documents, valid=valid)
         items = {"items": self.inputs.items()} if isinstance(model, DiversityWrapper) else {}
-        return self._fitted(model, documents, valid=valid, **items)
+        fit = partial(self._fitted, data=documents, valid=valid, **items)
+        return with_card(model, fit, self.recipe, documents=documents, valid=valid)
 
     def _recommender(self, model: Recommender) -> Model:
         recipe, given = self.recipe, {}
@@ -85,7 +87,7 @@ class Job:
         data = self.inputs.interactions(self.data)
         data = paper.as_in_the_paper(data, items) if recipe.preset == "paper" else data
         model = self._tuned(model, data, valid=valid, items=items)
-        return self._fitted(model, data, items=items, **others)
+        return with_card(model, partial(self._fitted, data=data, items=items, **others), recipe)
 
     def _tuned(self, model: Any, data: Any, **others: Any) -> Any:
         if not self.recipe.tune:

@@ -184,6 +184,10 @@ class Recipe:
     ] = None
 
     # A search of settings. A model's recipe holds what it found instead.
+    card: Annotated[
+        bool | None,
+        Setting("Judge a copy beside the baselines, and ship the best. This is the default."),
+    ] = None
     tune: Annotated[bool | None, Setting("Search the settings with Hyperband.", stored=False)] = (
         None
     )

@@ -65,7 +65,12 @@ def train(
         if said.model is None and said.from_ is None:
             said = _inferring(said, model=_USUAL_MODELS[kind])
             note(f"The data is {kind.value}, so the model is {said.model}. --model names another.")
-        job = Job(replace(opened, model=said.model), data, kind, None if out is None else Path(out))
+        job = Job(
+            replace(opened, model=said.model, inferred=said.inferred),
+            data,
+            kind,
+            None if out is None else Path(out),
+        )
         model = job.fit()
     _record(model, said, kind)
     if out is not None:
@@ -166,9 +171,9 @@ def _kind_of(data: Any, recipe: Recipe) -> DataKind:
 def _record(model: Model, recipe: Recipe, kind: DataKind) -> None:
     """Give the model its recipe, in which what a search found takes the place of the search."""
     found: dict[str, Any] = {}
-    if recipe.tune:
+    if recipe.tune or (model.card_ and model.card_.instead):
         found = dict(recipe_of(model).set or {})
-        if isinstance(model, Forecaster):
+        if recipe.tune and isinstance(model, Forecaster):
             tuned = changed_settings(model.predictors_[0].method)
             found |= {building.FORECASTER + key: value for key, value in tuned.items()}
         found = {key: value for key, value in found.items() if key not in (recipe.set or {})}

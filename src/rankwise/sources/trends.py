@@ -37,6 +37,7 @@ class TrendScorer(SharedScorer, kind="trend-scorer"):
 
     ranks_cold_users: ClassVar[bool] = True
 
+    goes_by_other_likes: ClassVar[bool] = False
     cause: ClassVar[str] = "trending"
 
     half_life: str

@@ -5,10 +5,12 @@ import numpy as np
 from rankwise.data.catalogue.distances import unit_rows
 from rankwise.data.log.rhythm import VISIT_PAUSE_SECONDS
 from rankwise.pipeline.source import Source
+from rankwise.sources import trends
 from rankwise.sources.content_scorer import content_of
 from rankwise.sources.ease import most_liked, train_ease, weighed_items
 from rankwise.sources.neighbours import Transitions
 from rankwise.sources.sequence import fading
+from rankwise.sources.trends import TrendScorer
 from rankwise.stack.signals.demand import DemandSource
 from rankwise.stack.signals.habits import HabitSource
 from rankwise.stack.signals.likes import DistanceSource, MeanSource, PopularitySource
@@ -29,8 +31,11 @@ from rankwise.tasks import TrainingSet
 _SHARE_WEIGHED, _FEWEST_WEIGHED = 0.9, 4096
 
 
-def by_time(known: TrainingSet, scale: float) -> dict[str, Source]:
-    """Fit the sources that go by time. Their decays are relative to `scale`, in ticks."""
+def by_time(known: TrainingSet, scale: float, half_life: float | None = None) -> dict[str, Source]:
+    """Fit the sources that go by time. Their decays are relative to `scale`, in ticks.
+
+    `half_life` is the one that suits `trending` on this log, which is then a source too.
+    """
     histories, items, threads = known.histories, known.items, known.threads
     transitions, nothing = Transitions(histories, threads), np.zeros(0)
     following = transitions.neighbours(fading(0.5), nothing, (0.5, 0.1), NEIGHBOURS)
@@ -48,6 +53,8 @@ def by_time(known: TrainingSet, scale: float) -> dict[str, Source]:
         "low rank": EmbeddingSource(views, histories.items, low_rank(nearby, known)),
         "demand": demand,
     }
+    if half_life is not None:
+        sources["trending"] = TrendScorer(histories.items, trends.trend(histories, half_life), "")
     if items is not None:
         sources |= {name: TagSource.of(views, name, items, trend) for name in terms_of(items)}
     if items is not None and items.vectors is not None:

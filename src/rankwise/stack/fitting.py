@@ -22,6 +22,8 @@ from rankwise.tasks.timed import TimedTask
 _MOST_USERS = 25_000
 _TREATED_AS_NEW = 0.1  # of the items; with more, the inner sources differ too much from the final
 _HITS_FOR_TREES_ALONE = 3000
+# What a stack goes by where it cannot learn: the first of these that it has.
+_UNLEARNED = ["mean", "own likes, halved in 4 horizons", "scaled nearby, longer"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ class StackPlan:
             ials = ials.clone(factors=ials.factors or 64, iterations=ials.iterations or 4)
             timeline, size = training.timeline, 2 * candidates
             scale = task.window_on(timeline.clock) or float(np.ptp(timeline.time)) / 16 or 1.0
-            sources, folds = partial(by_time, scale=scale), training.folds(_MOST_USERS)
+            sources = partial(by_time, scale=scale, half_life=training.trend_half_life)
+            folds = training.folds(_MOST_USERS)
             return StackPlan({"ials": ials, **others}, sources, size, size, folds)
 
         ials = ials.clone(**ials.plan(searched).chosen)
@@ -94,10 +97,9 @@ def fit_stack(
     examples = examples_from(plan.folds, plan.first_stage)
     with muted():
         first = plan.first_stage(training)
-    alone = _own_scores(first, training)
-    alone = ["mean"] * ("mean" in first.sources) + alone
+    alone = _own_scores(first, training) + ["mean"] * ("mean" in first.sources)
     if examples is None or not examples.are_enough:
-        combiner = Combiner([alone[0] if "mean" in alone else alone[len(plan.models)]])
+        combiner = Combiner([next(name for name in _UNLEARNED if name in alone)])
         note(f"The log is too short to learn from, so stack goes by {combiner.describe()}.")
     else:
         ranker = ranker or _usual_ranker(training, examples, trees)

@@ -10,6 +10,7 @@ from rankwise.core.ragged import keep_entries, offsets_of, place_in_row, row_of_
 from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Array, Mask, Offsets, Singles
 from rankwise.data.ids import Ids
+from rankwise.data.log.rhythm import FEWEST_USERS
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.rankers.base import Ranker
@@ -135,7 +136,8 @@ def learned_combiner(examples: Examples, ranker: Ranker, alone: list[str]) -> Co
         ranker.learn(learn.documents(names), aside.documents(names))
     scores = ranker._score(aside.values)
     slope, offset = calibration(scores, aside.hit)
-    if aside.ndcg(scores) <= max(ndcg.values()) or slope <= 0:
+    can_tell = len(aside.lengths) >= FEWEST_USERS
+    if slope <= 0 or (can_tell and aside.ndcg(scores) <= max(ndcg.values())):
         note(f"No ranker did better on validation than {best.describe()}, so stack goes by that.")
         return best
     combiner = Combiner(names, ranker, slope, offset)

@@ -13,6 +13,8 @@ from rankwise.sources.factors import Factors, Iterations
 from rankwise.tasks import TrainingSet
 from rankwise.tasks.inference import is_none
 
+_BASELINES = ["popular", "trending", "again"]
+
 
 class Stack(ScorerModel, kind="stack"):
     """Pools many sources' candidates, and learns from their signals which get liked.
@@ -26,7 +28,8 @@ class Stack(ScorerModel, kind="stack"):
         candidates: How many items a source gives. With a horizon, it gives twice as many.
         trees: The most trees to grow.
         sources: More recommenders, their names, or `Scorer`s of your own.
-        combiner: A search ranker or its name, such as "lambdamart", to order the candidates.
+        combiner: A search ranker or its name, such as "lambdamart", to order the candidates. The
+            name of a baseline, such as "trending", makes the lists those of that alone.
 
     >>> Stack().fit({"user": [1, 1, 2], "item": ["a", "b", "a"]}).rank()[2]
     ['b']
@@ -60,7 +63,8 @@ class Stack(ScorerModel, kind="stack"):
 
     @property
     def uses_time(self) -> bool:
-        return any(source.uses_time for source in self._given_sources())
+        sources = [*self._given_sources(), *map(_source, filter(None, [self._one_source]))]
+        return any(source.uses_time for source in sources)
 
     def tunable(self) -> dict[str, Range]:
         may_be_untimed = self.horizon is None or is_none(self.horizon)
@@ -70,6 +74,8 @@ class Stack(ScorerModel, kind="stack"):
         # The stages are slow to import, and every command that has a recommender imports this file.
         from rankwise.stack.fitting import StackPlan, fit_stack
 
+        if self._one_source is not None:
+            return SOURCES[self._one_source](seed=self.seed).train_scorer(training)
         ials = IALS(**{name: getattr(self, name) for name in IALS.setting_names()})
         ease = EASE(regularisation=self.ease_regularisation, max_memory=self.max_memory)
         given = self._given_sources()
@@ -82,11 +88,15 @@ class Stack(ScorerModel, kind="stack"):
         plan = StackPlan.of(training, ials, ease, others, self.candidates)
         return fit_stack(training, plan, self._ranker(), self.trees)
 
+    @property
+    def _one_source(self) -> str | None:
+        return self.combiner if self.combiner in _BASELINES else None
+
     def _given_sources(self) -> list[ScorerModel]:
         return [_source(each) for each in self.sources]
 
     def _ranker(self) -> Any:
-        if self.combiner is None:
+        if self.combiner is None or self._one_source:
             return None
         from rankwise.rankers import RANKERS, Ranker
 
@@ -94,7 +104,7 @@ class Stack(ScorerModel, kind="stack"):
             raise SettingError(f"A combiner is a search ranker, and {self.combiner!r} is not.")
         learners = [name for name, ranker in RANKERS.items() if ranker.argument is None]
         kind = getattr(self.combiner, "kind", self.combiner)
-        require_choice("combiner", str(kind), learners)
+        require_choice("combiner", str(kind), learners + _BASELINES)
         return self.combiner if isinstance(self.combiner, Ranker) else RANKERS[kind]()
 
     def kept_settings(self) -> list[str]:

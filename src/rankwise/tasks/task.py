@@ -36,6 +36,10 @@ class Task(Stored):
         """What the truth is, in words."""
         raise NotImplementedError
 
+    def held_out(self, folds: int) -> str:
+        """Say what so many of the latest folds hold out."""
+        return self.about
+
     def folds(
         self, log: L, most: int = MOST_USERS, count: int | None = None
     ) -> Iterator[UserFold[L]]:

@@ -87,6 +87,9 @@ class TimeWindow(TimedTask, kind="time-window"):
     def about(self) -> str:
         return f"the next {self.length}"
 
+    def held_out(self, folds: int) -> str:
+        return f"the last {self.length}" if folds == 1 else f"{folds} late windows of {self.length}"
+
     def span(self, timeline: Timeline | None) -> float | None:
         assert timeline is not None
         return self.window_on(timeline.clock)
@@ -118,6 +121,9 @@ class NextStep(TimedTask, kind="next-step"):
     @property
     def about(self) -> str:
         return "each user's next event or basket"
+
+    def held_out(self, folds: int) -> str:
+        return "late events or baskets"
 
     def window_on(self, clock: Clock) -> float | None:
         return self.window

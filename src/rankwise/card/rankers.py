@@ -1,0 +1,85 @@
+"""A search ranker's card."""
+
+from collections import Counter
+
+import numpy as np
+
+from rankwise.card.verdict import Verdict, verdict_on
+from rankwise.core.errors import collected_warnings
+from rankwise.core.progress import muted, track
+from rankwise.core.ragged import row_of_each
+from rankwise.core.types import Doubles
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.sparse import dense, is_sparse
+from rankwise.data.splits import sample_rows
+from rankwise.rankers.base import Ranker, has_preference, mean_ndcg
+from rankwise.rankers.fingerprints import fingerprints
+from rankwise.tasks import JudgedQueries
+
+_MEASURE = "ndcg@10"
+_FEWEST_QUERIES, _ENOUGH_QUERIES = 20, 250
+_MOST_ROWS = 100_000  # so that a card adds little to a long training
+_FEATURES_TRIED = 10
+_LOWEST_FIRST = ", lowest first"
+
+
+def judge_ranker(
+    model: Ranker, documents: Documents, valid: Documents | None, *, is_tuned: bool = False
+) -> Verdict | None:
+    """Judge copies of the ranker, and the best single feature, on queries that neither has seen.
+
+    A feature is a baseline by the name `column:NAME`. The arguments are as for `judge_recommender`.
+    """
+    if has_preference(documents).sum() < _FEWEST_QUERIES:
+        return None
+    most = max(len(documents) * _MOST_ROWS // len(documents.item), _ENOUGH_QUERIES)
+    sample = documents.take(sample_rows(np.arange(len(documents)), most, model.seed))
+    # Tuning deals the queries out by the same seed, and judges on the first fold.
+    folds = JudgedQueries(seed=model.seed).folds(sample, None if is_tuned else fingerprints(sample))
+    if is_tuned and valid is None:
+        next(folds)
+    own, base, names = [], [], Counter[str]()
+    for fold in track(folds, "Judging a copy for the report card"):
+        with muted(), collected_warnings():
+            copy = model.clone().fit(fold.known, valid=valid)
+            name, column, sign = _best_feature(fold.known)
+            own.append(fold.measured(copy.rank(fold.asked), _MEASURE))
+            base.append(
+                fold.measured(fold.asked.ranked_by(_by(fold.asked, column, sign)), _MEASURE)
+            )
+        names[name] += 1
+        if sum(map(len, own)) >= _ENOUGH_QUERIES:
+            break
+    values, others = np.concatenate(own), np.concatenate(base)
+    judged, baseline = ~np.isnan(values + others), f"column:{names.most_common(1)[0][0]}"
+    judged_on = f"{judged.sum():,} held-out queries"
+    if len(sample) < len(documents):
+        judged_on += f", by a copy that saw only {len(fold.known):,} of the others"
+    query = np.flatnonzero(judged).astype(np.int32)
+    verdict = verdict_on(
+        (model.kind, values[judged]), {baseline: others[judged]}, query, "nDCG@10", judged_on
+    )
+    return verdict._replace(lost_to=None) if baseline.endswith(_LOWEST_FIRST) else verdict
+
+
+def _best_feature(documents: Documents) -> tuple[str, int, float]:
+    """Return the name, column and sign of the best of the features that most follow the grades."""
+    grade, query = documents.targets(), row_of_each(documents.offsets)
+    centred = grade - (np.bincount(query, grade) / np.diff(documents.offsets))[query]
+    values = documents.stored
+    if is_sparse(values):
+        spread = np.sqrt(values.power(2).sum(axis=0))
+    else:
+        values = np.nan_to_num(values).clip(-1e15, 1e15)
+        spread = values.std(axis=0, dtype=np.float64)
+    following = (values.T @ centred.astype(np.float32)) / np.where(spread > 0, spread, np.inf)
+    following[documents.features.categorical_columns] = 0
+    tried = np.argsort(-np.abs(following), kind="stable")[:_FEATURES_TRIED].tolist()
+    sign = np.where(following < 0, -1.0, 1.0)
+    best = max(tried, key=lambda at: mean_ndcg(documents, _by(documents, at, sign[at])))
+    return documents.features.names[best] + _LOWEST_FIRST * int(sign[best] < 0), best, sign[best]
+
+
+def _by(documents: Documents, column: int, sign: float) -> Doubles:
+    values = sign * dense(documents.stored[:, [column]]).ravel().astype(np.float64)
+    return np.asarray(np.nan_to_num(values, nan=np.finfo(np.float32).min))

@@ -1,0 +1,58 @@
+"""The report card that ends a training, and the baseline that is shipped if the model loses."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from rankwise.card import Verdict, judge_ranker, judge_recommender
+from rankwise.core.errors import RankwiseError
+from rankwise.core.progress import muted, note
+from rankwise.formats.names import model_named
+from rankwise.model.base import Model
+from rankwise.pipeline.pipeline import pipeline_of
+from rankwise.recipe.settings import Recipe
+from rankwise.stack import Stack
+
+
+def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search: Any) -> Model:
+    """Fit the model, and give it its card. `search` is a ranker's documents and valid."""
+    fitted = fit(model)
+    if recipe.card is False:
+        return fitted
+    plain = model.get_params().get("model", model)
+    try:
+        verdict = _verdict(plain, fitted, bool(recipe.tune), search)
+    except RankwiseError:
+        note(f"There is no report card, since {plain.kind} cannot be trained on part of this data.")
+        return fitted
+    if verdict is None:
+        note("There is no report card, since too little can be held out to judge by.")
+        return fitted
+    card = verdict.card
+    if plain is not model:
+        card = replace(card, judged_on=f"{card.judged_on}, before diversity")
+    baseline = verdict.lost_to and _baseline_for(plain, verdict.lost_to, recipe)
+    if baseline:
+        card = replace(card, instead=verdict.lost_to)
+        with muted():
+            fitted = fit(baseline if plain is model else model.clone(model=baseline))
+    fitted.card_ = card
+    for line in str(card).splitlines():
+        note(line)
+    return fitted
+
+
+def _verdict(plain: Any, fitted: Model, is_tuned: bool, search: dict[str, Any]) -> Verdict | None:
+    if search:
+        return judge_ranker(plain, **search, is_tuned=is_tuned)
+    training = pipeline_of(fitted).stage.training_set(plain.seed, plain.threads)
+    return judge_recommender(plain, training, is_tuned=is_tuned)
+
+
+def _baseline_for(plain: Model, name: str, recipe: Recipe) -> Model | None:
+    """A stack can go by any baseline. Another model gives way only if the user did not name it."""
+    if plain.kind == Stack.kind:
+        return plain.clone(combiner=name)
+    if "model" in (recipe.inferred or ()) and not recipe.monotone:
+        return model_named(name, recipe.pick("seed", "threads"))
+    return None
