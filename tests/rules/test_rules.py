@@ -83,6 +83,14 @@ def random_rules(seed, queries, catalogue):
     return rules | ({"pin": pins} if seed % 4 else {})
 
 
+def by_query(rules):
+    def renamed(line):
+        return {"query" if key == "user" else key: value for key, value in line.items()}
+
+    lined = rules.keys() & {"only", "exclude", "boost", "pin"}
+    return rules | {name: [renamed(line) for line in rules[name]] for name in lined}
+
+
 def holding(rules, name, query):
     return [line for line in rules.get(name, []) if line.get("user") in (None, query)]
 
@@ -93,7 +101,7 @@ def allowed(query, possible, rules):
     return [
         item
         for item in possible
-        if (item in only or not only)
+        if (item in only or not rules.get("only"))
         and item not in banned
         and not TAGS[item] & set(rules.get("exclude_tags", []))
     ]
@@ -173,7 +181,7 @@ def test_similar_items_obey_the_same_rules(name):
     whole = model.similar(queries, 1000)
     for seed in range(4):
         rules = random_rules(seed, queries, model.pipeline_.stage.catalogue.to_list())
-        run = model.similar(queries, 8, **rules)
+        run = model.similar(queries, 8, **by_query(rules))
         assert [run[q] for q in queries] == [twin(q, whole[q], rules, 8) for q in queries]
 
 
@@ -187,7 +195,7 @@ def test_search_lists_obey_the_same_rules():
     whole = model.rank(frame)
     for seed in range(8):
         rules = random_rules(seed, list(range(12)), sorted(set(frame["item"])))
-        run = model.rank(frame, 8, items=ITEMS, **rules)
+        run = model.rank(frame, 8, items=ITEMS, **by_query(rules))
         assert [run[q] for q in range(12)] == [twin(q, whole[q], rules, 8) for q in range(12)]
 
 

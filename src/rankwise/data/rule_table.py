@@ -10,15 +10,17 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.core.types import Codes, Doubles, Mask
+from rankwise.core.types import Codes, Doubles, Mask, Singles
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series, concat_ids, id_text
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.tables import names as usual
+from rankwise.data.tables.availability import availability
 from rankwise.data.tables.columns import ID_LISTS, Kind, some
 from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers
 from rankwise.data.tables.table import Table, blanks
 
@@ -28,8 +30,17 @@ MAX_BOOST = 100  # a boost of b has to look b + 1 times as far down the model's 
 
 # In a table of items, these words would describe the item.
 _QUERY = [name for name in usual.QUERY if name not in ("topic", "search", "request")]
-_WHOSE = {"user": usual.USER + _QUERY, "item": ID_LISTS["item"].usual["item"]}
-FILTER = Kind("item ids", _WHOSE, ["item"], unheaded=["item", "user"])
+# If such a column were passed over, its lines would hold for everyone.
+_USER = [*usual.USER, "visitor", "client", "shopper", "buyer", "person", "personid", "viewer"]
+_USER += ["reader", "listener", "employee", "employeeid", "login", "email", "useremail", "users"]
+_WHOSE = {"user": _USER + _QUERY, "item": ID_LISTS["item"].usual["item"]}
+FILTER = Kind(
+    "item ids",
+    _WHOSE | {"available": usual.AVAILABILITY + usual.QUANTITY},
+    needed=["item"],
+    unheaded=["item", "user"],
+    uses_other_columns=True,
+)
 BOOSTS = Kind(
     "boosts",
     _WHOSE | {"tags": usual.TAGS, "amount": ["amount", "boost", "by", "weight", "value"]},
@@ -52,6 +63,10 @@ class RuleTable:
         names: Each line's item, or its tag where `is_tag`.
         value: Each line's amount or position.
         users, user: The users or queries that are named, and each line's, or -1 for everyone.
+        by_person: They come from a column of users, which the caller did not choose.
+        available, available_column: What a filter's table says of each line's item, as in `Items`,
+            and where. A blank is NaN.
+        marks_bans: That column says which lines are bans, by its name or the caller's choice.
     """
 
     names: list[Any] | pl.Series
@@ -59,9 +74,31 @@ class RuleTable:
     is_tag: Mask | None = None
     users: Ids | None = None
     user: Codes | None = None
+    by_person: bool = False
+    available: Singles | None = None
+    available_column: str = ""
+    marks_bans: bool = False
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def allowing(self) -> Mask:
+        """Mark the lines of --only that allow their item: not those that are out of stock."""
+        return np.ones(len(self), np.bool_) if self.available is None else self.available > 0
+
+    def banning(self) -> Mask:
+        """Mark the lines of --exclude that ban their item."""
+        allowed = np.zeros(len(self), np.bool_) if self.available is None else self.available > 0
+        if self.marks_bans:
+            return ~allowed
+        if allowed.any() and not allowed.all():
+            column = self.available_column
+            raise InputError(
+                f"--exclude has a column {column}, so it may be a list of bans or of stock. To ban "
+                f"only what is not available, give --columns available={column}, or give the table "
+                "to --only. To ban every row, give --columns available= or remove that column."
+            )
+        return np.ones(len(self), np.bool_)
 
 
 def as_rule_table(given: RuleLike, kind: Kind) -> RuleTable:
@@ -103,7 +140,28 @@ def rule_table_of(tables: Sequence[Table], kind: Kind) -> RuleTable:
     rule = RuleTable(concat_ids(names), is_tag=np.concatenate(is_tag))
     if _number_role(kind) is not None:
         rule = replace(rule, value=np.concatenate([_values(table, kind) for table in tables]))
-    return _with_users(rule, concat_ids([_ids_or_null(table, "user") for table in tables]))
+    rule = _with_users(rule, concat_ids([_ids_or_null(table, "user") for table in tables]))
+    by_person = any(_is_by_person(table) for table in tables)
+    return _with_availability(replace(rule, by_person=by_person), tables)
+
+
+def _is_by_person(table: Table) -> bool:
+    return "user" in table and "user" not in table.named and plain(table.roles["user"]) in _USER
+
+
+def _with_availability(rule: RuleTable, tables: Sequence[Table]) -> RuleTable:
+    said = [availability(table) for table in tables]
+    table = next((table for table in tables if "available" in table), None)
+    if table is None:
+        return rule
+    if any(rows is None for rows in said):
+        raise InputError(
+            f"{table.source} says what is available, and the rule's other files do not."
+        )
+    column = table.roles["available"]
+    marks_bans = "available" in table.named or plain(column) in usual.BANNED
+    available = np.concatenate([rows for rows in said if rows is not None])
+    return replace(rule, available=available, available_column=column, marks_bans=marks_bans)
 
 
 def _number_role(kind: Kind) -> str | None:
@@ -138,7 +196,10 @@ def _of_dicts(lines: Sequence[Mapping[str, Any]], kind: Kind) -> RuleTable:
             raise InputError(f"The {number} of {names[at]} must be {wanted}, not {values[at]:g}.")
         rule = replace(rule, value=values)
     users = [line.get("user", line.get("query")) for line in lines]
-    return rule if all(user is None for user in users) else _with_users(rule, as_series(users))
+    if all(user is None for user in users):
+        return rule
+    by_person = any(line.get("user") is not None for line in lines)
+    return _with_users(replace(rule, by_person=by_person), as_series(users))
 
 
 def _with_users(rule: RuleTable, column: pl.Series) -> RuleTable:

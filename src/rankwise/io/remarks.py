@@ -59,6 +59,7 @@ def on_items(table: Table, items: Items) -> None:
     if items.vectors is not None:
         sizes["dimension"] = items.vectors.shape[1]
     counts = {"repeated and merged": len(table) - len(items), "untagged": (~items.tagged).sum()}
+    counts["not available, and so never listed"] = np.count_nonzero(items.retired)
     say([table], sizes, counts)
 
 

@@ -1,7 +1,7 @@
 """Items that join a catalogue after training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -67,22 +67,6 @@ class AddedItems:
             return longer
 
         return self.once(earlier, append)
-
-    def updating(self, earlier: Items) -> Items:
-        """Return the earlier items and the given ones. Where both speak, the given ones win."""
-        longer = earlier.aligned(self.catalogue)
-        lacking = [name for name in ("tags", "titles", "groups") if getattr(longer, name) is None]
-        longer = replace(longer, **{name: getattr(self.given, name) for name in lacking})
-        return overlaid(longer, self.given, self.listed)
-
-    def replacing(self, earlier: Items | None) -> Items:
-        """Return the given items in place of the earlier ones, of which only titles are kept."""
-        if earlier is None or earlier.titles is None:
-            return self.given
-        own = self.given.titles
-        return replace(
-            self.given, titles=earlier.titles if own is None else own.fill_null(earlier.titles)
-        )
 
     def _warn_of_undescribed(self, items: Items, first: int) -> None:
         blank = first + np.flatnonzero(~items.described[first:])

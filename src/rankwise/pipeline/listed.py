@@ -12,6 +12,7 @@ from rankwise.core.ragged import place_in_row, take_rows
 from rankwise.core.types import Array, Doubles, Frame, Positions
 from rankwise.data.catalogue.distances import Space, space_of
 from rankwise.data.catalogue.items import Items
+from rankwise.data.catalogue.overlays import merged
 from rankwise.data.coerce import as_documents, as_items, as_run
 from rankwise.data.ids import Ids
 from rankwise.data.log.histories import Histories
@@ -125,12 +126,11 @@ class _ListedStage:
     items: Items | None = None
 
     def added(self, items: Items | Frame) -> AddedItems:
-        """There is no catalogue to extend, so the items take the place of any earlier ones."""
-        given = as_items(items)
-        return AddedItems.within(given.ids, given)
+        given = as_items(items, self.items)
+        return AddedItems.to(given.ids if self.items is None else self.items.ids, given)
 
     def extended(self, added: AddedItems) -> Self:
-        return replace(self, items=added.given)
+        return replace(self, items=merged(self.items, added.given))
 
 
 @dataclass(frozen=True, eq=False)

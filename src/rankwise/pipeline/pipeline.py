@@ -144,7 +144,7 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
             run = varied.lists(block, n, rules, threads)
             runs.append(explained(run, block) if request.explain else run)
         strength = None if varied is pipeline else request.strength
-        response = Response(Run.concat(runs), candidates, n, strength, rules is not None)
+        response = Response(Run.concat(runs), candidates, n, strength, bool(request.rules))
         if request.forecast is None or self.forecaster is None:
             return response
         return replace(response, forecasts=self.forecaster.forecast(response, request.forecast))
@@ -155,10 +155,12 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
         """Turn a request into the arguments of `lists`."""
         candidates = self.stage.candidates(request, threads)
         n = request.n or self.n or candidates.longest
-        if not request.rules:
+        items = self.stage.items
+        if not request.rules and (items is None or items.retired is None):
             return candidates, n, None
-        rules = Rules.of(candidates.catalogue, self.stage.items, **request.rules)
-        rules.review(n, candidates.known)
+        for_users = self.stage.serves != "documents" and request.similar_to is None
+        rules = Rules.of(candidates.catalogue, items, for_users=for_users, **request.rules)
+        rules.review(n, candidates.queries, candidates.known)
         return candidates, n, rules if rules.any_given else None
 
     def lists(

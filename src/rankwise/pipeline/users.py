@@ -14,6 +14,7 @@ from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array, Codes, Doubles, Frame, Mask, Offsets
 from rankwise.data.catalogue.distances import Space
 from rankwise.data.catalogue.items import Items
+from rankwise.data.catalogue.overlays import merged
 from rankwise.data.coerce import as_items
 from rankwise.data.ids import Ids
 from rankwise.data.log.events import Events
@@ -124,15 +125,14 @@ class UserStage(Stored, kind="user-stage"):
         return AddedItems.within(self.catalogue, given)
 
     def extended(self, added: AddedItems) -> "UserStage":
-        if not self.new_items or self.items is None:
-            return replace(self, items=added.replacing(self.items))
-        if added.catalogue is self.catalogue:
-            return replace(self, items=added.updating(self.items))
+        items = merged(self.items, added.given)
+        if self.items is None or added.catalogue is self.catalogue:
+            return replace(self, items=items)
         histories = self.histories
         return replace(
             self,
             histories=added.once(histories, lambda: replace(histories, items=added.catalogue)),
-            items=added.updating(self.items),
+            items=items,
             scorer=self.scorer.extended(added),
             fallback=self.fallback.extended(added),
         )

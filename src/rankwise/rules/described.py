@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from rankwise.core.errors import InputError
-from rankwise.core.types import Codes
+from rankwise.core.types import Codes, Mask
 from rankwise.data.catalogue.distances import Space, space_of
 from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.ids import Ids
@@ -28,6 +28,14 @@ def _once_for_each(compute: Callable[[Items], T]) -> Callable[[Items], T]:
         return known[items]
 
     return remembered
+
+
+def retired_among(items: Items, catalogue: Ids) -> Mask | None:
+    """Mark the catalogue's items that are not available, if there are any."""
+    if items.retired is None or items.ids is catalogue:
+        return items.retired
+    marked = np.append(items.retired, False)[items.ids.find(catalogue)]
+    return marked if marked.any() else None
 
 
 def groups_of(items: Items | None) -> tuple[list[str], Codes]:

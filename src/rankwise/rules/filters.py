@@ -1,4 +1,4 @@
-"""Which items a list may hold: --only, --exclude and --exclude-tag."""
+"""Which items a list may hold: --only, --exclude, --exclude-tag, and none that is retired."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.rule_table import FILTER, RuleLike, as_rule_table
 from rankwise.data.tables.table import counted
-from rankwise.rules.described import folded, tags_of
+from rankwise.rules.described import folded, retired_among, tags_of
 from rankwise.rules.lines import Lines, item_lines
 
 
@@ -20,13 +20,13 @@ from rankwise.rules.lines import Lines, item_lines
 class Filters:
     """The filters in a model's item codes.
 
-    A user with no line of their own in `only` keeps to its lines for everyone. If it has only
-    users' own lines, that user is not restricted.
+    A user keeps to their own lines in `only` and those for everyone. With neither, to nothing.
 
     Attributes:
         size: The number of items in the catalogue.
         tagged: Marks the items that have an excluded tag.
-        shared_only: Marks the items that `only` has for everyone, if it restricts everyone.
+        shared_only: Marks the items that `only` has for everyone.
+        retired: Marks the items that are not available.
     """
 
     size: int
@@ -34,6 +34,7 @@ class Filters:
     exclude: Lines | None = None
     tagged: Mask | None = None
     shared_only: Mask | None = None
+    retired: Mask | None = None
 
     @staticmethod
     def of(
@@ -46,26 +47,31 @@ class Filters:
         kept = banned = shared_only = None
         if only is not None:
             table = as_rule_table(only, FILTER)
-            kept = item_lines(table, catalogue, "--only")
-            if table.user is None or (table.user < 0).any():
-                shared_only = _marked(len(catalogue), kept.code[kept.shared])
+            kept = item_lines(table, catalogue, "--only", table.allowing())
+            shared_only = _marked(len(catalogue), kept.code[kept.shared])
         if exclude is not None:
-            banned = item_lines(as_rule_table(exclude, FILTER), catalogue, "--exclude")
+            table = as_rule_table(exclude, FILTER)
+            banned = item_lines(table, catalogue, "--exclude", table.banning())
         tags = [exclude_tags] if isinstance(exclude_tags, str) else list(exclude_tags)
         tagged = _having(items, tags) if tags else None
-        filters = Filters(len(catalogue), kept, banned, tagged, shared_only)
+        retired = None if items is None else retired_among(items, catalogue)
+        filters = Filters(len(catalogue), kept, banned, tagged, shared_only, retired)
         if kept is not None:
             filters._warn_if_nothing_is_left(kept)
         return filters
 
     @property
     def any_given(self) -> bool:
-        return not (self.only is None and self.exclude is None and self.tagged is None)
+        return any(
+            rule is not None for rule in (self.only, self.exclude, self.tagged, self.retired)
+        )
 
     @cached_property
     def unbanned(self) -> Mask:
         """Mark the items that are not excluded for everyone."""
         marked = np.ones(self.size, np.bool_) if self.tagged is None else ~self.tagged
+        if self.retired is not None:
+            marked &= ~self.retired
         if self.exclude is not None:
             marked[self.exclude.code[self.exclude.shared]] = False
         return marked
@@ -88,10 +94,11 @@ class Filters:
             bans["--exclude"] = own | np.isin(item, self.exclude.code[self.exclude.shared])
         if self.tagged is not None:
             bans["--exclude-tag"] = self.tagged[item]
-        if self.only is not None:
-            user = users_in(self.only)
-            shared = user < 0 if self.shared_only is None else self.shared_only[item]
-            bans["--only"] = ~shared & (self.only.own_value(user, item) == 0)
+        if self.retired is not None:
+            bans["its availability"] = self.retired[item]
+        if self.only is not None and self.shared_only is not None:
+            own = self.only.own_value(users_in(self.only), item) > 0
+            bans["--only"] = ~self.shared_only[item] & ~own
         return bans
 
     def warn_of_bans(self, flag: str, lines: Lines, catalogue: Ids) -> None:
@@ -105,7 +112,10 @@ class Filters:
                 _warn_of_ban(flag, "--exclude", self.exclude, own, catalogue)
 
     def _warn_if_nothing_is_left(self, only: Lines) -> None:
-        if not len(only.code) or (self.exclude is None and self.tagged is None):
+        if not len(only.code):
+            warn("--only allows no item that can be listed, so every list is empty.")
+            return
+        if self.exclude is None and self.tagged is None and self.retired is None:
             return
         bans = self.banned_by(only.users, only.user, only.code)
         if np.any(list(bans.values()), axis=0).all():

@@ -81,10 +81,14 @@ class Lines:
         return "" if user < 0 or self.users is None else f" for {self.users.text[user]}"
 
 
-def item_lines(table: RuleTable, catalogue: Ids, flag: str) -> Lines:
-    """Return the lines that name an item of the catalogue, and warn of those that name another."""
+def item_lines(table: RuleTable, catalogue: Ids, flag: str, holding: Mask | None = None) -> Lines:
+    """Return the lines that name an item of the catalogue, and warn of those that name another.
+
+    With `holding`, only the marked lines count.
+    """
     code = catalogue.find(table.names) if len(table) else np.zeros(0, np.int32)
     is_item = np.ones(len(code), np.bool_) if table.is_tag is None else ~table.is_tag
+    is_item = is_item if holding is None else is_item & holding
     unknown = distinct_names(table, is_item & (code < 0))
     if unknown and not (code[is_item] >= 0).any():
         warn(f"The model knows none of the items in {flag}: {first_of(unknown)}.")

@@ -122,13 +122,12 @@ class _Candidates:
         return cut(run, most), is_all
 
     def _filtered(self, rows: Array, depth: int) -> Run:
-        filters, restricted = self.rules.filters, self.only_user[rows] >= 0
-        if not restricted.any():
+        filters = self.rules.filters
+        if (self.only_user[rows] < 0).all():
             return self._top(rows, depth)
         parts = [(np.arange(len(rows)), self._own_choices(rows))]
-        others = np.flatnonzero(~restricted | (filters.shared_only is not None))
-        if len(others):
-            parts.append((others, self._top(rows[others], depth)))
+        if filters.allowed.any():
+            parts.append((np.arange(len(rows)), self._top(rows, depth)))
         run = joined(parts, parts[0][1].queries)
         order = np.lexsort((run.item, -run.score, row_of_each(run.offsets)))
         return cut(run.gather(run.offsets, order), depth)

@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from rankwise.core.errors import warn
+from rankwise.core.errors import InputError, warn
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.rule_table import RuleLike
+from rankwise.data.rule_table import BOOSTS, FILTER, PINS, RuleLike, RuleTable, as_rule_table
+from rankwise.data.tables.columns import Kind
 from rankwise.data.tables.table import counted
 from rankwise.rules.boosts import Boosts
 from rankwise.rules.filters import Filters
@@ -43,6 +44,7 @@ class Rules:
         min_distance: float | None = None,
         boost: RuleLike = None,
         pin: RuleLike = None,
+        for_users: bool = True,
     ) -> Self:
         """Check the rules against each other, and warn of every id that cannot be listed.
 
@@ -57,6 +59,7 @@ class Rules:
             min_distance: The least distance between two items of a list.
             boost: A dict of each item's amount, or rows of item or tag, amount and perhaps user.
             pin: A dict of each item's position from 1, or rows of item, position and perhaps user.
+            for_users: The lists are users'. If they are for queries or items, no line may name one.
 
         >>> Rules.of(Ids.of(["a", "b"]), exclude=["a"]).filters.allowed.tolist()
         [False, True]
@@ -65,6 +68,12 @@ class Rules:
             len(exclude_tags) or max_per_group or min_distance or boost is not None
         ):
             items = items.aligned(catalogue)
+        only = _table(only, FILTER, "--only", for_users)
+        exclude = _table(exclude, FILTER, "--exclude", for_users)
+        boost, pin = (
+            _table(boost, BOOSTS, "--boost", for_users),
+            _table(pin, PINS, "--pin", for_users),
+        )
         filters = Filters.of(catalogue, items, only, exclude, exclude_tags)
         boosts = None if boost is None else Boosts.of(catalogue, items, boost)
         pins = None if pin is None else pin_lines(catalogue, pin)
@@ -81,17 +90,24 @@ class Rules:
         others = (self.spacing, self.boosts, self.pins)
         return self.keep_seen or self.filters.any_given or any(rule is not None for rule in others)
 
-    def review(self, n: int, known: Sequence[Ids] = ()) -> None:
-        """Warn of lines that can have no effect.
+    def review(self, n: int, queries: Ids, known: Sequence[Ids] = ()) -> None:
+        """Warn of lines that can have no effect, and of lists that --only leaves empty.
 
         Args:
             n: The length of the lists, past which a pin is not shown.
+            queries: The users or queries that the lists are for.
             known: The users or queries that there are. A line for any other is named.
         """
         if self.pins is not None and (self.pins.value > n).any():
             late = self.pins.value > n
             names = self.catalogue.text.gather(np.unique(self.pins.code[late])).to_list()
             warn(f"--pin has places past the end of -n {n}, which are ignored: {first_of(names)}.")
+        only = self.filters.only
+        if only is not None and len(only.code) and not len(only.code[only.shared]):
+            names = queries.text.filter(only.users_among(queries) < 0).to_list()
+            if names:
+                lists = counted(len(names), "list")
+                warn(f"--only has no line for {first_of(names)}, which leaves {lists} empty.")
         rules = {
             "--only": self.filters.only,
             "--exclude": self.filters.exclude,
@@ -105,3 +121,14 @@ class Rules:
                     names = lines.users.text.filter(unknown).to_list()
                     whom = counted(len(names), "unknown id")
                     warn(f"{flag} has lines for {whom} of users or queries: {first_of(names)}.")
+
+
+def _table(given: RuleLike, kind: Kind, flag: str, for_users: bool) -> RuleTable | None:
+    """A user's id may well be a query's or an item's too, and then a line would go astray."""
+    table = None if given is None else as_rule_table(given, kind)
+    if table is not None and table.by_person and table.users is not None and not for_users:
+        raise InputError(
+            f"{flag} has lines for users, and these lists are not for users. If that column holds "
+            "the queries, or for similar the items, call it query. Or give one user's lines alone."
+        )
+    return table

@@ -1,5 +1,7 @@
 """Answering for a search model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rankwise.core.errors import InputError
@@ -43,7 +45,10 @@ class Queries:
             strength=asked.strength,
             forecast=forecast_options(asked),
         )
-        response = self.pipeline.answer(request, 1)
+        pipeline, stage = self.pipeline, self.pipeline.stage
+        if items is not None and stage.items is not None:  # so that only these rows are merged
+            pipeline = replace(pipeline, stage=replace(stage, items=stage.items.aligned(items.ids)))
+        response = pipeline.answer(request, 1)
         run = response.run
         answer = Answer(Labels(run.items).lists(run), many=True)
         for served, query in zip(answer.lists, run.queries.to_list(), strict=True):

@@ -1,6 +1,7 @@
 """Answering about a list that another system made."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ def diversify_posted(asked: DiversifyRequest, known: Items | None) -> Answer:
     items = posted_items(run.items, asked.items) or known
     if items is None:
         raise InputError("This model has no tags of its own. Give each item its tags or vector.")
+    if known is not None and known.retired is not None and items is not known:
+        items = replace(items, available=known.aligned(items.ids).available)
     varied = diversify(
         run,
         items,

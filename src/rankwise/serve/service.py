@@ -45,8 +45,7 @@ class Service:
         with answering():
             if self.serves == "users":
                 self.users = Users(self.pipeline.with_items(items))
-                if items is None or self.pipeline.stage.new_items:
-                    self.items = self.users.items
+                self.items = self.users.items
                 self.users.warm_up()
                 self.is_quick = _is_quick(self.users.answer_usual)
             elif self.serves == "documents":

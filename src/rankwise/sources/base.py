@@ -113,12 +113,12 @@ class Recommender(Model):
     def with_items(self, items: Items | Frame) -> Self:
         """Return a copy that knows these items, with no training.
 
-        A model that was trained with `new_items` adds those that it lacks to its catalogue, and
-        can list them. For the others, their tags, groups and titles serve rules and explanations,
-        but not scores. Any other model takes them in place of the items given to `fit`.
+        They change only what they name: tags, groups, titles, distances and availability serve
+        rules and explanations, but not scores. A model that was trained with `new_items` also adds
+        those that it lacks to its catalogue, and can list them.
 
         Args:
-            items: All the items, or for a model with `new_items` just the added ones.
+            items: All the items, or just the changed and added ones.
 
         >>> from rankwise import Content
         >>> items = {"item": ["mug", "pot"], "tags": ["red", "blue"]}
@@ -263,6 +263,8 @@ class Recommender(Model):
         histories = stage.histories_for(Request(data))
         users = np.vstack([scorer.user_vectors(histories.take(at)) for at in histories.blocks()])
         items = vector_frame(stage.catalogue, scorer.index.vectors)
+        if stage.items is not None and stage.items.retired is not None:
+            items = items.filter(~stage.items.retired)
         return vector_frame(histories.users, users), items
 
     @property

@@ -1,6 +1,7 @@
 """What is known about each item."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Items(Stored, kind="items"):
 
     Distances come from the first there is of `matrix`, `words`, `vectors` and `tags`. An item is
     untagged, and has no distances, if it has NaN on the diagonal, a zero vector, or none of those
-    words or tags.
+    words or tags. An item is retired, and is in no list, where `available` is 0. NaN says nothing.
     """
 
     ids: Ids
@@ -62,6 +63,7 @@ class Items(Stored, kind="items"):
     groups: pl.Series | None = None
     distance: str = "cosine"
     words: Words | None = None
+    available: Singles | None = None
 
     def __post_init__(self) -> None:
         require_choice("distance", self.distance, ["cosine", "jaccard"])
@@ -138,19 +140,26 @@ class Items(Stored, kind="items"):
             marked |= np.diff(terms.offsets) > 0
         return np.asarray(marked)
 
+    @cached_property
+    def retired(self) -> Mask | None:
+        """Mark the items that are not available, if there are any."""
+        return None if self.available is None or self.available.all() else self.available == 0
+
     def aligned(self, ids: Ids) -> "Items":
         """Return a row for each of these ids, in their order. An absent item is untagged."""
         if ids is self.ids:
             return self
         rows = self.ids.find(ids)
         absent = rows < 0
-        vectors = matrix = None
+        vectors = matrix = available = None
         if self.vectors is not None:
             vectors = self.vectors[rows]
             vectors[absent] = 0
         if self.matrix is not None:
             matrix = self.matrix[np.ix_(rows, rows)]
             matrix[absent] = matrix[:, absent] = np.nan
+        if self.available is not None:
+            available = np.where(absent, np.float32(np.nan), self.available[rows])
         at = pl.Series(rows).replace(-1, None)
         return replace(
             self,
@@ -159,19 +168,22 @@ class Items(Stored, kind="items"):
             words=None if self.words is None else self.words.take(rows),
             vectors=vectors,
             matrix=matrix,
+            available=available,
             titles=None if self.titles is None else self.titles.gather(at),
             groups=None if self.groups is None else self.groups.gather(at),
         )
 
     def to_frame(self) -> pl.DataFrame:
-        """Return the column item, then whichever of title, tags, vector and group there are."""
+        """Return the column item, then whichever of title, tags, vector, group, available."""
         tags = None if self.tags is None else self.tags.to_lists()
+        said = self.available
         columns = {
             "item": self.ids.values,
             "title": self.titles,
             "tags": None if tags is None else pl.Series(tags, dtype=pl.List(pl.String)),
             "vector": None if self.vectors is None else pl.Series(self.vectors),
             "group": self.groups,
+            "available": None if said is None else pl.Series(said, nan_to_null=True) > 0,
         }
         return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
 
@@ -184,7 +196,7 @@ class Items(Stored, kind="items"):
         if self.matrix is not None:
             fits = self.matrix.shape == (count, count) and self.matrix.dtype == np.float32
             require(fits, "the distance matrix does not fit the items")
-        for column in (self.titles, self.groups):
+        for column in (self.titles, self.groups, self.available):
             require(column is None or len(column) == count, "a column does not fit the items")
 
 

@@ -1,16 +1,21 @@
 """Laying one table of items over another, for items that are added or described anew."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError
+from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.types import Codes, Mask, Offsets, Positions, Singles
 from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids, concat_ids
+
+_PLAIN = ["tags", "titles", "groups", "available"]
+# Each of these sets all the distances, so a table must describe most items to bring a new one.
+_DISTANCES = {"matrix": "distances", "words": "text", "vectors": "vectors"}
 
 
 def with_more(ids: Ids, others: Ids) -> Ids:
@@ -25,8 +30,48 @@ def with_more(ids: Ids, others: Ids) -> Ids:
     return Ids(concat_ids([ids.values, Ids.encode(others.take(lacking), sort=True)[0].values]))
 
 
+def merged(earlier: Items | None, given: Items) -> Items:
+    """Return the earlier items, changed only in what the given ones say. A blank says nothing.
+
+    The result has the ids of `given`, which must include the earlier ones.
+
+    >>> old = Items.from_frame({"item": [1, 2], "tags": ["mug", "pot"]})
+    >>> new = merged(old, Items.from_frame({"item": [2], "stock": [0]}).aligned(old.ids))
+    >>> new.tags.to_lists(), new.retired.tolist()
+    ([['mug'], ['pot']], [False, True])
+    """
+    if earlier is None:
+        return given
+    under = earlier.aligned(given.ids)
+    if 2 * np.count_nonzero(under.tagged) < np.count_nonzero(given.tagged):
+        # Distances of a kind that most of these items lack would make them near to nothing.
+        lacking = [name for name in _DISTANCES if getattr(given, name) is None]
+        under = replace(under, **dict.fromkeys(lacking))
+    whole = {name: getattr(given, name) for name in _PLAIN if getattr(under, name) is None}
+    for name, what in _DISTANCES.items():
+        new, old = getattr(given, name), getattr(under, name)
+        if new is None or _can_mix(name, old, new):
+            continue
+        if 2 * np.count_nonzero(given.tagged & under.tagged) >= np.count_nonzero(under.tagged):
+            whole[name] = new
+        else:
+            warn(f"Ignoring these items' {what}: the model has none like them for the other items.")
+    rest = replace(given, **dict.fromkeys([*whole, "matrix"]))
+    if not _can_mix("vectors", under.vectors, rest.vectors):
+        rest = replace(rest, vectors=None)
+    if given.distance == "jaccard":
+        whole["distance"] = given.distance
+    return replace(overlaid(under, rest, np.ones(len(given), np.bool_)), **whole)
+
+
+def _can_mix(name: str, old: Any, new: Any) -> bool:
+    if old is None or new is None or name == "matrix":
+        return False
+    return name == "words" or bool(old.shape == new.shape)
+
+
 def overlaid(under: Items, over: Items, replaced: Mask) -> Items:
-    """Return `under`, with the marked rows from `over` for each thing that both describe.
+    """Return `under`, with what `over` says in the marked rows, for each thing that both describe.
 
     Both have the same ids in the same order. Tags and words keep the codes that `under` gave them.
 
@@ -43,13 +88,20 @@ def overlaid(under: Items, over: Items, replaced: Mask) -> Items:
         matrix=under.matrix if under.matrix is None or over.matrix is None else over.matrix,
         titles=_cells(under.titles, over.titles, replaced),
         groups=_cells(under.groups, over.groups, replaced),
+        available=_available(under.available, over.available, replaced),
     )
 
 
 def _cells(under: pl.Series | None, over: pl.Series | None, replaced: Mask) -> pl.Series | None:
     if under is None or over is None:
         return under
-    return over.zip_with(pl.Series(replaced), under)
+    return over.zip_with(pl.Series(replaced) & over.is_not_null(), under)
+
+
+def _available(under: Singles | None, over: Singles | None, replaced: Mask) -> Singles | None:
+    if under is None or over is None:
+        return under
+    return np.where(replaced & ~np.isnan(over), over, under)
 
 
 def _vectors(under: Singles | None, over: Singles | None, replaced: Mask) -> Singles | None:
@@ -60,7 +112,7 @@ def _vectors(under: Singles | None, over: Singles | None, replaced: Mask) -> Sin
             f"These items' vectors have {over.shape[1]} numbers, and the model's have "
             f"{under.shape[1]}. Make them in the same way."
         )
-    return np.where(replaced[:, None], over, under)
+    return np.where((replaced & over.any(axis=1))[:, None], over, under)
 
 
 def _tags(under: Tags | None, over: Tags | None, replaced: Mask) -> Tags | None:
@@ -100,6 +152,7 @@ def _entries(
     under: Offsets, over: Offsets, codes: Codes, replaced: Mask
 ) -> tuple[Offsets, Positions]:
     """Pick each row's entries from two sets that lie end to end, in the order of their codes."""
+    replaced = replaced & (np.diff(over) > 0)
     both = np.concatenate([under, under[-1] + over[1:]])
     offsets, at = take_rows(both, np.arange(len(replaced)) + len(replaced) * replaced)
     return offsets, at[np.lexsort((codes[at], row_of_each(offsets)))]

@@ -14,7 +14,7 @@ Columns: TypeAlias = Mapping[str, str] | str | None
 ROLES = ["user", "query", "item", "rating", "time", "weight", "grade", "rank", "score"]
 ROLES += ["title", "tags", "vector", "group", "event", "liked", "quantity", "subtopic"]
 ROLES += ["session", "position", "click", "propensity", "segment", "amount", "text", "arm"]
-ROLES += ["status", "basket", "step"]
+ROLES += ["status", "basket", "step", "available"]
 _OTHER_SPELLING = {"id": "item", "timestamp": "time", "genres": "tags", "label": "grade"}
 # One --columns serves all of a command's files, so a name for any other role may well be absent.
 _NAMED_FOR_ONE_FILE = {"rating", "time", "grade", "title", "tags", "vector", "event"}
@@ -81,7 +81,8 @@ DOCUMENTS = Kind(
 ITEMS = Kind(
     "items",
     {"item": ["itemid", *usual.ITEM_IDS, "id", *usual.ITEM, ""], "title": usual.TITLE}
-    | {"tags": usual.TAGS, "vector": usual.VECTOR, "group": usual.GROUP},
+    | {"tags": usual.TAGS, "vector": usual.VECTOR, "group": usual.GROUP}
+    | {"available": usual.AVAILABILITY},
     needed=["item"],
     unheaded=["item", "title", "tags"],
     uses_other_columns=True,
@@ -102,7 +103,7 @@ USUAL_NAMES = frozenset(usual.ITEM + usual.SCORE) | frozenset(
     for kind in (INTERACTIONS, JUDGMENTS, RUN, ITEMS)
     for role, names in kind.usual.items()
     for name in names
-    if name and role not in ("event", "liked", "subtopic", "status", "basket", "step")
+    if name and role not in ("event", "liked", "subtopic", "status", "basket", "step", "available")
     if name not in usual.LISTED[1:]
 )
 

@@ -11,13 +11,14 @@ from rankwise.core.errors import InputError, require_choice
 from rankwise.core.types import Codes, Singles
 from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids
+from rankwise.data.tables.availability import availability, of_items
 from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
 from rankwise.data.tables.documents import natural_key
 from rankwise.data.tables.numbers import numbers
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import TagFields, tags_from_cells, tags_from_flags
 
-# The ids, tags, vectors, matrix, titles, groups, distance and words.
+# The ids, tags, vectors, matrix, titles, groups, distance, words and availability.
 Fields: TypeAlias = tuple[
     Ids,
     TagFields | None,
@@ -27,6 +28,7 @@ Fields: TypeAlias = tuple[
     pl.Series | None,
     str,
     Words | None,
+    Singles | None,
 ]
 
 
@@ -51,8 +53,19 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
     words = _words(table, text, item, len(ids)) if text else None
     if titles is None and words is not None:
         titles = _text(table, words.columns[0], first)
+    available = of_items(availability(table), item, len(ids))
     if distance == "matrix":
-        return ids, None, None, _matrix(table, ids, item), titles, groups, "cosine", words
+        return (
+            ids,
+            None,
+            None,
+            _matrix(table, ids, item),
+            titles,
+            groups,
+            "cosine",
+            words,
+            available,
+        )
 
     tags = tags_from_cells(table, item, len(ids)) if "tags" in table else None
     numbered = [] if "tags" in table or words else _numbered_columns(table)
@@ -69,6 +82,7 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
         tags is None
         and vectors is None
         and words is None
+        and available is None
         and (groups is None or len(ids) < len(item))
     ):
         wanted = (
@@ -79,7 +93,7 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
             "If it does describe items, say which with --columns tags=NAME or vector=NAME, "
             "or name a column of titles or descriptions with --text."
         )
-    return ids, tags, vectors, None, titles, groups, distance, words
+    return ids, tags, vectors, None, titles, groups, distance, words, available
 
 
 def checked_matrix(matrix: Singles, source: str) -> Singles:

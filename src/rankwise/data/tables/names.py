@@ -75,3 +75,16 @@ TAGS = _names("genres genre tags tag categories category keywords topics labels"
 TITLE = _names("title name movietitle itemtitle itemname productname moviename")
 VECTOR = _names("vector embedding embeddings factors")
 GROUP = _names("group artist seller brand studio author publisher vendor provider", "id ids -")
+
+# Columns that say whether an item can be listed. Only stock may be any number.
+STOCK = _names("stock inventory", "- level count quantity qty") + _names("available availability")
+STOCK += [*_names("- qty quantity units", "instock onhand available"), "variantinventoryqty"]
+STOCK += QUANTITY
+BANNED = _names("- is", "banned blocked excluded exclude")
+UNAVAILABLE = _names("- is", "retired discontinued deleted archived hidden disabled inactive")
+UNAVAILABLE += _names("- is", "outofstock soldout unavailable") + BANNED
+ITEM_STATUS = _names("- stock product item listing availability inventory", "status")
+# In a table of items, a quantity may be the size of a pack.
+AVAILABILITY = [name for name in STOCK if name not in QUANTITY]
+AVAILABILITY += [*_names("- is", "active enabled published visible allowed eligible")]
+AVAILABILITY += [*_names("is", "available instock"), *UNAVAILABLE, *ITEM_STATUS]
