@@ -128,7 +128,7 @@ def test_new_ratings_are_on_the_scale_of_training(tmp_path):
     model, new = rw.load(tmp_path / "m.rw"), frame("user,item,rating", "2,a,4 | 2,b,5")
     for given in (new, rw.Interactions.from_frame(new)):
         assert given is new or len(given.likes()) == 2
-        assert as_new_events(given, model.pipeline_.reading).is_like.tolist() == [0, 1]
+        assert as_new_events(given, model.pipeline_.stage.reading).is_like.tolist() == [0, 1]
 
 
 def test_a_zero_on_a_type_that_is_never_rated_is_no_rating():
