@@ -151,7 +151,7 @@ def test_features_that_are_absent_or_vary_are_spoken_of(cli):
     with pytest.raises(InputError, match="the same ids"):
         clicks.to_documents(features.with_columns(pl.col("item") + 100))
     with pytest.warns(rw.RankwiseWarning, match="vary for the same query and item: seconds"):
-        rw.RankSVM().fit(simulated.with_features(log).with_columns(seconds=CLICK * 30))
+        rw.RankSVM().fit(simulated.with_features(log).with_columns(seconds=POSITION * 30))
     log.write_csv("log.csv")
     assert "a second file" in cli("train", "log.csv", *TRAIN, status=2).err
     assert "cannot also" in cli("train", "log.csv", "--features", "click", *TRAIN, status=2).err

@@ -231,3 +231,27 @@ def test_split_and_evaluate_read_types_as_train_does(cli):
 def test_a_basket_is_one_step(header, rows, times):
     lines = " | ".join(f"1,{row}" for row in rows.split(" | "))
     assert log(f"user,item,{header}", lines).time.to_list() == times
+
+
+def test_an_event_that_training_has_counts_once_when_it_comes_again():
+    model = rw.Again(half_life=1e9).fit(log("user,item,time", "1,a,1 | 1,b,2 | 1,c,2"))
+    run = model.rank(frame("user,item,time", "1,a,2 | 1,b,2 | 1,c,2 | 1,c,2"))
+    assert dict(zip(run[1], run.score.round(3), strict=True)) == {"a": 2, "b": 1, "c": 2}
+
+
+def test_a_view_is_not_called_a_purchase():
+    for event, reason in [("view", "seen before"), ("order", "bought before")]:
+        model = rw.Again(half_life=9).fit(log("user,item,time,event", f"1,a,1,{event} | 2,a,2,buy"))
+        assert model.rank(explain=True).because[0] == reason
+
+
+def test_an_item_takes_its_commonest_title_and_a_blank_gives_way():
+    rows = "a,Damaged,x, | a,Mug,x, | a,Mug,y,P | b,NULL,x,N/A | b,,x, | b,Rug,x,"
+    items = rw.Items.from_frame(frame("item,title,tag,group", rows))
+    assert (items.titles.to_list(), items.groups.to_list()) == (["Mug", "Rug"], ["P", None])
+
+
+def test_the_nearest_comes_first_and_a_querys_words_are_no_feature():
+    assert rw.Run.from_frame(frame("query,item,_distance", "1,a,0.9 | 1,b,0.1"))[1] == ["b", "a"]
+    table = frame("qid,query,grade,bm25", "1,red hat,1,0.5")
+    assert rw.Documents.from_frame(table).features.names == ["bm25"]

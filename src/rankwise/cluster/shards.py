@@ -28,6 +28,7 @@ from rankwise.data.log.strays import without_strays
 from rankwise.data.log.timeline import Timeline
 from rankwise.data.tables.interactions import views_after_clicks
 from rankwise.data.tables.table import counted
+from rankwise.data.tables.times import in_one_unit
 
 MOST_ENTRIES = 10_000_000  # in one shard, or one block of items
 
@@ -164,6 +165,8 @@ def _cut(events: Events, known: tuple[Census, list[Span]]) -> list[pl.DataFrame]
 def _merge(reading: Reading, *pieces: pl.DataFrame) -> Interactions:
     """Join rows in the order of their files, and give them their meaning."""
     rows = pl.concat(pieces, how="diagonal_relaxed")
+    if "time" in rows:
+        rows = rows.with_columns(time=in_one_unit([rows["time"]]))
     if rows["skipped"].any():
         pair = pair_keys(rows["user"].to_numpy(), rows["item"].to_numpy())
         clicked, time = ~rows["skipped"].to_numpy(), rows.get_column("time", default=None)

@@ -127,7 +127,7 @@ class Split:
         if self.at is None:
             sides = window(time, span)
         else:
-            start = clock.tick(self.at)
+            start = events.tick(self.at)
             sides = SplitRows(time < start, (time >= start) & (time < start + span))
         for side, name in zip(sides, ["before", "after"], strict=True):
             if not (side & likes).any():

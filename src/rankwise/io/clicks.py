@@ -20,6 +20,7 @@ from rankwise.data.tables.clicks import (
 )
 from rankwise.data.tables.columns import Columns, Kind, match_roles, parse_columns
 from rankwise.data.tables.documents import Names
+from rankwise.data.tables.shown import complete_events
 from rankwise.data.tables.table import Table
 from rankwise.io import remarks
 from rankwise.io.finding import Paths, sources_of
@@ -114,10 +115,13 @@ def documents_in(
         roles = {f"feature {name}": name for name in numbers + text if name in header.other_columns}
         numeric = [*kind.numeric, *(f"feature {name}" for name in numbers)]
         wider = replace(kind, usual={**kind.usual, **dict.fromkeys(roles, ())}, numeric=numeric)
-        return filled_tables(sources, wider, {**named, **roles}, style)
+        wider_tables = filled_tables(sources, wider, {**named, **roles}, style)
+        complete_events(wider_tables)
+        return wider_tables
 
     log = _summed(rows)
-    return log.to_documents(Documents(*logged_fields(rows, columns, categorical, read)))
+    fields = logged_fields(rows, columns, categorical, read, are_chosen=features is not None)
+    return log.to_documents(Documents(*fields))
 
 
 def _header(source: Source, kind: Kind, named: Mapping[str, str], style: Style) -> Table:
@@ -134,7 +138,10 @@ def _impressions(
 
 
 def _say(tables: list[Table], rows: Impressions, more: dict[str, int]) -> None:
-    sizes = {"impression": len(rows.pair), "click": int((rows.value > 0).sum())}
+    clicked = rows.value > 0
+    sizes = {"impression": len(rows.pair), "click": int(clicked.sum())}
+    if "impressions" in tables[0] and rows.weight is not None:
+        sizes = {"impression": int(rows.weight.sum()), "click": int(rows.weight[clicked].sum())}
     sizes |= {"query": len(rows.queries), "item": len(rows.items)}
     remarks.say(tables, sizes | more, {})
 

@@ -20,6 +20,7 @@ def reasons(
     parts: Iterable[Contributions],
     titles: Sequence[str],
     is_new: Mask,
+    again: str,
 ) -> list[str]:
     """Return the text of each entry's `because`.
 
@@ -31,10 +32,11 @@ def reasons(
         parts: What makes up each user's scores of their list.
         titles: Each item's, in the order of the catalogue.
         is_new: Marks each entry whose item nobody had liked.
+        again: What to call a user's own earlier like of the item.
     """
     by_score: list[str] = []
     for (listed, liked, _), own in zip(each_user(likes, run.offsets, run.item), parts, strict=True):
-        by_score += _by_score(listed, liked, own, titles)
+        by_score += _by_score(listed, liked, own, titles, again)
     placed = np.zeros(len(by_score), np.uint8) if run.placed_by is None else run.placed_by
     texts = []
     for text, rule, new in zip(by_score, placed.tolist(), is_new.tolist(), strict=True):
@@ -45,12 +47,12 @@ def reasons(
 
 
 def _by_score(
-    listed: Codes, liked: Codes, parts: Contributions, titles: Sequence[str]
+    listed: Codes, liked: Codes, parts: Contributions, titles: Sequence[str], again: str
 ) -> list[str]:
     """Name each item's causes, largest first. The user's other likes count as one cause."""
     itself = listed[:, None] == liked
     others = np.where(itself, 0, np.maximum(parts.likes, 0))
-    causes = {"bought before": (parts.likes * itself).sum(axis=1), "liked": others.sum(axis=1)}
+    causes = {again: (parts.likes * itself).sum(axis=1), "liked": others.sum(axis=1)}
     for name, amount in parts.causes.items():
         causes[name] = causes.get(name, 0) + amount
     names, amounts = list(causes), np.column_stack(list(causes.values())).tolist()

@@ -298,7 +298,8 @@ class UserCandidates:
         stage = self.stage
         is_new = stage.new_items & (stage.histories.popularity[run.item] == 0)
         parts = stage.contributions(self.histories, run.offsets, run.item)
-        return reasons(run, self.histories.likes, parts, stage.titles, is_new)
+        again = "bought before" if stage.reading.likes_are_purchases else "seen before"
+        return reasons(run, self.histories.likes, parts, stage.titles, is_new, again)
 
     @cached_property
     def _seen(self) -> tuple[Offsets, Codes]:

@@ -1,6 +1,8 @@
 """A log, row by row, with its times and repeats."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,13 +12,13 @@ import polars as pl
 from rankwise.core.errors import InputError, warn
 from rankwise.core.types import Array, Codes, Doubles, Mask, Positions, Singles
 from rankwise.data.ids import Ids
-from rankwise.data.log.clock import Clock
+from rankwise.data.log.clock import Clock, Moment
 from rankwise.data.log.pairs import among, pair_keys
 from rankwise.data.log.reading import Feedback, Reading, Types
 from rankwise.data.log.strays import without_strays
 
 _SHOWN = ("rating", "time", "weight", "liked", "event")
-_OPTIONAL = (*_SHOWN, "hides", "skipped", "quantity", "labelled", "amount")
+_OPTIONAL = (*_SHOWN, "hides", "skipped", "quantity", "labelled", "amount", "utc_offset")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +34,7 @@ class Events:
         quantity: Each row's units, where some row may be a return.
         labelled, amount: `liked` and `weight` as the log's own columns gave them, so that the
             rows can be read again in another way.
+        utc_offset: How many minutes each time was ahead of UTC, if the log keeps to one zone.
         reading: How the rows were read.
         time_problem: Why the log's times could not be used.
     """
@@ -50,6 +53,7 @@ class Events:
     quantity: Singles | None = None
     labelled: Mask | None = None
     amount: Singles | None = None
+    utc_offset: Array | None = None
     reading: Reading = field(default_factory=Reading)
     time_problem: str | None = None
 
@@ -98,6 +102,18 @@ class Events:
         clock = self.clock
         assert self.time is not None
         return without_strays(clock.ticks(self.time), clock)
+
+    def tick(self, moment: Moment) -> float:
+        """Return one time on the log's clock. A date with no zone is in the log's own."""
+        tick = self.clock.tick(moment)
+        with suppress(ValueError):  # a Unix time, which needs no zone
+            if (
+                self.utc_offset is not None
+                and not datetime.fromisoformat(str(moment).strip()).tzinfo
+            ):
+                seconds = 60.0 * self.utc_offset
+                return tick - float(seconds[np.nanargmin(np.abs(self.ticks() + seconds - tick))])
+        return tick
 
     def oldest_first(self) -> Positions:
         """Return the rows in order of time. Those with none come first; ties keep their order."""

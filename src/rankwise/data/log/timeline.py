@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.ragged import keep_entries, row_of_each, take_rows
+from rankwise.core.ragged import keep_entries, place_in_row, row_of_each, take_rows
 from rankwise.core.stored import (
     Stored,
     require,
@@ -17,6 +17,7 @@ from rankwise.core.stored import (
 )
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
 from rankwise.data.log.clock import Clock
+from rankwise.data.log.pairs import pair_keys
 
 
 class Rows(NamedTuple):
@@ -88,7 +89,12 @@ class Timeline(Stored, kind="timeline"):
         return Rows(row_of_each(self.offsets), self.item, weight, self.hides, self.time)
 
     def followed_by(self, new: Rows) -> Rows:
-        """Return these events and then the new ones. One with no time happens at its user's now."""
+        """Return these events and then the new ones. One with no time happens at its user's now.
+
+        A new event that is here already, as when two exports overlap, counts once.
+        """
+        if new.time is not None and (new.time <= self.end).any():
+            new = new.take(~_are_among(new, self.rows()))
         now, time = (
             self.now.copy(),
             np.full(len(new.user), np.nan) if new.time is None else new.time,
@@ -121,3 +127,18 @@ class Timeline(Stored, kind="timeline"):
         if self.hides is not None:
             require_array("the events' marks", self.hides, np.bool_, events)
         require(isinstance(self.clock, Clock) and np.isfinite(self.end), "the clock is missing")
+
+
+def _are_among(new: Rows, known: Rows) -> Mask:
+    """Mark the new events that match a known one in pair, time and weight, one for one."""
+    both = known.followed_by(new)
+    assert both.time is not None
+    keys = [both.weight, both.time, pair_keys(both.user, both.item)]
+    order = np.lexsort(keys)  # stable, so the known come first among equals
+    differs = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+    starts = np.flatnonzero(np.append(True, differs))
+    offsets = np.append(starts, len(order))
+    matches = np.add.reduceat(order < len(known.user), starts, dtype=np.int64)
+    is_match = np.empty(len(order), np.bool_)
+    is_match[order] = place_in_row(offsets) < np.repeat(2 * matches, np.diff(offsets))
+    return is_match[len(known.user) :]

@@ -234,8 +234,9 @@ def clicked_documents(
     table = Table.of(frame, click_kind(weights), columns)
     rows = impressions_of([table], weights)
     chosen = logged_columns(table, features, ignore, categorical)
-    ungraded = Documents(*logged_fields(rows, chosen, categorical, lambda *_: [table]))
-    return ClickLog.of(rows).to_documents(ungraded)
+    named = features is not None
+    fields = logged_fields(rows, chosen, categorical, lambda *_: [table], are_chosen=named)
+    return ClickLog.of(rows).to_documents(Documents(*fields))
 
 
 def _first_pair(lists: ClickLog | Documents) -> str:

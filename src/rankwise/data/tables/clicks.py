@@ -2,21 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.core.types import Array, Codes, Doubles
-from rankwise.data.ids import Ids
+from rankwise.core.types import Array, Codes, Doubles, Mask
+from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.log.pairs import distinct_keys, pair_keys
+from rankwise.data.log.vocabulary import UNUSED, event_type
 from rankwise.data.tables import names as usual
 from rankwise.data.tables.columns import Kind, match_roles, some
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers, numbers
-from rankwise.data.tables.table import Table, counted, joined_ids
+from rankwise.data.tables.places import across_pages, from_1
+from rankwise.data.tables.shown import (
+    complete_events,
+    lists_events,
+    merged_events,
+    spread_totals,
+    without_twins,
+)
+from rankwise.data.tables.table import Table, blanks, joined_ids
 
 # What a user may do with a result: each signal's usual names, and what it counts for by default.
 _SIGNALS = {
@@ -26,24 +35,33 @@ _SIGNALS = {
 }
 USUAL_WEIGHTS = {"click": 1.0, "cart": 3.0, "purchase": 10.0}
 
-_SESSION = ["sessionid", "session", "impressionid", "serpid", "searchid", "requestid"]
-_QUERY = ["queryid", "qid", "query", "querytext", "searchterm", "searchquery", *usual.QUERY]
+# An id of one list comes before that of a visit, which may hold several.
+_VISIT = ["sessionid", "session", "visitid"]
+_LIST = ["searchid", "serpid", "requestid", "impressionid", *_VISIT]
+_QUERY = ["queryid", "qid", *usual.QUERY_WORDS, *usual.QUERY]
+_UBI_ITEM, _UBI_POSITION = "eventattributesobjectobjectid", "eventattributespositionordinal"
+_BESIDE_TOTALS = {*usual.TIME, "ctr", "clickthroughrate"}
+_FREQUENT = 0.01  # of the rows
 CLICKS = Kind(
     "a click log",
-    {"query": _QUERY, "session": _SESSION, "item": [*usual.ITEM, "url", "id"]}
-    | {"position": ["position", "pos", "rank"], **_SIGNALS}
+    {"query": _QUERY, "session": _LIST, "visit": _VISIT}
+    | {"item": [*usual.ITEM, _UBI_ITEM, "url", "id"]}
+    | {"position": ["position", "pos", "rank", "ordinal", _UBI_POSITION], **_SIGNALS}
+    | {"page": ["page", "pagenumber", "pagenum", "pageno", "pageindex"]}
+    | {"impressions": ["impressions", "views", "shown", "shows"]}
     | {"event": [name for name in usual.EVENT if name != "type"]}
     | {"weight": [], "propensity": ["propensity"], "grade": usual.GRADE},
     needed=["query", "item", "position"],
-    numeric=["propensity", "position", *_SIGNALS],
+    numeric=["propensity", "position", "impressions", *_SIGNALS],
+    only_beside={"impressions": "clicks"},
 )
 
 
 class Impressions(NamedTuple):
     """Each time that a document was shown. `pair` is its query and item, as a code from 0.
 
-    Pairs are sorted by query. `pair_of_row` follows the tables' rows, which in a log of events
-    outnumber the impressions. `value` is the weighted sum of the click and any stronger signals.
+    Pairs are sorted by query. `pair_of_row` and `clicked_row` follow the tables' rows, which need
+    not be one impression each. `value` is the weighted sum of the click and any stronger signals.
     """
 
     queries: Ids
@@ -51,6 +69,7 @@ class Impressions(NamedTuple):
     query_of_pair: Codes
     item_of_pair: Codes
     pair_of_row: Codes
+    clicked_row: Mask
     pair: Codes
     position: Codes
     value: Doubles
@@ -75,8 +94,10 @@ def is_click_log(columns: Sequence[str], named: Mapping[str, str]) -> bool:
         return "grade" not in roles or plain(roles["click"]) != "clicks"
     if "grade" in roles:
         return False
-    if "session" in roles:
+    if "session" in roles or "event" in roles:
         return "event" in roles
+    if "impressions" in roles:  # beside features, such totals are features too
+        return all(name in roles.values() or plain(name) in _BESIDE_TOTALS for name in columns)
     return "click" in roles and plain(roles["click"]) != "clicks"  # which may be a feature
 
 
@@ -88,27 +109,56 @@ def click_kind(weights: Mapping[str, float] | None) -> Kind:
 
 def impressions_of(tables: Sequence[Table], weights: Mapping[str, float] | None) -> Impressions:
     """Read the rows of click logs. `weights` says what each signal counts for."""
+    complete_events(tables)
     queries, query = Ids.encode(joined_ids(tables, "query"))
     items, item = Ids.encode(joined_ids(tables, "item"))
     keys, pair_of_row = distinct_codes(pair_keys(query, item))
     del query, item
-    rows: dict[str, Any] = {
-        "pair": pair_of_row,
+    first, rows = tables[0], _rows(tables, weights).with_columns(pair=pair_of_row)
+    clicked_row = rows["value"].to_numpy() > 0
+    rows = merged_events(rows, first) if lists_events(first) else without_twins(rows, first)
+    if "impressions" in rows:
+        rows = spread_totals(rows)
+    rows = across_pages(from_1(rows, first), first)
+    _require_both_outcomes(first, rows["value"].to_numpy())
+    return Impressions(
+        queries,
+        items,
+        (keys >> 32).astype(np.int32),
+        (keys & 0xFFFFFFFF).astype(np.int32),
+        pair_of_row,
+        clicked_row,
+        rows["pair"].to_numpy(),
+        np.minimum(rows["position"].to_numpy(), MAX_LIST_LENGTH).astype(np.int32),
+        rows["value"].to_numpy(),
+        rows["weight"].to_numpy() if "weight" in rows else None,
+        rows["propensity"].to_numpy() if "propensity" in rows else None,
+    )
+
+
+def _rows(tables: Sequence[Table], weights: Mapping[str, float] | None) -> pl.DataFrame:
+    """Return the columns that all the tables have, under the names that the later steps use."""
+
+    def all_have(role: str) -> bool:
+        return all(role in table for table in tables)
+
+    columns: dict[str, Doubles | pl.Series | None] = {
         "position": np.concatenate([_positions(table) for table in tables]),
         "value": np.concatenate([_values(table, weights) for table in tables]),
-        "weight": _optional(tables, "weight"),
-        "propensity": _optional(tables, "propensity"),
     }
-    if _lists_events(tables[0]):
-        rows = _merged_events(tables, rows)
-    position = rows["position"].astype(np.int32)
-    if position.min() == 0:
-        position += 1
-        tables[0].note("positions counted from 0")
-    _require_both_outcomes(tables[0], rows["value"])
-    pairs = (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
-    outcomes = rows["value"], rows["weight"], rows["propensity"]
-    return Impressions(queries, items, *pairs, pair_of_row, rows["pair"], position, *outcomes)
+    columns |= {role: _optional(tables, role) for role in ("weight", "propensity", "impressions")}
+    if all_have("impressions") and all_have("click"):
+        columns["click"] = np.concatenate([_counts(t, t.roles["click"]) for t in tables])
+    if all_have("page"):  # which holds no numbers where it is an address
+        columns["page"] = pl.concat([t["page"].cast(pl.Float32, strict=False) for t in tables])
+    if all_have("session") and lists_events(tables[0]):
+        columns["list"] = joined_ids(tables, "session")
+    elif all_have("session") and not any(blanks(table["session"]).any() for table in tables):
+        columns["list"] = concat_ids([table["session"] for table in tables])
+    if all_have("visit"):
+        columns["visit"] = concat_ids([table["visit"] for table in tables])
+    given = {name: cells for name, cells in columns.items() if cells is not None}
+    return pl.DataFrame(given, nan_to_null=True)
 
 
 def require_named_columns(table: Table, named: Mapping[str, str]) -> None:
@@ -126,16 +176,12 @@ def distinct_codes(keys: Array) -> tuple[Array, Codes]:
 
 def _role(signal: str) -> str:
     known = (role for role, names in _SIGNALS.items() if plain(signal) in names)
-    return next(known, f"signal {plain(signal)}")
-
-
-def _lists_events(table: Table) -> bool:
-    """Whether a row is one event, such as an impression or a click, and not one result."""
-    return "event" in table and "click" not in table
+    common = event_type(signal).name
+    return next(known, common if common in _SIGNALS else f"signal {plain(signal)}")
 
 
 def _positions(table: Table) -> Doubles:
-    if _lists_events(table):  # a purchase need not repeat the place
+    if lists_events(table):  # a purchase need not repeat the place
         position = numbers(table, table.roles["position"])
     else:
         position = finite_numbers(table, "position")
@@ -146,10 +192,12 @@ def _positions(table: Table) -> Doubles:
 
 
 def _values(table: Table, weights: Mapping[str, float] | None) -> Doubles:
-    worth = {_role(name): weight for name, weight in (weights or USUAL_WEIGHTS).items()}
-    if _lists_events(table):
+    worth = {_role(name): max(weight, 0) for name, weight in (weights or USUAL_WEIGHTS).items()}
+    if lists_events(table):
         types, code = Ids.encode(table.ids("event"))
         roles = [_role(name) for name in types.text]
+        if weights is None:
+            _require_known_types(table, types.text.to_list(), np.bincount(code))
         found, value = set(roles), np.array([worth.get(role, 0.0) for role in roles])[code]
         present = f"Its events are: {some(types.text.to_list())}."
     else:
@@ -169,6 +217,19 @@ def _values(table: Table, weights: Mapping[str, float] | None) -> Doubles:
     return value
 
 
+def _require_known_types(table: Table, names: list[str], rows: Array) -> None:
+    """Any of them might be a click."""
+    unknown = np.array(
+        [_role(n) not in _SIGNALS and event_type(n).meaning == UNUSED for n in names]
+    )
+    if rows[unknown].sum() >= _FREQUENT * len(table):
+        raise InputError(
+            f"{table.source} has event types that are not known: "
+            f"{some(np.array(names)[unknown].tolist())}. Say which types count, and for how much, "
+            "with --events, such as --events click=1,purchase=10."
+        )
+
+
 def _counts(table: Table, column: str) -> Doubles:
     """A blank is 0, as a join of impressions with clicks leaves it."""
     remedy = "Give 1 where it happened, and 0 or nothing where it did not."
@@ -186,33 +247,16 @@ def _optional(tables: Sequence[Table], role: str) -> Doubles | None:
         raise InputError(f"{lacking[0]} has no {role} column, and another log has. Give it one.")
     parts = [finite_numbers(table, role) for table in tables]
     for table, part in zip(tables, parts, strict=True):
-        if role == "weight":
-            table.refuse(pl.Series(part < 0), table[role], "the weight {} is negative. Correct it.")
+        if role != "propensity":
+            table.refuse(
+                pl.Series(part < 0), table[role], f"the {role} {{}} is negative. Correct it."
+            )
             continue
         # Against the first place's, a look may be a little over 1. Inverses are so on average.
         wrong = (part <= 0) | ((part > 1) & (part.mean() > 1))
         problem = "the propensity {} is not the chance of a look, which is above 0 and up to 1."
         table.refuse(pl.Series(wrong), table[role], f"{problem} Do not give its inverse.")
     return np.concatenate(parts)
-
-
-def _merged_events(tables: Sequence[Table], rows: dict[str, Any]) -> dict[str, Any]:
-    """Make one impression of the events that a session had with a document."""
-    if any("session" not in table for table in tables):
-        raise InputError(
-            f"{tables[0].source} lists events, and needs a session column to tell which "
-            "impression each belongs to. Name it with --columns session=NAME."
-        )
-    given = {name: column for name, column in rows.items() if column is not None}
-    events = pl.DataFrame(given).with_columns(session=joined_ids(tables, "session")).fill_nan(None)
-    firsts = pl.exclude("session", "pair", "value").drop_nulls().first()
-    merged = events.group_by("session", "pair", maintain_order=True).agg(pl.sum("value"), firsts)
-    placed = merged.drop_nulls("position")
-    if not placed.height:
-        raise InputError(f"{tables[0].source} has no row with a position. Fill them in.")
-    if placed.height < merged.height:
-        tables[0].note(f"{counted(merged.height - placed.height, 'event')} never shown, left out")
-    return {name: placed[name].to_numpy() if name in given else None for name in rows}
 
 
 def _require_both_outcomes(table: Table, value: Doubles) -> None:

@@ -14,7 +14,7 @@ Columns: TypeAlias = Mapping[str, str] | str | None
 ROLES = ["user", "query", "item", "rating", "time", "weight", "grade", "rank", "score"]
 ROLES += ["title", "tags", "vector", "group", "event", "liked", "quantity", "subtopic"]
 ROLES += ["session", "position", "click", "propensity", "segment", "amount", "text", "arm"]
-ROLES += ["status", "basket", "step", "available"]
+ROLES += ["status", "basket", "step", "available", "visit", "page", "impressions"]
 _OTHER_SPELLING = {"id": "item", "timestamp": "time", "genres": "tags", "label": "grade"}
 # One --columns serves all of a command's files, so a name for any other role may well be absent.
 _NAMED_FOR_ONE_FILE = {"rating", "time", "grade", "title", "tags", "vector", "event"}
@@ -38,6 +38,7 @@ class Kind:
     listed: str | None = None
     numeric: Sequence[str] = ()  # roles, beyond the usual ones, that hold numbers
     last_resorts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names, by role
+    only_beside: Mapping[str, str] = field(default_factory=dict)  # the column that a role needs
 
 
 _ITEMS = usual.ITEM + usual.LISTED
@@ -66,7 +67,7 @@ JUDGMENTS = Kind(
 RUN = Kind(
     "a run",
     {"query": usual.QUERY + usual.USER, "item": _ITEMS}
-    | {"rank": usual.RANK, "score": usual.SCORE},
+    | {"rank": usual.RANK, "score": usual.SCORE + usual.DISTANCE},
     needed=["query", "item"],
     unheaded=["query", "item", "rank", "score"],
     listed="score",
@@ -146,7 +147,8 @@ def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> d
     taken = {name for role, name in roles.items() if role not in ("weight", "group")}
     free = {plain(name): name for name in reversed(names) if name not in taken}
     for role, spellings in kind.usual.items():
-        if role not in roles and named.get(role) != "":
+        is_possible = role not in kind.only_beside or kind.only_beside[role] in map(plain, names)
+        if role not in roles and named.get(role) != "" and is_possible:
             wanted_names = [*spellings, *kind.last_resorts.get(role, [])]
             spelling = next((spelling for spelling in wanted_names if spelling in free), None)
             if spelling is not None:

@@ -16,7 +16,7 @@ from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.search.categories import category_text, encode_categories
 from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import Kind, column_called, some
-from rankwise.data.tables.names import plain
+from rankwise.data.tables.names import QUERY_WORDS, plain
 from rankwise.data.tables.numbers import finite_numbers, numbers
 from rankwise.data.tables.pairs import first_repeat
 from rankwise.data.tables.table import Table, counted, joined_ids, locate
@@ -161,7 +161,8 @@ def _is_blank(table: Table) -> bool:
 
 def feature_columns(table: Table, features: Names, ignore: Names, categorical: Names) -> list[str]:
     """Features go in the natural order of their names, whatever the order of the columns."""
-    chosen = table.other_columns if features is None else _columns(table, listed(features))
+    usual = [name for name in table.other_columns if not _holds_the_query(table, name)]
+    chosen = usual if features is None else _columns(table, listed(features))
     chosen = chosen + _columns(table, listed(categorical))
     ignored = {column_called(name, table.frame.columns) for name in listed(ignore)}
     chosen = [name for name in dict.fromkeys(chosen) if name not in ignored]
@@ -173,6 +174,11 @@ def feature_columns(table: Table, features: Names, ignore: Names, categorical: N
             f"{some(table.frame.columns)}. Give a table with a numeric column for each feature."
         )
     return sorted(chosen, key=natural_key)
+
+
+def _holds_the_query(table: Table, column: str) -> bool:
+    """The words that were typed often stand beside the query's id."""
+    return plain(column) in QUERY_WORDS and not table.frame[column].dtype.is_numeric()
 
 
 def listed(names: Names) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
-from rankwise.core.types import Codes, Doubles, Mask, Positions, Singles
+from rankwise.core.types import Array, Codes, Doubles, Mask, Positions, Singles
 from rankwise.data.ids import Ids, id_text
 from rankwise.data.log.events import Events
 from rankwise.data.log.pairs import pair_keys
@@ -21,8 +21,9 @@ from rankwise.data.tables.numbers import finite_numbers, numbers, present_text
 from rankwise.data.tables.orders import baskets, drop_empty_lines, signed_quantities
 from rankwise.data.tables.steps import by_first_appearance, in_steps, ordinals
 from rankwise.data.tables.table import Table, blanks, joined_ids, stacked
-from rankwise.data.tables.times import UnclearTimesError, times
+from rankwise.data.tables.times import UnclearTimesError, in_one_unit, times
 
+_SUMMER_TIME = 60  # minutes
 _MARKS = dict.fromkeys(["true", "t", "yes", "y", "like", "liked", "up", "positive"], 1.0)
 _MARKS |= dict.fromkeys(["false", "f", "no", "n", "dislike", "disliked", "down", "negative"], 0.0)
 
@@ -92,7 +93,8 @@ def raw_events(tables: Sequence[Table], reading: Reading) -> Events:
         time = _stepped(tables, time, user, reading.columns)
     marks = None if liked.all() else liked
     events = Events(users, items, user, item, rating, time, weight, marks, event)
-    return replace(events, skipped=skipped, quantity=quantity, time_problem=time_problem)
+    events = replace(events, skipped=skipped, quantity=quantity, time_problem=time_problem)
+    return events if time is None else replace(events, utc_offset=_utc_offsets(tables))
 
 
 def _drop_what_is_not_kept(
@@ -275,10 +277,17 @@ def _times(tables: Sequence[Table]) -> tuple[pl.Series | None, str | None]:
 
 
 def _joined_times(tables: Sequence[Table]) -> pl.Series:
-    parts = [times(table).alias("time") for table in tables]
-    if len({part.dtype.is_temporal() for part in parts}) > 1:
-        raise UnclearTimesError("Some files have dates and some have numbers for times.")
-    return stacked([part.to_frame() for part in parts]).to_series()
+    return in_one_unit([times(table) for table in tables])
+
+
+def _utc_offsets(tables: Sequence[Table]) -> Array | None:
+    """Return each row's offset in minutes, or None unless the log keeps to one zone."""
+    offsets = [table.utc_offset for table in tables if table.utc_offset is not None]
+    if len(offsets) < len(tables):
+        return None
+    minutes = pl.concat(offsets).dt.total_minutes().fill_null(strategy="forward")
+    found = minutes.fill_null(strategy="backward").fill_null(0).cast(pl.Int16).to_numpy()
+    return found if found.any() and np.ptp(found) <= _SUMMER_TIME else None
 
 
 def _weights(table: Table) -> Singles:

@@ -9,10 +9,10 @@ _FORM = re.compile(rf"\d{{4}}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.(\d+))?)?({_ZON
 _FRACTIONS = {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}
 
 
-def iso_moments(text: pl.Series) -> pl.Series | None:
-    """Return UTC datetimes, or None unless every time has the form of the first.
+def iso_moments(text: pl.Series) -> tuple[pl.Series, pl.Series | None] | None:
+    """Return UTC datetimes and their offsets, or None unless every time has the form of the first.
 
-    >>> iso_moments(pl.Series(["2024-03-09 14:05:00+01"])).to_list()
+    >>> iso_moments(pl.Series(["2024-03-09 14:05:00+01"]))[0].to_list()
     [datetime.datetime(2024, 3, 9, 13, 5)]
     """
     form = _FORM.fullmatch(text.drop_nulls()[0]) if text.count() else None
@@ -28,9 +28,9 @@ def iso_moments(text: pl.Series) -> pl.Series | None:
     if moments.count() < text.count() or moments.bottom_k(1).dt.year()[0] < 1000:
         return None
     if not zone:
-        return moments
+        return moments, None
     offsets = _offsets(text.str.tail(len(zone)))
-    return None if offsets is None else moments - offsets
+    return None if offsets is None else (moments - offsets, offsets)
 
 
 def _fraction_format(local: pl.Series, digits: int) -> str:

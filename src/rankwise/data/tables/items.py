@@ -14,7 +14,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.tables.availability import availability, of_items
 from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
 from rankwise.data.tables.documents import natural_key
-from rankwise.data.tables.numbers import numbers
+from rankwise.data.tables.numbers import numbers, present_text
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import TagFields, tags_from_cells, tags_from_flags
 
@@ -47,12 +47,11 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
             f"{some(table.frame.columns)}. Give --group one of them."
         )
     ids, item = Ids.encode(table.ids("item"))
-    first = np.unique(item, return_index=True)[1]
-    titles = _text(table, table.roles.get("title"), first)
-    groups = _text(table, group_column, first)
+    titles = _commonest(table, table.roles.get("title"), item, len(ids))
+    groups = _commonest(table, group_column, item, len(ids))
     words = _words(table, text, item, len(ids)) if text else None
     if titles is None and words is not None:
-        titles = _text(table, words.columns[0], first)
+        titles = _commonest(table, words.columns[0], item, len(ids))
     available = of_items(availability(table), item, len(ids))
     if distance == "matrix":
         return (
@@ -114,10 +113,17 @@ def checked_matrix(matrix: Singles, source: str) -> Singles:
     return sound
 
 
-def _text(table: Table, column: str | None, rows: np.ndarray) -> pl.Series | None:
+def _commonest(table: Table, column: str | None, item: Codes, items: int) -> pl.Series | None:
+    """Return each item's usual text, or the first of those that tie. A blank gives way."""
     if column is None or table.frame[column].dtype.is_nested():
         return None
-    return table.frame[column].gather(rows).cast(pl.String).replace("", None)
+    text = present_text(table.frame[column])
+    if items == len(item):
+        return text
+    rows = pl.DataFrame({"item": item, "text": text})
+    counts = rows.group_by("item", "text", maintain_order=True).len()
+    best = pl.col("text").get((pl.col("len") * pl.col("text").is_not_null()).arg_max())
+    return counts.group_by("item").agg(best).sort("item")["text"].alias(column)
 
 
 def _words(table: Table, text: str, item: Codes, items: int) -> Words:
@@ -137,7 +143,7 @@ def _words(table: Table, text: str, item: Codes, items: int) -> Words:
             cells = cells.list.join(" ")
         if cells.dtype.is_nested():
             raise InputError(f"The column {column!r} of {table.source} does not hold text.")
-        rows = pl.DataFrame({"item": item, "text": cells.cast(pl.String)})
+        rows = pl.DataFrame({"item": item, "text": present_text(cells)})
         columns.append(column)
         parts.append(rows.unique())  # a row that comes twice says no more than once
     texts = pl.concat(parts)

@@ -31,6 +31,7 @@ USER = _names("userid userids user uid username") + _names(_PEOPLE, "id ids no n
 USER += _names("userpseudo visitor fullvisitor anonymous distinct client shopper buyer", "id")
 QUERY = _names("queryid queryids qid") + _names("topic search srch request", "id ids")
 QUERY += _names("query topic search request")
+QUERY_WORDS = _names("query querytext querystring userquery searchquery searchterm searchkeyword")
 ITEM_IDS = [*_names(_GOODS, "id ids"), *_names("asin isbn docno"), *_names(_TEXTS, "id ids")]
 ITEM_IDS += _names("pid parentasin sku skuid") + _names("item product stock", "code no number")
 ITEM = _names("itemid itemids item iid") + ITEM_IDS + _names(f"{_GOODS} {_TEXTS}")
@@ -60,6 +61,7 @@ STEP = _names("seq seqno sequencenumber eventnumber eventsequence hitnumber")
 VISIT = _names("email customeremail sessionid session usersession visitid")
 RANK = _names("rank position pos ranking")
 SCORE = _names("score scores prediction pred similarity sim")
+DISTANCE = _names("distance dist distances cosinedistance l2distance vectordistance")
 SUBTOPIC = _names("subtopic intent aspect", "id -")
 
 # Not view, play or watch, whose times are lengths. A finer time is preferred to a day.

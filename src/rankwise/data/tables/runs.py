@@ -6,6 +6,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, place_in_row
 from rankwise.core.types import Codes, Doubles, Offsets, Positions
 from rankwise.data.ids import Ids
+from rankwise.data.tables.names import DISTANCE, plain
 from rankwise.data.tables.numbers import finite_numbers, numbers
 from rankwise.data.tables.pairs import first_repeat
 from rankwise.data.tables.table import Table
@@ -28,6 +29,9 @@ def run_fields(table: Table) -> tuple[Ids, Ids, Offsets, Codes, Doubles]:
     by_score = table.form == "TREC run" or table.named & {"rank", "score"} == {"score"}
     rank = finite_numbers(table, "rank") if "rank" in table else None
     score = _scores(table, needed=by_score or rank is None)
+    if score is not None and plain(table.roles["score"]) in DISTANCE:
+        table.note("the nearest is first")
+        score = -score
     keys = [key for key in (rank, None if score is None else -score) if key is not None]
     order = _order(query, keys[::-1] if by_score else keys)
     lengths = np.bincount(query, minlength=len(queries))

@@ -34,6 +34,7 @@ class Table:
         named, declined: The roles whose columns the caller chose, and those said to have none.
         notes, counts: Each guess that was made, and how many rows each thing befell.
         parts: If several files were joined, the name of each and the lines before it.
+        utc_offset: How far each row's time was ahead of UTC, once the times have been parsed.
     """
 
     frame: pl.DataFrame
@@ -50,6 +51,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     parts: Sequence[tuple[str, int]] = ()
+    utc_offset: pl.Series | None = None
 
     @staticmethod
     def of(frame: Frame, kind: Kind, columns: Columns = None, source: str = "The frame") -> "Table":

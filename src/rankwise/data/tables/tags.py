@@ -13,7 +13,7 @@ from rankwise.data.tables.table import Table, counted
 
 TagFields: TypeAlias = tuple[Ids, Offsets, Codes]
 
-UNTAGGED = ["", "(no genres listed)", "nan", "null", "n/a", "\\n", "character(0)"]
+UNTAGGED = ["", "(no genres listed)", "nan", "null", "n/a", "#n/a", "<na>", "\\n", "character(0)"]
 _FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 _NAME_KEYS = ["name", "tag", "genre", "category", "label", "title", "description", "value", "id"]
 # A column has one mark: the first of these that it uses. The last part a path's steps.
