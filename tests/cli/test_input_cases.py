@@ -18,7 +18,7 @@ CASES = sorted(path.parent for path in SHARED.glob("*-cases/*/case.json"))
 def test_a_shared_case_passes(case, shared, cli, tmp_path):
     check = runpy.run_path(str(shared / "input-cases/check.py"))["check"]
 
-    def run(command, folder, steps):
+    def run(command, folder, steps, may_refuse=False):
         scratch = tempfile.mkdtemp(dir=tmp_path)
         for file in folder.iterdir():
             if file.name != "case.json":
@@ -26,7 +26,10 @@ def test_a_shared_case_passes(case, shared, cli, tmp_path):
         with contextlib.chdir(scratch):
             for step in steps:
                 arguments = [name for word in step for name in sorted(glob.glob(word)) or [word]]  # noqa: PTH207
-                done = cli(*arguments, status=None if step is steps[-1] else 0)
+                done = cli(*arguments, status=None)
+                if step is steps[-1] or (may_refuse and done.status == 2):
+                    break
+                assert done.status == 0, done.err
         return subprocess.CompletedProcess(command, done.status, done.out, done.err)
 
     check.__globals__["run"] = run  # a process for each step would take minutes

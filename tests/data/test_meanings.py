@@ -255,3 +255,19 @@ def test_the_nearest_comes_first_and_a_querys_words_are_no_feature():
     assert rw.Run.from_frame(frame("query,item,_distance", "1,a,0.9 | 1,b,0.1"))[1] == ["b", "a"]
     table = frame("qid,query,grade,bm25", "1,red hat,1,0.5")
     assert rw.Documents.from_frame(table).features.names == ["bm25"]
+
+
+def test_train_names_charges_and_the_flag_drops_them(cli):
+    rows = [f"{user},{item}" for user in range(4) for item in ["POST", "77", *range(user, 40, 4)]]
+    Path("log.csv").write_text("\n".join(["user,item", *rows, ""]))
+    Path("items.csv").write_text("item,title,tag\n77,Next Day Carriage,a\n1,Tax Law,b\n2,Mug,b\n")
+    train = ["train", "log.csv", "--model", "content", "--items", "items.csv", "--out", "m.rw"]
+    assert "--drop-items 77,POST." in cli(*train).err
+    assert "look like" not in cli(*train, "--drop-items", "77,POST", "--new-items").err
+    assert (rw.load("m.rw").pipeline_.stage.catalogue.find(["77", "POST"]) < 0).all()
+
+
+def test_a_recipe_adds_to_what_interactions_already_mean():
+    data = log("user,item,event,rating", "1,a,view,1 | 1,b,buy,9 | 2,b,view,8 | 2,c,view,8")
+    model = rw.train(data, model="popular", drop_items="c")
+    assert model.rank(users=[3]).score.tolist() == [11]

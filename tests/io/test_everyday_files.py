@@ -82,6 +82,9 @@ SAVED = {
     "shouted header": lambda rows: text(
         headed(rows, lambda n: n.replace("Id", "_id").upper())
     ).encode(),
+    "line breaks in the header": lambda rows: text(
+        headed(rows, lambda n: f'"{n}\n(new)"')
+    ).encode(),
     "gzip": lambda rows: gzip.compress(text(rows).encode()),
     "parquet": lambda rows: written(rows, "write_parquet"),
     "json lines": lambda rows: written(rows, "write_ndjson"),

@@ -10,7 +10,7 @@ from rankwise.cli.options import Columns, Encoding, Events, MinRating, OutFolder
 
 def split(
     data: Annotated[
-        Path, Argument(metavar="DATA", help="Interactions, a LETOR file or a feature table.")
+        Path, Argument(metavar="DATA", help="Interactions, documents, clicks or judgments.")
     ],
     out: OutFolder,
     test: Annotated[

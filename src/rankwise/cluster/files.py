@@ -58,7 +58,7 @@ def read_file(file: str, form: FileFormat) -> tuple[Events | None, Remarks]:
         if not len(tables[0]):
             return empty
         events, reading = surveyed_events(tables, form.reading)
-    events = replace(events, reading=reading)
+    events = replace(events, reading=reading, amount=events.weight)
     counts = sum((table.counts for table in tables), Counter[str]())
     guesses = [guess for table in tables for guess in table.notes]
     return events or None, Remarks(counts, guesses, [f"{file}: {line}" for line in warnings])

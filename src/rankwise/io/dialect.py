@@ -9,6 +9,7 @@ from rankwise.core.errors import InputError
 
 SEPARATORS = ["\t", ";", ",", "|"]
 WHOLE_LINE = "\x1f"  # a separator that no text uses
+_MOST_HEADER_LINES = 40
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
 
@@ -61,6 +62,20 @@ def cells_of(line: str, separator: str) -> list[str]:
     text = with_doubled_quotes(line.strip() if separator == " " else line, separator)
     row = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in row]
+
+
+def with_whole_header(lines: Sequence[str], separator: str) -> list[str]:
+    """Put a row whose quoted cells hold line breaks on its last line, and blank its others.
+
+    >>> with_whole_header(['user,"rating', '(1-5)"', "7,4"], ",")
+    ['', 'user,"rating (1-5)"', '7,4']
+    """
+    whole, mark = list(lines), re.escape(separator)
+    left_open = re.compile(rf'(^|{mark})"([^"]|"")*+$')
+    for at in range(min(len(whole) - 1, _MOST_HEADER_LINES)):
+        if whole[at].count('"') % 2 and left_open.search(whole[at]):
+            whole[at : at + 2] = ["", f"{whole[at]} {whole[at + 1]}"]
+    return whole
 
 
 def other_separator(line: str, separator: str, width: int) -> str | None:

@@ -17,7 +17,14 @@ from rankwise.data.tables.columns import (
     require_roles,
 )
 from rankwise.data.tables.names import plain
-from rankwise.io.dialect import WHOLE_LINE, cells_of, rows_among, sniff, unclear_separator
+from rankwise.io.dialect import (
+    WHOLE_LINE,
+    cells_of,
+    rows_among,
+    sniff,
+    unclear_separator,
+    with_whole_header,
+)
 from rankwise.io.headerless import is_header, is_number, roles_by_position
 from rankwise.io.known_layouts import (
     MOVIELENS_100K_ITEMS,
@@ -124,6 +131,7 @@ def _headed(
 ) -> Layout | None:
     """The header is the early line that names the most roles, the needed ones among them."""
     best: Layout | None = None
+    lines = with_whole_header(lines, separator)
     filled = [at for at, line in enumerate(lines) if line.strip(' \t,;"')]
     early = [
         at

@@ -36,7 +36,7 @@ from rankwise.data.tables.documents import (
 )
 from rankwise.data.tables.interactions import build_events, new_events_kind, raw_events, with_weight
 from rankwise.data.tables.items import with_named
-from rankwise.data.tables.judgments import judgment_fields
+from rankwise.data.tables.judgments import judgment_fields, names_only_grades
 from rankwise.data.tables.runs import run_fields
 from rankwise.data.tables.table import counted, joined_ids
 from rankwise.io import clicks, remarks
@@ -293,6 +293,18 @@ def holds_documents(
         return True
     own = {role: name for role, name in named.items() if role != "user"}
     return names_documents(column_names(source, kinds.DOCUMENTS, own, style), named)
+
+
+def holds_only_grades(
+    path: PathLike, *, columns: Columns = None, encoding: str | None = None
+) -> bool:
+    """Whether a file is a table of judgments, with no features."""
+    style, named = Style.of(encoding), parse_columns(columns)
+    source = first_filled(sources_of(path, style.encoding, "ratings"))
+    is_table = text_form(source) in (None, "table", "JSON")
+    return is_table and names_only_grades(
+        column_names(source, kinds.JUDGMENTS, named, style), named
+    )
 
 
 def names_documents(names: Sequence[str], named: Mapping[str, str]) -> bool:

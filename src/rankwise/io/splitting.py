@@ -3,7 +3,7 @@
 import io
 import re
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +23,7 @@ from rankwise.data.log.reading import EventWeights, Reading
 from rankwise.data.log.rhythm import Rhythm
 from rankwise.data.splits import Split, held_out_queries
 from rankwise.data.tables.clicks import CLICKS
-from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, Columns, parse_columns
+from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, JUDGMENTS, Columns, parse_columns
 from rankwise.data.tables.interactions import build_events
 from rankwise.data.tables.names import LISTED, plain
 from rankwise.data.tables.numbers import numbers
@@ -35,7 +35,7 @@ from rankwise.io.finding import sources_of
 from rankwise.io.readers import first_filled, holds_documents
 from rankwise.io.source import Source
 from rankwise.io.style import Style
-from rankwise.io.tables import filled_tables
+from rankwise.io.tables import filled_tables, one_table
 from rankwise.io.typed import text_form
 from rankwise.io.writers import opened, write_to
 
@@ -61,12 +61,12 @@ def split_file(
         for target in targets:
             check_output(target, [path])
 
-    by_query = holds_documents(path, columns=columns, encoding=encoding)
+    by_query = form == ".qrels" or holds_documents(path, columns=columns, encoding=encoding)
     if by_query and (
         split.by == "time" or split.per_user or split.is_cut or min_rating is not None
     ):
         raise SettingError(
-            f"{path} holds documents, which are split by query at random. "
+            f"{path} holds documents or judgments, which are split by query at random. "
             "Leave out --by, --per-user, --horizon, --at and --min-rating."
         )
     if form == ".txt":
@@ -78,6 +78,14 @@ def split_file(
         remarks.on_documents([table], documents)
         sides = _query_sides(table, split)
         _write(targets, sides, lambda out, side: _copy_lines(first, table, side, out))
+        return targets
+
+    if form == ".qrels":
+        table = one_table(sources, JUDGMENTS, named, style)
+        if table.parts:
+            raise InputError(f"{path} holds several files of qrels. Join them, or split each.")
+        sides = _query_sides(table, split)
+        _write(targets, sides, lambda out, side: out.writelines(_lines(first, table, side)))
         return targets
 
     kind = DOCUMENTS if by_query else INTERACTIONS
@@ -117,8 +125,8 @@ def _say_what_suits(split: Split, known: Events, path: Path) -> None:
 
 def _output_format(source: Source) -> str:
     form = text_form(source)
-    if form in ("LETOR", "JSON"):
-        return ".txt" if form == "LETOR" else ".jsonl"
+    if form in ("LETOR", "JSON", "qrels"):
+        return {"LETOR": ".txt", "JSON": ".jsonl", "qrels": ".qrels"}[form]
     if form is None and not source.name.lower().endswith((".xlsx", ".xls")):
         return ".parquet"
     return ".tsv" if source.name.lower().removesuffix(".gz").endswith(".tsv") else ".csv"
@@ -152,12 +160,16 @@ def _self_explaining(
     return frame.rename(renamed)
 
 
-def _copy_lines(source: Source, table: Table, side: Mask, out: IO[bytes]) -> None:
+def _lines(source: Source, table: Table, side: Mask) -> Iterator[bytes]:
     lines: Array = np.asarray(table.lines)
     wanted = np.zeros(lines[-1] + 1, np.bool_)
     wanted[lines[side]] = True
     every = (line for block in source.blocks() for line in io.BytesIO(block))
-    kept = (line for line, keep in zip(every, wanted[1:], strict=False) if keep)
+    return (line for line, keep in zip(every, wanted[1:], strict=False) if keep)
+
+
+def _copy_lines(source: Source, table: Table, side: Mask, out: IO[bytes]) -> None:
+    kept = _lines(source, table, side)
     if table["query"].dtype.is_integer():  # from a file of sizes, which would no longer fit
         queries = zip(kept, table["query"].filter(side), strict=True)
         kept = (re.sub(rb"\S+", rb"\g<0> qid:%d" % query, line, count=1) for line, query in queries)

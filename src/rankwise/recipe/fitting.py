@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from rankwise.core.errors import SettingError
+from rankwise.data.log.charges import warn_of_charges
 from rankwise.diversity import paper
 from rankwise.diversity.wrapper import DiversityWrapper
 from rankwise.forecast import Forecaster
@@ -85,6 +86,7 @@ class Job:
         if recipe.cluster is not None:
             return self._on_cluster(model, items=items, **others)
         data = self.inputs.interactions(self.data)
+        warn_of_charges(data, items)
         data = paper.as_in_the_paper(data, items) if recipe.preset == "paper" else data
         model = self._tuned(model, data, valid=valid, items=items)
         return with_card(model, partial(self._fitted, data=data, items=items, **others), recipe)

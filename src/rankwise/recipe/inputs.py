@@ -14,6 +14,7 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
+from rankwise.data.log.survey import settled_by
 from rankwise.data.run import Run
 from rankwise.data.search.clicks import ClickLog, clicked_documents
 from rankwise.data.search.documents import Documents
@@ -21,13 +22,14 @@ from rankwise.data.tables.clicks import is_click_log
 from rankwise.data.tables.columns import parse_columns
 from rankwise.data.tables.documents import listed
 from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.judgments import names_only_grades
 from rankwise.data.tables.table import counted
 from rankwise.io import readers
 from rankwise.io.clicks import holds_clicks, holds_only_clicks, read_clicks
 from rankwise.recipe.declaring import DataKind, as_list, flag_of, no_use
 from rankwise.recipe.settings import Recipe
 
-READING = ("min_rating", "weight", "events", "hide")
+READING = ("min_rating", "weight", "events", "hide", "guests", "drop_items")
 _NOUNS = {
     Events: DataKind.LOG,
     Documents: DataKind.GRADES,
@@ -131,6 +133,13 @@ class Inputs:
         return held.take(np.flatnonzero(unseen)) if unseen.any() else None
 
     def items(self) -> Items | None:
+        """Those of --drop-items go, or --new-items would bring them back."""
+        items, dropped = self._all_items(), Reading.of(**self.recipe.pick("drop_items")).drop_items
+        if items is None or not dropped:
+            return items
+        return items.aligned(items.ids.take(np.flatnonzero(~items.ids.text.is_in(dropped))))
+
+    def _all_items(self) -> Items | None:
         items = self.recipe.items
         if items is None or isinstance(items, Items):
             return items
@@ -160,7 +169,12 @@ class Inputs:
             said = recipe.pick("columns", "events")
             log = data if isinstance(data, ClickLog) else ClickLog.from_frame(data, **said)
             return {"truth": log.to_judgments()}
-        if kind is not DataKind.JUDGMENTS:
+        only_grades = kind is DataKind.GRADES and not isinstance(data, Documents)
+        if only_grades and paths:
+            only_grades = readers.holds_only_grades(paths[0], **self.text)
+        elif only_grades:
+            only_grades = names_only_grades(to_polars(data).columns, parse_columns(recipe.columns))
+        if kind is not DataKind.JUDGMENTS and not only_grades:
             return {"data": self.documents(data)}
         if paths[1:]:
             raise InputError("Give a run's judgments as one file.")
@@ -173,16 +187,18 @@ class Inputs:
 def _read_again(data: Interactions, said: dict[str, Any]) -> Interactions:
     """Give rows that are already read the meaning that the recipe adds to their own."""
     own = {name: getattr(data.reading, name) for name in READING}
+    unset = (None, [])
     wanted = Reading.of(**own | said)
     changed = [name for name in READING if getattr(wanted, name) != own[name]]
     if not changed:
         return data
     for name in changed:
-        if own[name] is not None or (name == "weight" and wanted.weight != "count"):
+        if own[name] not in unset or (name == "weight" and wanted.weight != "count"):
             raise SettingError(
                 f"These interactions were read with another {flag_of(name)}. Give the frame or "
                 "the file, so that they can be read again."
             )
     if "min_rating" in changed and data.rating is None:
         raise no_use("min_rating", "for interactions with no ratings")
-    return Interactions.of(data.events.read_as(replace(wanted, columns=data.reading.columns)))
+    reading = settled_by(data.events, replace(wanted, columns=data.reading.columns))
+    return Interactions.of(data.events.read_as(reading))

@@ -78,7 +78,7 @@ def _of_plain_model(model: Model, seed: int) -> dict[str, Any]:
         values |= {
             name: getattr(reading, name) for name in ("min_rating", "weight", "events", "hide")
         }
-        values |= _of_task(model)
+        values |= {"drop_items": reading.drop_items or None} | _of_task(model)
     return values | {"set": settings}
 
 

@@ -91,6 +91,14 @@ class Recipe:
         str | list[str] | None,
         Setting("The event types that count as seen. Default: all of them.", suits=LOG),
     ] = None
+    guests: Annotated[
+        str | list[str] | None,
+        Setting("User ids that many people share, or none. Default: found.", suits=LOG),
+    ] = None
+    drop_items: Annotated[
+        str | list[str] | None,
+        Setting("Items that are no products, such as postage, with commas between.", suits=LOG),
+    ] = None
 
     # What the lists are for.
     horizon: Annotated[

@@ -65,6 +65,11 @@ class Events:
         return f"{type(self).__name__}({sizes})"
 
     @property
+    def is_raw(self) -> bool:
+        """Whether no reading has given the rows a meaning yet."""
+        return self.reading == Reading()
+
+    @property
     def is_like(self) -> Mask:
         return np.ones(len(self), np.bool_) if self.liked is None else self.liked
 
@@ -181,8 +186,9 @@ class Events:
 
     def with_meaning(self, reading: Reading) -> tuple["Events", Mask | None]:
         """Return the events that a reading keeps, and which rows they are unless they are all."""
-        is_raw = self.reading == Reading()
-        labelled, amount = (self.liked, self.weight) if is_raw else (self.labelled, self.amount)
+        labelled, amount = (
+            (self.liked, self.weight) if self.is_raw else (self.labelled, self.amount)
+        )
         said = self._feedback(reading, amount)
         liked = _both(labelled, said.liked)
         events = replace(

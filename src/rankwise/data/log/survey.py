@@ -55,7 +55,12 @@ class Survey(NamedTuple):
             counts = types.counts()
             if events.rating is not None:
                 rated = set(types.counts(np.abs(events.rating) > 0))
-        return Survey(_sample(events.rating), _sample(events.weight), counts, frozenset(rated))
+        return Survey(
+            _sample(events.rating),
+            _sample(events.weight if events.is_raw else events.amount),
+            counts,
+            frozenset(rated),
+        )
 
     @staticmethod
     def joined(parts: Sequence["Survey"]) -> "Survey":
@@ -102,6 +107,12 @@ class Survey(NamedTuple):
                 "dislike. If the column holds no event types, give --columns event=."
             )
         return meanings
+
+
+def settled_by(events: Events, reading: Reading) -> Reading:
+    """Return the reading with all that the caller left open, as a whole log suggests it."""
+    rows = np.bincount(events.user, minlength=len(events.users))
+    return Survey.of(events).settle(reading, events.users, rows)
 
 
 def rating_scale(ratings: Doubles) -> float | None:

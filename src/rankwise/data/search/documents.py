@@ -145,7 +145,10 @@ class Documents:
     def grades(self) -> Doubles:
         """Return each row's grade, or refuse if there are none."""
         if self.grade is None:
-            raise InputError("These documents have no grades. Name them with --columns grade=NAME.")
+            raise InputError(
+                "These documents have no grades, or some are blank. Fill them in, or name their "
+                "column with --columns grade=NAME."
+            )
         return self.grade
 
     def targets(self) -> Doubles:

@@ -17,7 +17,7 @@ from rankwise.data.search.categories import category_text, encode_categories
 from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import Kind, column_called, some
 from rankwise.data.tables.names import QUERY_WORDS, plain
-from rankwise.data.tables.numbers import finite_numbers, numbers
+from rankwise.data.tables.numbers import numbers
 from rankwise.data.tables.pairs import first_repeat
 from rankwise.data.tables.table import Table, counted, joined_ids, locate
 
@@ -147,16 +147,17 @@ def _items(tables: Sequence[Table], position: np.ndarray) -> tuple[Ids, Codes]:
 
 
 def _grades(tables: Sequence[Table]) -> Doubles | None:
-    """A column that is blank throughout means that there are no grades yet."""
-    for table in tables:
-        if "grade" not in table or (len(table) and _is_blank(table)):
+    """Documents can be ranked before they are all judged. What needs grades refuses them."""
+    if any("grade" not in table for table in tables):
+        return None
+    parts = [numbers(table, table.roles["grade"]) for table in tables]
+    for table, part in zip(tables, parts, strict=True):
+        table.refuse(pl.Series(np.isinf(part)), table["grade"], "the grade {} is not finite.")
+        if np.isnan(part).any():
+            where = table.error(int(np.isnan(part).argmax()), "blank")
+            table.note(f"no grades are used, since some are missing ({where})")
             return None
-    grade = np.concatenate([finite_numbers(table, "grade") for table in tables])
-    return np.asarray(np.fmax(grade, 0.0))
-
-
-def _is_blank(table: Table) -> bool:
-    return bool(np.isnan(numbers(table, table.roles["grade"])).all())
+    return np.asarray(np.fmax(np.concatenate(parts), 0.0))
 
 
 def feature_columns(table: Table, features: Names, ignore: Names, categorical: Names) -> list[str]:

@@ -1,5 +1,6 @@
 """From a table to the fields of `Judgments`."""
 
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -10,14 +11,26 @@ from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions
 from rankwise.data.ids import Ids
 from rankwise.data.log.reading import EventWeights, Reading
 from rankwise.data.subtopics import Subtopics
-from rankwise.data.tables.columns import some
+from rankwise.data.tables.columns import JUDGMENTS, match_roles, some
 from rankwise.data.tables.interactions import build_events
-from rankwise.data.tables.names import plain
+from rankwise.data.tables.names import QUERY_WORDS, USER, plain
 from rankwise.data.tables.numbers import finite_numbers
 from rankwise.data.tables.pairs import superseded_rows
 from rankwise.data.tables.table import Table, counted
 
 Fields: TypeAlias = tuple[Ids, Ids, Offsets, Codes, Doubles, Subtopics | None, Mask | None]
+
+_ANNOTATIONS = {"", "q0", "iter", "iteration", "comment", "note", "notes", "title", *QUERY_WORDS}
+_ANNOTATIONS |= {"judge", "rater", "assessor", "annotator", *USER}
+
+
+def names_only_grades(names: Sequence[str], named: Mapping[str, str]) -> bool:
+    """Whether a table with these columns holds judgments, and no features."""
+    roles = match_roles(names, JUDGMENTS, named)
+    others = [name for name in names if name not in roles.values()]
+    numbers = roles.keys() & {"grade", "rating", "score", "rank", "liked", "quantity"}
+    is_judged = {"query", "item"} <= roles.keys() and len(numbers) <= 1
+    return is_judged and all(plain(name) in _ANNOTATIONS for name in others)
 
 
 def judgment_fields(
