@@ -35,7 +35,10 @@ def queries(data, splits=4, days=10):
         for _ in range(days):
             day = later.take(rng.permutation(len(later))[:150])
             row = {"unchanged": monitor(model, day).alarm}
-            row["unchanged, with truth"] = monitor(model, day, truth=day).alarm
+            judged = monitor(model, day, truth=day)
+            row |= {"with truth": judged.alarm, "holds": judged.verdict == "holds"}
+            shuffled = replace(day, grade=rng.permutation(day.grade))
+            row["grades shuffled"] = monitor(model, day, truth=shuffled).alarm
             for name, factor in FAULTS.items():
                 row[name] = feature_is_found(model, day, rng.choice(varying), factor)
             found.append(row)

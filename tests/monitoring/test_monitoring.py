@@ -1,17 +1,24 @@
 import gzip
+import json
+import re
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.stats import ks_2samp
 
 import rankwise as rw
+from rankwise.forecast.skill import r2
 from rankwise.monitoring import monitor
+from rankwise.monitoring.accuracy import skill_checks
 from rankwise.monitoring.drift import distance
 from rankwise.synthetic.documents import generate_documents
+from rankwise.synthetic.shop import generate_shop
 
 
 @cache
@@ -29,6 +36,10 @@ def regraded(documents):
     return replace(documents, grade=np.random.default_rng(0).permutation(documents.grade))
 
 
+def broken(found):
+    return {check.figure for check in found.skills if check.verdict == "broken"}
+
+
 def test_the_distance_is_scipys_with_ties_too():
     rng = np.random.default_rng(0)
     usual, today = (np.sort(rng.poisson(mean, 150)).astype(np.float32) for mean in (3, 4))
@@ -37,7 +48,53 @@ def test_the_distance_is_scipys_with_ties_too():
 
 
 def test_unchanged_days_raise_no_alarm():
-    assert not any(monitor(trained(), day(seed), truth=day(seed)).alarm for seed in range(1, 9))
+    verdicts = [monitor(trained(), day(seed), truth=day(seed)).verdict for seed in range(1, 9)]
+    assert "broken" not in verdicts and verdicts.count("holds") >= 4
+
+
+def test_a_few_lists_are_too_little_to_tell():
+    for seed in range(1, 9):
+        found = monitor(trained(), day(seed, 12), truth=day(seed, 12))
+        assert found.verdict != "holds" and "look like" not in repr(found)
+        assert "hold" not in repr(found)
+
+
+def checked(said, real, skill=0.3):
+    """Return the verdicts on these forecasts, had training printed this skill on 500 lists."""
+    predictor = trained().predictors_[0]
+    printed = predictor.skills[0] | {"r2": skill, "kendall": None, "mean": 0.5}
+    forecasts = monitor(trained(), day(1, len(real)), truth=day(1, len(real))).judged.forecasts
+    forecasts = replace(forecasts, forecast=said[:, None])
+    found = skill_checks(replace(predictor, skills=[printed]), forecasts, real[:, None])
+    return {check.figure: check.verdict for check in found}
+
+
+def test_lost_skill_bias_and_worse_lists_are_each_told_apart():
+    signal, other, noise = np.random.default_rng(0).normal(0, 0.1, (3, 300))
+    said, real = 0.5 + signal, 0.5 + signal + 1.5 * noise
+    assert [checked(said, real)[figure] for figure in ("R²", "bias", "mean")] == ["holds"] * 3
+    noisier = said + 1.1 * other
+    assert 0 < r2(noisier, real) < 0.1 and checked(noisier, real)["R²"] == "broken"
+    assert checked(said + 0.05, real)["bias"] == "broken"
+    both_lower = checked(said - 0.1, real - 0.1)
+    assert (both_lower["bias"], both_lower["mean"]) == ("holds", "broken")
+    assert checked(said + 1.5 * other, real, skill=-0.5)["R²"] == "broken"
+
+
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+def test_what_was_not_checked_gets_no_all_clear():
+    assert "forecasts themselves were not checked" in repr(monitor(trained(), day(1)))
+    log = generate_shop(users=200, items=60, events=6000)[0]
+    cut = log["time"].max() - timedelta(days=14)
+    model = rw.Forecaster(rw.Again(horizon="14d", repeats=True), method="mean")
+    model.fit(log.filter(pl.col("time") <= cut))
+    later = log.filter(pl.col("time") > cut)
+    found = monitor(model, truth=later)
+    assert "Drift was not checked" in repr(found) and set(found.to_frame()["check"]) == {"skill"}
+    early = monitor(model, truth=later.filter(pl.col("time") < cut + timedelta(days=6)))
+    assert early.verdict == "too little to tell" and "horizon" in repr(early)
+    with pytest.raises(rw.RankwiseError, match="Give all of its events"):
+        early.recalibrated()
 
 
 @pytest.mark.parametrize("factor", [0, 2, np.nan])
@@ -64,7 +121,8 @@ def test_only_the_truth_shows_a_change_in_relevance_and_new_intervals_cover_it()
     today, tomorrow = regraded(day(1, 500)), regraded(day(2, 1000))
     assert not monitor(trained(), today).alarm
     found = monitor(trained(), today, truth=today)
-    assert [c.name for c in found.skills if c.fell] == ["ndcg@10: R²", "ndcg@10: coverage"]
+    assert broken(found) == {"R²", "coverage", "Kendall's τ", "bias", "mean"}
+    assert all(re.search(r"\. (Check|Train|Set) .*\.$", line) for line in found.findings()[1:])
     anew = found.recalibrated()
     covered = monitor(anew, tomorrow, truth=tomorrow).skills[1].real
     assert covered == pytest.approx(0.9, abs=0.04)
@@ -76,9 +134,9 @@ def test_only_the_truth_shows_a_change_in_relevance_and_new_intervals_cover_it()
 
 def test_the_command_prints_reports_and_exits_for_a_scheduled_job(cli):
     trained().save("m.rw")
-    broken = day(1)
-    broken.values[:, 4] = 0
-    for name, documents in [("same", day(1)), ("broken", broken), ("other", regraded(day(1)))]:
+    zeroed = day(1)
+    zeroed.values[:, 4] = 0
+    for name, documents in [("same", day(1)), ("broken", zeroed), ("other", regraded(day(1)))]:
         rw.write(documents, f"{name}.txt")
     assert not cli("monitor", "m.rw", "same.txt").table["alarm"].any()
     finished = cli("monitor", "m.rw", "broken.txt", "--out", "report", status=1)
@@ -123,6 +181,10 @@ def test_the_servers_log_gives_what_its_documents_give(cli):
         for data in ("today.txt", "served.jsonl.gz")
     )
     assert_frame_equal(direct, logged, abs_tol=1e-4)
+
+    named = [json.loads(line) | {"model": "0123abcd"} for line in whole.splitlines()]
+    Path("other.jsonl").write_text("\n".join(map(json.dumps, named)))
+    assert "served none" in cli("monitor", "m.rw", "other.jsonl", status=2).err
 
     Path("cut.jsonl").write_bytes(whole.replace(b"\n", b"\nnot JSON\n", 1))
     with pytest.raises(rw.RankwiseError, match="line 2, is not a line of the server's log"):

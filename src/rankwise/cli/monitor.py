@@ -44,7 +44,7 @@ def monitor(
 ) -> None:
     """Say whether today's lists look like training's, and whether the forecasts still hold.
 
-    The exit status is 0 if all is well, 1 on an alarm, and 2 on bad input.
+    The exit status is 0 with no alarm, 1 on an alarm, and 2 on bad input.
     """
     from rankwise import monitoring
     from rankwise.cli import forecast_inputs as files
@@ -91,7 +91,7 @@ def monitor(
         result.recalibrated().save(recalibrate)
         note(f"Wrote {recalibrate}, with its intervals and skill from this truth.")
     emit(result.to_frame(_CALM_ROWS), None)
-    for line in result.verdict():
+    for line in result.findings():
         note(line)
     if result.alarm:
         raise Exit(ALARM)

@@ -19,15 +19,18 @@ from rankwise.forecast.signals.reference import observe
 from rankwise.forecast.training.references import NEW_USER
 from rankwise.forecast.training.runs import target_of
 from rankwise.forecast.training.users import unseen_likes
-from rankwise.forecast.training.windows import within_horizon
+from rankwise.forecast.training.windows import span_of, within_horizon
 from rankwise.monitoring.accuracy import skill_checks
-from rankwise.monitoring.drift import shifts
+from rankwise.monitoring.drift import drift_of
 from rankwise.monitoring.page import write_page
 from rankwise.monitoring.result import JudgedForecasts, Monitoring
 from rankwise.monitoring.served import ServedLog
+from rankwise.monitoring.verdicts import TOO_LITTLE
 from rankwise.pipeline.request import Request
 from rankwise.reports.folders import check_folder
 from rankwise.sources.base import Recommender
+
+_MOST_OF_HORIZON = 0.75  # not all, since a log of dates spans only six days of a week
 
 
 def monitor(
@@ -77,17 +80,24 @@ def monitor(
             is_new = model.model_.pipeline_.stage.histories.users.find(ranked.queries) < 0
             names, observed = [*names, NEW_USER], np.column_stack([observed, is_new])
     _require_some(len(ranked), "lists")
-    found = shifts(model.references_, names, observed) if model.references_ else []
+    # A recommender that is given nothing lists its own training's users, which cannot have moved.
+    is_todays = any(given is not None for given in (data, run, users))
+    drift = (
+        drift_of(model.references_, names, observed) if model.references_ and is_todays else None
+    )
     judged, skills = None, []
     if truth is not None:
-        rows, real = _real_scores(model, ranked, _judgments(model, truth, data), route_to)
+        judgments, is_whole = _judgments(model, truth, data)
+        rows, real = _real_scores(model, ranked, judgments, route_to)
         known = lists.take(rows)
         forecasts = predictor.forecasts(
             known, SKILL_LEVEL, None, None if said is None else said[rows]
         )
-        judged = JudgedForecasts(predictor, forecasts, predictor.stated(real))
+        judged = JudgedForecasts(predictor, forecasts, predictor.stated(real), is_whole)
         skills = skill_checks(predictor, forecasts, judged.truth)
-    result = Monitoring(model, len(ranked), found, skills, judged)
+        if not is_whole:
+            skills = [replace(check, verdict=check.verdict and TOO_LITTLE) for check in skills]
+    result = Monitoring(model, drift, skills, judged)
     if out is not None:
         write_page(out, result)
     return result
@@ -120,14 +130,20 @@ def _as_served(log: ServedLog, predictor: Predictor) -> tuple[RankedLists, Doubl
     return lists, predictor.in_unit(said).clip(0, 1)
 
 
-def _judgments(model: Forecaster, truth: Any, data: Any) -> Judgments:
-    """A recommender's truth is the later likes that its lists were for, and were free to hold."""
+def _judgments(model: Forecaster, truth: Any, data: Any) -> tuple[Judgments, bool]:
+    """Return the truth, and whether it spans enough of the horizon to set against forecasts.
+
+    A recommender's truth is the later likes that its lists were for, and were free to hold.
+    """
     if not isinstance(model.model_, Recommender) or isinstance(truth, Judgments):
-        return as_judgments(truth)
+        return as_judgments(truth), True
     stage = model.model_.pipeline_.stage
-    later = as_new_events(truth, stage.reading)
+    later = within_horizon(stage, as_new_events(truth, stage.reading), from_first=True)
     histories = stage.histories_for(Request(None if isinstance(data, ServedLog) else data))
-    return unseen_likes(stage, histories, within_horizon(stage, later, from_first=True))
+    timeline, span, is_whole = histories.timeline, span_of(stage), True
+    if timeline is not None and span is not None and later.time is not None:
+        is_whole = bool(np.ptp(timeline.clock.ticks(later.time)) >= _MOST_OF_HORIZON * span)
+    return unseen_likes(stage, histories, later), is_whole
 
 
 def _real_scores(

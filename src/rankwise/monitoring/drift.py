@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.core.types import Singles
+from rankwise.core.types import Doubles, Singles
 from rankwise.forecast.signals.reference import MISSING, Reference, comparable
+from rankwise.monitoring.verdicts import BROKEN, HOLDS, TOO_LITTLE, Verdict, worst
 
 FALSE_ALARMS = 0.02
 # With enough lists any difference is significant, so a shift must be this much more than chance.
 TOLERANCE = 0.05
+_SERIOUS = 0.35  # lists that would hide a shift of about one standard deviation are too few
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,25 +22,44 @@ class Shift:
 
     Attributes:
         name: The signal, or the feature and what is observed of it.
-        training, today: Its rising quantiles in training, and its rising values today.
+        usual, today: Its rising quantiles in each of training's samples, and its values today.
         size: The Kolmogorov–Smirnov distance: the largest gap between the two shares of lists that
             lie under any one value. 0 is the same distribution, and 1 is no overlap.
         limit: The size past which it has moved.
     """
 
     name: str
-    training: Singles
+    usual: list[Singles]
     today: Singles
     size: float
     limit: float
 
     @property
-    def moved(self) -> bool:
-        return self.size > self.limit
+    def verdict(self) -> Verdict:
+        if self.size > self.limit:
+            return BROKEN
+        return HOLDS if self.limit <= _SERIOUS else TOO_LITTLE
 
 
-def shifts(references: Sequence[Reference], names: list[str], observed: Singles) -> list[Shift]:
-    """Compare each observation that training has too, and return the largest shifts first.
+@dataclass(frozen=True, eq=False)
+class Drift:
+    """So many of today's lists against training's, and the observations that only those have."""
+
+    lists: int
+    shifts: list[Shift]
+    unchecked: list[str]
+
+    @property
+    def moved(self) -> list[str]:
+        return [shift.name for shift in self.shifts if shift.verdict == BROKEN]
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(shift.verdict for shift in self.shifts)
+
+
+def drift_of(references: Sequence[Reference], names: list[str], observed: Singles) -> Drift:
+    """Compare each observation that training has too, and put the largest shifts first.
 
     Where there are several references, anything between them is usual. The limit keeps the chance
     that any of the observations passes it by accident under FALSE_ALARMS (Bonferroni's rule).
@@ -61,8 +82,9 @@ def shifts(references: Sequence[Reference], names: list[str], observed: Singles)
             for part, place in zip(references, places, strict=True)
             if name in place
         ]
-        found.append(Shift(name, usual[0], today, distance(usual, today), limit))
-    return sorted(found, key=lambda shift: -shift.size)
+        found.append(Shift(name, usual, today, distance(usual, today), limit))
+    unchecked = sorted(places[0].keys() - names, key=places[0].__getitem__)
+    return Drift(len(observed), sorted(found, key=lambda shift: -shift.size), unchecked)
 
 
 def distance(usual: Sequence[Singles], today: Singles) -> float:
@@ -71,12 +93,18 @@ def distance(usual: Sequence[Singles], today: Singles) -> float:
     >>> distance([np.float32([1, 2, 3, 4])], np.float32([3, 4, 5, 6]))
     0.5
     """
+    _, least, most, own = shares_under(usual, today)
+    return float(np.maximum(own - most, least - own).max())
+
+
+def shares_under(usual: Sequence[Singles], today: Singles) -> tuple[Doubles, ...]:
+    """Return rising values, and the share under each: the least and most usual one, and today's."""
     values = np.unique(np.concatenate([today, *usual])).astype(np.float64)
     # Values that differ only by rounding are the same, or a constant would seem to have moved.
     points = values[np.r_[np.diff(values) > 1e-5 * np.abs(values[1:]), True]]
     band = np.array([np.searchsorted(part, points, "right") / len(part) for part in usual])
     own = np.searchsorted(today, points, "right") / len(today)
-    return float(np.maximum(own - band.max(axis=0), band.min(axis=0) - own).max())
+    return points, band.min(axis=0), band.max(axis=0), own
 
 
 def median(rising: Singles) -> float | None:

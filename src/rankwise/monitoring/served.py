@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -63,7 +64,7 @@ def read_served_log(paths: Paths, *, model: str | None = None) -> ServedLog:
 
     Args:
         paths: The log, or its rotated parts in order. They may be compressed.
-        model: The SHA-256 of a model file. Where it served any of the lists, only those are kept.
+        model: The SHA-256 of a model file. Only the lists that it served are kept.
     """
     by_model: dict[str, dict[str, _Session]] = {}
     for source in sources_of(paths, None):
@@ -72,12 +73,22 @@ def read_served_log(paths: Paths, *, model: str | None = None) -> ServedLog:
         raise InputError(
             "No list in the log has a forecast. Serve a model that was trained with --forecast."
         )
-    own = [name for name in by_model if model is not None and name and model.startswith(name)]
-    if not own and (model is not None or len(by_model) > 1):
-        warn(f"Using the lists of the log's latest model, {[*by_model][-1]}, which may be another.")
-    sessions = list(by_model[(own or [*by_model])[-1]].values())
+    own = [name for name in by_model if model is None or _may_be(model, name)]
+    if not own:
+        raise InputError(
+            f"This model served none of the log's lists, whose latest are from {[*by_model][-1]}. "
+            "Give the model file that was served."
+        )
+    if own[1:]:
+        warn(f"The log has several models' lists. Using those of the latest, {own[-1]}.")
+    sessions = list(by_model[own[-1]].values())
     note(f"Read the first list of {len(sessions):,} queries or users from the server's log.")
     return _log_of([each for each in sessions if each.names == sessions[0].names])
+
+
+def _may_be(digest: str, name: str) -> bool:
+    """A model that was served from a file is named by its hash. Any other could be this one."""
+    return digest.startswith(name) or not re.fullmatch("[0-9a-f]{8,}", name)
 
 
 def _read(source: Source, by_model: dict[str, dict[str, _Session]]) -> None:
