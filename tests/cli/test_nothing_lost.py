@@ -58,9 +58,9 @@ def visible(folder="."):
 
 @pytest.mark.parametrize("by", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_train_leaves_the_old_model_or_the_new_one(cli, by):
-    calls, new = int(stopped_at(0, TRAIN).stdout), Path("m.rw").read_bytes()
     cli(*TRAIN, "--seed", 1)
     old, found = Path("m.rw").read_bytes(), set()
+    calls, new = int(stopped_at(0, TRAIN).stdout), Path("m.rw").read_bytes()
     for before_the_end in (1, 12, 20, 30, 45):
         Path("m.rw").write_bytes(old)
         finished = stopped_at(calls - before_the_end, TRAIN, by)
@@ -68,6 +68,8 @@ def test_a_stopped_train_leaves_the_old_model_or_the_new_one(cli, by):
         found.add(Path("m.rw").read_bytes())
         assert visible() == ["films.csv", "m.rw", "ratings.csv"]
     assert found == {old, new}
+    cli(*TRAIN)
+    assert not list(Path().glob(".*"))
 
 
 def test_a_killed_study_resumes_to_the_same_results(cli):

@@ -1,16 +1,23 @@
 """Writing a file so that its path holds either the old content or the new, never a part."""
 
+import glob
 import os
 import re
 import secrets
 import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rankwise.core.errors import OutputError
 from rankwise.core.types import PathLike
+
+_OWNER_ONLY, _USUAL = 0o600, 0o666  # less the umask
+_CREATE = os.O_CREAT | os.O_EXCL | os.O_WRONLY
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), *, folder: bool = False) -> None:
@@ -38,10 +45,10 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), *, folder: boo
 
 
 @contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a hidden path to write, and move it onto `path` once the block ends without error.
+def atomic_path(path: PathLike, *, private: bool = False) -> Iterator[Path]:
+    """Yield a path to open and write, whose content replaces `path` if the block ends well.
 
-    Only a kill can leave the hidden file behind, and its name ends in `.partial`.
+    A file that is replaced keeps its mode. A new one that is `private` is its owner's alone.
     """
     if (descriptor := _descriptor(Path(path))) is not None and Path(path).is_file():
         # Opening the file again would empty it, though the shell may have opened it to append.
@@ -59,25 +66,82 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     if is_stream(Path(path)):
         yield Path(path)
         return
-    target = Path(path).resolve()
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
     try:
-        partial.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, partial)
-        mode = partial.stat().st_mode
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.chmod(mode)  # a writer may have replaced the file with a private one
-        partial.replace(target)
+        with _replacing(Path(path).resolve(), _OWNER_ONLY if private else _USUAL) as draft:
+            yield draft
     except OutputError:
         raise
     except OSError as error:
         raise _cannot_write(path, error) from error
+
+
+@contextmanager
+def _replacing(target: Path, mode: int) -> Iterator[Path]:
+    """The draft has no name until it is whole, where the file system allows that."""
+    stem = f".{target.name[:100]}."
+    _remove_abandoned(target.parent, stem)
+    hidden = target.with_name(f"{stem}{secrets.token_hex(4)}.partial")
+    mode = _OWNER_ONLY if target.exists() else mode
+    nameless = _nameless(target.parent, mode)
+    descriptor = os.open(hidden, _CREATE, mode) if nameless is None else nameless
+    try:
+        with os.fdopen(descriptor, "wb") as held:
+            _lock(descriptor)
+            draft = hidden if nameless is None else _OPEN_FILES / str(nameless)
+            yield draft
+            os.fsync(descriptor)
+            if target.exists():
+                _copy_access(target, draft)
+            if nameless is not None:
+                os.link(draft, hidden, src_dir_fd=nameless)  # with a dir_fd, links are followed
+            if sys.platform == "win32":
+                held.close()  # an open file cannot be moved there
+            hidden.replace(target)
     finally:
-        if partial.exists():
-            partial.unlink()
+        hidden.unlink(missing_ok=True)
+
+
+def _nameless(folder: Path, mode: int) -> int | None:
+    """Open a file that the system removes if this process is killed."""
+    if sys.platform == "linux" and _OPEN_FILES.is_dir():
+        with suppress(OSError):  # such as on NFS
+            return os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+    return None
+
+
+def _lock(descriptor: int) -> bool:
+    """Mark a draft as being written, and return whether no other process has."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    with suppress(OSError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+def _remove_abandoned(folder: Path, stem: str) -> None:
+    """Remove the drafts of this file that a killed process left. Its lock ended with it."""
+    for draft in folder.glob(f"{glob.escape(stem)}{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError):
+            if draft.is_file():
+                with draft.open("rb+") as file:
+                    if _lock(file.fileno()):
+                        draft.unlink()
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """Let the same people read the new file, such as a server that runs as another user."""
+    before = old.stat()
+    mode = stat.S_IMODE(before.st_mode)
+    if sys.platform != "win32":
+        for owner in (-1, before.st_uid):  # the group, and then the owner, which only root may set
+            with suppress(OSError):
+                os.chown(new, owner, before.st_gid)
+        if new.stat().st_gid != before.st_gid:
+            mode &= ~stat.S_IRWXG | (mode & stat.S_IRWXO) << 3  # another group gains nothing
+    new.chmod(mode)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -5,11 +5,10 @@ import json
 import mmap
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from rankwise.core.errors import ModelFileError, OutputError
 from rankwise.core.limits import MAX_MODEL_HEADER_BYTES
@@ -19,7 +18,6 @@ from rankwise.io.atomic import atomic_path
 
 FORMAT_VERSION = 3
 
-# One metadata entry, because safetensors writes several in no fixed order.
 _KEY = "rankwise"
 _REMEDY = "Copy it again, or train the model again."
 
@@ -33,15 +31,34 @@ def write_container(path: PathLike, description: Any, arrays: Mapping[str, Array
         arrays: The arrays, by the names that the description gives them.
     """
     tensors = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    for array in tensors.values():
+        if array.dtype.kind not in "biuf" or array.itemsize > 8 or not array.dtype.isnative:
+            raise OutputError(f"Cannot write {path}: a model file holds no {array.dtype}.")
     header = {"format": FORMAT_VERSION, "written_by": __version__, "model": description}
     text = json.dumps(header | {"sha256": _checksum(header, tensors)})
     if len(json.dumps(text)) + 200 * len(tensors) > MAX_MODEL_HEADER_BYTES:
         raise OutputError(f"Cannot write {path}: the model's settings pass the header limit.")
-    with atomic_path(path) as partial:
-        try:
-            save_file(tensors, partial, metadata={_KEY: text})
-        except SafetensorError as error:
-            raise OutputError(f"Cannot write {path}: {error}.") from error
+    # A model holds its users' histories.
+    with atomic_path(path, private=True) as draft, draft.open("wb") as file:
+        _write_tensors(file, tensors, {_KEY: text})
+
+
+def _write_tensors(file: IO[bytes], tensors: Mapping[str, Array], metadata: dict[str, str]) -> None:
+    """The library's own writers make a named copy on disk, or a whole one in memory."""
+    names = sorted(tensors, key=lambda name: -tensors[name].itemsize)  # which aligns each
+    layout: dict[str, Any] = {"__metadata__": metadata}
+    end = 0
+    for name in names:
+        array, start = tensors[name], end
+        end += array.nbytes
+        kind = array.dtype.kind.upper()
+        code = "BOOL" if kind == "B" else f"{kind}{8 * array.itemsize}"
+        layout[name] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
+    header = json.dumps(layout, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
+    file.write(len(header).to_bytes(8, "little") + header)
+    for name in names:
+        file.write(tensors[name].reshape(-1).view(np.uint8).data)
 
 
 def is_container(path: PathLike) -> bool:
