@@ -102,8 +102,7 @@ def test_learned_weights_drop_a_useless_run_and_beat_the_best_one():
     assert learned.comparison.baseline == "good"
     assert means["good"] == rw.evaluate(truth, runs["good"], "ndcg@10")["ndcg@10"]
     assert means[LEARNED] > max(means["good"], means[EQUAL]) + 0.03
-    again = rw.fuse(runs, "wsum", weights=learned.weights)
-    assert again.to_frame().equals(learned.run.to_frame())
+    assert means[LEARNED] == rw.evaluate(truth, learned.run, "ndcg@10")["ndcg@10"]
 
 
 def test_the_reported_figure_shows_no_gain_where_the_runs_are_only_noise():
@@ -112,7 +111,9 @@ def test_the_reported_figure_shows_no_gain_where_the_runs_are_only_noise():
         truth, runs = systems(dict.fromkeys("abcd", 1000), queries=20, seed=seed)
         learned = rw.learn_fusion(runs, truth)
         chance = np.mean([learned.comparison[name, "ndcg@10"] for name in runs])
-        fitted = rw.evaluate(truth, learned.run, "ndcg@10")["ndcg@10"]
+        fitted = rw.evaluate(truth, rw.fuse(runs, "wsum", weights=learned.weights), "ndcg@10")[
+            "ndcg@10"
+        ]
         gains.append([learned.comparison[LEARNED, "ndcg@10"] - chance, fitted - chance])
     reported, on_training_queries = np.mean(gains, axis=0)
     assert abs(reported) < 0.03

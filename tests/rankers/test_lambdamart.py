@@ -11,8 +11,9 @@ from rankwise.rankers.trees import Trees
 from tests.rankers.samples import ndcg, planted
 
 
-def dataset(documents):
-    return lightgbm.Dataset(documents.values, documents.grade, group=np.diff(documents.offsets))
+def dataset(documents, rows=slice(None)):
+    sizes = np.diff(documents.offsets)
+    return lightgbm.Dataset(documents.values[rows], documents.grade[rows], group=sizes)
 
 
 @pytest.mark.parametrize(("gain", "gains"), [("linear", [0, 1, 2]), ("exponential", [0, 1, 3])])
@@ -25,7 +26,7 @@ def test_it_stops_and_scores_as_lightgbm_called_directly(gain, gains):
         parameters | {"seed": 0, "verbosity": -1, "num_threads": 1, "feature_pre_filter": False},
         dataset(train),
         1000,
-        [dataset(valid)],
+        [dataset(valid, valid.order_by(np.zeros(len(valid.item))))],
         callbacks=[lightgbm.early_stopping(10, verbose=False)],
     )
     assert 1 < len(model.trees_) == booster.best_iteration < 900

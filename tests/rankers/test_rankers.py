@@ -81,11 +81,11 @@ def test_a_score_depends_on_nothing_but_its_row(ranker, tmp_path):
     assert np.array_equal(rw.load(tmp_path / "m.rw").score(replace(test, grade=None)), scores)
 
 
-def test_equal_grades_warn_and_keep_file_order(ranker):
+def test_equal_grades_warn_and_tie(ranker):
     data = planted()
     with pytest.warns(rw.RankwiseWarning, match="no order to learn"):
         ranker.fit(replace(data, grade=data.grade * 0))
-    assert np.array_equal(ranker.rank(data).item, data.item)
+    assert np.ptp(ranker.score(data)) == 0
 
 
 def test_useless_validation_data_is_set_aside(ranker):

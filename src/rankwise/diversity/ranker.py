@@ -47,6 +47,8 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
     def __post_init__(self) -> None:
         super().__post_init__()
         reranker_named(self.method)
+        if self.ties != "hash":
+            raise SettingError("Set ties on the search model inside, which orders the candidates.")
 
     @classmethod
     def around(

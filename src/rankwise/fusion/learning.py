@@ -1,6 +1,6 @@
 """Learning each run's weight from judgments, and measuring that on queries it did not see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, SettingError
 from rankwise.core.limits import require_list_length
-from rankwise.core.types import Doubles, Frame, Mask
+from rankwise.core.types import Doubles, Frame, Mask, Positions
 from rankwise.data.coerce import as_judgments
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.judgments import Judgments
@@ -35,8 +35,8 @@ class LearnedFusion:
     """What `learn_fusion` found. It prints as its summary.
 
     Attributes:
-        run: Every query's list, fused with `weights`. Those were learned on the judged queries,
-            so this run looks a little better on them than it will on others.
+        run: Every query's list. A judged query's is fused with weights that were learned without
+            it, so that the run measures as the summary says. Any other's is fused with `weights`.
         weights: By run, summing to 1. Pass them to `fuse` for later runs of the same systems.
         comparison: Each run, equal weights, and the cross-validated lists, against the best run.
     """
@@ -84,8 +84,8 @@ def learn_fusion(
 ) -> LearnedFusion:
     """Fuse runs with the weights that measure best on the judged queries.
 
-    Shares of weight go one at a time to the run that helps most (Caruana et al. 2004). The figure
-    that is reported gives each query weights that were learned on the other four fifths.
+    Shares of weight go one at a time to the run that helps most (Caruana et al. 2004). Each judged
+    query is fused, and measured, with weights that were learned on the other four fifths.
 
     Args:
         runs: Two or more, as a list or as a dict by name.
@@ -108,35 +108,39 @@ def learn_fusion(
     if taken := {LEARNED, EQUAL} & named.keys():
         raise SettingError(f"The summary uses the name {min(taken)!r} itself. Rename that run.")
     pool = pool_of(named, voting)
-    judged, truth = _judged_part(pool, as_judgments(truth))
+    given = as_judgments(truth)
+    rows = _judged_rows(pool, given)
+    judged, truth = _with_shared_items(pool.of_queries(rows), given)
     depth = min(filter(None, [n, target.cutoff]), default=None)
 
-    def lists(shares: tuple[int, ...]) -> Run:
-        return judged.ranked(np.array(shares) / sum(shares), depth, threads)
+    def lists(part: PooledRuns, shares: Sequence[int], length: int | None) -> Run:
+        return part.ranked(np.array(shares) / sum(shares), length, threads)
 
     @cache
     def merits(shares: tuple[int, ...]) -> Doubles:
-        values = per_query(target, lists(shares), truth, threads=threads)[:, 0]
+        # A run with no weight only fills a list's tail, and reading it would make the search
+        # grow as the square of the number of runs.
+        voters = np.flatnonzero(shares) if depth else np.arange(len(shares))
+        run = lists(judged.of_runs(voters), [shares[at] for at in voters], depth)
+        values = per_query(target, run, truth, threads=threads)[:, 0]
         return -values if target.lower_is_better else values
 
-    fold = fold_of_each(len(judged.queries), FOLDS, seed)
-    held_out = [
-        lists(_best_shares(merits, len(named), fold != at)).take(np.flatnonzero(fold == at))
-        for at in range(FOLDS)
-    ]
+    fold = fold_of_each(len(rows), FOLDS, seed)
+    shares = _best_shares(merits, len(named), np.ones(len(rows), np.bool_))
+    groups = [rows[fold == at] for at in range(FOLDS)]
+    groups.append(np.setdiff1d(np.arange(len(pool.queries)), rows))
+    each = [*(_best_shares(merits, len(named), fold != at) for at in range(FOLDS)), shares]
+    parts = [lists(pool.of_queries(group), own, n) for group, own in zip(groups, each, strict=True)]
+    fused = Run.concat(parts).take(np.argsort(np.concatenate(groups)))
+
     singles = {name: run.top(depth) if depth else run for name, run in named.items()}
-    compared = singles | {EQUAL: lists((1,) * len(named)), LEARNED: Run.concat(held_out)}
+    compared = singles | {EQUAL: lists(judged, (1,) * len(named), depth), LEARNED: fused.take(rows)}
     comparison = evaluate(truth, compared, target, threads=threads)
     means = np.array([comparison[name, target.text] for name in named])
     best = list(named)[np.nanargmax(-means if target.lower_is_better else means)]
 
-    shares = np.array(_best_shares(merits, len(named), np.ones(len(fold), np.bool_)))
-    weights = shares / shares.sum()
-    return LearnedFusion(
-        pool.ranked(weights, n, threads),
-        dict(zip(named, weights.tolist(), strict=True)),
-        replace(comparison, baseline=best),
-    )
+    weights = {name: share / sum(shares) for name, share in zip(named, shares, strict=True)}
+    return LearnedFusion(fused, weights, replace(comparison, baseline=best))
 
 
 def require_learnable(measure: Measure) -> None:
@@ -163,8 +167,8 @@ def _best_shares(
     return max(tried, key=merit)
 
 
-def _judged_part(pool: PooledRuns, truth: Judgments) -> tuple[PooledRuns, Judgments]:
-    """Keep the queries that are both listed and judged, and give both sides the same item codes."""
+def _judged_rows(pool: PooledRuns, truth: Judgments) -> Positions:
+    """Return the queries that are both listed and judged."""
     rows = np.flatnonzero((truth.queries.find(pool.queries) >= 0) & pool.lengths.any(axis=1))
     if len(rows) < FEWEST_QUERIES:
         raise InputError(
@@ -172,9 +176,11 @@ def _judged_part(pool: PooledRuns, truth: Judgments) -> tuple[PooledRuns, Judgme
             f"in a run, and there are {len(rows)}. Check the ids, or fuse without the truth."
         )
     # In order of their ids, so that the folds do not depend on the order of a file's rows.
-    rows = rows[pool.queries.text.gather(rows).arg_sort().to_numpy()]
+    return np.asarray(rows[pool.queries.text.gather(rows).arg_sort().to_numpy()])
+
+
+def _with_shared_items(pool: PooledRuns, truth: Judgments) -> tuple[PooledRuns, Judgments]:
     # The pool's items come first, so its codes hold in the joint table.
     items = Ids.of(concat_ids([pool.items.text, truth.items.text]))
-    queries = pool.queries.take(rows)
-    judged = PooledRuns(queries, items, pool.starts[rows], pool.lengths[rows], pool.item, pool.vote)
-    return judged, replace(truth, items=items, item=items.find(truth.items)[truth.item])
+    item = items.find(truth.items)[truth.item]
+    return replace(pool, items=items), replace(truth, items=items, item=item)

@@ -1,7 +1,7 @@
 """Every item that any run lists for each query, ready to be ranked under any weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import offsets_of
 from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Codes, Doubles, Offsets, for_kernel
+from rankwise.core.types import Array, Codes, Doubles, Offsets, for_kernel
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.run import Run
 
@@ -45,6 +45,16 @@ class PooledRuns:
         return PooledRuns(
             queries, items, starts, lengths, item, np.concatenate(votes, dtype=np.float64)
         )
+
+    def of_queries(self, rows: Array) -> "PooledRuns":
+        """Return the pool for the queries at these positions."""
+        starts, lengths = self.starts[rows], self.lengths[rows]
+        return replace(self, queries=self.queries.take(rows), starts=starts, lengths=lengths)
+
+    def of_runs(self, runs: Array) -> "PooledRuns":
+        """Return the pool of the runs at these positions."""
+        starts, lengths = self.starts.take(runs, axis=1), self.lengths.take(runs, axis=1)
+        return replace(self, starts=starts, lengths=lengths)
 
     def ranked(self, weights: Doubles, n: int | None, threads: int | None) -> Run:
         """Rank each query's items by their weighted votes, and keep the best n, or all."""

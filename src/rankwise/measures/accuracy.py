@@ -48,7 +48,7 @@ def per_query(
     [[0.5, 0.0], [nan, nan]]
     """
     parsed, rules = _accuracy_measures(measures), convention_named(convention)
-    run = in_order_of(rules, run)
+    run = in_order_of(rules, run, judgments)
     judged_row = judgments.queries.find(run.queries)
     empty = run.lengths == 0
     if rules.listed_queries_only:

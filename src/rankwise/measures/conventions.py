@@ -1,12 +1,16 @@
 """The ways in which other tools compute the same measures."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rankwise.core.errors import require_choice
 from rankwise.core.ragged import row_of_each
+from rankwise.core.types import Array, Positions
+from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.data.ties import with_ties_by
+from rankwise.measures.entries import judgment_of_entries
 
 
 class Convention(NamedTuple):
@@ -18,7 +22,7 @@ class Convention(NamedTuple):
     map_over_cutoff: bool = False  # MAP@k divides by min(k, relevant)
     second_rank_undiscounted: bool = False  # nDCG's discount is 1/log₂(max(rank, 2))
     short_list_is_zero: bool = False  # for nDCG@k
-    ties_by_item: bool = False
+    ties: Literal["run", "item", "truth"] = "run"  # by its order, by falling id, or by its rows
     listed_queries_only: bool = False
     negative_is_unjudged: bool = False  # for judged@k
     graded_rbp: bool = False  # RBP's gain is the grade over the query's highest, not 0 or 1
@@ -28,18 +32,18 @@ class Convention(NamedTuple):
 CONVENTIONS = {
     "default": Convention(),
     "trec": Convention(
-        ties_by_item=True,
+        ties="item",
         listed_queries_only=True,
         negative_is_unjudged=True,
         graded_rbp=True,
         rbp_persistence=0.9,
     ),
-    "ranklib": Convention(exponential_gain=True, precision_over_length=True),
+    "ranklib": Convention(exponential_gain=True, precision_over_length=True, ties="truth"),
     "lightgbm": Convention(
-        exponential_gain=True, nothing_relevant_is_perfect=True, map_over_cutoff=True
+        exponential_gain=True, nothing_relevant_is_perfect=True, map_over_cutoff=True, ties="truth"
     ),
     "letor": Convention(
-        exponential_gain=True, second_rank_undiscounted=True, short_list_is_zero=True
+        exponential_gain=True, second_rank_undiscounted=True, short_list_is_zero=True, ties="truth"
     ),
 }
 
@@ -54,17 +58,23 @@ def convention_named(name: str) -> Convention:
     return CONVENTIONS[name]
 
 
-def in_order_of(convention: Convention, run: Run) -> Run:
-    """Return the run as the tool would order it. trec_eval puts tied items in falling id order."""
-    if not convention.ties_by_item:
+def in_order_of(convention: Convention, run: Run, truth: Judgments | None) -> Run:
+    """Return the run with its ties as the tool would order them."""
+    if convention.ties == "run":
         return run
-    row = row_of_each(run.offsets)
-    follows_tie = (run.score[1:] == run.score[:-1]) & (row[1:] == row[:-1])
+    row, score = row_of_each(run.offsets), run.score
+    if convention.ties == "item":
+        with np.errstate(over="ignore"):
+            score = score.astype(np.float32)  # as trec_eval 9 holds it
+
+    def key(at: Positions) -> Array:
+        if convention.ties == "item":
+            return run.items.text.rank("ordinal", descending=True).to_numpy()[run.item[at]]
+        # Unsigned, so that what nobody judged comes last.
+        return at if truth is None else judgment_of_entries(run, truth)[at].astype(np.uint64)
+
+    follows_tie = (score[1:] == score[:-1]) & (row[1:] == row[:-1])
     if not follows_tie.any():
         return run
-    tied = np.flatnonzero(np.r_[follows_tie, False] | np.r_[False, follows_tie])
-    tie = np.cumsum(np.r_[True, ~follows_tie])[tied]
-    falling = run.items.text.rank("ordinal", descending=True).to_numpy()
-    item = run.item.copy()
-    item[tied] = item[tied][np.lexsort((falling[item[tied]], tie))]
+    item = run.item[with_ties_by(key, follows_tie)]
     return Run(run.queries, run.items, run.offsets, item, run.score)

@@ -67,7 +67,7 @@ def evaluate(
     parsed = parse_measures(measures)
     check_request(parsed, convention, test, truth=truth, items=items, history=history)
     rules = convention_named(convention)
-    named = {name: in_order_of(rules, as_run(run)) for name, run in named_runs(runs).items()}
+    named = {name: as_run(run) for name, run in named_runs(runs).items()}
     baseline = next(iter(named)) if baseline is None else str(baseline)
     require_choice("baseline run", baseline, named)
     truth = None if truth is None else as_truth(truth)
@@ -77,6 +77,7 @@ def evaluate(
         None if history is None else as_interactions(history),
         threads,
     )
+    named = {name: in_order_of(rules, run, evidence.truth) for name, run in named.items()}
     groups = None if segments is None else as_segments(segments)
     if evidence.truth is None:
         queries = Ids.of(concat_ids([run.queries.values for run in named.values()]))

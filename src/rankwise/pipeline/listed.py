@@ -20,6 +20,7 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
+from rankwise.data.ties import Ties
 from rankwise.measures.entries import judgment_of_entries
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.candidates import Serves
@@ -35,6 +36,10 @@ class DocumentScorer(Protocol):
     @property
     def features_(self) -> Features:
         """The features that it reads."""
+
+    @property
+    def ties(self) -> Ties:
+        """How it orders equal scores."""
 
     def score(self, data: Documents) -> Doubles:
         """Return a score for each row."""
@@ -64,8 +69,8 @@ class ListedCandidates(ListedSource):
         items: Items | None = None,
         scorer: DocumentScorer | None = None,
     ) -> "ListedCandidates":
-        """Order each query's documents by a score for each row. Ties keep their file order."""
-        order = documents.order_by(score)
+        """Order each query's documents by a score for each row."""
+        order = documents.order_by(score, "hash" if scorer is None else scorer.ties)
         item = documents.item[order]
         run = Run(documents.queries, documents.items, documents.offsets, item, score[order])
         return ListedCandidates(run, items, documents, order, scorer)

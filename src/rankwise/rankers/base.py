@@ -18,6 +18,7 @@ from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.data.search.sparse import Matrix, dense_blocks, is_sparse
+from rankwise.data.ties import Ties
 from rankwise.measures.accuracy import per_query
 from rankwise.model.base import Model, learned
 from rankwise.pipeline.candidates import Serves
@@ -25,14 +26,22 @@ from rankwise.pipeline.listed import DocumentStage
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Request
 from rankwise.rankers.fingerprints import fingerprints
+from rankwise.rankers.validation import validation_for
 
 Report: TypeAlias = Callable[[int, float], None]  # hears each step from 1, and its validation loss
 
 
 class Ranker(Model):
-    """Scores each document from its own features. A subclass supplies `_fit` and `_score`."""
+    """Scores each document from its own features. A subclass supplies `_fit` and `_score`.
+
+    Attributes:
+        ties: Equal scores go by a `hash` of their ids, which cannot know a grade, or keep the
+            order of their `file`, which flatters a model if that file is sorted by grade.
+    """
 
     serves: ClassVar[Serves] = "documents"
+
+    ties: Ties = "hash"
 
     features_: Features = learned()
     seen_: Array = learned()  # fingerprints of the queries that shaped the model
@@ -56,10 +65,7 @@ class Ranker(Model):
             raise InputError(f"There are no {lacking} to train on.")
         if not has_preference(documents).any():
             warn("No query has two different grades, so there is no order to learn.")
-        held = None
-        if valid is not None:
-            features = documents.features
-            held = as_documents(valid, features.categorical).with_features(features)
+        held = None if valid is None else validation_for(documents, valid)
         if held is not None and not has_preference(held).any():
             warn("Ignoring the validation data: no query in it has two different grades.")
             held = None
@@ -109,7 +115,7 @@ class Ranker(Model):
         pin: RuleLike = None,
         items: Items | Frame | None = None,
     ) -> Run:
-        """Return each query's documents, best first. Ties keep file order.
+        """Return each query's documents, best first.
 
         Args:
             data: The documents to rank, by query.

@@ -129,10 +129,10 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
             # LightGBM's own least group of 100 rows would leave a small file's categories unused.
             parameters["min_data_per_group"] = min(2 * parameters["min_data_in_leaf"], 100)
         self.trees_, self.gain_ = boost(
-            _examples(data, levels, self.seed),
+            _examples(data, levels, *_dealt(data, self.seed)),
             parameters,
             rounds=(self.trees or unwatched) if valid is None else self.most_steps(),
-            valid=None if valid is None else _examples(valid, levels, self.seed),
+            valid=None if valid is None else _examples(valid, levels, *self._for_validation(valid)),
             valid_loss=None if valid is None else self._click_loss(valid),
             patience=self.patience,
             seed=self.seed,
@@ -142,11 +142,17 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         if valid is not None:
             note(f"Kept {len(self.trees_):,} trees, the best on the validation data.")
 
+    def _for_validation(self, valid: Documents) -> tuple[Offsets, Positions]:
+        """LightGBM leaves ties in row order. In a file sorted by grade, one tree would win."""
+        offsets, order = _dealt(valid, self.seed)
+        place = np.argsort(valid.order_by(np.zeros(len(order))))
+        return offsets, order[np.lexsort((place[order], row_of_each(offsets)))]
+
     def _click_loss(self, valid: Documents) -> Callable[[Doubles], float] | None:
         """LightGBM's nDCG divides query by query, which on clicks favours the ranker in use."""
         if valid.clicks is None:
             return None
-        order = np.argsort(_dealt(valid, self.seed)[1])
+        order = np.argsort(self._for_validation(valid)[1])
         return lambda scores: -mean_ndcg(valid, scores[order], self.cutoff)
 
     def _gains(self, levels: Doubles) -> Doubles:
@@ -164,12 +170,11 @@ def _levels(grade: Doubles) -> Doubles:
     return distinct[kept.round().astype(np.int64)]
 
 
-def _examples(data: Documents, levels: Doubles, seed: int) -> Examples:
+def _examples(data: Documents, levels: Doubles, offsets: Offsets, order: Positions) -> Examples:
     label = np.searchsorted(levels, data.targets())
     categorical = data.features.categorical_columns
-    offsets, order = _dealt(data, seed)
-    if len(offsets) == len(data.offsets):
-        return Examples(data.stored, label, data.offsets, data.weight, categorical=categorical)
+    if (np.diff(order) == 1).all():
+        return Examples(data.stored, label, offsets, data.weight, categorical=categorical)
     weight = None if data.weight is None else data.weight[order]
     return Examples(data.stored[order], label[order], offsets, weight, categorical=categorical)
 

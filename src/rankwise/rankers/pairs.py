@@ -22,7 +22,7 @@ class Pairs:
 
     def __init__(self, documents: Documents) -> None:
         query, starts = row_of_each(documents.offsets), documents.offsets[:-1]
-        self.order = documents.order_by(-documents.targets())
+        self.order = documents.order_by(-documents.targets(), ties="file")
         grade, weight = documents.targets()[self.order], documents.weights()
         opens_level = np.r_[True, (grade[1:] != grade[:-1]) | (query[1:] != query[:-1])]
         level_start = np.maximum.accumulate(np.where(opens_level, np.arange(len(grade)), 0))

@@ -18,6 +18,7 @@ from rankwise.measures.accuracy import per_query
 from rankwise.measures.measure import Measure
 from rankwise.rankers import Ranker
 from rankwise.rankers.base import Report, has_preference
+from rankwise.rankers.validation import validation_for
 from rankwise.sources.base import Recommender
 from rankwise.sources.validation import exclusions_in
 from rankwise.tasks import JudgedQueries
@@ -37,10 +38,9 @@ class RankerObjective:
             fold = next(JudgedQueries(seed=model.seed).folds(self.train), None)
             if fold is None:
                 raise InputError("Tuning needs at least two queries.")
-            self.train, valid = fold.known, fold.asked
-        self.valid = as_documents(valid, self.train.features.categorical).with_features(
-            self.train.features
-        )
+            self.train, self.valid = fold.known, fold.asked
+        else:
+            self.valid = validation_for(self.train, valid)
         if not has_preference(self.train).any() or not has_preference(self.valid).any():
             raise InputError(
                 "Tuning needs training and validation queries that have two different grades. "

@@ -21,6 +21,7 @@ from rankwise.data.splits import held_out_queries
 from rankwise.data.tables.columns import DOCUMENTS, Columns
 from rankwise.data.tables.documents import dense_values, document_fields, grouped
 from rankwise.data.tables.table import Table
+from rankwise.data.ties import Ties, blind_keys, with_ties_by
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -209,9 +210,19 @@ class Documents:
         held = held_out_queries(len(self), test, seed)
         return self.take(np.flatnonzero(~held)), self.take(np.flatnonzero(held))
 
-    def order_by(self, score: Doubles) -> Positions:
-        """Return the rows of each query, best first. Ties keep their file order."""
-        return np.lexsort((-score, row_of_each(self.offsets)))
+    def order_by(self, score: Doubles, ties: Ties = "hash") -> Positions:
+        """Return the rows of each query, best first. Ties go by a hash of ids, or in file order."""
+        query = row_of_each(self.offsets)
+        order = np.lexsort((-score, query))
+        if ties == "file" or not len(order):
+            return order
+        falling = score[order]
+        follows_tie = (falling[1:] == falling[:-1]) & (query[1:] == query[:-1])
+
+        def key(at: Positions) -> Array:
+            return blind_keys(self.queries, query[at], self.items, self.item[order[at]])
+
+        return order[with_ties_by(key, follows_tie)]
 
     def ranked_by(self, score: Doubles) -> Run:
         """Return each query's list, ordered by a score for each row."""

@@ -17,6 +17,7 @@ from rankwise.forecast.training import queries, runs
 from rankwise.forecast.training.given import Sampling, TrainingData, TrainingLists
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
+from rankwise.rankers.validation import validation_for
 
 
 def from_ranker(
@@ -28,8 +29,7 @@ def from_ranker(
     beside, route_to = given.beside, given.route_to
     parts = [as_documents(data, ranker.features_.categorical if sampling.prefit else ())]
     if valid is not None:
-        features = parts[0].features
-        parts.append(as_documents(valid, features.categorical).with_features(features))
+        parts.append(validation_for(parts[0], valid))
     require_comparable(parts[0], beside)
     top = max(float(part.grades().max(initial=0)) for part in parts)
     measures = replace(measures, top=top or 1.0)
