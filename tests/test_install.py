@@ -53,7 +53,12 @@ def test_the_demo_runs_from_a_wheel_with_no_extras(installed):
     finished = run("demo", "--out", "demo")
     assert finished.returncode == 0 and "Warning" not in finished.stderr, finished.stderr
     page = (folder / "demo/report.html").read_text()
-    assert page.count("<img") == 3 and "Before" in page and "+0.10" in page
+    assert (
+        page.count("<img") == 4
+        and "Ship retrained." in page
+        and "Before" in page
+        and "+0.10" in page
+    )
     assert run("forecast", "demo/search.rw", "demo/new-queries.csv").stdout.count("ndcg@10") == 400
     assert all(
         (folder / "site/rankwise" / name).exists() for name in ("py.typed", "serve/page/page.js")

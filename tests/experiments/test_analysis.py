@@ -169,7 +169,7 @@ def test_the_report_has_the_verdict_a_plot_and_its_origin(cli):
     page = Path("out/report.html").read_text()
     assert "Ship &lt;b&gt;$_$." in page and "rankwise experiment rows.csv -m spend" in page
     assert f"rankwise {rw.__version__}" in page and re.search(r"Date</dt><dd>\d{4}-", page)
-    assert Path("out/figures/over-time.png").exists()
+    assert Path("out/figures/intervals.png").exists()
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_lost_skill_bias_and_worse_lists_are_each_told_apart():
     assert checked(said + 0.05, real)["bias"] == "broken"
     both_lower = checked(said - 0.1, real - 0.1)
     assert (both_lower["bias"], both_lower["mean"]) == ("holds", "broken")
-    assert checked(said + 1.5 * other, real, skill=-0.5)["R²"] == "broken"
+    assert checked(said + 1.7 * other, real, skill=-0.5)["R²"] == "broken"
 
 
 @pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")

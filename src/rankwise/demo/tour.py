@@ -16,6 +16,7 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
+from rankwise.demo.visitors import experiment_section
 from rankwise.diversity import Diversified
 from rankwise.forecast import Forecaster, skill
 from rankwise.io.writers import write
@@ -47,18 +48,25 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
     check_folder(out, ["report.html"])
     folder = make_folder(out)
     sections = [part(folder, seed, threads) for part in (_shop, _recommend, _search)]
+    sections.insert(2, experiment_section(folder, seed, threads))
     commands = [
         f"rankwise backtest shop.csv --model stack --horizon {_DAYS}d --repeats --out backtest",
         "rankwise rank films.rw -n 10 --exclude-tag Horror",
         "rankwise forecast search.rw new-queries.csv --worst 0.05",
         "rankwise study diversity ratings.csv --items films.csv --min-rating 4 --out study",
+        "rankwise experiment visits.csv --metric clicks",
         "rankwise serve films.rw",
     ]
     where = "The data and both models are in this page's folder. From there:"
-    sections.append(Section("Try it yourself", [where, Code("\n".join(commands))]))
+    own = [
+        "Then go on to your own data: first a log with a user and an item in each row, and then "
+        "search results with a query, a grade and features.",
+        Code("rankwise train log.csv --out lists.rw\nrankwise train results.csv --out search.rw"),
+    ]
+    sections.append(Section("Try it yourself", [where, Code("\n".join(commands)), *own]))
     lead = (
-        "A shop's log judged by time, diverse lists for a film site, and forecasts for a search "
-        "engine. The data is generated."
+        "A shop's log judged by time, diverse lists for a film site, an experiment, and forecasts "
+        "for a search engine. The data is generated."
     )
     return write_report(
         folder, "rankwise demo", lead, sections, {"Data": f"generated from the seed {seed}"}

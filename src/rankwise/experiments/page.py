@@ -24,7 +24,11 @@ from rankwise.reports.report import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FORMATS = dict.fromkeys(["difference", "low", "high"], "+.4g") | {"value": ".4g", "p": ".2g"}
+_FORMATS = dict.fromkeys(["difference", "low", "high"], "+.4g") | {
+    "value": ".4g",
+    "baseline": ".4g",
+    "p": ".2g",
+}
 _OVER_TIME = (
     "The line is the difference from the baseline as it stood at each moment, and the band is its "
     "95% interval. An arm clearly differs once its band leaves out 0."
@@ -59,7 +63,7 @@ def cards(result: Experiment) -> Cards:
 
 def plot(result: Experiment, history: pl.DataFrame) -> Plot:
     """Return the plot of each interval over time, from the experiment's `over_time`."""
-    return Plot("over-time", _bands(result, history), _OVER_TIME)
+    return Plot("intervals", _bands(result, history), _OVER_TIME)
 
 
 def _result(result: Experiment) -> list[Block]:
@@ -93,6 +97,9 @@ def _bands(result: Experiment, history: pl.DataFrame) -> "Figure":
     figure, panels = figures.new_figure(len(result.metrics), columns=2, height=3.2)
     for axes, metric in zip(panels, result.metrics, strict=True):
         rows = history.filter(metric=metric.name).drop_nulls("low")
+        # Totals grow as users come back, so only as a share does an interval narrow with time.
+        if is_relative := (rows["baseline"] > 0).all():
+            rows = rows.with_columns(pl.col("difference", "low", "high") / pl.col("baseline") * 100)
         for at, ((arm,), own) in enumerate(rows.group_by("arm", maintain_order=True)):
             x, colour = own[across].to_numpy(), figures.colour(at)
             axes.fill_between(x, own["low"], own["high"], color=colour, alpha=0.18, linewidth=0)
@@ -103,7 +110,8 @@ def _bands(result: Experiment, history: pl.DataFrame) -> "Figure":
         reach = 1.1 * np.abs(later.select("low", "high").to_numpy()).max(initial=0)
         if reach:
             axes.set_ylim(-reach, reach)
-        figures.label(axes, title=metric.name, x=across, y=f"less {result.goal.baseline}")
+        unit = "% change" if is_relative else "difference"
+        figures.label(axes, title=metric.name, x=across, y=f"{unit} from {result.goal.baseline}")
     figures.legend(panels[0])
     if across == "time":
         figure.autofmt_xdate()

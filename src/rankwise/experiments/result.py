@@ -50,7 +50,8 @@ class Experiment:
     def over_time(self) -> pl.DataFrame:
         """Return the intervals at up to 30 earlier looks, each of them valid at any time.
 
-        The columns are time if the data has one, users, metric, arm, difference, low and high.
+        The columns are time if the data has one, users, metric, arm, the baseline's value, and the
+        difference, low and high.
         """
         design = Design(False, self.design.planned, self.design.comparisons)
         baseline, rows = self.outcomes.arms.index(self.goal.baseline), []
@@ -60,7 +61,8 @@ class Experiment:
             moment["users"] = int(known.members().any(axis=0).sum())
             for each in effects_of(known, self.metrics, baseline, design):
                 ends = {"difference": each.difference.value, "low": each.low, "high": each.high}
-                rows.append(moment | {"metric": each.metric, "arm": each.arm} | ends)
+                keys = {"metric": each.metric, "arm": each.arm, "baseline": each.base}
+                rows.append(moment | keys | ends)
         return pl.DataFrame(rows).fill_nan(None)
 
     def notes(self) -> list[str]:

@@ -127,7 +127,7 @@ class Judge:
         truth, items, history = self.evidence.truth, self.evidence.items, self.evidence.history
         if truth is not None and not shared:
             problem = _no_overlap(name, "the truth", "query", run.queries, truth.queries)
-            if convention_named(self.convention).listed_queries_only:
+            if run.lengths.any() or convention_named(self.convention).listed_queries_only:
                 raise InputError(problem)
             warn(problem)
         known = {"the truth": truth.items} if truth is not None and shared else {}
@@ -138,7 +138,11 @@ class Judge:
                 known["the history"] = history.items
         for what, ids in known.items():
             if not (run.items.find(ids) >= 0).any():
-                warn(_no_overlap(name, what, "item", run.items, ids))
+                problem = _no_overlap(name, what, "item", run.items, ids)
+                # A run may truly have no hit. But stand-ins for all its items would say nothing.
+                if what != "the truth" or (truth is not None and truth.clicks is not None):
+                    raise InputError(problem)
+                warn(problem)
 
 
 def _cut(run: Run, measure: Measure) -> Run:
