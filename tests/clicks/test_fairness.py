@@ -105,7 +105,8 @@ def test_lambdamart_stops_by_the_same_estimate():
     )
 
 
-def test_a_policys_propensities_undo_its_choice_of_when_to_show_an_item():
+@pytest.mark.parametrize("usually", [0.9, np.nan])
+def test_a_policys_propensities_undo_its_choice_of_when_to_show_an_item(usually):
     # Half the visitors click anything at 0.5 and mostly get a. The rest click at 0.1 and get b.
     rng = np.random.default_rng(0)
     keen, usual = rng.random((2, 40_000)) < [[0.5], [0.9]]
@@ -114,7 +115,7 @@ def test_a_policys_propensities_undo_its_choice_of_when_to_show_an_item():
         "item": np.where(keen == usual, "a", "b"),
         "position": np.ones(len(keen), int),
         "click": rng.random(len(keen)) < np.where(keen, 0.5, 0.1),
-        "propensity": np.where(usual, 0.9, 0.1),
+        "propensity": np.where(usual, usually, 0.1),
     }
     runs = {item: run_of(home=item) for item in "ab"}
     np.testing.assert_allclose(rw.evaluate(rows, runs, "p@1").means()["clicks"], 0.3, atol=0.02)

@@ -94,10 +94,10 @@ def test_users_text_stays_text():
 
 
 def test_ids_that_never_match_are_pointed_out():
-    with pytest.warns(RankwiseWarning, match="share no query: the run has 'Q1', and the truth"):
-        assert evaluate(TRUTH, run_of({"Q1": [1]}), "rr")["rr"] == 0
-    with pytest.raises(InputError, match="share no query"):
-        evaluate(TRUTH, run_of({"Q1": [1]}), "rr", convention="trec")
+    with pytest.raises(InputError, match="share no query: the run has 'Q1', and the truth"):
+        evaluate(TRUTH, run_of({"Q1": [1]}), "rr")
+    with pytest.raises(InputError, match="the history share no item"):
+        evaluate(None, run_of({"q1": [1]}), "novelty", history={"user": ["q1"], "item": ["x"]})
     with pytest.warns(RankwiseWarning, match="share no item: the run has '001'"):
         evaluate(TRUTH, run_of({"q1": ["001"]}), "rr")
     with pytest.warns(RankwiseWarning) as caught:

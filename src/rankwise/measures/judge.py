@@ -139,8 +139,9 @@ class Judge:
         for what, ids in known.items():
             if not (run.items.find(ids) >= 0).any():
                 problem = _no_overlap(name, what, "item", run.items, ids)
-                # A run may truly have no hit. But stand-ins for all its items would say nothing.
-                if what != "the truth" or (truth is not None and truth.clicks is not None):
+                # Every item would seem novel, or have a stand-in. Otherwise 0 or no value is right.
+                by_clicks = what == "the truth" and truth is not None and truth.clicks is not None
+                if by_clicks or what == "the history":
                     raise InputError(problem)
                 warn(problem)
 

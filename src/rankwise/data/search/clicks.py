@@ -253,12 +253,15 @@ def _as_counts(weight: Doubles | None) -> Doubles | None:
 def _are_looks(propensity: Doubles, position: Codes) -> bool:
     """Whether propensities are chances of a look, and not a policy's chances of showing an item.
 
-    Looks follow the position. A policy's chances follow the item, or are one small number.
+    Looks follow the position. A policy's chances follow the item, are one small number, or are
+    blank where it had no choice.
 
     >>> position = np.array([1, 2, 1, 2])
     >>> [_are_looks(np.array(p), position) for p in ([1, 0.5, 1, 0.4], [0.9, 0.1, 0.1, 0.8])]
     [True, False]
     """
+    if np.isnan(propensity).any():
+        return False
     if propensity.min() == propensity.max():
         return bool(propensity[0] >= 1)
     log = np.log(propensity)
@@ -271,6 +274,7 @@ def _balancing_weights(chance: Doubles, pair: Codes, weight: Doubles | None) -> 
 
     A policy shows an item most when it expects a click, so the plain rate would flatter it.
     """
+    chance = np.nan_to_num(chance, nan=1)
     counts = np.ones(len(pair)) if weight is None else weight
     inverse = np.bincount(pair, counts / chance)
     scale = np.bincount(pair, counts) / np.where(inverse > 0, inverse, 1)

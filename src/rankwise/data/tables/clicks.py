@@ -245,7 +245,10 @@ def _optional(tables: Sequence[Table], role: str) -> Doubles | None:
         return None
     if lacking:
         raise InputError(f"{lacking[0]} has no {role} column, and another log has. Give it one.")
-    parts = [finite_numbers(table, role) for table in tables]
+    parts = [numbers(table, table.roles[role]) for table in tables]
+    # A server that explores gives a propensity only to the few items that it placed at random.
+    if role != "propensity" or np.isnan(np.concatenate(parts)).mean() < 0.5:
+        parts = [finite_numbers(table, role) for table in tables]
     for table, part in zip(tables, parts, strict=True):
         if role != "propensity":
             table.refuse(
@@ -253,7 +256,7 @@ def _optional(tables: Sequence[Table], role: str) -> Doubles | None:
             )
             continue
         # Against the first place's, a look may be a little over 1. Inverses are so on average.
-        wrong = (part <= 0) | ((part > 1) & (part.mean() > 1))
+        wrong = (part <= 0) | ((part > 1) & (np.nan_to_num(part, nan=1).mean() > 1))
         problem = "the propensity {} is not the chance of a look, which is above 0 and up to 1."
         table.refuse(pl.Series(wrong), table[role], f"{problem} Do not give its inverse.")
     return np.concatenate(parts)
