@@ -19,6 +19,8 @@ from .diversity import diversify_list as diversify_list
 from .experiments import experiment as experiment
 from .forecast import Forecaster as Forecaster
 from .formats.exporting import export as export
+from .formats.forgetting import forget as forget
+from .formats.forgetting import prune as prune
 from .formats.loading import load as load
 from .fusion import fuse as fuse
 from .fusion import learn_fusion as learn_fusion

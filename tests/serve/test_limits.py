@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 import rankwise as rw
-from rankwise.serve import endpoint, guards
+from rankwise.serve import guards
 from rankwise.serve.users import Users
 from tests.models import fitted
 from tests.serve.helpers import client_for
@@ -87,7 +87,7 @@ def test_large_requests_wait_their_turn_while_probes_and_small_ones_are_answered
         return recommend(self, users, *others)
 
     monkeypatch.setattr(Users, "recommend", slow_for_many)
-    monkeypatch.setattr(endpoint, "MAX_WAITING", 1)
+    app.state.site.backlog.most = 1
 
     async def ask():
         async with in_process(app) as client:

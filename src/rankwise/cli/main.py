@@ -39,6 +39,7 @@ COMMANDS = [
     "info",
     "export",
     "serve",
+    "forget",
     "compile",
 ]
 STUDIES = ["diversity", "forecast"]

@@ -28,6 +28,14 @@ def serve(
     log: Annotated[
         Path | None, Option("--log", help="Add each served list to this JSON Lines file.")
     ] = None,
+    store: Annotated[
+        str | None,
+        Option(
+            "--store",
+            envvar="RANKWISE_STORE",
+            help="Keep events, items and lists in this SQLite file, or at this PostgreSQL URL.",
+        ),
+    ] = None,
     drain: Annotated[
         int, Option("--drain", min=0, help="Seconds to answer on after SIGTERM, failing /ready.")
     ] = 0,
@@ -80,7 +88,12 @@ def serve(
 
     watcher = Watcher([model] if items is None else [model, items], follows_changes=watch)
     with bound_socket(host, port) as bound:
-        how = Options(limits, token, log, allowed_hosts(bound, token))
+        how = Options(limits, token, log, store, allowed_hosts(bound, token, store is not None))
+        if store is not None:
+            from rankwise.store.store import Store
+
+            with Store(store, create=True):
+                pass
         Supervisor(
             model,
             read_items,

@@ -39,6 +39,10 @@ class ClusterError(RankwiseError, RuntimeError):
     """A cluster cannot be reached, or cannot finish a task."""
 
 
+class StoreError(RankwiseError, OSError):
+    """A database cannot be reached, read or written."""
+
+
 class MissingExtraError(RankwiseError, ImportError):
     """An optional dependency is not installed."""
 

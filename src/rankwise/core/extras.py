@@ -7,6 +7,7 @@ from rankwise.core.errors import MissingExtraError
 _MODULES = {
     "neural": ["torch"],
     "serve": ["fastapi", "prometheus_client", "uvicorn"],
+    "postgres": ["psycopg"],
     "cluster": ["distributed"],
 }
 

@@ -14,8 +14,10 @@ from rankwise.core import limits
 from rankwise.core.errors import InputError, warn
 from rankwise.core.forking import require_working_tables
 from rankwise.core.types import PathLike
+from rankwise.io.databases import database_source
 from rankwise.io.datasets import DATASETS, fetch_dataset
 from rankwise.io.source import Source, explained, require_unpacked_size
+from rankwise.store.location import Location, is_database
 
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 Part: TypeAlias = Literal["ratings", "items"] | None
@@ -42,6 +44,9 @@ def files_of(paths: Paths, part: Part = None) -> list[PathLike]:
                 "Expected the path of a file. For a frame, use the from_frame methods."
             )
         name = os.fspath(path)
+        if is_database(name):
+            files.append(name)
+            continue
         with explained(name):
             if part is not None and name in DATASETS and not Path(name).is_file():
                 files.append(getattr(fetch_dataset(name), part))
@@ -60,12 +65,18 @@ def sources_of(paths: Paths, encoding: str | None, part: Part = None) -> list[So
     """Open each file that is meant. A zip archive stands for the data files in it."""
     require_working_tables()
     files = files_of(paths, part)
-    sources = [member for file in files for member in _members(Source.at(file, encoding))]
+    sources = [member for file in files for member in _opened(file, encoding, part)]
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     sources[0].is_part = isinstance(given, Sized) and len(given) == 1
     for earlier, source in pairwise(sources):
         source.first_query = earlier.first_query + len(earlier.query_sizes)
     return sources
+
+
+def _opened(file: PathLike, encoding: str | None, part: Part) -> list[Source]:
+    if is_database(file):
+        return [database_source(Location.of(file), wants_log=part == "ratings")]
+    return _members(Source.at(file, encoding))
 
 
 def _parts(name: str) -> list[str]:

@@ -44,6 +44,7 @@ from rankwise.io.feature_names import FeatureNames, with_names
 from rankwise.io.finding import Paths, sources_of
 from rankwise.io.known_layouts import data_lines
 from rankwise.io.source import Source
+from rankwise.io.stored_logs import for_training
 from rankwise.io.style import Style
 from rankwise.io.tables import column_names, filled_tables, one_table
 from rankwise.io.typed import text_form
@@ -76,6 +77,7 @@ def read_interactions(
     style, named = Style.of(encoding, separator, decimal, dates), with_weight(columns, weight)
     sources = sources_of(paths, style.encoding, "ratings")
     tables = filled_tables(sources, kinds.INTERACTIONS, named, style)
+    reading = for_training(tables, sources, reading)
     interactions = Interactions.of(build_events(tables, reading))
     remarks.on_interactions(tables, interactions)
     return interactions

@@ -13,10 +13,12 @@ from rankwise.data.tables.columns import Kind, candidates, match_roles, require_
 from rankwise.data.tables.documents import require_dense_size
 from rankwise.data.tables.numbers import proven_mark
 from rankwise.data.tables.table import Table
+from rankwise.io.databases import OwnTable, StoredLog
 from rankwise.io.delimited import read_rows
 from rankwise.io.dialect import cells_of
 from rankwise.io.layout import Layout, header_of, layout_of
 from rankwise.io.source import Source, require_unpacked_size
+from rankwise.io.stored_logs import with_stored_logs
 from rankwise.io.style import Style
 from rankwise.io.typed import as_text, explained, first_records, typed_frame
 
@@ -37,6 +39,11 @@ def filled_tables(
 
     Neighbouring files that are laid out alike become one table, and empty ones add nothing.
     """
+    if logs := [source for source in sources if isinstance(source, StoredLog)]:
+        files = [source for source in sources if source not in logs]
+        tables = filled_tables(files, kind, named, style, verbatim=verbatim) if files else []
+        return with_stored_logs(tables, logs, kind, named)
+    sources = [source.whole() if isinstance(source, OwnTable) else source for source in sources]
     filled = [source for source in sources if not source.is_blank] or sources[:1]
     parts = [_part(source, kind, named, style, verbatim) for source in filled]
     parts = [part for part in parts if len(part)] or parts[:1]

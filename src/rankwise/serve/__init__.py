@@ -26,6 +26,7 @@ def create_app(
     max_lists: int = 2000,
     max_rows: int = 50_000,
     log: "PathLike | None" = None,
+    store: "PathLike | None" = None,
     name: str = "unnamed",
 ) -> "FastAPI":
     """Return an ASGI application for a fitted model, with its kernels already warm.
@@ -39,6 +40,7 @@ def create_app(
         max_lists: The most users or queries in one request.
         max_rows: The most documents in one request, and listed items in one answer.
         log: A JSON Lines file to add each served list to.
+        store: A SQLite file or a PostgreSQL URL, for events, items and the lists served.
         name: What answers, the log and the metrics call the model.
 
     >>> import rankwise as rw
@@ -58,6 +60,7 @@ def create_app(
     from rankwise.serve.options import Options
     from rankwise.serve.releases import Release
     from rankwise.serve.service import Service, Slot, own_items
+    from rankwise.store.store import Store
 
     limits = Limits(max_n, max_body, max_lists, max_rows)
     for limit, value in vars(limits).items():
@@ -69,5 +72,6 @@ def create_app(
     if log is not None:
         check_log(log)
     known = None if items is None else as_items(items, own_items(model))
-    service = Service(model, known, Release(name, time.time()), limits)
+    opened = None if store is None else Store(store, create=True)
+    service = Service(model, known, Release(name, time.time()), limits, opened)
     return build_app(Slot(service), Options(limits, token, None if log is None else Path(log)))

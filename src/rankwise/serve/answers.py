@@ -24,6 +24,7 @@ class Answer:
         many: Whether they are sent as `ManyLists`. Otherwise there is one.
         unnamed_query: The id, as text, that stands in for a query which the request did not name.
         other: What is sent where there is no list.
+        has_warnings: Whether `other` is an object, to which the warnings are added.
         log_forecast: Given the position of a list with a forecast, returns what `monitor` reads.
         log_features: Returns the features of every listed document, in order.
     """
@@ -32,6 +33,7 @@ class Answer:
     many: bool = False
     unnamed_query: str | None = None
     other: Any = None
+    has_warnings: bool = False
     log_forecast: Callable[[int], Fields] | None = None
     log_features: Callable[[], list[Fields]] | None = None
 
@@ -49,6 +51,8 @@ class Answer:
             # One list at a time, so that the GIL is let go between them.
             lists = b",".join([to_json(served) for served in self.lists])
             return b'{"queries":[%b],%b' % (lists, to_json(signature)[1:])
+        if self.has_warnings:
+            return to_json(self.other | {"warnings": warnings})
         return to_json(self.lists[0] | signature if self.lists else self.other)
 
 

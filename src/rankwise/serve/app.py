@@ -1,6 +1,8 @@
 """The ASGI application: the model's routes, the operators' routes and the pages."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import PurePath
@@ -11,13 +13,15 @@ from fastapi.routing import APIRoute
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from rankwise.core.version import __version__
-from rankwise.serve import schemas
+from rankwise.serve import routes, schemas
 from rankwise.serve.endpoint import Backlog, Site
 from rankwise.serve.guards import RequireToken
+from rankwise.serve.limits import MAX_WAITING, MAX_WAITING_WRITES
+from rankwise.serve.live import routes as live_routes
+from rankwise.serve.live.keeper import Keeper
 from rankwise.serve.metrics import CONTENT_TYPE, CountRequests, Metrics
 from rankwise.serve.options import Options
 from rankwise.serve.recorder import Recorder
-from rankwise.serve.routes import ROUTERS
 from rankwise.serve.service import Slot
 
 _PAGES = {"/": "index.html", "/docs": "docs.html"}
@@ -36,11 +40,24 @@ def build_app(slot: Slot, options: Options) -> FastAPI:
         slot: Holds the model, and may be given another of the same kind at any time.
         options: How to serve it.
     """
-    app = FastAPI(title="rankwise", version=__version__, docs_url=None, redoc_url=None)
-    metrics, backlog = Metrics(slot), Backlog()
-    app.state.site = Site(slot, backlog, Recorder(metrics, options.log))
+    store, metrics = slot.service.store, Metrics(slot)
+    keeper = None if store is None else Keeper(store, slot, metrics)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        if keeper is not None:
+            await asyncio.to_thread(keeper.tend, reads=False)  # the last lists
+
+    app = FastAPI(
+        title="rankwise", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan
+    )
+    backlog, writes = Backlog("large requests", MAX_WAITING), Backlog("writes", MAX_WAITING_WRITES)
+    recorder = Recorder(metrics, options.log, keeper)
+    app.state.site = Site(slot, backlog, writes, recorder, keeper, options.token is not None)
     # First, and not through `include_router`, since routes are tried in turn for each request.
-    routers = ROUTERS[slot.service.serves]
+    serves = slot.service.serves
+    routers = routes.ROUTERS[serves] + ([] if store is None else live_routes.ROUTERS[serves])
     app.router.routes[:0] = [route for router in routers for route in router.routes]
     _add_status(app, slot, metrics)
     _add_probes(app, slot, backlog)

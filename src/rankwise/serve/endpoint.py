@@ -15,13 +15,13 @@ from typing import Annotated, Any, TypeAlias, get_type_hints
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
-from rankwise.core.errors import RankwiseError
+from rankwise.core.errors import RankwiseError, StoreError
 from rankwise.serve.answers import Answer, answering
 from rankwise.serve.guards import read_json_body
-from rankwise.serve.limits import MAX_WAITING
+from rankwise.serve.live.keeper import Keeper
 from rankwise.serve.parsing import parse_body, parse_query
 from rankwise.serve.recorder import Recorder
-from rankwise.serve.schemas import Body, Listing, Problem
+from rankwise.serve.schemas import Body, Listing, Problem, Visiting
 from rankwise.serve.service import Service, Slot
 
 # A request this small parses in well under a millisecond.
@@ -30,24 +30,29 @@ _LONGEST_DETAIL = 2000
 
 
 class Backlog:
-    """Runs large requests one at a time, off the event loop.
+    """Runs requests one at a time, off the event loop.
 
     More threads would finish no sooner under the GIL, and would each hold it up and take memory.
+
+    Args:
+        what: The kind of request, in the plural.
+        most: How many may wait.
     """
 
-    def __init__(self) -> None:
-        self.thread = ThreadPoolExecutor(1, "rankwise-large")
+    def __init__(self, what: str, most: int) -> None:
+        self.what, self.most = what, most
+        self.thread = ThreadPoolExecutor(1, f"rankwise {what}")
         self.waiting = 0
 
     @property
     def is_full(self) -> bool:
-        """Whether another large request would be turned away."""
-        return self.waiting >= MAX_WAITING
+        """Whether another request would be turned away."""
+        return self.waiting >= self.most
 
     async def run(self, work: Callable[[], bytes]) -> bytes:
         """Return the result of `work` once its turn has come."""
         if self.is_full:
-            detail = "Too many large requests are waiting. Try again shortly."
+            detail = f"Too many {self.what} are waiting. Try again shortly."
             raise HTTPException(503, detail, {"Retry-After": "1"})
         self.waiting += 1
         try:
@@ -62,7 +67,10 @@ class Site:
 
     slot: Slot
     backlog: Backlog
+    writes: Backlog
     recorder: Recorder
+    keeper: Keeper | None
+    has_token: bool
 
 
 def _service_of(request: Request) -> Service:
@@ -96,28 +104,55 @@ class Endpoint(APIRoute):
         def parse() -> Body:
             if method == "POST":
                 return parse_body(self._schema, text, service.limits)
-            return parse_query(self._schema, text)
-
-        def work(asked: Body) -> bytes:
-            with answering() as warnings:
-                answer: Answer = self.endpoint(service, asked)
-            if isinstance(asked, Listing) and asked.log and method != "HEAD":
-                site.recorder.record(answer, service.release.name, self.path)
-            return answer.encoded(service.release.name, warnings)
+            asked = parse_query(self._schema, text)
+            return asked if method == "GET" else asked.model_copy(update={"log": False})
 
         try:
-            asked = parse() if len(text) <= _SMALL_BYTES else None
-            if asked is not None and asked.is_small() and service.is_quick:
-                body = work(asked)  # a trip to a thread would take as long
-            else:
-                body = await site.backlog.run(lambda: work(asked or parse()))
+            body = await self._answer(request, site, service, parse, len(text))
+        except StoreError as error:
+            raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
         except RankwiseError as error:
             detail = str(error)[:_LONGEST_DETAIL].encode(errors="replace").decode()
             raise HTTPException(422, detail) from None
         return Response(body, 200, {"rankwise-model": service.release.name}, "application/json")
 
+    async def _answer(
+        self, request: Request, site: Site, service: Service, parse: Callable[[], Body], size: int
+    ) -> bytes:
+        if size <= _SMALL_BYTES:
+            asked, remark = await _refreshed(site, service, parse())
+            if asked.is_small() and service.is_quick:  # a trip to a thread would take as long
+                return self._work(site, service, asked, remark)
+            return await site.backlog.run(lambda: self._work(site, service, asked, remark))
+        loop = asyncio.get_running_loop()
 
-def new_router() -> APIRouter:
+        def parse_and_work() -> bytes:
+            refreshing = asyncio.run_coroutine_threadsafe(_refreshed(site, service, parse()), loop)
+            return self._work(site, service, *refreshing.result())
+
+        return await site.backlog.run(parse_and_work)
+
+    def _work(self, site: Site, service: Service, asked: Body, remark: str | None = None) -> bytes:
+        with answering() as warnings:
+            answer: Answer = self.endpoint(service, asked)
+        if isinstance(asked, Listing) and asked.log:
+            site.recorder.record(answer, asked, service.release.name, self.path)
+        return answer.encoded(service.release.name, [*warnings, remark] if remark else warnings)
+
+
+async def _refreshed(site: Site, service: Service, asked: Body) -> tuple[Body, str | None]:
+    """Catch up with the store. Return the request with its session's person, and any warning."""
+    if site.keeper is None:
+        return asked, None
+    session = asked.session if isinstance(asked, Visiting) else None
+    try:
+        owner = await site.keeper.refresh(service, None if session is None else str(session))
+    except StoreError as error:
+        return asked, f"The latest events may be missing. {error}"
+    return asked.as_person(owner) if owner and isinstance(asked, Visiting) else asked, None
+
+
+def new_router(route_class: type[Endpoint] = Endpoint) -> APIRouter:
     """Return a router whose routes are `Endpoint`s."""
     problems: dict[int | str, Any] = {code: {"model": Problem} for code in (413, 422, 503)}
-    return APIRouter(route_class=Endpoint, responses=problems)
+    return APIRouter(route_class=route_class, responses=problems)

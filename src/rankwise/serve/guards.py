@@ -40,6 +40,13 @@ class RequireToken:
         return secrets.compare_digest(given.strip(), self.token) and scheme.lower() == b"bearer"
 
 
+def refuse_other_origin(scope: Scope) -> None:
+    """Refuse a request that a browser sends for a page of another site."""
+    origin = header(scope, b"origin")
+    if origin and origin.partition(b"://")[2].lower() != header(scope, b"host").lower():
+        raise HTTPException(403, "A page from another origin cannot write to this server.")
+
+
 def path_of(scope: Scope) -> str:
     """Return a request's path within the application, wherever that is mounted.
 

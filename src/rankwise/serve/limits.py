@@ -18,6 +18,8 @@ MAX_EXPLAINED_LISTS = 100  # each may score its items once more for each of its 
 HEADER_SECONDS = 30  # for a client to send a request's headers
 BODY_SECONDS = 30  # for a client to send its whole body
 STOP_SECONDS = 5  # for the requests in progress to finish, once the server is told to stop
+WRITE_SECONDS = 15  # for the store to take a write
+MAX_WAITING_WRITES = 256
 MAX_WAITING = 64  # large requests, each of which holds its body in memory
 
 

@@ -24,13 +24,17 @@ def bound_socket(host: str, port: int) -> socket.socket:
     return bound
 
 
-def allowed_hosts(bound: socket.socket, token: str | None) -> list[str] | None:
+def allowed_hosts(bound: socket.socket, token: str | None, has_store: bool) -> list[str] | None:
     """Return the names to answer for, or None for any. Warn of a port that is open to all."""
     if token is not None:
         return None
     if ipaddress.ip_address(bound.getsockname()[0]).is_loopback:
         # Otherwise a web page could read the lists, by pointing its own name at this machine.
         return ["localhost", _host(bound)]
+    if has_store:
+        raise SettingError(
+            "Anyone who can reach this port could write to the store. Set RANKWISE_TOKEN."
+        )
     warn("Anyone who can reach this port can read every user's list. Set RANKWISE_TOKEN.")
     return None
 

@@ -1,27 +1,38 @@
 """Keeping account of the lists served."""
 
 import logging
+import secrets
+import time
+from collections.abc import Iterator
 
 from rankwise.core.types import PathLike
-from rankwise.serve.answers import Answer
+from rankwise.serve.answers import Answer, Fields
+from rankwise.serve.live.keeper import Keeper
 from rankwise.serve.log import append_lists
 from rankwise.serve.metrics import Metrics
+from rankwise.serve.schemas import BatchRequest, Body, Visiting
+from rankwise.store.records import GUEST, ServedList
 
 
 class Recorder:
-    """Counts served lists, and logs them if there is a log. A log that fails fails no request."""
+    """Counts served lists, and hands them to any log and any store. No request fails by those."""
 
-    def __init__(self, metrics: Metrics, log: PathLike | None) -> None:
-        self.metrics, self.log = metrics, log
+    def __init__(self, metrics: Metrics, log: PathLike | None, keeper: Keeper | None) -> None:
+        self.metrics, self.log, self.keeper = metrics, log, keeper
         self.failing = False
 
-    def record(self, answer: Answer, model: str, route: str) -> None:
-        """Note an answer that the named model gave on this route."""
+    def record(self, answer: Answer, asked: Body, model: str, route: str) -> None:
+        """Note an answer that the named model gave on this route. Each list gets its `session`."""
         self.metrics.count_lists(answer)
+        if self.log is None and self.keeper is None:
+            return
+        lists = list(_served(answer, asked, model, route))
+        if self.keeper is not None:
+            self.keeper.keep(lists)
         if self.log is None:
             return
         try:
-            append_lists(self.log, answer, model, route)
+            append_lists(self.log, lists)
         except OSError as error:
             self.metrics.log_failures.inc()
             if not self.failing:
@@ -29,3 +40,30 @@ class Recorder:
             self.failing = True
         else:
             self.failing = False
+
+
+def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[ServedList]:
+    now, asker = time.time(), asked.person if isinstance(asked, Visiting) else None
+    features = None if answer.log_features is None else iter(answer.log_features())
+    for at, listed in enumerate(answer.lists):
+        session = listed["session"] = f"s{secrets.token_hex(12)}"  # the letter keeps it text
+        person = listed["query"] if isinstance(asked, BatchRequest) else asker
+        person = GUEST + session if person is None else str(person)
+        query = listed.get("query", person)
+        if str(query) == answer.unnamed_query:
+            query = GUEST + session
+        entries = [_entry(each, listed, features) for each in listed["items"]]
+        if entries and listed["forecasts"] and answer.log_forecast is not None:
+            entries[0] |= answer.log_forecast(at)
+        yield ServedList(session, now, person, query, model, route, listed.get("arm"), entries)
+
+
+def _entry(item: Fields, listed: Fields, features: Iterator[Fields] | None) -> Fields:
+    entry = {"item": item["item"], "position": item["rank"], "score": item["score"]}
+    if "model_score" in item:
+        entry["model_score"] = item["model_score"]
+    if features is not None:
+        entry["features"] = next(features)
+    if listed["forecasts"]:
+        entry["forecast"] = listed["forecasts"][0]["forecast"]
+    return entry

@@ -8,10 +8,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from rankwise.core.errors import ModelFileError
+
+RELOAD_MARK = "reload"
 
 _NAME_DIGITS = 12
 _SETTLE_SECONDS = 0.2
@@ -25,10 +28,20 @@ class Release:
     Attributes:
         name: What answers call it. For a file, the start of its SHA-256.
         written_at: When it was written, in seconds since 1970.
+        file: Where it was read from.
+        reload_mark: A file whose presence has the supervisor read the model again.
     """
 
     name: str
     written_at: float
+    file: Path | None = None
+    reload_mark: Path | None = None
+
+    def ask_for_reload(self) -> None:
+        """Have every worker take up the file anew, and let go of the copy in use."""
+        if self.reload_mark is not None:
+            with suppress(OSError):
+                self.reload_mark.touch()
 
 
 @dataclass(frozen=True)
@@ -65,7 +78,7 @@ class PrivateCopy:
         with self.file:  # the original, whose place the copy then takes
             self._copy_into(folder)
         digest = hashlib.file_digest(self.file, "sha256").hexdigest()
-        self.release = Release(digest[:_NAME_DIGITS], written_at)
+        self.release = Release(digest[:_NAME_DIGITS], written_at, model, folder / RELOAD_MARK)
 
     def restore(self, folder: Path) -> None:
         """Write the copy again, if it has been removed."""

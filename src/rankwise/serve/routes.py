@@ -1,15 +1,17 @@
 """The routes that use the model. A model gets only those that it can answer."""
 
 from dataclasses import replace
+from itertools import filterfalse, islice
 from typing import Annotated
 
 from fastapi import Query
 
 from rankwise.core.errors import InputError
 from rankwise.diversity.goal import CANDIDATES_PER_PLACE
-from rankwise.serve import lists, schemas
+from rankwise.serve import lists, schemas, storefront
 from rankwise.serve.answers import Answer
 from rankwise.serve.endpoint import Served, new_router
+from rankwise.serve.events import history_of
 from rankwise.serve.limits import MAX_EXPLAINED_LISTS, require_at_most
 
 _users, _documents, _runs, _any = (new_router() for _ in range(4))
@@ -20,21 +22,15 @@ ROUTERS = {"users": [_users, _any], "documents": [_documents, _any], "runs": [_r
 
 @_users.post("/recommend", response_model=schemas.OneList)
 def recommend(service: Served, asked: schemas.RecommendRequest) -> Answer:
-    """A list for a known user, a posted history, or both."""
-    require_at_most("n", asked.n, service.limits.n)
-    if asked.user is None and not asked.history:
-        raise InputError("Give a user, a history, or both.")
-    users = service.users.with_new_items(asked.new_items)
-    return users.recommend([asked.user], asked.history, asked)
+    """A list for a user, a guest or a posted history."""
+    has_history = "history" in asked.model_fields_set
+    return storefront.recommend(service, asked, asked.history if has_history else None)
 
 
 @_users.get("/recommend", response_model=schemas.OneList)
 def recommend_for_user(service: Served, asked: Annotated[schemas.UserQuery, Query()]) -> Answer:
-    """A list for a known user."""
-    require_at_most("n", asked.n, service.limits.n)
-    if asked.user is None:
-        raise InputError("Give a user, or else post a history.")
-    return service.users.recommend([asked.user], [], asked)
+    """A list for a user or a guest."""
+    return storefront.recommend(service, asked, None)
 
 
 @_users.post("/recommend/batch", response_model=schemas.ManyLists)
@@ -47,7 +43,11 @@ def recommend_for_many(service: Served, asked: schemas.BatchRequest) -> Answer:
     if asked.explain:
         require_at_most("The number of users to explain", len(asked.users), MAX_EXPLAINED_LISTS)
     users = service.users.with_new_items(asked.new_items)
-    return replace(users.recommend(asked.users, [], asked), many=True)
+    visitors = [service.visitor(user) for user in asked.users]
+    answer = users.recommend(visitors, asked)
+    for served, user, visitor in zip(answer.lists, asked.users, visitors, strict=True):
+        users.name(served, user, visitor)
+    return replace(answer, many=True)
 
 
 @_users.post("/similar", response_model=schemas.OneList)
@@ -66,7 +66,10 @@ def similar_to_item(service: Served, asked: Annotated[schemas.SimilarRequest, Qu
 @_users.get("/users", response_model=list[str])
 def find_users(service: Served, asked: Annotated[schemas.UserSearch, Query()]) -> Answer:
     """The ids, as text, of the first known users whose ids start with the prefix."""
-    return Answer(other=service.users.starting_with(asked.prefix, asked.limit))
+    found = service.users.starting_with(asked.prefix)
+    if service.follower is not None:
+        found = filterfalse(service.follower.is_erased, found)
+    return Answer(other=list(islice(found, asked.limit)))
 
 
 @_users.get("/items", response_model=list[schemas.Described])
@@ -77,8 +80,11 @@ def find_items(service: Served, asked: Annotated[schemas.ItemSearch, Query()]) -
 
 @_users.get("/history", response_model=schemas.History)
 def history(service: Served, asked: Annotated[schemas.HistoryQuery, Query()]) -> Answer:
-    """What the model remembers of a user."""
-    return Answer(other=service.users.history(asked.user, asked.limit))
+    """What the store and the model hold of a user or a guest."""
+    if asked.person is None:
+        raise InputError("Give a user or a session.")
+    visitor = storefront.visitor_of(service, asked)
+    return Answer(other=history_of(service.users, visitor, asked.limit))
 
 
 @_documents.post("/rank", response_model=schemas.ManyLists)

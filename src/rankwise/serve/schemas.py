@@ -1,16 +1,19 @@
 """The bodies of requests and responses."""
 
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from rankwise.serve.limits import MAX_EVENTS, MAX_IDS, MAX_NEW_ITEMS, MAX_TAGS
+from rankwise.store.records import GUEST, LONGEST_ID
 
 T = TypeVar("T")
 
 # A bound on the length also makes Pydantic refuse text that is not valid Unicode.
 Text = Annotated[StrictStr, Field(max_length=4096)]
 Id = StrictInt | Text
+# What a store can keep as a key. PostgreSQL takes no NUL.
+Name = Annotated[StrictStr, Field(min_length=1, max_length=LONGEST_ID, pattern=r"^[^\x00]*$")]
 Length = Annotated[int, Field(ge=1)]
 # Without `fail_fast`, a list of a million faults would cost a million messages.
 Many: TypeAlias = Annotated[list[T], Field(fail_fast=True)]
@@ -21,7 +24,7 @@ Strength = Annotated[float, Field(ge=0, le=1e6)]
 _SHORT_LIST = 100  # re-ranking one this long takes about a millisecond
 
 
-def _example(fields: dict[str, Any]) -> ConfigDict:
+def example(fields: dict[str, Any]) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [fields]})
 
 
@@ -49,6 +52,33 @@ class Listing(Body):
     log: bool = Field(
         default=True, description="False keeps a trial out of the log and the counts of lists."
     )
+
+
+class Visiting(Body):
+    """Who asks."""
+
+    user: Id | None = None
+    session: StrictInt | Name | None = Field(
+        default=None, description="A guest's session, or the id of a list that they were sent."
+    )
+
+    @property
+    def person(self) -> Id | None:
+        """The user, or else the guest as a store names them."""
+        return self.user if self.user is not None or self.session is None else self.guest
+
+    @property
+    def guest(self) -> str | None:
+        return None if self.session is None else f"{GUEST}{self.session}"
+
+    def as_person(self, owner: str) -> Self:
+        """Return the request once the store has said whom its session stands for."""
+        if owner == self.guest:
+            return self
+        if owner.startswith(GUEST):
+            return self.model_copy(update={"session": owner.removeprefix(GUEST)})
+        user = owner if self.user is None else self.user
+        return self.model_copy(update={"user": user, "session": None})
 
 
 class Forecasting(Listing):
@@ -149,11 +179,20 @@ class ListOptions(Controls, Forecasting):
     new_items: NewItems = Field(default_factory=list)
 
 
-class UserQuery(ListOptions):
-    user: Id | None = None
+class UserQuery(ListOptions, Visiting):
+    shown: Many[Id] = Field(
+        default_factory=list,
+        max_length=MAX_EVENTS,
+        description="The items of the earlier pages, in order. The list goes on from them.",
+    )
+    basket: Many[Id] = Field(
+        default_factory=list,
+        max_length=MAX_EVENTS,
+        description="List what goes with these items, less what the user has seen.",
+    )
 
     def is_small(self) -> bool:
-        return (self.n or 0) <= _SHORT_LIST and not (
+        return (self.n or 0) + len(self.shown) <= _SHORT_LIST and not (
             self.explain or self.new_items or self.may_look_deep
         )
 
@@ -169,7 +208,7 @@ class Event(Part):
 
 
 class RecommendRequest(UserQuery):
-    model_config = _example({"user": 1, "n": 5})
+    model_config = example({"user": 1, "n": 5})
 
     history: Many[Id | Event] = Field(
         default_factory=list,
@@ -179,13 +218,13 @@ class RecommendRequest(UserQuery):
 
 
 class BatchRequest(ListOptions):
-    model_config = _example({"users": [1, 2], "n": 5})
+    model_config = example({"users": [1, 2], "n": 5})
 
     users: ManyIds = Field(min_length=1)
 
 
-class SimilarRequest(Controls):
-    model_config = _example({"item": 1, "n": 5})
+class SimilarRequest(Controls, Visiting):
+    model_config = example({"item": 1, "n": 5})
 
     item: Id
     n: Length = 20
@@ -209,8 +248,8 @@ class ItemSearch(Search):
     search: Annotated[StrictStr, Field(max_length=200)] = ""
 
 
-class HistoryQuery(Search):
-    user: Id
+class HistoryQuery(Search, Visiting):
+    pass
 
 
 class Document(Description):
@@ -226,8 +265,8 @@ class Document(Description):
         """Do nothing, but in Python: only then can other threads run while many are checked."""
 
 
-class RankRequest(Controls, Forecasting):
-    model_config = _example({"letor": "0 qid:1 1:0.2\n0 qid:1 1:0.9"})
+class RankRequest(Controls, Forecasting, Visiting):
+    model_config = example({"letor": "0 qid:1 1:0.2\n0 qid:1 1:0.9"})
 
     documents: Many[Document] | None = Field(default=None, min_length=1)
     letor: str | None = Field(default=None, description="LETOR rows, in place of documents.")
@@ -284,11 +323,15 @@ class Listed(Described):
 class Remembered(Described):
     weight: float = Field(description="0 for an item that was seen but not liked.")
     time: str | None = None
+    event: str | None = Field(default=None, description="A stored event's type.")
+    stored: bool = Field(default=False, description="It came to the store after training.")
 
 
 class History(BaseModel):
     items: list[Remembered]
-    in_order_of_time: bool = Field(description="Newest first. Otherwise weightiest first.")
+    in_order_of_time: bool = Field(
+        description="Newest first. Otherwise stored events, and then the weightiest."
+    )
 
 
 class Forecast(BaseModel):
@@ -304,7 +347,7 @@ class Forecast(BaseModel):
 
 class RankedList(BaseModel):
     query: Any = None
-    session: str | None = Field(default=None, description="The list's id in the server's log.")
+    session: str | None = Field(default=None, description="The list's id in the log or the store.")
     items: list[Listed]
     ild: float | None = Field(
         default=None, description="The mean distance between the list's items."

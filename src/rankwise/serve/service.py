@@ -4,19 +4,26 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from rankwise.core.errors import SettingError
+from rankwise.core.progress import muted
 from rankwise.data.catalogue.items import Items
 from rankwise.diversity.adjusting import adjustable
 from rankwise.formats.loading import describe
 from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
+from rankwise.pipeline.request import Id, Visitor
 from rankwise.serve import lists
 from rankwise.serve.answers import answering
 from rankwise.serve.documents import Queries
 from rankwise.serve.limits import Limits
+from rankwise.serve.live.follower import Follower
 from rankwise.serve.releases import Release, Reloads
 from rankwise.serve.users import Users
+
+if TYPE_CHECKING:
+    from rankwise.store.store import Store
 
 # A list that takes no longer than this is made on the event loop. `/health` then stays within
 # 100 ms behind ten of them.
@@ -24,28 +31,37 @@ _QUICK_SECONDS = 0.01
 
 
 class Service:
-    """One model with all that its answers need, warmed up. It never changes.
+    """One model with all that its answers need, warmed up. Only a store changes them.
 
     Args:
         model: A fitted model.
         items: Titles, tags and groups, and new items for a model that can list them.
         release: What to call the model.
         limits: What a request may ask of it.
+        store: Where the events and items since training are, if anywhere.
     """
 
-    users: Users
+    _users: Users
     queries: Queries
 
-    def __init__(self, model: Model, items: Items | None, release: Release, limits: Limits) -> None:
+    def __init__(
+        self,
+        model: Model,
+        items: Items | None,
+        release: Release,
+        limits: Limits,
+        store: "Store | None" = None,
+    ) -> None:
         model.require_fitted()
-        self.release, self.limits, self.items = release, limits, items
+        self.release, self.limits, self._items = release, limits, items
         self.summary = json.loads(json.dumps(describe(model), default=lambda t: t.to_dicts()))
         self.pipeline = adjustable(pipeline_of(model))
         self.serves, self.is_quick = self.pipeline.stage.serves, True
+        self.store = store
+        self.follower: Follower | None = None
         with answering():
             if self.serves == "users":
-                self.users = Users(self.pipeline.with_items(items))
-                self.items = self.users.items
+                self._users = Users(self.pipeline.with_items(items))
                 self.users.warm_up()
                 self.is_quick = _is_quick(self.users.answer_usual)
             elif self.serves == "documents":
@@ -53,6 +69,34 @@ class Service:
                 self.queries.warm_up()
                 self.is_quick = _is_quick(self.queries.answer_usual)
             lists.warm_up(self.pipeline)
+        if store is not None and self.serves == "users":
+            with muted():
+                self.follower = Follower(store, self._users)
+
+    @property
+    def users(self) -> Users:
+        """The recommender, with the store's items."""
+        return self._users if self.follower is None else self.follower.users
+
+    @property
+    def items(self) -> Items | None:
+        """What is known of the items."""
+        return self.users.items if self.serves == "users" else self._items
+
+    def visitor(self, person: Id | None) -> Visitor:
+        """Return a user, a guest or someone anonymous, with their events since training."""
+        if person is None or self.follower is None:
+            return Visitor(person)
+        return self.follower.visitor(person)
+
+    def is_behind(self, position: int) -> bool:
+        """Whether there is more to read in a store that has come to this position."""
+        return self.follower is not None and self.follower.position < position
+
+    def catch_up(self) -> None:
+        """Take in what is new in the store."""
+        if self.follower is not None:
+            self.follower.catch_up()
 
 
 def own_items(model: Model) -> Items | None:

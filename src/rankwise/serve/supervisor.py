@@ -26,7 +26,7 @@ from rankwise.serve.limits import STOP_SECONDS
 from rankwise.serve.options import Options
 from rankwise.serve.ports import url_of
 from rankwise.serve.protocol import Http
-from rankwise.serve.releases import PrivateCopy, Reloads, Watcher, locked
+from rankwise.serve.releases import RELOAD_MARK, PrivateCopy, Reloads, Watcher, locked
 from rankwise.serve.worker import Load, Loaded, Settle, Workers
 
 if TYPE_CHECKING:
@@ -108,7 +108,9 @@ class Supervisor(Multiprocess):
         super().keep_subprocess_alive()
         for pipe in self.workers.arrivals():
             self._brief(pipe)
-        if not self.should_exit.is_set() and self.watcher.is_due():
+        mark = self.workers.folder / RELOAD_MARK
+        if not self.should_exit.is_set() and (mark.exists() or self.watcher.is_due()):
+            mark.unlink(missing_ok=True)
             self.handle_hup()
 
     def handle_hup(self) -> None:

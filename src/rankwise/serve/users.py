@@ -2,26 +2,23 @@
 
 import copy
 import math
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 from rankwise.core.errors import SettingError
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series
 from rankwise.measures.distance import ild
-from rankwise.pipeline import request as requests
 from rankwise.pipeline.pipeline import Pipeline, Response
-from rankwise.pipeline.request import Request, Visitor
+from rankwise.pipeline.request import Event, Request, Visitor
 from rankwise.pipeline.users import UserStage
 from rankwise.rules.described import distances_of
 from rankwise.serve.answers import Answer, Fields
-from rankwise.serve.events import recent_events
 from rankwise.serve.forecasts import attach_forecasts, forecast_options
 from rankwise.serve.labels import Labels
 from rankwise.serve.posted_items import new_items
 from rankwise.serve.schemas import (
     Boost,
-    Event,
     Id,
     ListOptions,
     NewItem,
@@ -50,8 +47,12 @@ class Users:
             return self
         if not self.pipeline.stage.new_items:
             raise SettingError("Only a model trained with --new-items can list new items.")
+        return self.with_items(new_items(entries, self.items))
+
+    def with_items(self, items: Items) -> Self:
+        """Return a copy that knows these items."""
         other = copy.copy(self)
-        other._hold(self.pipeline.with_items(new_items(entries, self.items)))
+        other._hold(self.pipeline.with_items(items))
         return other
 
     @property
@@ -67,32 +68,22 @@ class Users:
         """The types of event that the model weighs."""
         return list(self.pipeline.stage.reading.event_weights or [])
 
-    def starting_with(self, prefix: str, limit: int) -> list[str]:
-        """Return the first user ids, as text, that start with the prefix."""
+    def starting_with(self, prefix: str) -> Iterator[str]:
+        """Yield the user ids, as text, that start with the prefix."""
         texts = (str(user) for user in self.user_ids)
-        return list(islice((text for text in texts if text.startswith(prefix)), limit))
+        return (text for text in texts if text.startswith(prefix))
 
-    def history(self, user: Id, limit: int) -> Fields:
-        """Return the fields of a `History`."""
-        histories = self.pipeline.stage.histories
-        [row] = histories.users.find([user])
-        items = [] if row < 0 else recent_events(histories, row, self.labels, limit)
-        return {"items": items, "in_order_of_time": histories.timeline is not None}
+    def seen_by(self, visitor: Visitor) -> list[Id]:
+        """Return the items that a visitor's own lists leave out."""
+        stage = self.pipeline.stage
+        _, codes = stage.histories_for(Request(visitors=[visitor])).seen(repeats=stage.task.repeats)
+        return [self.labels.ids[code] for code in codes.tolist()]
 
-    def recommend(
-        self, users: Sequence[Id | None], history: Sequence[Id | Event], asked: ListOptions
-    ) -> Answer:
-        """Return a list for each user, and the forecast of that very list.
-
-        Args:
-            users: None is an anonymous visitor.
-            history: New events of the first user.
-            asked: The rest of the request.
-        """
-        events = [_as_event(each) for each in history]
+    def recommend(self, visitors: Sequence[Visitor], asked: ListOptions) -> Answer:
+        """Return a list for each visitor, and the forecast of that very list."""
         request = Request(
             n=asked.n,
-            visitors=[Visitor(users[0], events), *map(Visitor, users[1:])],
+            visitors=visitors,
             rules=asked.rules(),
             strength=asked.strength,
             explain=asked.explain,
@@ -100,7 +91,6 @@ class Users:
         )
         response = self.pipeline.answer(request, 1)
         answer = Answer(self._described(response))
-        self._name_users(answer, users)
         attach_forecasts(answer, response, asked.level)
         return answer
 
@@ -116,20 +106,20 @@ class Users:
     def warm_up(self) -> None:
         """Compile and cache whatever the first requests would wait for."""
         user, item = str(self.user_ids[0]), str(self.labels.ids[0])
-        self.recommend([user, f"{user}'"], [], ListOptions(explain=True))
+        self.recommend([Visitor(user), Visitor(f"{user}'")], ListOptions(explain=True))
         ruled = ListOptions(boost=[Boost(item=item, amount=1)], pin=[Pin(item=item, position=1)])
-        self.recommend([None], [item], ruled)
-        self.recommend([None], [item], ListOptions())
+        self.recommend([Visitor(None, [Event(item)])], ruled)
+        self.recommend([Visitor(None, [Event(item)])], ListOptions())
         if self.space is not None:
-            self.recommend([user], [], ListOptions(min_distance=0.1))
+            self.recommend([Visitor(user)], ListOptions(min_distance=0.1))
         self.answer_usual()
         slider = self.slider
         if slider is not None:
-            self.recommend([user], [], ListOptions(strength=slider.most))
+            self.recommend([Visitor(user)], ListOptions(strength=slider.most))
 
     def answer_usual(self) -> None:
         """Answer the usual requests, so that they can be timed."""
-        self.recommend([str(self.user_ids[0])], [], ListOptions())
+        self.recommend([Visitor(str(self.user_ids[0]))], ListOptions())
         self.similar(SimilarRequest(item=str(self.labels.ids[0])))
 
     def _described(self, response: Response) -> list[Fields]:
@@ -144,17 +134,10 @@ class Users:
                 served["short"] = True
         return lists
 
-    def _name_users(self, answer: Answer, users: Sequence[Id | None]) -> None:
-        known = self.pipeline.stage.histories.users
-        for served, user in zip(answer.lists, users, strict=True):
-            if user is not None:
-                row = known.find([user])[0]
-                served["query"] = self.user_ids[row] if row >= 0 else user
-                if row < 0:
-                    served["unknown_user"] = True
-
-
-def _as_event(posted: Id | Event) -> requests.Event:
-    if not isinstance(posted, Event):
-        return requests.Event(posted)
-    return requests.Event(posted.item, posted.time, posted.event, posted.rating, posted.weight)
+    def name(self, served: Fields, user: Id, visitor: Visitor) -> None:
+        """Say whose list this is. `visitor` has the events that a store holds of them."""
+        [row] = self.pipeline.stage.histories.users.find([user])
+        # Guests' ids make all of a model's ids text, which a client that sends numbers is spared.
+        served["query"] = self.user_ids[row] if row >= 0 and isinstance(user, str) else user
+        if (row < 0 or visitor.user is None) and not visitor.events:
+            served["unknown_user"] = True

@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
     from rankwise.data.catalogue.items import Items
     from rankwise.serve.service import Service, Slot
+    from rankwise.store.store import Store
 
 # How soon a thread at work must hand the GIL to the event loop. `/health` needs it several times,
 # and Python's own 5 ms would add up.
@@ -124,6 +126,14 @@ class Worker:
         threading.Thread(target=self._obey_for_life, daemon=True).start()
         return app
 
+    @cached_property
+    def _store(self) -> "Store | None":
+        if self.options.store is None:
+            return None
+        from rankwise.store.store import Store
+
+        return Store(self.options.store)
+
     def _obey_for_life(self) -> None:
         with suppress(EOFError, OSError):
             while True:
@@ -146,7 +156,9 @@ class Worker:
             try:
                 # One request is too small to share among threads, and requests run side by side.
                 model = load(order.path, threads=1, mapped=True)
-                service = Service(model, order.items, order.release, self.options.limits)
+                service = Service(
+                    model, order.items, order.release, self.options.limits, self._store
+                )
                 if self.slot is not None:
                     self.slot.require_same_routes(service)
             except RankwiseError as error:

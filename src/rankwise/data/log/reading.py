@@ -83,6 +83,7 @@ class Reading(Stored, kind="reading"):
         type_weights: Those of the types in training, where they differ and `events` is None.
         unrated_types: The types for which a rating of 0 stands for none.
         weight_limit: A larger weight is a slip, and the row counts as having none.
+        store_positions: How far each store was read, by its name. A server replays the rest.
 
     >>> reading = Reading.of(events="view=1,purchase=10", hide="purchase")
     >>> said = reading.feedback(2, types=Types(["View", "Purchase"], np.array([0, 1])))
@@ -103,6 +104,7 @@ class Reading(Stored, kind="reading"):
     type_weights: dict[str, float] | None = None
     unrated_types: list[str] = field(default_factory=list)
     weight_limit: float | None = None
+    store_positions: dict[str, int] = field(default_factory=dict, compare=False)
 
     @staticmethod
     def of(

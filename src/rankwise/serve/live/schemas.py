@@ -1,0 +1,98 @@
+"""The bodies of the routes that write to a store."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, model_validator
+
+from rankwise.serve.limits import MAX_EVENTS, MAX_NEW_ITEMS
+from rankwise.serve.schemas import Body, Many, Name, Part, Tags, Text, example
+
+# A store keeps every id as text, so 7 and "7" are one.
+Key = Annotated[Annotated[StrictInt, Field(gt=-(10**40), lt=10**40)] | Name, AfterValidator(str)]
+
+
+class Personal(Part):
+    user: Key | None = None
+    session: Key | None = Field(
+        default=None, description="A guest's own, or that of the list which led to this."
+    )
+
+    @model_validator(mode="after")
+    def _names_someone(self) -> Self:
+        if self.user is None and self.session is None:
+            raise ValueError("give a user, a session or both")
+        return self
+
+
+class PostedEvent(Personal):
+    item: Key
+    id: Key | None = Field(default=None, description="An event that is sent again counts once.")
+    time: Text | float | None = Field(
+        default=None, description="An ISO date, or a number as in the log. Default: now."
+    )
+    event: Key | None = Field(default=None, description="Its type, such as view or purchase.")
+    value: float | None = Field(
+        default=None, description="Its rating or weight, if the model has those. Or its revenue."
+    )
+    rating: float | None = None
+    weight: float | None = Field(default=None, ge=0, le=1e9)
+
+
+class Writing(Body):
+    """A request that changes the store."""
+
+    def sessions(self) -> set[str | None]:
+        """Return the sessions that it names."""
+        return set()
+
+
+class EventsRequest(Writing):
+    model_config = example({"events": [{"id": "e1", "user": 1, "item": 2}]})
+
+    events: Many[PostedEvent] = Field(max_length=MAX_EVENTS)
+
+    def sessions(self) -> set[str | None]:
+        return {each.session for each in self.events}
+
+
+class ItemChange(Part):
+    item: Key
+    title: Text | None = None
+    text: Text | None = Field(default=None, description="Its words. Default: a new item's title.")
+    tags: Annotated[Tags, Field(min_length=1)] | None = None
+    vector: (
+        Annotated[Many[Annotated[float, Field(gt=-1e30, lt=1e30)]], Field(min_length=1)] | None
+    ) = None
+    group: Key | None = None
+    stock: float | None = Field(default=None, description="At 0 or less, it is in no list.")
+    retired: StrictBool | None = Field(default=None, description="If true, it is in no list.")
+
+
+class ItemsRequest(Writing):
+    model_config = example({"items": [{"item": 2, "stock": 0}]})
+
+    items: Many[ItemChange] = Field(min_length=1, max_length=MAX_NEW_ITEMS)
+
+
+class ForgetRequest(Writing, Personal):
+    model_config = example({"user": 1})
+
+
+class EventsStored(BaseModel):
+    stored: int
+    duplicates: int = Field(description="Those whose id was there already.")
+    erased: int = Field(description="Those from before their person was erased, which are dropped.")
+    warnings: list[str]
+
+
+class ItemsStored(BaseModel):
+    stored: int
+    warnings: list[str]
+
+
+class Forgotten(BaseModel):
+    events: int
+    lists: int
+    histories: int = Field(description="Those that were removed from the model's file.")
+    remains: str
+    warnings: list[str]

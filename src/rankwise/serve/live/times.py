@@ -1,0 +1,54 @@
+"""Times between a request, the store and a model's clock."""
+
+import math
+from collections.abc import Iterable
+
+from rankwise.core.errors import InputError, warn
+from rankwise.data.log.clock import Clock
+from rankwise.data.log.timeline import Timeline
+from rankwise.store.records import EARLIEST_DATE
+
+_ANY_CLOCK = Clock(dated=False, per_second=1.0)  # takes dates and numbers
+_SKEW_SECONDS = 300  # by which a client's clock may run ahead
+
+
+class StoreTimes:
+    """A store keeps seconds since 1970, or a log's own numbers where those are no dates.
+
+    Args:
+        timeline: The model's, if it keeps times.
+
+    Attributes:
+        newest: The time of the newest event in training or since, as the store keeps it.
+    """
+
+    def __init__(self, timeline: Timeline | None) -> None:
+        self.clock = _ANY_CLOCK if timeline is None else timeline.clock
+        self.needs_dates = timeline is not None and self.clock.per_second is not None
+        self.newest = -math.inf if timeline is None else self.of_tick(timeline.end)
+
+    def of_tick(self, tick: float) -> float:
+        """Return a time on the model's clock as the store keeps it."""
+        return tick / (self.clock.per_second or 1)
+
+    def to_store(self, posted: str | float | None, now: float) -> float:
+        """Return the time to store for an event that arrives `now`."""
+        if self.clock.per_second is None:
+            return self.newest if posted is None else self.clock.tick(posted)
+        if posted is None:
+            return now
+        seconds = self.of_tick(self.clock.tick(posted))
+        if self.needs_dates and seconds < EARLIEST_DATE:
+            raise InputError(f"{posted!r} is no date since 1980. Give one, or leave the time out.")
+        if seconds > now + _SKEW_SECONDS:
+            warn("Some times are in the future. Those events count as of the newest other one.")
+            return min(self.newest, now) if self.newest >= EARLIEST_DATE else now
+        return seconds
+
+    def for_model(self, stored: float) -> float | None:
+        """Return a stored time, or None if it was kept for a model on another kind of clock."""
+        return stored if not self.needs_dates or stored >= EARLIEST_DATE else None
+
+    def observe(self, times: Iterable[float]) -> None:
+        """Note the times of newly stored events."""
+        self.newest = max(self.newest, max(times, default=self.newest))
