@@ -271,3 +271,17 @@ def test_a_recipe_adds_to_what_interactions_already_mean():
     data = log("user,item,event,rating", "1,a,view,1 | 1,b,buy,9 | 2,b,view,8 | 2,c,view,8")
     model = rw.train(data, model="popular", drop_items="c")
     assert model.rank(users=[3]).score.tolist() == [11]
+
+
+def test_thumbs_in_words_and_a_low_rating_stay_out_whatever_hides():
+    assert weights(log("user,item,feedback", "1,a,Thumbs Up | 1,b,down")) == {"a": 1, "b": 0}
+    for column, no, yes in [("rating", 1, 5), ("liked", 0, 1)]:
+        rows = f"1,a,review,{no} | 2,a,buy,{yes} | 2,b,buy,{yes} | 1,b,view,{yes}"
+        assert rw.Popular().fit(log(f"user,item,event,{column}", rows, hide="buy")).rank()[1] == [
+            "b"
+        ]
+
+
+def test_groups_that_differ_in_case_or_composition_are_one():
+    items = rw.Items.from_frame({"item": [1, 2, 3], "brand": ["Café", "CAFE\u0301", None]})
+    assert items.groups.to_list() == ["Café", "Café", None]

@@ -389,3 +389,23 @@ def test_ratings_are_grades_beside_queries_and_likes_beside_users(saved):
 def test_what_cannot_be_read_rightly_is_refused(read, content, cause, saved):
     with pytest.raises(rw.RankwiseError, match=cause):
         read(saved(content))
+
+
+def test_numbers_that_rise_down_every_list_with_no_header_are_refused(saved):
+    path = saved("".join(f"{q},d{at},0.{at}\n" for q in (7, 8) for at in (1, 2, 3)))
+    with pytest.raises(InputError, match="rank=3 if the lowest"):
+        rw.read_run(path)
+    assert [rw.read_run(path, columns=f"{role}=3")[7][0] for role in ("rank", "score")] == [
+        "d1",
+        "d3",
+    ]
+
+
+@pytest.mark.parametrize(("last", "rows"), [("Total,", 2), ("Total,23", 2), ("Total,11", 3)])
+def test_a_last_row_of_totals_is_left_out_unless_it_could_be_a_users(last, rows, saved):
+    assert len(rw.read_interactions(saved(f"user,item\na,11\nb,12\n{last}\n"))) == rows
+
+
+@pytest.mark.parametrize("header", ["", "sku\n"])
+def test_bare_ids_are_a_catalogue(header, saved):
+    assert rw.read_items(saved(f"{header}a1\nb2\n")).ids.to_list() == ["a1", "b2"]

@@ -79,3 +79,21 @@ def test_a_cut_with_no_zone_is_in_the_logs_own(typed):
     log = rw.Interactions.from_frame({"user": [1] * 3, "item": list("abc"), "time": times})
     assert log.split(at="2024-06-01")[1].items.to_list() == ["c"]
     assert log.split(at="2024-06-01T00:00Z")[1].items.to_list() == ["b", "c"]
+
+
+def test_a_file_with_no_times_leaves_the_others_theirs(saved):
+    files = [saved("user,item\n1,a\n", "a"), saved(f"user,item,time\n1,b,{NOON}\n", "b")]
+    assert rw.read_interactions(files).time.to_list() == [None, NOON]
+
+
+def test_a_spreadsheets_serial_with_a_time_of_day_is_a_date():
+    assert log_at(45360.5).time[0] == NOON
+
+
+def test_dates_that_could_go_either_way_stop_what_would_go_by_time(saved, cli):
+    log = saved("user,item,date\n1,a,01/02/2024\n1,b,02/03/2024\n2,a,03/04/2024\n", "log.csv")
+    assert "--by random" in cli("split", log, "--out", "parts", status=2).err
+    assert "--horizon none" in cli("train", log, "--out", "m.rw", status=2).err
+    cli("split", log, "--out", "parts", "--by", "random")
+    with pytest.raises(rw.RankwiseError, match="both train and test"):
+        rw.read_interactions("parts")

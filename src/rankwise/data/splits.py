@@ -70,6 +70,8 @@ class Split:
         """
         if self.is_cut or self.by is not None:
             return self
+        if self.seed is None and events.time_problem:
+            raise InputError(f"{events.time_problem} Or split without times: give --by random.")
         if self.seed is not None or not events.has_usable_times:
             return replace(self, by="random")
         horizon = None if self.test is not None or self.per_user else _agreed_horizon(events)

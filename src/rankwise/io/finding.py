@@ -96,7 +96,7 @@ def _parts(name: str) -> list[str]:
     if others := sorted(set(files) - set(chosen)):
         warn(f"{name} has files of another format, such as {others[0]}, which were left out.")
     if {"train", "test"} <= {Path(file).name.partition(".")[0] for file in chosen}:
-        warn(f"{name} holds both train and test, which were read as one. Did you mean one file?")
+        raise InputError(f"{name} holds both train and test. Give one, or name both files.")
     return chosen
 
 

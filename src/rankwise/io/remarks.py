@@ -59,7 +59,9 @@ def on_items(table: Table, items: Items) -> None:
     if items.vectors is not None:
         sizes["dimension"] = items.vectors.shape[1]
     counts = {"repeated and merged": len(table) - len(items), "untagged": (~items.tagged).sum()}
-    counts["not available, and so never listed"] = np.count_nonzero(items.retired)
+    counts["not available, and so never listed"] = (
+        0 if items.retired is None else items.retired.sum()
+    )
     say([table], sizes, counts)
 
 

@@ -144,7 +144,11 @@ def _self_explaining(
     """Return the rows, with what took a flag or the whole file to read put in its usual form."""
     table = replace(tables[0], frame=stacked([t.frame for t in tables]))
     frame = table.frame
-    if "rating" in table and table["rating"].dtype == pl.String:
+    if (
+        "rating" in table
+        and table["rating"].dtype == pl.String
+        and table["rating"].str.contains(r"\d").any()
+    ):
         rating = pl.Series(table.roles["rating"], numbers(table, table.roles["rating"]))
         frame = frame.with_columns(rating.fill_nan(None))
     if times is not None and "time" in table and table["time"].dtype == pl.String:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import polars as pl
 
-from rankwise.core.errors import InputError, warn
+from rankwise.core.errors import InputError
 from rankwise.data.ids import typed_ids
 from rankwise.data.tables.columns import Kind, candidates, match_roles, require_roles, some
 from rankwise.data.tables.documents import require_dense_size
@@ -148,14 +148,16 @@ def _decimal_mark(source: Source, layout: Layout, numeric: set[str]) -> str | No
 
 
 def _without_totals(table: Table, kind: Kind) -> Table:
-    """A last row that starts with Total is a spreadsheet's sum if it lacks an id."""
+    """A last row that starts with Total is a spreadsheet's sum if its other id is blank or new."""
     if len(table) < 3 or len(kind.needed) < 2 or table.lines is None:
         return table
     above, last = table.frame.tail(2).select(table.roles[role] for role in kind.needed).rows()
     if not any(_TOTAL.fullmatch(str(cell)) and cell not in above for cell in last):
         return table
-    if None not in last:
-        warn(str(table.error(-1, "this row was read as data. If it holds totals, remove it.")))
+    is_known = [
+        (table[role] == table[role][-1]).sum() > 1 for role in kind.needed if None not in last
+    ]
+    if any(is_known):
         return table
     table.drop(pl.int_range(len(table), eager=True) == len(table) - 1, "left out as totals")
     return table

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, cast
 
-from rankwise.core.errors import SettingError
+from rankwise.core.errors import InputError, SettingError
 from rankwise.data.log.charges import warn_of_charges
 from rankwise.diversity import paper
 from rankwise.diversity.wrapper import DiversityWrapper
@@ -86,6 +86,8 @@ class Job:
         if recipe.cluster is not None:
             return self._on_cluster(model, items=items, **others)
         data = self.inputs.interactions(self.data)
+        if data.time_problem and recipe.horizon is None and "model" in (recipe.inferred or ()):
+            raise InputError(f"{data.time_problem} Or train without times: give --horizon none.")
         warn_of_charges(data, items)
         data = paper.as_in_the_paper(data, items) if recipe.preset == "paper" else data
         model = self._tuned(model, data, valid=valid, items=items)

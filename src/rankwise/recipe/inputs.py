@@ -187,13 +187,12 @@ class Inputs:
 def _read_again(data: Interactions, said: dict[str, Any]) -> Interactions:
     """Give rows that are already read the meaning that the recipe adds to their own."""
     own = {name: getattr(data.reading, name) for name in READING}
-    unset = (None, [])
     wanted = Reading.of(**own | said)
     changed = [name for name in READING if getattr(wanted, name) != own[name]]
     if not changed:
         return data
     for name in changed:
-        if own[name] not in unset or (name == "weight" and wanted.weight != "count"):
+        if own[name] not in (None, []) or (name == "weight" and wanted.weight != "count"):
             raise SettingError(
                 f"These interactions were read with another {flag_of(name)}. Give the frame or "
                 "the file, so that they can be read again."

@@ -19,7 +19,7 @@ Moment: TypeAlias = str | float | date
 
 _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "min": 60, "s": 1}
 _UNITS = {"weeks": "w", "days": "d", "hours": "h", "minutes": "min", "seconds": "s"}
-_UNIX_SECONDS = (3e8, 5e9)  # 1979 to 2128
+UNIX_SECONDS = (3e8, 5e9)  # 1979 to 2128
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _per_second(typical: object) -> float | None:
     """Tell Unix seconds, milliseconds, microseconds and nanoseconds apart by their size."""
     if isinstance(typical, Real):
         for scale in (1.0, 1e3, 1e6, 1e9):
-            if _UNIX_SECONDS[0] <= float(typical) / scale <= _UNIX_SECONDS[1]:
+            if UNIX_SECONDS[0] <= float(typical) / scale <= UNIX_SECONDS[1]:
                 return scale
     return None
 

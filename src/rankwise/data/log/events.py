@@ -191,11 +191,14 @@ class Events:
         )
         said = self._feedback(reading, amount)
         liked = _both(labelled, said.liked)
+        hides = said.hides
+        if hides is not None and labelled is not None:  # a dislike always hides
+            hides = hides | ~(labelled if self.skipped is None else labelled | self.skipped)
         events = replace(
             self,
             weight=said.weight,
             liked=None if liked is None or liked.all() else liked,
-            hides=said.hides,
+            hides=hides,
             labelled=labelled,
             amount=amount,
             reading=reading,

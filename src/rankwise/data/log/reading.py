@@ -226,6 +226,8 @@ class Reading(Stored, kind="reading"):
         if self.hide is not None:
             hides = rows_with(names, *self.hide) | rows_with(meanings, NEGATIVE, RETURN)
             kept |= hides
+            if by_rating is not None:
+                hides |= ~by_rating
         if pair is not None and {UNDO, RETURN} & set(meanings):
             bought, returned = rows_with(meanings, PURCHASE), rows_with(meanings, RETURN)
             for undoing, owning in [

@@ -133,7 +133,7 @@ def _are_among(new: Rows, known: Rows) -> Mask:
     """Mark the new events that match a known one in pair, time and weight, one for one."""
     both = known.followed_by(new)
     assert both.time is not None
-    keys = [both.weight, both.time, pair_keys(both.user, both.item)]
+    keys: list[Array] = [both.weight, both.time, pair_keys(both.user, both.item)]
     order = np.lexsort(keys)  # stable, so the known come first among equals
     differs = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
     starts = np.flatnonzero(np.append(True, differs))

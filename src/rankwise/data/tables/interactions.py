@@ -26,6 +26,9 @@ from rankwise.data.tables.times import UnclearTimesError, in_one_unit, times
 _SUMMER_TIME = 60  # minutes
 _MARKS = dict.fromkeys(["true", "t", "yes", "y", "like", "liked", "up", "positive"], 1.0)
 _MARKS |= dict.fromkeys(["false", "f", "no", "n", "dislike", "disliked", "down", "negative"], 0.0)
+_MARKS |= {
+    f"thumbs{gap}{way}": _MARKS[way] for gap in ("", " ", "_", "-") for way in ("up", "down")
+}
 
 
 def with_weight(columns: Columns, weight: str | None) -> dict[str, str]:
@@ -249,6 +252,8 @@ def _join(parts: list[Doubles]) -> Doubles:
 def _ratings(table: Table) -> Doubles:
     if "rating" not in table:
         return np.full(len(table), np.nan)
+    if table["rating"].dtype == pl.String and (thumbs := _thumbs(table["rating"])) is not None:
+        return thumbs
     remedy = "Correct it, or leave the ratings out with --columns rating=."
     if not table.headed:
         remedy = (
@@ -260,12 +265,18 @@ def _ratings(table: Table) -> Doubles:
     return values
 
 
+def _thumbs(cells: pl.Series) -> Doubles | None:
+    """Return ratings that are all words, such as up and down, as 1 and -1."""
+    if cells.head(100).cast(pl.Float64, strict=False).is_finite().any():
+        return None
+    text = present_text(cells).str.to_lowercase()
+    marks = text.replace_strict(_MARKS, default=None, return_dtype=pl.Float64)
+    return (2 * marks - 1).to_numpy() if marks.count() == text.count() else None
+
+
 def _times(tables: Sequence[Table]) -> tuple[pl.Series | None, str | None]:
     """Return the times, or else the reason why they cannot be used."""
-    untimed = [table for table in tables if "time" not in table]
-    if untimed:
-        if len(untimed) < len(tables):
-            untimed[0].note(f"no times are used, since {untimed[0].source} has none")
+    if not any("time" in table for table in tables):
         return None, None
     try:
         time = _joined_times(tables)
@@ -276,7 +287,10 @@ def _times(tables: Sequence[Table]) -> tuple[pl.Series | None, str | None]:
 
 
 def _joined_times(tables: Sequence[Table]) -> pl.Series:
-    return in_one_unit([times(table) for table in tables])
+    """The rows of a table with no times have none."""
+    time = in_one_unit([times(table) for table in tables if "time" in table])
+    is_timed = pl.Series(np.repeat(["time" in t for t in tables], [len(t) for t in tables]))
+    return time if is_timed.all() else time.gather((is_timed.cum_sum() - 1).set(~is_timed, None))
 
 
 def _utc_offsets(tables: Sequence[Table]) -> Array | None:

@@ -16,7 +16,7 @@ from rankwise.data.tables.columns import Columns, column_called, parse_columns, 
 from rankwise.data.tables.documents import natural_key
 from rankwise.data.tables.numbers import numbers, present_text
 from rankwise.data.tables.table import Table
-from rankwise.data.tables.tags import TagFields, tags_from_cells, tags_from_flags
+from rankwise.data.tables.tags import TagFields, as_first_spelt, tags_from_cells, tags_from_flags
 
 # The ids, tags, vectors, matrix, titles, groups, distance, words and availability.
 Fields: TypeAlias = tuple[
@@ -49,6 +49,7 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
     ids, item = Ids.encode(table.ids("item"))
     titles = _commonest(table, table.roles.get("title"), item, len(ids))
     groups = _commonest(table, group_column, item, len(ids))
+    groups = None if groups is None else as_first_spelt(groups)
     words = _words(table, text, item, len(ids)) if text else None
     if titles is None and words is not None:
         titles = _commonest(table, words.columns[0], item, len(ids))
@@ -82,6 +83,7 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
         and vectors is None
         and words is None
         and available is None
+        and table.frame.width > 1  # bare ids are a catalogue
         and (groups is None or len(ids) < len(item))
     ):
         wanted = (

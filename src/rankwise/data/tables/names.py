@@ -43,14 +43,14 @@ FIRST_OF_MANY = _names("item rec recommendation top rank", "0 1")
 LISTED += FIRST_OF_MANY + [name for name in ITEM if name.endswith("ids")]
 
 RATING = _names("rating ratings stars userrating bookrating feedback overall starrating")
-RATING += _names("reviewrating reviewscore")
+RATING += _names("reviewrating reviewscore thumbs thumb")
 GRADE = _names("grade relevance rel label relevancy judgment judgement target")
 LIKED = ["liked", *GRADE, *_names("- is", "click clicked like liked purchased")]
 LIKED += _names("isrecommended votedup clicks plays playcount")
 QUANTITY = _names("quantity qty units lineitemquantity itemquantity quantityordered qtyordered")
 _EVENTS = "event action behavior behaviour interaction activity"
 EVENT = [*_names(_EVENTS, "type - name"), *_names("feedback transaction engagement", "type")]
-EVENT += ["eventaction", "type"]
+EVENT += ["eventaction", "reaction", "type"]
 STATUS = _names("order financial payment transaction return item -", "status")
 STATUS += _names("is - was", "cancelled canceled returned refunded")
 STATUS += _names("cancelledat canceledat returnedat refundedat orderstate")

@@ -12,7 +12,7 @@ _ALL_FROM_0, _MOST_FROM_0, _STRAYS = 0.95, 0.8, 0.1
 def from_1(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
     """Count positions from 1, also where only some lists count from 0. Stray zeros are dropped."""
     position = pl.col("position")
-    zeros, ones = ((rows["position"] == place).sum() for place in (0, 1))
+    zeros, ones = (int((rows["position"] == place).sum()) for place in (0, 1))
     if not zeros:
         return rows
     has_lists = "list" in rows and 2 * rows["list"].n_unique() <= rows.height

@@ -12,6 +12,8 @@ from rankwise.data.tables.pairs import first_repeat
 from rankwise.data.tables.table import Table
 from rankwise.data.ties import blind_keys, with_ties_by
 
+_FEWEST_STEPS = 4  # fewer scores may all rise by chance
+
 
 def run_fields(table: Table) -> tuple[Ids, Ids, Offsets, Codes, Doubles]:
     """Order each list by rank, or else by score. A TREC run's score, or a named one, leads."""
@@ -77,8 +79,13 @@ def _tell_ranks_from_scores(table: Table, query: Codes) -> None:
     for column in columns:
         ranks = "rank" not in table and _are_ranks(numbers(table, column), query)
         table.roles.setdefault("rank" if ranks else "score", column)
-    if "rank" not in table and (_steps(numbers(table, columns[0]), query) > 0).all():
-        table.note(f"the highest score is first (for the lowest, give --columns rank={columns[0]})")
+    steps = _steps(numbers(table, columns[0]), query)
+    if "rank" not in table and len(steps) >= _FEWEST_STEPS and (steps > 0).all():
+        raise InputError(
+            f"{table.source} has no header, and its column {columns[0]} rises down every list, as "
+            f"distances do. Give --columns rank={columns[0]} if the lowest is best, or --columns "
+            f"score={columns[0]} if the highest is."
+        )
 
 
 def _are_ranks(values: Doubles, query: Codes) -> bool:

@@ -95,13 +95,19 @@ def _split(table: Table, text: pl.Series) -> pl.Series:
     return lists
 
 
+def as_first_spelt(names: pl.Series) -> pl.Series:
+    """Make one of the names that differ only in case, or in how Unicode composes their letters."""
+    name = pl.col("name")
+    first = name.first().over(name.str.normalize("NFKC").str.to_lowercase())
+    return names.to_frame("name").select(first.alias(names.name)).to_series()
+
+
 def _tags(table: Table, pairs: pl.DataFrame, items: int) -> TagFields:
     """Tags that differ only in case are one, which is spelt as it first appears."""
     spelt = pairs["tag"].cast(pl.String).str.strip_chars()
     kept = ~spelt.str.to_lowercase().is_in(UNTAGGED).fill_null(True)
     spellings, spelling = Ids.encode(spelt.filter(kept))
-    first = pl.col("tag").first().over(pl.col("tag").str.to_lowercase())
-    names, tag = Ids.encode(spellings.values.to_frame("tag").select(first)["tag"], sort=True)
+    names, tag = Ids.encode(as_first_spelt(spellings.values), sort=True)
     if len(names) < len(spellings):
         table.note(f"{counted(len(spellings) - len(names), 'tag')} merged with another case")
     pairs = pl.DataFrame({"item": pairs["item"].filter(kept), "tag": tag[spelling]})

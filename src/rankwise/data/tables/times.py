@@ -5,6 +5,7 @@ from datetime import date
 import polars as pl
 
 from rankwise.core.errors import InputError
+from rankwise.data.log.clock import UNIX_SECONDS
 from rankwise.data.tables.iso_times import iso_moments
 from rankwise.data.tables.names import DAY, plain
 from rankwise.data.tables.numbers import numbers, present_text
@@ -21,7 +22,6 @@ _COMPACT = r"^(\d{4})(\d\d)(\d\d)[t _-](\d\d)(\d\d)(\d\d)"
 # What databases and languages write for a time that is not known.
 _ZERO_DATE = r"^(0000[-/]00[-/]00|00[-/.]00[-/.]0000|0001-01-01|0?1/0?1/0001)"
 _NO_DAYS = [date(1753, 1, 1), date(1899, 12, 30), date(1900, 1, 1), date(1, 1, 1), date.max]
-_UNIX_SECONDS = (3e8, 5e9)  # 1979 to 2128
 _UNITS = (1, 10**3, 10**6, 10**9)
 _YEAR_LAST = r"^(\d\d?)-(\d\d?)-\d+$"
 _SERIAL_OF_1970 = 25_569
@@ -53,16 +53,21 @@ def in_one_unit(parts: list[pl.Series]) -> pl.Series:
     if len({part.dtype.is_temporal() for part in parts}) > 1:
         parts = [part if part.dtype.is_temporal() else _as_dates(part) for part in parts]
     time = stacked([part.to_frame("time") for part in parts]).to_series()
-    if time.dtype.is_temporal() or not (time > _UNIX_SECONDS[1]).any():
+    if time.dtype.is_temporal() or not (time > UNIX_SECONDS[1]).any():
         return time
-    bands = {unit: time.is_between(*(end * unit for end in _UNIX_SECONDS)) for unit in _UNITS}
+    bands = {unit: _are_unix(time, unit) for unit in _UNITS}
     bands = {unit: rows for unit, rows in bands.items() if rows.any()}
     # A counter passes through the sizes between two units too.
-    if len(bands) < 2 or sum(r.sum() for r in bands.values()) < (time >= _UNIX_SECONDS[0]).sum():
+    if len(bands) < 2 or sum(r.sum() for r in bands.values()) < (time >= UNIX_SECONDS[0]).sum():
         return time
     for unit, rows in bands.items():
-        time = (time * (max(bands) // unit)).zip_with(rows.fill_null(False), time)
+        time = (time * (max(bands) // unit)).zip_with(rows, time)
     return time
+
+
+def _are_unix(numbers: pl.Series, per_second: int) -> pl.Series:
+    first, last = UNIX_SECONDS
+    return numbers.is_between(first * per_second, last * per_second).fill_null(False)
 
 
 def _are_real(day: pl.Series) -> bool:
@@ -73,7 +78,7 @@ def _are_real(day: pl.Series) -> bool:
 def _as_dates(numbers: pl.Series) -> pl.Series:
     dates = pl.Series(dtype=pl.Datetime("us")).clear(len(numbers))
     for unit in _UNITS:
-        rows = numbers.is_between(*(end * unit for end in _UNIX_SECONDS)).fill_null(False)
+        rows = _are_unix(numbers, unit)
         micros = (numbers.cast(pl.Float64) * (10**6 / unit)).cast(pl.Int64, strict=False)
         dates = micros.cast(pl.Datetime("us")).zip_with(rows, dates)
     if dates.count() < numbers.count():
@@ -111,7 +116,7 @@ def _parsed(table: Table) -> pl.Series:
     parsed = text.replace_strict(distinct, moments, default=None)
     table.utc_offset = text.replace_strict(distinct, offsets, default=None)
     if is_dated:  # two exports, one after the other
-        is_unix = (whole >= _UNIX_SECONDS[0]).fill_null(False) & parsed.is_null()
+        is_unix = (whole >= UNIX_SECONDS[0]).fill_null(False) & parsed.is_null()
         parsed = parsed.fill_null(_as_dates(whole.set(~is_unix, None)))
     problem = "{} is not a time. Write times as numbers, or as ISO dates such as 2024-03-09."
     try:
@@ -124,7 +129,7 @@ def _parsed(table: Table) -> pl.Series:
 
 
 def _numbered(table: Table, values: pl.Series) -> pl.Series:
-    """20240309 is a day. In a column called date, so is a spreadsheet's serial 45360."""
+    """20240309 is a day. In a column called date, so is a spreadsheet's 45360; 45360.5 always."""
     if not values.count():
         return values
     for form, year in _PACKED.items():
@@ -134,7 +139,9 @@ def _numbered(table: Table, values: pl.Series) -> pl.Series:
             moments = digits.str.to_datetime(form, strict=False, time_unit="us")
             if moments.count() == digits.count():
                 return moments
-    is_day = plain(table.roles["time"]) in DAY
+    is_day = plain(table.roles["time"]) in DAY or (
+        values.dtype.is_float() and (values % 1 > 0).any()
+    )
     if is_day and values.is_between(32874, 73050).all():  # from 1990 to 2099
         table.note("dates from a spreadsheet's serial numbers")
         seconds = ((values - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
