@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from rankwise.core.threads import even_spans, map_spans
+from rankwise.core.threads import _cpu_quota, even_spans, map_spans
 
 
 def test_results_keep_their_order_when_calls_nest():
@@ -38,3 +38,19 @@ def test_an_error_in_any_thread_reaches_the_caller(in_the_caller):
 
     with pytest.raises(KeyError):
         map_spans(work, even_spans(2, 1), 2)
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu.max": "max 100000\n"}, 1024),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1024),
+    ],
+)
+def test_a_containers_quota_is_read_from_either_kind_of_cgroup(files, cores, tmp_path):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert _cpu_quota(tmp_path) == cores

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 
 import rankwise as rw
-from rankwise.core.errors import ModelFileError, SettingError
+from rankwise.core.errors import InputError, ModelFileError, SettingError
 from rankwise.data.search.features import Features
 from rankwise.io.letor import parse_letor
 from tests.rankers.samples import planted, with_kinds
@@ -198,3 +199,76 @@ def test_what_a_letor_row_leaves_out_is_what_xgboost_was_given(trained_sparse, x
         letor = rw.Documents.concat(letor.split(0.5))
         expected = booster.predict(xgboost.DMatrix(matrix.values))[letor.items.decode(letor.item)]
         np.testing.assert_allclose(rw.load(tmp_path / "m.json").score(letor), expected, atol=1e-5)
+
+
+def imported_from_lightgbm(table, target, tmp_path):
+    settings = {"verbosity": -1, "num_threads": 1, "min_data_in_leaf": 3, "min_data_per_group": 5}
+    booster = lightgbm.train(settings, lightgbm.Dataset(table, target), 10)
+    booster.save_model(tmp_path / "m.txt")
+    return booster, rw.load(tmp_path / "m.txt")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_decimals_on_lightgbms_thresholds_go_its_way(dtype, tmp_path):
+    rng = np.random.default_rng(0)
+    odd, every = (rng.choice(np.arange(1, 200, step), (2000, 2)) / 100 for step in (2, 1))
+    known, new = (pd.DataFrame(rows.astype(dtype), columns=["a", "b"]) for rows in (odd, every))
+    booster, model = imported_from_lightgbm(known, np.sin(9 * odd).sum(axis=1), tmp_path)
+    np.testing.assert_allclose(model.score(new.assign(query=1)), booster.predict(new), atol=1e-12)
+
+
+def test_lightgbm_thresholds_that_singles_cannot_part_are_refused(tmp_path):
+    seconds = pd.DataFrame({"time": 1.7e9 + np.arange(200)})
+    with pytest.raises(ModelFileError, match="values of time that single precision cannot"):
+        imported_from_lightgbm(seconds, np.sin(np.arange(200) / 9), tmp_path)
+
+
+@pytest.mark.parametrize("sizes", [["small", "medium", "large"], [30, 10, 20]])
+def test_pandas_ordered_categories_are_read_by_value(sizes, tmp_path):
+    rng = np.random.default_rng(0)
+    size, colour, flag = rng.integers([3, 4, 2], size=(600, 3)).T
+    table = pd.DataFrame({"constant": 1, "price": rng.random(600)})
+    table["size"] = pd.Categorical.from_codes(size, sizes, ordered=True)
+    table["colour"] = pd.Categorical.from_codes(colour, list("rgby"))
+    table["flag"] = flag
+    booster, model = imported_from_lightgbm(table, size * (colour % 2) + flag, tmp_path)
+    np.testing.assert_allclose(model.score(table.assign(query=1)), booster.predict(table))
+
+    beside = table[["flag", "size"]]  # either column could hold the codes
+    if isinstance(sizes[0], str):
+        assert imported_from_lightgbm(beside, size, tmp_path)[1].features_.categorical == ["size"]
+    else:
+        with pytest.raises(ModelFileError, match="which value each code stands for"):
+            imported_from_lightgbm(beside, size, tmp_path)
+
+
+def test_darts_weights_are_read_where_xgboost_3_4_keeps_them(xgboost, tmp_path):
+    booster = trained(xgboost, planted(), {"booster": "dart", "rate_drop": 0.5})
+    saved = json.loads(booster.save_raw("json"))
+    dart = saved["learner"]["gradient_booster"]
+    if "gbtree" in dart:
+        dart["gbtree"]["model"]["weight_drop"] = dart["weight_drop"]
+        saved["learner"]["gradient_booster"] = dart["gbtree"]
+    (tmp_path / "m.json").write_text(json.dumps(saved))
+    expected = booster.predict(xgboost.DMatrix(planted().values))
+    np.testing.assert_allclose(rw.load(tmp_path / "m.json").score(planted()), expected, atol=1e-5)
+
+
+def test_exact_trees_from_a_dense_matrix_read_what_is_left_out_as_0(xgboost, tmp_path):
+    booster = trained(xgboost, planted(), {"tree_method": "exact"})
+    booster.save_model(tmp_path / "m.json")
+    scores = rw.load(tmp_path / "m.json").score(parse_letor("0 qid:1 1:1\n0 qid:1 2:1 3:1 4:1"))
+    expected = booster.predict(xgboost.DMatrix(np.array([[1, 0, 0, 0], [0, 1, 1, 1]])))
+    np.testing.assert_allclose(scores, expected, atol=1e-5)
+
+
+def test_a_model_trained_with_zero_for_missing_is_refused_until_it_says_so(xgboost, tmp_path):
+    data = replace(gappy(), values=np.nan_to_num(gappy().values))
+    booster = trained(xgboost, data, missing=0)
+    booster.save_model(tmp_path / "m.json")
+    with pytest.raises(InputError, match="set_attr"):
+        rw.load(tmp_path / "m.json").score(data)
+    booster.set_attr(missing="0")
+    booster.save_model(tmp_path / "m.json")
+    expected = booster.predict(xgboost.DMatrix(data.values, missing=0))
+    np.testing.assert_allclose(rw.load(tmp_path / "m.json").score(data), expected, atol=1e-5)

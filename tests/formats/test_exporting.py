@@ -120,13 +120,21 @@ def gappy():
 def test_missing_values_take_the_models_way_or_the_export_says_so(gappy, tmp_path):
     model = rw.LambdaMART(trees=10).fit(gappy)
     ours = model.score(gappy)
-    assert_same_but_for_a_constant(scored_by("elasticsearch", model, gappy.values, tmp_path), ours)
+    with pytest.warns(rw.RankwiseWarning, match="plugin up to 1.5.8"):
+        theirs = scored_by("elasticsearch", model, gappy.values, tmp_path)
+    assert_same_but_for_a_constant(theirs, ours)
+    rw.export(model, tmp_path / "m.json", to="elasticsearch", engine_version="1.5.12-es9.0.8")
     with pytest.warns(rw.RankwiseWarning, match="Solr 9.2"):
         assert_same_but_for_a_constant(scored_by("solr", model, gappy.values, tmp_path), ours)
-    with pytest.warns(rw.RankwiseWarning, match="missing: größe"):
-        rw.export(model, tmp_path / "m.txt", to="ranklib")
-    with pytest.warns(rw.RankwiseWarning, match="training mean.*größe"):
-        rw.export(rw.RankSVM().fit(gappy), tmp_path / "m.json", to="solr")
+    for ranker, options in [
+        (model, {"to": "ranklib"}),
+        (model, {"to": "elasticsearch", "engine_version": "1.5.8"}),
+        (model, {"to": "opensearch", "engine_version": "2.19"}),
+        (rw.RankSVM().fit(gappy), {"to": "solr"}),
+    ]:
+        with pytest.raises(SettingError, match="missing: größe"):
+            rw.export(ranker, tmp_path / "m.txt", **options)
+        rw.export(ranker, tmp_path / "m.txt", missing_as_zero=True, **options)
 
 
 @pytest.mark.parametrize("numbers", [[0, 1, 2, 3], [1, 2, 3, 2**40]])

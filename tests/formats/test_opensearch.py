@@ -94,10 +94,12 @@ def test_the_lowest_leaf_of_every_tree_adds_up_to_0(trees, tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["OpenSearch", "Elasticsearch"])
-def test_a_linear_model_trained_with_empty_cells_warns_of_the_engine_asked_for(engine, tmp_path):
+def test_a_linear_model_trained_with_empty_cells_is_refused_for_the_engine_asked_for(
+    engine, tmp_path
+):
     data = planted(names=NAMES)
     data.values[::3, 2] = np.nan
-    with pytest.warns(rw.RankwiseWarning, match=f"{engine} reads a missing value as 0.*anchor"):
+    with pytest.raises(SettingError, match=f"{engine} reads a missing value as 0.*anchor"):
         rw.export(rw.RankSVM().fit(data), tmp_path / "m.json", to=engine.lower())
 
 
@@ -111,7 +113,8 @@ def test_trees_too_large_for_one_form_ask_for_the_version(tmp_path, monkeypatch)
     assert json.loads(path.read_text())["model"]["model"]["type"] == "model/ranklib"
     theirs = served(path, unmatched(test.values), (3, 5))
     assert np.ptp(theirs - model.score(test)) < 1e-5 and theirs.min() >= 0
-    rw.export(model, path, to="elasticsearch")
+    with pytest.warns(rw.RankwiseWarning, match="ltr.caches.max_mem"):
+        rw.export(model, path, to="elasticsearch")
     assert np.ptp(served(path, unmatched(test.values), (3, 8)) - model.score(test)) < 1e-5
 
 

@@ -18,7 +18,7 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_interactions, as_items
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
-from rankwise.io.writers import write
+from rankwise.io.writers import write_results
 from rankwise.measures.measure import MeasuresLike
 from rankwise.reports.cells import Cells, Result
 from rankwise.reports.folders import check_folder
@@ -122,7 +122,7 @@ def run_backtest(
         raise InputError("Every like in these windows is of an item already seen. Add --repeats.")
     note(found.verdict())
     if out is not None:
-        write(found.results, out / "results.csv")
+        write_results(found.results, out / "results.csv")
         note(f"The report is {write_page(found, out)}.")
     return found
 

@@ -23,8 +23,11 @@ def export(
     ] = None,
     engine_version: Annotated[
         str | None,
-        Option("--engine-version", help="OpenSearch's version, such as 3.5, for large trees."),
+        Option("--engine-version", help="OpenSearch's version, or that of Elasticsearch's plugin."),
     ] = None,
+    missing_as_zero: Annotated[
+        bool, Option("--missing-as-zero", help="Allow a system that reads missing values as 0.")
+    ] = False,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     threads: options.Threads = None,
@@ -48,4 +51,12 @@ def export(
         events = Inputs(columns, encoding).events(data, inner)
     elif data:
         raise SettingError("DATA is only for a recommender's vectors. Leave it out.")
-    exporting.export(loaded, out, to=to, name=name, data=events, engine_version=engine_version)
+    exporting.export(
+        loaded,
+        out,
+        to=to,
+        name=name,
+        data=events,
+        engine_version=engine_version,
+        missing_as_zero=missing_as_zero,
+    )

@@ -12,7 +12,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from operator import getitem
 from typing import Any, TypeAlias
+from uuid import uuid4
 
 from rankwise.core.errors import ClusterError, warn
 from rankwise.core.extras import require_extra
@@ -42,17 +44,30 @@ class Workers:
         return max(sum(self.client.nthreads().values()), 1)
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Remote:
-        """Arguments are results of other tasks, small plain values, or arrays."""
+        """Arguments are results of other tasks, small values, or arrays.
+
+        The scheduler unpickles a task's function and arguments, and need not have rankwise. So all
+        but the other tasks cross it as bytes. Dask's own pickling also carries a scorer that a
+        script or notebook defines.
+        """
+        from distributed import Future as Task
+        from distributed.protocol.pickle import dumps
+
+        def run(packed: bytes, *results: Any) -> Any:  # being local, it is sent as its code
+            work, values = pickle.loads(packed)
+            remaining, count = iter(results), len(values) + len(results)
+            return work(*(values[at] if at in values else next(remaining) for at in range(count)))
+
+        tasks = [each for each in arguments if isinstance(each, Task)]
+        values = {at: each for at, each in enumerate(arguments) if not isinstance(each, Task)}
+        key = f"{getattr(work, '__name__', 'task').strip('_')}-{uuid4().hex}"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(work, *arguments, pure=False)
+            return self.client.submit(run, dumps((work, values)), *tasks, key=key)
 
     def send(self, value: Any) -> Remote:
         """Unlike scattered data, a task stays with the scheduler, which can send it again."""
-        # Dask's own pickling also carries a scorer that a script or notebook defines.
-        from distributed.protocol.pickle import dumps
-
-        return self.submit(pickle.loads, dumps(value))
+        return self.submit(getitem, [value], 0)
 
     def result(self, task: Remote) -> Any:
         """Wait for a task. Dask itself would wait for ever, in silence, with no worker left."""
@@ -164,7 +179,13 @@ def _import_before_any_task(client: Any) -> None:
             ):
                 import_module(f"rankwise.{package}")
 
-    client.register_plugin(Importing(), name="rankwise-imports")
+    try:
+        client.register_plugin(Importing(), name="rankwise-imports")
+    except ImportError as error:
+        client.unregister_worker_plugin("rankwise-imports")
+        raise ClusterError(
+            f"A Dask worker cannot import rankwise ({error}). Install this release on each."
+        ) from error
 
 
 class _SendingOnce(Executor):

@@ -3,14 +3,16 @@
 Blocks are cut by the size of the job alone, and BLAS runs single-threaded inside them.
 """
 
+import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from functools import lru_cache
+from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
@@ -31,11 +33,22 @@ def thread_count(threads: int | None) -> int:
     asked = str(os.environ.get("RANKWISE_THREADS", "") if threads is None else threads)
     if not asked:
         if sys.platform == "linux":
-            return len(os.sched_getaffinity(0))
+            return min(len(os.sched_getaffinity(0)), _cpu_quota(Path("/sys/fs/cgroup")))
         return os.cpu_count() or 1
     if not asked.isdecimal() or int(asked) < 1:
         raise SettingError(f"threads must be a whole number of at least 1, not {asked}.")
     return int(asked)
+
+
+@lru_cache(maxsize=1)
+def _cpu_quota(cgroup: Path) -> int:
+    """A container sees all its host's cores, but is paused once it has used its quota of time."""
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # v2, then v1
+        with suppress(OSError, ValueError):  # there is no such file, or the quota is "max"
+            quota, period = (int(n) for file in files for n in (cgroup / file).read_text().split())
+            if quota > 0:
+                return math.ceil(quota / period)
+    return _MOST_THREADS
 
 
 def even_spans(count: int, size: int) -> list[Span]:

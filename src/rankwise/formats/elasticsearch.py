@@ -4,9 +4,9 @@ Features are found by name. Lucene allows no negative score, so both kinds of mo
 by a constant, which changes no order. A feature whose query does not match a document is absent,
 and the plugins' trees differ on what that means:
 
-    OpenSearch up to 3.1             it is 0
-    OpenSearch 3.2 to 3.7            it goes right at every split
-    OpenSearch 3.8, Elasticsearch    it goes where the split's `missing` says
+    it is 0                                   OpenSearch to 3.1, Elasticsearch's plugin to 1.5.8
+    it goes right at every split              OpenSearch 3.2 to 3.7
+    it goes where the split's `missing` says  any later version
 
 Trees in which `missing` is always the right child therefore mean the same in the last two, and
 in the first as well if the model treats absent as 0.
@@ -28,7 +28,11 @@ from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
 from rankwise.rankers.trees import Trees
 
-_FIRST_WITH_NAN, _FIRST_WITH_MISSING = (3, 2), (3, 8)  # versions of OpenSearch
+# The versions that read absent as 0, the first that does not, and the first that obeys `missing`.
+_ENGINES = {
+    "opensearch": ("OpenSearch up to 3.1", (3, 2), (3, 8)),
+    "elasticsearch": ("Elasticsearch's plugin up to 1.5.8", (1, 5, 9), (1, 5, 9)),
+}
 _MOST_NODES = 300_000  # at about 32 bytes each, what the plugin's cache of 10 MB holds
 _MARGIN = 3  # standard deviations, for new values outside the training range
 _MOST_RAISE = 16  # a sum of such terms in single precision still keeps about five decimals
@@ -36,16 +40,20 @@ _MOST_RAISE = 16  # a sum of such terms in single precision still keeps about fi
 
 def write_trees(model: TreeRanker, request: Request) -> str:
     """Return trees for the version asked for, or else in a form that suits every version."""
-    trees, version = _raised(model.trees_), request.version
-    if version is not None and version < _FIRST_WITH_NAN:
-        _warn_of_zeros(model, "This version")
-    elif version is None or version < _FIRST_WITH_MISSING:
+    trees, version, gaps = _raised(model.trees_), request.version, portable.learned_gaps(model)
+    old, first_with_nan, first_with_missing = _ENGINES[request.to]
+    if version is not None and version < first_with_nan:
+        portable.require_no_gaps(model, gaps, old, request)
+    elif version is None and gaps.any() and not request.missing_as_zero:
+        warn(
+            f"This export does not suit {old}, which reads a feature that does not match as 0. The "
+            f"model does not, for: {portable.names_of(model, gaps)}. Give --engine-version."
+        )
+    if version is None or first_with_nan <= version < first_with_missing:
         rewritten = with_absent_going_right(trees, _MOST_NODES)
         if rewritten is None:
             return _too_large_to_rewrite(model, trees, request)
         trees = rewritten
-        if version is None and request.to == "opensearch":
-            _warn_of_zeros(model, "OpenSearch up to 3.1")
     return _body(request, _as_xgboost(trees, model.features_.names))
 
 
@@ -73,7 +81,9 @@ def _too_large_to_rewrite(model: TreeRanker, trees: Trees, request: Request) -> 
             "OpenSearch's versions differ on a feature that does not match, and these trees are "
             "too large for a form that suits them all. Give yours, as in --engine-version 3.5."
         )
-    _warn_of_zeros(model, "In this form, OpenSearch")
+    portable.require_no_gaps(
+        model, portable.learned_gaps(model), "In this form, OpenSearch", request
+    )
     warn(
         "Trees this large are written as model/ranklib, which finds features by position. The "
         f"feature set must start with these, in this order: {', '.join(names)}."
@@ -82,20 +92,16 @@ def _too_large_to_rewrite(model: TreeRanker, trees: Trees, request: Request) -> 
     return _body(request, {"type": "model/ranklib", "definition": definition})
 
 
-def _warn_of_zeros(model: TreeRanker, engine: str) -> None:
-    gaps = portable.missing_unlike_zero(model.trees_)
-    if gaps.any():
-        warn(
-            f"{engine} reads a feature that does not match as 0, and this model does not. Lists "
-            f"may differ there where these are missing: {portable.names_of(model, gaps)}."
-        )
-
-
 def _body(request: Request, model: dict[str, Any]) -> str:
     return json.dumps({"model": {"name": request.name, "model": model}}, indent=2) + "\n"
 
 
 def _as_xgboost(trees: Trees, names: list[str]) -> dict[str, Any]:
+    if len(trees.left) > _MOST_NODES:
+        warn(
+            f"These {len(trees.left):,} nodes may not fit the plugin's cache of 10 MB, and would "
+            "then be parsed again for each query. Raise ltr.caches.max_mem."
+        )
     number, bound = place_in_row(trees.offsets), portable.strict_bounds(trees)
 
     def leaf(node: int) -> dict[str, Any]:
@@ -120,7 +126,7 @@ def _as_xgboost(trees: Trees, names: list[str]) -> dict[str, Any]:
 def write_linear(model: LinearRanker, request: Request) -> str:
     """Return weights and normalisers. Every version reads an absent feature as 0 in these."""
     engine = "OpenSearch" if request.to == "opensearch" else "Elasticsearch"
-    linear = portable.linear_of(model, engine)
+    linear = portable.linear_of(model, engine, request)
     low, high = model.scaling_.low[linear.column], model.scaling_.high[linear.column]
     if ((linear.weight < 0) & (low == high)).any():
         warn("This model can give negative scores, which Lucene does not allow.")

@@ -17,6 +17,7 @@ from rankwise.formats.portable import Request
 from rankwise.io.atomic import atomic_path, check_output, write_text
 from rankwise.io.writers import write_to
 from rankwise.model.base import Model
+from rankwise.rankers.imported import ImportedTrees
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
 from rankwise.sources import Recommender
@@ -39,6 +40,10 @@ _RANKER_FORMATS = {
     "lightgbm": _Format(lightgbm.write_trees, lightgbm.write_linear, categories=True),
     "xgboost": _Format(xgboost.write_trees, xgboost.write_linear),
 }
+_VERSIONS = {
+    "opensearch": (r"([0-9]{1,3})\.([0-9]{1,3})(?:\.[0-9]+)*", "a version such as 3.5"),
+    "elasticsearch": (r"v?(1)\.([0-9]{1,3})\.([0-9]{1,3})(?:-.*)?", "the plugin's, such as 1.5.9"),
+}
 FORMATS = ["vectors", *_RANKER_FORMATS]
 VECTOR_FILES = ["users.parquet", "items.parquet"]
 
@@ -51,6 +56,7 @@ def export(
     name: str | None = None,
     data: Interactions | Frame | None = None,
     engine_version: str | None = None,
+    missing_as_zero: bool = False,
 ) -> None:
     """Write a ranker for a search engine or another tool, or a recommender's vectors for an index.
 
@@ -60,7 +66,9 @@ def export(
         to: vectors, ranklib, elasticsearch, opensearch, solr, lightgbm or xgboost.
         name: The model's name in Elasticsearch, OpenSearch or Solr. By default, the file's.
         data: For `vectors`, new events as in `rank`, whose users are the ones written.
-        engine_version: OpenSearch's version, such as "3.5". Only large trees need it.
+        engine_version: OpenSearch's version, such as "3.5", or that of Elasticsearch's plugin.
+        missing_as_zero: Export even where the system would read a missing value as 0, and the
+            model does not.
     """
     require_choice("format", to, FORMATS)
     if not isinstance(model, Model):
@@ -68,7 +76,7 @@ def export(
     model.require_fitted()
     if data is not None and to != "vectors":
         raise SettingError(f"An export to {to} has no use for data. Leave it out.")
-    request = Request(to, name or Path(path).stem, _version(engine_version, to))
+    request = Request(to, name or Path(path).stem, _version(engine_version, to), missing_as_zero)
     check_output(path, folder=to == "vectors")
     inner = ranking_model(model)
     if to == "vectors":
@@ -79,15 +87,16 @@ def export(
         note("The forecaster has no form there. Keep the model file for forecasts.")
 
 
-def _version(text: str | None, to: str) -> tuple[int, int] | None:
+def _version(text: str | None, to: str) -> tuple[int, ...] | None:
     if text is None:
         return None
-    if to != "opensearch":
+    if to not in _VERSIONS:
         raise SettingError(f"An export to {to} has no use for --engine-version. Leave it out.")
-    found = re.fullmatch(r"([0-9]{1,3})\.([0-9]{1,3})(\.[0-9]+)*", str(text).strip())
+    pattern, example = _VERSIONS[to]
+    found = re.fullmatch(pattern, str(text).strip())
     if found is None:
-        raise SettingError(f"--engine-version takes a version such as 3.5, not {text!r}.")
-    return int(found[1]), int(found[2])
+        raise SettingError(f"--engine-version takes {example}, not {text!r}.")
+    return tuple(map(int, found.groups()))
 
 
 def _ranker_text(model: Model, request: Request) -> str:
@@ -105,6 +114,8 @@ def _ranker_text(model: Model, request: Request) -> str:
             f"form in {to} takes only numbers. Train with a 0/1 column for each category, export "
             "lambdamart with --to lightgbm, or use rankwise serve."
         )
+    if isinstance(model, ImportedTrees) and model.missing is not None:
+        raise SettingError(f"This model takes {model.missing:g} for missing, as no export can.")
     if system.by_name and model.features_.nameless:
         note(
             f"{to} finds features by name, and these are named by their numbers. For other "

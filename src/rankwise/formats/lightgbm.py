@@ -1,17 +1,19 @@
 """LightGBM's text models, read and written."""
 
 import json
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rankwise.core.ragged import offsets_of
 from rankwise.core.stored import require
-from rankwise.core.types import Doubles, Singles
+from rankwise.core.types import Array, Doubles, Mask, Singles
 from rankwise.data.ids import as_series
 from rankwise.data.search.categories import category_text
 from rankwise.data.search.features import Features
+from rankwise.data.tables.columns import some
 from rankwise.formats import portable
 from rankwise.formats.nameless import positional_features
 from rankwise.rankers import ImportedTrees, Ranker
@@ -24,18 +26,23 @@ from rankwise.rankers.lightgbm_text import (
     parse_lightgbm,
 )
 from rankwise.rankers.ranksvm import LinearRanker
-from rankwise.rankers.trees import Trees
+from rankwise.rankers.tree import Tree
+from rankwise.rankers.trees import Trees, single_at_most
 
 _FORBIDDEN = r'[\s",:\[\]{}]'  # in a feature's name
 _CATEGORIES = "\npandas_categorical:"
 _INFINITE = 1e300  # as LightGBM writes it
+_LEAST_KEPT = 0.9  # of a feature's thresholds; two may be a rounding error apart in any data
+
+_Match: TypeAlias = tuple[tuple[int, int], ...]  # each column, with the number of its list
 
 
 def read_lightgbm(text: str) -> Ranker:
     """Return the ranker in a LightGBM model's text. It gives the raw scores."""
     parsed = parse_lightgbm(text)
     require(parsed.outputs == 1, "it gives a score for each class, and a ranker has one score")
-    trees = Trees.from_parsed(parsed)
+    require(parsed.trees, "it has no trees")
+    trees = Trees.from_parsed(parsed._replace(trees=_for_singles(parsed)))
     features = Features(parsed.names, categories=_categories(text, parsed))
     if parsed.names != [f"Column_{at}" for at in range(len(features))]:
         return ImportedTrees.of("LightGBM", features, trees)
@@ -44,22 +51,91 @@ def read_lightgbm(text: str) -> Ranker:
     return ImportedTrees.of("LightGBM", features, trees, by_position=True)
 
 
+def _for_singles(parsed: LightGBMModel) -> list[Tree]:
+    """Return the trees with thresholds that suit features in single precision.
+
+    LightGBM compares doubles. Where it was trained on those, a float32 stands for the shortest
+    decimal that rounds to it: 0.2 goes left at a threshold of 0.2, though its float32 is larger.
+    """
+    feature = np.concatenate([tree.feature for tree in parsed.trees])
+    exact = np.concatenate([tree.threshold for tree in parsed.trees])
+    with np.errstate(over="ignore"):
+        nearest = exact.astype(np.float32)
+        below = np.nextafter(nearest, np.float32(-np.inf))
+    rounded = np.where(nearest.astype(str).astype(np.float64) <= exact, nearest, below)
+    splits = np.bincount(feature, minlength=len(parsed.names))
+    of_singles = 2 * np.bincount(feature, _is_between_singles(exact), len(splits)) > splits
+    rounded = np.where(of_singles[feature], single_at_most(exact), rounded)
+
+    def count_distinct(thresholds: Array) -> Array:
+        columns = np.unique(np.column_stack([feature, thresholds]), axis=0)[:, 0]
+        return np.bincount(columns.astype(np.int64), minlength=len(splits))
+
+    distinct, kept = count_distinct(exact), count_distinct(rounded)
+    blurred = [parsed.names[at] for at in np.flatnonzero(kept < _LEAST_KEPT * distinct)]
+    require(
+        not blurred,
+        f"it parts values of {some(blurred)} that single precision cannot. Subtract a constant "
+        "from such a feature, and train again",
+    )
+    ends = np.cumsum([len(tree.feature) for tree in parsed.trees])
+    parts = zip(parsed.trees, np.split(rounded, ends[:-1]), strict=True)
+    return [tree._replace(threshold=own) for tree, own in parts]
+
+
+def _is_between_singles(threshold: Doubles) -> Mask:
+    """The mean of two float32s has few digits, and LightGBM's threshold is the next double."""
+    return np.asarray((threshold.view(np.int64) + 1) % 2**20 <= 2)
+
+
 def _categories(text: str, parsed: LightGBMModel) -> dict[str, list[str]]:
-    """Given a pandas frame, LightGBM lists each categorical column's values on a last line."""
-    spans = zip(parsed.names, parsed.spans, strict=True)
-    names = [name for name, span in spans if span != "none" and not span.startswith("[")]
-    listed = json.loads(text.rpartition(_CATEGORIES)[2]) if _CATEGORIES in text else None
-    if len(listed or []) != len(names):  # a column of one category has the span none
-        listed = [values for values in listed or [] if len(values) > 1]
-    if len(listed or []) != len(names):
-        require(
-            not any(tree.categories for tree in parsed.trees),
-            "it has categorical features, and does not say which value each code stands for. Train "
-            "it from a pandas frame in which exactly those columns have the type category",
-        )
+    """Given a pandas frame, LightGBM lists each categorical column's values on a last line.
+
+    It does not say which columns those are, and it splits an ordered one's codes as numbers.
+    """
+    listed = (json.loads(text.rpartition(_CATEGORIES)[2]) if _CATEGORIES in text else None) or []
+    if not listed and not any(tree.categories for tree in parsed.trees):
         return {}
-    spelt = [category_text(as_series(values)).fill_null("").to_list() for values in listed or []]
-    return dict(zip(names, spelt, strict=True))
+    ways = _ways_to_match(parsed.spans, listed) or _ways_to_match(parsed.spans, listed, idle=True)
+    if len(ways) > 1 and all(isinstance(value, str) for values in listed for value in values):
+        # A wrong match of text cannot pass unseen, since the text would not read as numbers.
+        ways = _ways_to_match(parsed.spans, listed, whole=True)
+    require(
+        len(ways) == 1,
+        "it has categorical features, and does not say which value each code stands for. Train "
+        "it from a pandas frame in which exactly those columns are unordered categories",
+    )
+    return {
+        parsed.names[column]: category_text(as_series(listed[at])).fill_null("").to_list()
+        for column, at in ways[0]
+    }
+
+
+def _ways_to_match(
+    spans: list[str], listed: list[list[Any]], *, whole: bool = False, idle: bool = False
+) -> list[_Match]:
+    """Return up to two ways in which the lists, in their order, fit the columns that vary.
+
+    With `whole`, an ordered column must have shown both its first and its last category. With
+    `idle`, a column that never varied may still have several categories.
+    """
+    ways: dict[int, list[_Match]] = {0: [()]}  # by the number of lists that they have used
+    for column, span in enumerate(spans):
+        is_unordered = span != "none" and not span.startswith("[")
+        holds_codes = is_unordered or re.fullmatch(r"\[\d+:\d+\]", span)
+        highest = max(map(int, span.strip("[]").split(":"))) if holds_codes else np.inf
+        longer = {} if is_unordered else dict(ways)
+        for used, matches in ways.items():
+            if used == len(listed):
+                continue
+            last = len(listed[used]) - 1
+            if highest <= last and (is_unordered or not whole or span == f"[0:{last}]"):
+                matches = [(*match, (column, used)) for match in matches]
+            elif span != "none" or (last > 0 and not idle):
+                continue
+            longer[used + 1] = list(dict.fromkeys(longer.get(used + 1, []) + matches))[:2]
+        ways = longer
+    return ways.get(len(listed), [])
 
 
 def write_trees(model: TreeRanker, request: portable.Request) -> str:
@@ -71,7 +147,7 @@ def write_trees(model: TreeRanker, request: portable.Request) -> str:
 
 def write_linear(model: LinearRanker, request: portable.Request) -> str:
     """Return a linear tree for each feature, whose one leaf gives 0 if the feature is missing."""
-    linear = portable.linear_of(model, "LightGBM", missing_as_zero=False)
+    linear = portable.linear_of(model, "LightGBM", request, has_missing=True)
     matrix = portable.matrix_for(model.features_, "LightGBM", _FORBIDDEN)
     slopes = linear.weight / linear.deviation
     no_splits = ["split_feature", "threshold", "decision_type", "left_child", "right_child"]

@@ -6,12 +6,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from rankwise.core.errors import SettingError, warn
+from rankwise.core.errors import SettingError
 from rankwise.core.limits import MAX_FEATURES
 from rankwise.core.progress import note
 from rankwise.core.types import Array, Doubles, Mask, Singles
 from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import some
+from rankwise.rankers.imported import ImportedTrees
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
 from rankwise.rankers.trees import Trees
@@ -23,11 +24,12 @@ LARGEST = np.finfo(np.float32).max
 
 
 class Request(NamedTuple):
-    """What an export is asked for: the format, the model's name there, and the engine's version."""
+    """What an export is asked for. See `export`."""
 
     to: str
     name: str
-    version: tuple[int, int] | None = None
+    version: tuple[int, ...] | None = None
+    missing_as_zero: bool = False
 
 
 class Linear(NamedTuple):
@@ -40,7 +42,9 @@ class Linear(NamedTuple):
     deviation: Doubles
 
 
-def linear_of(model: LinearRanker, system: str, *, missing_as_zero: bool = True) -> Linear:
+def linear_of(
+    model: LinearRanker, system: str, request: Request, *, has_missing: bool = False
+) -> Linear:
     """Return a linear model's terms, or refuse one that `system` cannot hold."""
     scaling = model.scaling_
     if scaling.compressed.any():
@@ -48,12 +52,8 @@ def linear_of(model: LinearRanker, system: str, *, missing_as_zero: bool = True)
             f"This model puts {names_of(model, scaling.compressed)} on a log scale, which has no "
             f"form in {system}. Train with --set scaling=linear, or export lambdamart."
         )
-    gaps = scaling.had_missing & (scaling.scale > 0)
-    if missing_as_zero and gaps.any():
-        warn(
-            f"{system} reads a missing value as 0, and this model reads it as the training mean. "
-            f"Lists may differ where these are missing: {names_of(model, gaps)}."
-        )
+    if not has_missing:
+        require_no_gaps(model, scaling.had_missing & (scaling.scale > 0), system, request)
     column = np.flatnonzero(scaling.scale > 0)
     if not len(column):
         raise SettingError("No feature varied in training, so this model has nothing to export.")
@@ -124,14 +124,24 @@ def single(number: float | np.floating) -> float:
     return short if abs(short) <= float(LARGEST) else float(number)
 
 
-def columns_of(trees: Trees, nodes: Mask) -> Mask:
-    """Mark the columns that these nodes split on."""
-    return np.bincount(trees.feature[nodes & trees.is_split], minlength=trees.columns) > 0
+def learned_gaps(model: TreeRanker) -> Mask:
+    """Mark the columns in which the model has learned that a missing value is not 0."""
+    gaps = model.trees_.missing_unlike_zero()
+    if isinstance(model, ImportedTrees) and model.source == "XGBoost":
+        return gaps & model.left_out_is_missing  # it gives missing values a way though it saw none
+    return gaps
 
 
-def missing_unlike_zero(trees: Trees) -> Mask:
-    """Mark the columns in which a missing value and a 0 take different ways."""
-    return columns_of(trees, trees.missing_left != (trees.threshold >= 0))
+def require_no_gaps(
+    model: TreeRanker | LinearRanker, gaps: Mask, system: str, request: Request
+) -> None:
+    """Refuse an export to a system that reads a missing value as 0, if the model does not."""
+    if gaps.any() and not request.missing_as_zero:
+        raise SettingError(
+            f"{system} reads a missing value as 0, and this model does not, so it would rank "
+            f"wrongly where these are missing: {names_of(model, gaps)}. Train with 0 in the empty "
+            "cells, or if none is ever missing there, give --missing-as-zero."
+        )
 
 
 def names_of(model: TreeRanker | LinearRanker, columns: Mask) -> str:

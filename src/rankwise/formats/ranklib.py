@@ -31,19 +31,14 @@ _HIGHEST_NUMBER = 2**31 - 2
 
 def write_trees(model: TreeRanker, request: portable.Request) -> str:
     """Return trees as a LambdaMART model."""
-    gaps = portable.missing_unlike_zero(model.trees_)
-    if gaps.any():
-        warn(
-            "RankLib reads a missing value as 0, and this model does not. Lists may differ where "
-            f"these are missing: {portable.names_of(model, gaps)}."
-        )
+    portable.require_no_gaps(model, portable.learned_gaps(model), "RankLib", request)
     numbers = _numbers(model.features_)
     return _text("LambdaMART", model.features_, numbers, ensemble(model.trees_, numbers))
 
 
 def write_linear(model: LinearRanker, request: portable.Request) -> str:
     """Return weights on the raw features as a Coordinate Ascent model."""
-    numbers, linear = _numbers(model.features_), portable.linear_of(model, "RankLib")
+    numbers, linear = _numbers(model.features_), portable.linear_of(model, "RankLib", request)
     terms = zip(linear.column, (linear.weight / linear.deviation).tolist(), strict=True)
     body = " ".join(f"{numbers[at]}:{weight!r}" for at, weight in terms)
     return _text("Coordinate Ascent", model.features_, numbers, body)

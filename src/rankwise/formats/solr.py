@@ -17,30 +17,38 @@ from rankwise.rankers.ranksvm import LinearRanker
 
 _SLACK = np.float32(1e-6)  # Solr adds this to each threshold, in single precision
 _ZERO = 1e-30  # LightGBM splits zero from the rest at ±1e-35, where no real value lies
+_MOST_BYTES = 400_000  # which indenting brings to about ZooKeeper's limit
 
 
 def write_trees(model: TreeRanker, request: portable.Request) -> str:
     """Return trees as a MultipleAdditiveTreesModel."""
-    return json.dumps({"name": request.name} | _trees(model)) + "\n"
+    text = json.dumps({"name": request.name} | _trees(model)) + "\n"
+    if len(text) > _MOST_BYTES:
+        warn(
+            f"This model takes {len(text) / 1e6:.1f} MB, and SolrCloud keeps all its models in one "
+            "ZooKeeper node of 1 MB, indented in some versions. Load it with DefaultWrapperModel, "
+            "or raise jute.maxbuffer."
+        )
+    return text
 
 
 def write_linear(model: LinearRanker, request: portable.Request) -> str:
     """Return weights and their features' normalisers as a LinearModel."""
-    return json.dumps({"name": request.name} | _linear(model)) + "\n"
+    return json.dumps({"name": request.name} | _linear(model, request)) + "\n"
 
 
 def _trees(model: TreeRanker) -> dict[str, Any]:
     trees, names = model.trees_, model.features_.names
     wanted = portable.finite(trees.threshold)
     threshold = _less_slack(wanted)
-    moved = portable.columns_of(trees, (threshold + _SLACK != wanted) & (np.abs(wanted) > _ZERO))
+    moved = trees.columns_of((threshold + _SLACK != wanted) & (np.abs(wanted) > _ZERO))
     if moved.any():
         warn(
             "Solr adds 0.000001 to each threshold, so it cannot hold some thresholds of these "
             f"features to the last digit: {portable.names_of(model, moved)}. If their values are "
             "far below 0.000001, scale them up and train again."
         )
-    needs_missing = portable.missing_unlike_zero(trees).any()
+    needs_missing = portable.learned_gaps(model).any()
     if needs_missing:
         warn(
             "This model tells a missing value from 0. That needs Solr 9.2 or later, and features "
@@ -80,8 +88,8 @@ def _less_slack(wanted: Singles) -> Singles:
     return np.where(np.abs(wanted) > np.spacing(_SLACK), at_least, at_most)
 
 
-def _linear(model: LinearRanker) -> dict[str, Any]:
-    linear = portable.linear_of(model, "Solr")
+def _linear(model: LinearRanker, request: portable.Request) -> dict[str, Any]:
+    linear = portable.linear_of(model, "Solr", request)
     features = [
         {
             "name": name,

@@ -49,9 +49,10 @@ def _read_saved(learner: dict[str, Any]) -> Ranker:
         return ImportedLinear.of("XGBoost", features, slopes, start + bias, by_position=not names)
     model = booster.get("gbtree", booster)["model"]
     kept = model["trees"][: _trees_kept(learner, model)]
-    weights = booster.get("weight_drop", [1.0] * len(kept))
+    # DART's weights lie beside the model up to XGBoost 3.2, and inside it in 3.4.
+    weights = model.get("weight_drop") or booster.get("weight_drop") or [1.0] * len(kept)
     trees = [_saved_tree(tree, weight) for tree, weight in zip(kept, weights, strict=False)]
-    return _ranker(trees, names, columns, start)
+    return _ranker(trees, names, columns, start, learner.get("attributes", {}).get("missing"))
 
 
 def _start(learner: dict[str, Any]) -> float:
@@ -117,13 +118,26 @@ def _below(condition: float) -> float:
         return float(np.nextafter(np.float32(condition), np.float32(-np.inf)))
 
 
-def _ranker(trees: list[Tree], names: list[str] | None, columns: int, start: float) -> Ranker:
+def _ranker(
+    trees: list[Tree],
+    names: list[str] | None,
+    columns: int,
+    start: float,
+    missing: str | None = None,
+) -> Ranker:
     require(trees, "it has no trees")
     features = _features(names, columns, any(0 in tree.feature for tree in trees))
     trees[0] = trees[0]._replace(leaves=trees[0].leaves + start)
     model = ImportedTrees.of("XGBoost", features, Trees.of(trees, columns), by_position=not names)
-    # Trained on a matrix with no gaps, every default is right, and what is left out was given as 0.
-    return model.set_params(left_out_is_missing=any(tree.missing_left.any() for tree in trees))
+    # With no gaps in training, every default is right, or for exact trees left. What a row leaves
+    # out was then given as 0.
+    had_gaps = len(np.unique(np.concatenate([tree.missing_left for tree in trees]))) > 1
+    marker = None if missing is None or math.isnan(float(missing)) else float(missing)
+    return model.set_params(
+        left_out_is_missing=had_gaps,
+        missing=marker,
+        missing_is_unknown=had_gaps and missing is None,
+    )
 
 
 def _features(names: list[str] | None, columns: int, first_is_used: bool) -> Features:
@@ -148,7 +162,7 @@ def write_trees(model: TreeRanker, request: portable.Request) -> str:
 
 def write_linear(model: LinearRanker, request: portable.Request) -> str:
     """Return weights on the raw features, and a constant, as a gblinear booster."""
-    linear = portable.linear_of(model, "XGBoost")
+    linear = portable.linear_of(model, "XGBoost", request)
     matrix = portable.matrix_for(model.features_, "XGBoost", _FORBIDDEN)
     slopes, weights = linear.weight / linear.deviation, np.zeros(matrix.width + 1)
     weights[matrix.column[linear.column]] = slopes
@@ -192,7 +206,7 @@ def _tree(trees: Trees, tree: int, condition: Any, matrix: portable.Matrix) -> d
 def _text(booster: dict[str, Any], matrix: portable.Matrix) -> str:
     sizes = {"num_class": "0", "num_feature": str(matrix.width), "num_target": "1"}
     learner = {
-        "attributes": {},
+        "attributes": {"missing": "nan"},
         "feature_names": matrix.names or [],
         "feature_types": [],
         "gradient_booster": booster,

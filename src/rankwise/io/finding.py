@@ -6,6 +6,7 @@ import os
 import re
 import zipfile
 from collections.abc import Iterable, Sized
+from fnmatch import fnmatch
 from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -30,7 +31,7 @@ _NOT_DATA = re.compile(
 )
 _MARKER = re.compile(r"_SUCCESS|_\w*metadata|_(started|committed)_\d+|.*\.crc")
 # The files of such a table include rows that its log says were deleted or replaced.
-_LOGGED_TABLES = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
+_LOGGED_TABLES = {"_delta_log": "Delta", ".hoodie": "Hudi", "metadata/*.metadata.json*": "Iceberg"}
 
 
 def files_of(paths: Paths, part: Part = None) -> list[PathLike]:
@@ -118,8 +119,9 @@ def _members(source: Source) -> list[Source]:
     require_unpacked_size(source.name, sum(member.file_size for member in members), packed)
     if any(member.filename.startswith("xl/") for member in members):
         return [source]  # a workbook
-    if any("_delta_log/" in member.filename for member in members):
-        raise _logged_table(source.name, "Delta")
+    for marker, what in _LOGGED_TABLES.items():
+        if any(fnmatch(f"/{member.filename}", f"*/{marker}*") for member in members):
+            raise _logged_table(source.name, what)
     names = _data(member.filename for member in members if not member.filename.endswith("/"))
     if not names:
         raise _no_data(source.name)
@@ -138,10 +140,9 @@ def _require_few_parts(name: str, count: int) -> None:
 
 
 def _refuse_logged_table(folder: Path) -> None:
-    while "=" in folder.name:
-        folder = folder.parent
-    for marker, what in _LOGGED_TABLES.items():
-        for home in (folder, folder.parent):
+    """A table's partitions may lie any number of folders below its log."""
+    for home in (folder, *folder.parents):
+        for marker, what in _LOGGED_TABLES.items():
             if any(home.glob(marker)):
                 raise _logged_table(str(home), what)
 

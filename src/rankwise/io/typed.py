@@ -10,13 +10,16 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.data.tables.columns import Kind, match_roles
+from rankwise.data.tables.frames import with_named_zones
 from rankwise.data.tables.nested import unnested
 from rankwise.data.tables.records import frame_of, records_in
 from rankwise.io.known_layouts import Form, form_of
 from rankwise.io.layout import header_of
 from rankwise.io.source import Source
+from rankwise.io.workbooks import as_csv
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 _POLARS_ERRORS: list[Any] = [pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError]
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
 _NEXT_VALUE = re.compile(r"\S")
@@ -24,7 +27,7 @@ _NEXT_VALUE = re.compile(r"\S")
 
 def text_form(source: Source) -> Form | None:
     """Return the form of a text file, or None for Parquet, Arrow and workbooks."""
-    binary = source.magic.startswith((b"PAR1", b"ARROW1", *_WORKBOOK))
+    binary = source.magic.startswith((b"PAR1", _ARROW_FILE, _ARROW_STREAM, *_WORKBOOK))
     if binary:
         return None
     start = next(source.utf8(2**18), b"")  # all of a JSON file may be one line, past the limit
@@ -37,10 +40,11 @@ def typed_frame(source: Source, kind: Kind, named: Mapping[str, str]) -> pl.Lazy
         with explained(source.name, "Parquet"):
             content = source.file or source.read()
             lazy = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-            return unnested(lazy, kind, named)
-    if source.magic.startswith(b"ARROW1"):
+            return unnested(with_named_zones(lazy), kind, named)
+    if source.magic.startswith((_ARROW_FILE, _ARROW_STREAM)):
+        read = pl.read_ipc if source.magic.startswith(_ARROW_FILE) else pl.read_ipc_stream
         with explained(source.name, "Arrow"):
-            return unnested(pl.read_ipc(source.read()).lazy(), kind, named)
+            return unnested(with_named_zones(read(source.read()).lazy()), kind, named)
     if text_form(source) == "JSON":
         with explained(source.name, "rows of JSON", TypeError, ValueError, OverflowError):
             return unnested(_json(source, kind, named).lazy(), kind, named)
@@ -55,25 +59,13 @@ def first_records(source: Source) -> Source:
 
 
 def as_text(source: Source, kind: Kind, named: Mapping[str, str]) -> Source:
-    """Return a workbook's sheet as CSV, so that the rules for text apply to it.
-
-    It is the first sheet with the header that this kind needs, or else the first with any cells.
-    """
+    """Return a workbook as CSV, so that the rules for text apply to it."""
     if not source.magic.startswith(_WORKBOOK):
         return source
-    import fastexcel
+    from fastexcel import FastExcelError
 
-    with explained(source.name, "an Excel workbook", fastexcel.FastExcelError):
-        book = fastexcel.read_excel(source.read())
-        sheets = [
-            pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string"))
-            for name in book.sheet_names
-        ]
-    texts = [
-        Source(source.name, sheet.write_csv(include_header=False).encode(), "utf-8")
-        for sheet in [sheet for sheet in sheets if sheet.height] or [pl.DataFrame()]
-    ]
-    return next((text for text in texts if header_of(text, kind, named, ",")), texts[0])
+    with explained(source.name, "an Excel workbook", FastExcelError):
+        return as_csv(source, lambda sheet: header_of(sheet, kind, named, ","))
 
 
 def _json(source: Source, kind: Kind, named: Mapping[str, str]) -> pl.DataFrame:

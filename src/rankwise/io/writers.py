@@ -2,7 +2,8 @@
 
 import gzip
 import io
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
@@ -19,20 +20,23 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.tables.frames import to_polars
 from rankwise.io.atomic import atomic_path, check_output, is_stream
 from rankwise.io.line_formats import letor_lines, qrels_lines, trec_lines
+from rankwise.io.workbooks import workbook_bytes
 
 Noun = Events | Documents | Items | Judgments | Run
 
-TABLE_FORMATS = [".csv", ".tsv", ".parquet", ".jsonl"]
+TABLE_FORMATS = [".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"]
 _OWN_FORMATS: dict[type, list[str]] = {
     Run: [".trec"],
     Judgments: [".qrels"],
     Documents: [".txt", ".letor"],
 }
 _BATCH_CELLS = 2**20
+_FORMULA, _NUMBER = r"^(\s*[=+\-@]|[\t\r])", r"^[-+]\d+(\.\d+)?$"
+ID_COLUMNS = ["query", "user", "item"]
 
 
 def write(data: Noun | Frame, path: PathLike) -> None:
-    """Write a frame or a noun as .csv, .tsv, .parquet or .jsonl, gzipped if .gz follows.
+    """Write a frame or a noun as .csv, .tsv, .parquet, .jsonl or .xlsx, gzipped if .gz follows.
 
     A run can also be .trec, judgments .qrels, and documents .txt or .letor, which is LETOR.
 
@@ -43,6 +47,27 @@ def write(data: Noun | Frame, path: PathLike) -> None:
     form = _format(path, _OWN_FORMATS.get(type(data), []))
     with opened(path) as stream:
         write_to(stream, data, form)
+
+
+def write_results(frame: pl.DataFrame, path: PathLike) -> None:
+    """Write a table of results, in which no name can run as a formula if the file is text."""
+    is_text = _format(path, []) in (".csv", ".tsv")
+    write(without_formulas(frame, apart_from=ID_COLUMNS) if is_text else frame, path)
+
+
+def without_formulas(frame: pl.DataFrame, apart_from: Sequence[str] = ()) -> pl.DataFrame:
+    """Put an apostrophe before any text that a spreadsheet would run, headers included.
+
+    >>> without_formulas(pl.DataFrame({"@band": ["=1+1", "-1"], "gain": [-1, 2]})).write_csv()
+    "'@band,gain\\n'=1+1,-1\\n-1,2\\n"
+    """
+    text = pl.col(pl.String, pl.Categorical, pl.Enum).exclude(apart_from).cast(pl.String)
+    quoted = (
+        pl.when(text.str.contains(_NUMBER))
+        .then(text)
+        .otherwise(text.str.replace(_FORMULA, "'${1}"))
+    )
+    return frame.with_columns(quoted).rename(lambda name: re.sub(_FORMULA, r"'\1", name))
 
 
 def check_table_output(
@@ -84,6 +109,9 @@ def _table_blocks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
         buffer = io.BytesIO()
         frame.write_parquet(buffer)
         yield buffer.getvalue()
+        return
+    if form == ".xlsx":
+        yield workbook_bytes(_flat(frame))
         return
     size = max(_BATCH_CELLS // max(frame.width, 1), 1)
     for start in range(0, max(frame.height, 1), size):

@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from rankwise.core.errors import SettingError
+from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.stored import require
 from rankwise.core.types import Array, Doubles, Frame
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
+from rankwise.data.tables.columns import some
 from rankwise.model.base import learned
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.lambdamart import TreeRanker
@@ -53,9 +54,13 @@ class ImportedTrees(Imported, TreeRanker, kind="imported-trees"):
 
     Attributes:
         left_out_is_missing: What a LETOR row leaves out is missing, as in XGBoost, and not 0.
+        missing: A value that stands for a missing one, as XGBoost's `missing=0` makes 0.
+        missing_is_unknown: Training had gaps, and the model's file does not say what marked them.
     """
 
     left_out_is_missing: bool = False
+    missing: float | None = None
+    missing_is_unknown: bool = False
 
     @classmethod
     def of(cls, source: str, features: Features, trees: Trees, by_position: bool = False) -> Self:
@@ -66,6 +71,35 @@ class ImportedTrees(Imported, TreeRanker, kind="imported-trees"):
         return model
 
     def _arranged(self, documents: Documents) -> Documents:
+        arranged = self._with_left_out(documents)
+        if self.missing is not None:
+            is_missing = arranged.values == np.float32(self.missing)
+            return replace(arranged, values=np.where(is_missing, np.nan, arranged.values))
+        if self.missing_is_unknown:
+            self._doubt_zeros(arranged)
+        return arranged
+
+    def _doubt_zeros(self, documents: Documents) -> None:
+        """Zeros, and no gap anywhere, are what the data of a model with `missing=0` looks like."""
+        trees, values = self.trees_, documents.values
+        if np.isnan(values).any():
+            return
+        # Where a column had no gaps, all its splits send them the same way.
+        left, right = (trees.columns_of(trees.missing_left == way) for way in (True, False))
+        doubtful = np.flatnonzero(left & right & trees.missing_unlike_zero() & ~values.all(axis=0))
+        if not len(doubtful):
+            return
+        problem = (
+            f"This model was trained with missing values, and the data has none, but zeros in "
+            f"{some([self.features_.names[at] for at in doubtful])}. {self.source}'s file does not "
+            "say whether 0 marked them. Call booster.set_attr(missing='0') or (missing='nan') "
+            "before save_model."
+        )
+        if len(documents) > 1:
+            raise InputError(problem)
+        warn(problem)  # one query may have no gap by chance
+
+    def _with_left_out(self, documents: Documents) -> Documents:
         given = self._as_named_here(documents.features).numbers
         if not self.left_out_is_missing or given is None:
             return super()._arranged(documents)

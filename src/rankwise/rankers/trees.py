@@ -123,6 +123,14 @@ class Trees(Stored, kind="trees"):
         """Return how many splits test each column."""
         return np.bincount(self.feature[self.is_split], minlength=self.columns).astype(np.float64)
 
+    def columns_of(self, nodes: Mask) -> Mask:
+        """Mark the columns that these nodes split on."""
+        return np.bincount(self.feature[nodes & self.is_split], minlength=self.columns) > 0
+
+    def missing_unlike_zero(self) -> Mask:
+        """Mark the columns in which a missing value and a 0 take different ways."""
+        return self.columns_of(self.missing_left != (self.threshold >= 0))
+
     def predict(self, values: Array, threads: int | None = None) -> Doubles:
         """Return the sum of leaves: [rows], or [rows, outputs] if there are several outputs.
 

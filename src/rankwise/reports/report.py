@@ -15,6 +15,7 @@ import polars as pl
 from rankwise.core.types import PathLike
 from rankwise.core.version import __version__
 from rankwise.io.atomic import atomic_path, write_text
+from rankwise.io.writers import without_formulas
 from rankwise.reports.figures import to_png
 from rankwise.reports.folders import make_folder
 from rankwise.reports.provenance import provenance
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 Block: TypeAlias = "str | Bullets | Cards | Code | Facts | Folded | Lists | Plot | ReportTable"
 
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _LEAST_PIXELS_PER_INCH = 80  # at which a 9-point label is 10 pixels high
 
 
@@ -183,17 +183,6 @@ def write_report(
     origin = Facts({**inputs, **provenance()})
     write_text(path, template.render(title=title, lead=lead, sections=sections, origin=origin))
     return path
-
-
-def without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
-    """Put an apostrophe before any text that a spreadsheet would run, headers included.
-
-    >>> without_formulas(pl.DataFrame({"@band": ["=1+1", "a=b"], "gain": [-1, 2]})).write_csv()
-    "'@band,gain\\n'=1+1,-1\\na=b,2\\n"
-    """
-    text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    quoted = frame.with_columns(text.str.replace(_FORMULA, "'${1}"))
-    return quoted.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
 
 
 def versions(*packages: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from rankwise.core.types import Array, Frame
 from rankwise.data.ids import concat_ids, typed_ids
 from rankwise.data.tables import columns as kinds
 from rankwise.data.tables.columns import Columns, Kind, match_roles
-from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.frames import plain_ids, to_polars
 from rankwise.data.tables.names import DAY, ITEM, LISTED, plain
 from rankwise.data.tables.nested import ROW, exploded, unnested
 
@@ -187,8 +187,8 @@ class Table:
 
     def ids(self, role: str) -> pl.Series:
         """Return a column of ids. Those from a text file are integers if all of them can be."""
-        cells = self[role]
-        if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        cells = plain_ids(self[role])
+        if cells.dtype.is_nested() or cells.dtype == pl.Object:
             raise InputError(
                 f"{self.source} has {cells.dtype} values in its column {cells.name}. "
                 f"Give one {role} id a row, as a number or text."

@@ -13,7 +13,7 @@ from rankwise.core.types import Frame, PathLike
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_interactions, as_items
 from rankwise.data.log.interactions import Interactions
-from rankwise.io.writers import write
+from rankwise.io.writers import write_results
 from rankwise.reports.cells import Cells
 from rankwise.reports.folders import check_folder
 from rankwise.research.diversity_study import trials
@@ -95,7 +95,7 @@ def run_study(
     for name, problem in findings.problems.items():
         warn(f"The study goes on without {name}. {problem}")
     results = findings.to_frame()
-    write(results, out / "results.csv")
+    write_results(results, out / "results.csv")
     report = write_page(findings, out)
     note(advice(findings))
     note(f"The report is {report}.")

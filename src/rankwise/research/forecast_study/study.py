@@ -13,7 +13,7 @@ from rankwise.data.coerce import as_documents
 from rankwise.data.search.documents import Documents
 from rankwise.forecast.predictors.tuning import SearchLimits
 from rankwise.forecast.target import measure_texts
-from rankwise.io.writers import write
+from rankwise.io.writers import write_results
 from rankwise.measures.conventions import convention_named
 from rankwise.model.settings import Positive, Share, check_setting
 from rankwise.rankers.base import Ranker
@@ -90,6 +90,6 @@ def study_forecast(
     folder = Path(out)
     study = ForecastStudy.of(plan, run_grid(plan, Cells(folder / "cells", parts, executor)))
     for name, file in _TABLES.items():
-        write(getattr(study, name), folder / file)
+        write_results(getattr(study, name), folder / file)
     note(f"Wrote {write_page(folder, plan, study, parts)}.")
     return study
