@@ -25,6 +25,7 @@ ON_GENERATED_DATA = [
     "endurance",
     "cluster",
     "experiments",
+    "interleaving",
 ]
 ON_REAL_DATA = ["new_items", "clicks", "agreement", "diversity", "max_sum", "forecasts", "rankers"]
 ON_REAL_DATA += ["run_forecasts", "user_forecasts", "monitoring", "horizons", "click_verdicts"]

@@ -16,7 +16,7 @@ from .diversity import Diversified as Diversified
 from .diversity import DiversifiedRanker as DiversifiedRanker
 from .diversity import diversify as diversify
 from .diversity import diversify_list as diversify_list
-from .experiments import experiment as experiment
+from .experiments.analysis import experiment as experiment
 from .forecast import Forecaster as Forecaster
 from .formats.exporting import export as export
 from .formats.forgetting import forget as forget

@@ -12,7 +12,7 @@ BROKEN = 1
 
 def experiment(
     data: Annotated[
-        str, Argument(metavar="DATA", help="A table with a user, an arm and outcomes.")
+        str, Argument(metavar="DATA", help="A store, or a table with a user, an arm and outcomes.")
     ],
     metrics: Annotated[
         list[str] | None,
@@ -56,15 +56,15 @@ def experiment(
 
     The exit status is 0 with a verdict, 1 if the assignment is broken, and 2 on bad input.
     """
-    from rankwise import experiments
     from rankwise.cli.output import emit
     from rankwise.cli.terminal import say
+    from rankwise.experiments import analysis
     from rankwise.experiments.assignment import parse_shares
     from rankwise.reports.folders import check_folder
 
     if out is not None:
         check_folder(out, ["report.html"], [data])
-    result = experiments.experiment(
+    result = analysis.experiment(
         data,
         metrics or (),
         baseline=baseline,

@@ -36,6 +36,20 @@ def serve(
             help="Keep events, items and lists in this SQLite file, or at this PostgreSQL URL.",
         ),
     ] = None,
+    arms: Annotated[
+        list[str] | None,
+        Option("--arm", metavar="NAME=MODEL", help="An experiment's arm, or NAME=strength:0.5."),
+    ] = None,
+    shares: Annotated[
+        list[str] | None,
+        Option("--share", metavar="NAME=SHARE", help="An arm's share of users. Default: even."),
+    ] = None,
+    interleave: Annotated[
+        bool, Option("--interleave", help="Give everyone a team draft of two arms' lists.")
+    ] = False,
+    experiment: Annotated[
+        str | None, Option("--experiment", help="Its name. A new one assigns the users afresh.")
+    ] = None,
     drain: Annotated[
         int, Option("--drain", min=0, help="Seconds to answer on after SIGTERM, failing /ready.")
     ] = 0,
@@ -63,14 +77,18 @@ def serve(
 
     require_extra("serve", "Serving")
     from rankwise.cli.inputs import Inputs, refuse_flags
+    from rankwise.experiments.assignment import CONTROL, parse_shares
     from rankwise.serve.guards import checked_token
     from rankwise.serve.log import check_log
     from rankwise.serve.options import Options
     from rankwise.serve.ports import allowed_hosts, bound_socket
     from rankwise.serve.releases import Watcher
     from rankwise.serve.supervisor import Supervisor
+    from rankwise.serve.trial import Trial, parse_arms
 
-    token = checked_token(token)
+    token, others = checked_token(token), parse_arms(arms or [])
+    trial = Trial.of(others, parse_shares(shares or []), interleave, experiment, model)
+    models = {CONTROL: model} | {arm: own for arm, own in others.items() if isinstance(own, Path)}
     if log is not None:
         check_log(log)
     limits = Limits(max_n, max_body, max_lists, max_rows)
@@ -86,16 +104,19 @@ def serve(
         like = own_items(load(copy, mapped=True))
         return Inputs(columns, encoding).items(items, distance, group, like)
 
-    watcher = Watcher([model] if items is None else [model, items], follows_changes=watch)
+    watcher = Watcher(
+        [*models.values(), *([] if items is None else [items])], follows_changes=watch
+    )
     with bound_socket(host, port) as bound:
-        how = Options(limits, token, log, store, allowed_hosts(bound, token, store is not None))
+        hosts = allowed_hosts(bound, token, store is not None)
+        how = Options(limits, token, log, store, hosts, trial)
         if store is not None:
             from rankwise.store.store import Store
 
             with Store(store, create=True):
                 pass
         Supervisor(
-            model,
+            models,
             read_items,
             watcher,
             bound,

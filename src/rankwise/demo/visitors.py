@@ -7,7 +7,8 @@ import polars as pl
 
 from rankwise.core.progress import muted, note
 from rankwise.data.log.interactions import Interactions
-from rankwise.experiments import experiment, page
+from rankwise.experiments import page
+from rankwise.experiments.analysis import experiment
 from rankwise.experiments.assignment import CONTROL, Assignment
 from rankwise.io.writers import write
 from rankwise.reports.report import Section

@@ -15,6 +15,7 @@ from rankwise.experiments.inference import PLANNED_USERS, Design
 from rankwise.experiments.outcomes import OUTCOMES, Metric, Outcomes
 from rankwise.experiments.page import write_page
 from rankwise.experiments.result import Experiment
+from rankwise.experiments.stored import read_experiment
 from rankwise.experiments.verdict import MIN_LIFT, Goal, Verdict, decide
 from rankwise.io import remarks
 from rankwise.io.finding import sources_of
@@ -22,6 +23,7 @@ from rankwise.io.style import Style
 from rankwise.io.tables import one_table
 from rankwise.model.settings import Count, NonNegative, check_setting
 from rankwise.reports.folders import check_folder
+from rankwise.store.location import Location, is_database, shown
 
 Names = Sequence[str] | str
 
@@ -44,8 +46,9 @@ def experiment(
     """Compare the arms of an experiment user by user, and say whether to ship, stop or go on.
 
     Args:
-        data: A frame or a file with a user, an arm and outcomes.
-        metrics: Columns, or ratios such as "clicks/lists". The first one decides.
+        data: A server's store, or a frame or a file with a user, an arm and outcomes.
+        metrics: Columns, or ratios such as "clicks/lists". The first one decides. A store has
+            clicks, conversions, revenue and diversity.
         baseline: The arm that the others must beat. The default is "control".
         before: Columns with each user's values from before they were assigned.
         final: This is the only look, at a size fixed in advance, which narrows the intervals.
@@ -66,20 +69,38 @@ def experiment(
     check_setting("planned", planned, Count)
     if out is not None:
         check_folder(out, ["report.html"])
-    table = _table_of(data, columns, encoding)
-    if not metrics:
-        raise SettingError(f"Name what to compare with --metric: {some(table.other_columns)}.")
-    parsed = [Metric.parse(text, table.frame.columns) for text in _listed(metrics)]
-    outcomes = Outcomes.of(table, parsed, _listed(before))
+    is_store = is_database(data) and Location.of(data).table is None
+    stored = read_experiment(data) if is_store else None
+    if stored is None:
+        table = _table_of(data, columns, encoding)
+        parsed = _metrics(metrics, table, [])
+        outcomes = Outcomes.of(table, parsed, _listed(before))
+    else:
+        table = Table.of(stored.rows, OUTCOMES, source=shown(data))
+        parsed = _metrics(metrics, table, stored.metrics)
+        outcomes = Outcomes.of(table, parsed, _listed(before) or stored.before, list(stored.shares))
+        outcomes = replace(outcomes, interleaved=stored.interleaved, remarks=stored.remarks)
+        shares = shares or stored.shares
     for name in _listed(lower_is_better):
-        require_choice("metric", name, _listed(metrics))
+        require_choice("metric", name, [metric.name for metric in parsed])
     goal = Goal(parsed[0].name, _baseline(baseline, outcomes), min_lift, _listed(lower_is_better))
     design = Design(final, planned, len(outcomes.arms) - 1)
-    intended = {str(arm): share for arm, share in (shares or {}).items()}
-    result = _analysed(outcomes, parsed, goal, design, all_shares(outcomes.arms, intended))
+    intended = all_shares(outcomes.arms, {str(arm): s for arm, s in (shares or {}).items()})
+    result = _analysed(outcomes, parsed, goal, design, intended)
+    if stored is not None:
+        result = replace(
+            result, coverage={} if metrics else stored.coverage, promised=stored.promises
+        )
     if out is not None:
         write_page(out, result)
     return result
+
+
+def _metrics(named: Names, table: Table, usual: list[Metric]) -> list[Metric]:
+    if not named and not usual:
+        raise SettingError(f"Name what to compare with --metric: {some(table.other_columns)}.")
+    known, columns = {metric.name: metric for metric in usual}, table.frame.columns
+    return [known.get(text) or Metric.parse(text, columns) for text in _listed(named)] or usual
 
 
 def _analysed(

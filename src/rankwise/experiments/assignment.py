@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from rankwise.core.errors import SettingError, require_choice
 
 CONTROL = "control"
+MOST_ARMS = 50
 _ROUNDING = 1e-9
 
 

@@ -14,6 +14,7 @@ from rankwise.data.tables.columns import Kind, column_called, some
 from rankwise.data.tables.numbers import numbers, present_text
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.times import UnclearTimesError, times
+from rankwise.experiments.assignment import MOST_ARMS
 
 _ARM = ["arm", "variant", "variation", "treatment", "testgroup", "group", "bucket", "version"]
 OUTCOMES = Kind(
@@ -22,7 +23,6 @@ OUTCOMES = Kind(
     needed=["user", "arm"],
     uses_other_columns=True,
 )
-MOST_ARMS = 50
 _LOOKS = 30
 
 
@@ -72,15 +72,22 @@ class Outcomes:
     remarks: list[str] = field(default_factory=list)
 
     @staticmethod
-    def of(table: Table, metrics: Sequence[Metric], before: Sequence[str]) -> "Outcomes":
-        """Read the columns of these metrics, and those of each user's earlier values."""
+    def of(
+        table: Table, metrics: Sequence[Metric], before: Sequence[str], named: Sequence[str] = ()
+    ) -> "Outcomes":
+        """Read the columns of these metrics, and those of each user's earlier values.
+
+        `named` are arms that there are, though they may have no row yet.
+        """
         columns = [name for metric in metrics for name in (metric.column, metric.per) if name]
         past = [_column(name, table.frame.columns) for name in before]
         for name in past:
             if name in columns:
                 raise SettingError(f"{name} is a metric, so it cannot be a value from before too.")
         users, user = Ids.encode(table.ids("user"))
-        arms, arm = Ids.encode(table.ids("arm").cast(pl.String), sort=True)
+        cells = table.ids("arm").cast(pl.String)
+        arms = Ids.of(sorted({*named, *cells.unique()}))
+        arm = arms.find(cells)
         if not 2 <= len(arms) <= MOST_ARMS:
             raise InputError(
                 f"An experiment has from 2 to {MOST_ARMS} arms, but column {table.roles['arm']} "

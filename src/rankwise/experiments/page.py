@@ -29,6 +29,14 @@ _FORMATS = dict.fromkeys(["difference", "low", "high"], "+.4g") | {
     "baseline": ".4g",
     "p": ".2g",
 }
+_PROMISE_FORMATS = dict.fromkeys(
+    ["card_gain", "card_change", "forecast_change", "real_change"], "+.1%"
+)
+_PROMISES = (
+    "A report card judges a model on held-out data, and its gain is over the best obvious "
+    "baseline. The forecast is the mean for the lists that the arm served. Each change is from the "
+    "baseline arm, and the real one is in the metric that decides."
+)
 _OVER_TIME = (
     "The line is the difference from the baseline as it stood at each moment, and the band is its "
     "95% interval. An arm clearly differs once its band leaves out 0."
@@ -44,6 +52,9 @@ def write_page(folder: PathLike, result: Experiment) -> Path:
         Section("Over time", [plot(result, history), looks]),
         Section("Method", [Bullets(_method(result))]),
     ]
+    if any(any(promise) for promise in result.promised.values()):
+        table = ReportTable("promises", result.promises(), _PROMISES, _PROMISE_FORMATS)
+        sections.insert(2, Section("What was promised offline", [table]))
     users = ", ".join(f"{count:,} in {arm}" for arm, count in result.users.items())
     inputs = {"Data": result.outcomes.source, "Users": users}
     lead = " ".join(result.verdict.lines)
@@ -55,8 +66,7 @@ def cards(result: Experiment) -> Cards:
     return Cards(
         [
             Card(f"{each.arm}: {each.metric}", each.described(), f"against {result.goal.baseline}")
-            for each in result.effects
-            if each.metric == result.goal.metric
+            for each in result.deciding
         ]
     )
 
@@ -87,6 +97,10 @@ def _method(result: Experiment) -> list[str]:
         points.append("The intervals hold however often you look, so you may stop at any time.")
     if result.design.comparisons > 1:
         points.append(f"Intervals and p are corrected for {result.design.comparisons} comparisons.")
+    if result.outcomes.interleaved:
+        points.append(
+            "Everyone saw both arms, and a click counts for the one that drafted its item."
+        )
     if result.outcomes.earlier.shape[1]:
         points.append("Differences are adjusted by each user's earlier values (CUPED).")
     return points

@@ -1,12 +1,13 @@
 """What `experiment` found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from rankwise.experiments.effects import Effect, effects_of
 from rankwise.experiments.inference import Design
 from rankwise.experiments.outcomes import Metric, Outcomes
+from rankwise.experiments.promises import Promise, beside_results, in_words
 from rankwise.experiments.verdict import Goal, Verdict
 
 _SCHEMA = dict.fromkeys(["metric", "arm"], pl.String) | dict.fromkeys(
@@ -22,6 +23,7 @@ class Experiment:
         outcomes: The rows that count.
         users: How many each arm has.
         effects: Each other arm beside the baseline, on each metric.
+        coverage, promised: Each arm's, from a store.
     """
 
     outcomes: Outcomes
@@ -31,11 +33,18 @@ class Experiment:
     users: dict[str, int]
     effects: list[Effect]
     verdict: Verdict
+    coverage: dict[str, float] = field(default_factory=dict)
+    promised: dict[str, Promise] = field(default_factory=dict)
 
     @property
     def decision(self) -> str:
         """One of "ship", "stop", "go on" and "no verdict"."""
         return self.verdict.decision
+
+    @property
+    def deciding(self) -> list[Effect]:
+        """The effects on the metric that decides."""
+        return [each for each in self.effects if each.metric == self.goal.metric]
 
     def to_frame(self) -> pl.DataFrame:
         """Return metric, arm, value, difference, low, high and p. The baseline has only a value."""
@@ -44,8 +53,15 @@ class Experiment:
             rows[each.metric, self.goal.baseline] = [each.base, None, None, None, None]
             found = each.value, each.difference.value, each.low, each.high, each.p
             rows[each.metric, each.arm] = [*found]
+        for arm, share in self.coverage.items():
+            base = None if arm == self.goal.baseline else self.coverage.get(self.goal.baseline)
+            rows["coverage", arm] = [share, base and share - base, None, None, None]
         cells = [(*key, *row) for key, row in rows.items()]
         return pl.DataFrame(cells, _SCHEMA, orient="row").fill_nan(None)
+
+    def promises(self) -> pl.DataFrame:
+        """Return each arm's report card and mean forecast, beside its real change."""
+        return beside_results(self.promised, self.deciding, self.goal.baseline)
 
     def over_time(self) -> pl.DataFrame:
         """Return the intervals at up to 30 earlier looks, each of them valid at any time.
@@ -66,8 +82,9 @@ class Experiment:
         return pl.DataFrame(rows).fill_nan(None)
 
     def notes(self) -> list[str]:
-        """Return the remarks on the data, and last the verdict."""
-        return [*self.outcomes.remarks, " ".join(self.verdict.lines)]
+        """Return the remarks on the data, what was promised, and last the verdict."""
+        promises = in_words(self.promises(), self.deciding, self.goal.baseline)
+        return [*self.outcomes.remarks, *promises, " ".join(self.verdict.lines)]
 
     def __repr__(self) -> str:
         return "\n".join(self.notes())

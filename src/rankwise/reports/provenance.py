@@ -1,6 +1,5 @@
 """What a report says of its own making."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,15 +8,13 @@ from datetime import UTC, datetime
 
 from rankwise.core.version import __version__
 
-_PASSWORD = re.compile(r"(://[^:/@]*:).*(?=@)|([?&]password=)[^&]*")
-_command: ContextVar[str | None] = ContextVar("command", default=None)
+_command: ContextVar[Sequence[str] | None] = ContextVar("command", default=None)
 
 
 @contextmanager
 def running(arguments: Sequence[str]) -> Iterator[None]:
     """Have the reports that are written meanwhile name this command, and so its files."""
-    words = [_PASSWORD.sub(r"\1\2***", word) for word in arguments]
-    token = _command.set(shlex.join(["rankwise", *words]))
+    token = _command.set(arguments)
     try:
         yield
     finally:
@@ -26,6 +23,10 @@ def running(arguments: Sequence[str]) -> Iterator[None]:
 
 def provenance() -> dict[str, str]:
     """Return the command that is running, if one is, then the release and the date."""
-    command = _command.get()
+    from rankwise.store.location import shown  # which --help is spared
+
+    words = _command.get()
     made = {"Version": f"rankwise {__version__}", "Date": f"{datetime.now(UTC):%Y-%m-%d}"}
-    return made if command is None else {"Command": command} | made
+    return (
+        made if words is None else {"Command": shlex.join(["rankwise", *map(shown, words)])} | made
+    )

@@ -1,6 +1,7 @@
 """A model behind HTTP."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,10 @@ def create_app(
     log: "PathLike | None" = None,
     store: "PathLike | None" = None,
     name: str = "unnamed",
+    arms: "Mapping[str, Model | float] | None" = None,
+    shares: Mapping[str, float] | None = None,
+    interleave: bool = False,
+    experiment: str | None = None,
 ) -> "FastAPI":
     """Return an ASGI application for a fitted model, with its kernels already warm.
 
@@ -42,6 +47,10 @@ def create_app(
         log: A JSON Lines file to add each served list to.
         store: A SQLite file or a PostgreSQL URL, for events, items and the lists served.
         name: What answers, the log and the metrics call the model.
+        arms: For an experiment, each other arm's model, or a strength for this one.
+        shares: The share of users in some of the arms. The others divide the rest evenly.
+        interleave: Give everyone a team draft of two arms' lists.
+        experiment: The experiment's name. A new one assigns the users afresh.
 
     >>> import rankwise as rw
     >>> from fastapi.testclient import TestClient
@@ -54,12 +63,14 @@ def create_app(
     from rankwise.data.coerce import as_items
     from rankwise.model.settings import Count, check_setting
     from rankwise.serve.app import build_app
+    from rankwise.serve.arms import Arms
     from rankwise.serve.guards import checked_token
     from rankwise.serve.limits import Limits
     from rankwise.serve.log import check_log
     from rankwise.serve.options import Options
     from rankwise.serve.releases import Release
     from rankwise.serve.service import Service, Slot, own_items
+    from rankwise.serve.trial import Trial
     from rankwise.store.store import Store
 
     limits = Limits(max_n, max_body, max_lists, max_rows)
@@ -69,9 +80,17 @@ def create_app(
         raise SettingError("A model's name goes in a header, so it must be printable ASCII.")
     model.require_fitted()
     token = checked_token(token)
+    trial = Trial.of(arms or {}, shares or {}, interleave, experiment)
     if log is not None:
         check_log(log)
     known = None if items is None else as_items(items, own_items(model))
     opened = None if store is None else Store(store, create=True)
     service = Service(model, known, Release(name, time.time()), limits, opened)
+    if trial is not None:
+        others = {
+            arm: Service(own, known, Release(f"{name}/{arm}", time.time()), limits, opened)
+            for arm, own in (arms or {}).items()
+            if not isinstance(own, int | float)
+        }
+        service.arms = Arms(trial, service, others)
     return build_app(Slot(service), Options(limits, token, None if log is None else Path(log)))

@@ -27,6 +27,7 @@ class Answer:
         has_warnings: Whether `other` is an object, to which the warnings are added.
         log_forecast: Given the position of a list with a forecast, returns what `monitor` reads.
         log_features: Returns the features of every listed document, in order.
+        experiment: The setup, as JSON, of the experiment that the lists are part of.
     """
 
     lists: Sequence[Fields] = field(default_factory=list)
@@ -36,6 +37,12 @@ class Answer:
     has_warnings: bool = False
     log_forecast: Callable[[int], Fields] | None = None
     log_features: Callable[[], list[Fields]] | None = None
+    experiment: str | None = None
+
+    def model(self, usual: str) -> str:
+        """Return the name of the model that made all the lists. In an experiment, each says."""
+        names = {listed.get("model", usual) for listed in self.lists}
+        return names.pop() if len(names) == 1 else usual
 
     def encoded(self, model: str, warnings: list[str]) -> bytes:
         """Return the response's body.
@@ -46,7 +53,9 @@ class Answer:
         for part in self.lists or (self.other if isinstance(self.other, list) else [self.other]):
             if isinstance(part, dict):
                 _spell_long_ids(part)
-        signature = {"model": model, "warnings": warnings}
+        signature = {"model": self.model(model), "warnings": warnings}
+        if self.many and len(arms := {listed.get("arm") for listed in self.lists} - {None}) == 1:
+            signature["arm"] = arms.pop()
         if self.many:
             # One list at a time, so that the GIL is let go between them.
             lists = b",".join([to_json(served) for served in self.lists])

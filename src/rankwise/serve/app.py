@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import PurePath
@@ -103,6 +104,7 @@ def _add_status(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
             summary=service.summary,
             diversity=service.users.slider if service.serves == "users" else None,
             events=service.users.event_types if service.serves == "users" else [],
+            experiment=None if service.arms is None else asdict(service.arms.trial),
             stands_for=service.summary.get("a forecast stands for"),
         )
 

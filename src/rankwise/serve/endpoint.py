@@ -16,12 +16,12 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
 from rankwise.core.errors import RankwiseError, StoreError
-from rankwise.serve.answers import Answer, answering
+from rankwise.serve.answers import answering
 from rankwise.serve.guards import read_json_body
 from rankwise.serve.live.keeper import Keeper
 from rankwise.serve.parsing import parse_body, parse_query
 from rankwise.serve.recorder import Recorder
-from rankwise.serve.schemas import Body, Listing, Problem, Visiting
+from rankwise.serve.schemas import Body, Controls, Listing, Problem, Visiting
 from rankwise.serve.service import Service, Slot
 
 # A request this small parses in well under a millisecond.
@@ -134,7 +134,10 @@ class Endpoint(APIRoute):
 
     def _work(self, site: Site, service: Service, asked: Body, remark: str | None = None) -> bytes:
         with answering() as warnings:
-            answer: Answer = self.endpoint(service, asked)
+            if service.arms is not None and isinstance(asked, Controls):
+                answer = service.arms.answer(self.endpoint, asked)
+            else:
+                answer = self.endpoint(service, asked)
         if isinstance(asked, Listing) and asked.log:
             site.recorder.record(answer, asked, service.release.name, self.path)
         return answer.encoded(service.release.name, [*warnings, remark] if remark else warnings)

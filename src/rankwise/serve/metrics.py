@@ -51,6 +51,7 @@ class Metrics:
             histogram("forecast", "Forecasts given.", "measure", _TENTHS).labels
         )
         self._lists = counter("lists", "Lists served.")
+        self._arm_lists = cache(counter("arm_lists", "Lists served by each arm.", "arm").labels)
         self._unknown_users = counter("unknown_users", "Lists for a user that the model lacks.")
         self._short_lists = counter("short_lists", "Lists with fewer items than were asked for.")
         self.log_failures = counter("log_failures", "Answers that could not be written to the log.")
@@ -68,6 +69,8 @@ class Metrics:
         for served in answer.lists:
             if served.get("unknown_user"):
                 self._unknown_users.inc()
+            if "arm" in served:
+                self._arm_lists(served["arm"]).inc()
             if served.get("short"):
                 self._short_lists.inc()
             for forecast in served["forecasts"]:

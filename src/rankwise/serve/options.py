@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rankwise.serve.limits import Limits
+from rankwise.serve.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Options:
         log: The file to add served lists to, if any.
         store: The SQLite file or PostgreSQL URL of a store, if any.
         hosts: The only names in a Host header to answer for. None allows any.
+        trial: The experiment to run, if any.
     """
 
     limits: Limits
@@ -23,3 +25,4 @@ class Options:
     log: Path | None = None
     store: str | None = field(default=None, repr=False)
     hosts: list[str] | None = None
+    trial: Trial | None = None

@@ -55,13 +55,15 @@ def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[Ser
         entries = [_entry(each, listed, features) for each in listed["items"]]
         if entries and listed["forecasts"] and answer.log_forecast is not None:
             entries[0] |= answer.log_forecast(at)
-        yield ServedList(session, now, person, query, model, route, listed.get("arm"), entries)
+        if entries and answer.experiment is not None and "ild" in listed:
+            entries[0]["ild"] = listed["ild"]
+        made_by = listed.get("model", model), route, listed.get("arm")
+        yield ServedList(session, now, person, query, *made_by, entries, answer.experiment)
 
 
 def _entry(item: Fields, listed: Fields, features: Iterator[Fields] | None) -> Fields:
     entry = {"item": item["item"], "position": item["rank"], "score": item["score"]}
-    if "model_score" in item:
-        entry["model_score"] = item["model_score"]
+    entry |= {name: item[name] for name in ("model_score", "team") if name in item}
     if features is not None:
         entry["features"] = next(features)
     if listed["forecasts"]:

@@ -36,12 +36,7 @@ def recommend_for_user(service: Served, asked: Annotated[schemas.UserQuery, Quer
 @_users.post("/recommend/batch", response_model=schemas.ManyLists)
 def recommend_for_many(service: Served, asked: schemas.BatchRequest) -> Answer:
     """A list for each of many users, in their order."""
-    limits, n = service.limits, asked.n or service.users.pipeline.n or 0
-    require_at_most("n", asked.n, limits.n)
-    require_at_most("The number of users", len(asked.users), limits.lists)
-    require_at_most("The number of users times n", len(asked.users) * n, limits.rows)
-    if asked.explain:
-        require_at_most("The number of users to explain", len(asked.users), MAX_EXPLAINED_LISTS)
+    require_within_limits(service, asked)
     users = service.users.with_new_items(asked.new_items)
     visitors = [service.visitor(user) for user in asked.users]
     answer = users.recommend(visitors, asked)
@@ -112,3 +107,13 @@ def forecast(service: Served, asked: schemas.ForecastRequest) -> Answer:
     """The forecast for one list from the system that the model learned about."""
     require_at_most("The number of items", len(asked.items), service.limits.rows)
     return lists.forecast_posted(asked, service.pipeline)
+
+
+def require_within_limits(service: Served, asked: schemas.BatchRequest) -> None:
+    """Refuse a batch that is too large."""
+    limits, n = service.limits, asked.n or service.users.pipeline.n or 0
+    require_at_most("n", asked.n, limits.n)
+    require_at_most("The number of users", len(asked.users), limits.lists)
+    require_at_most("The number of users times n", len(asked.users) * n, limits.rows)
+    if asked.explain:
+        require_at_most("The number of users to explain", len(asked.users), MAX_EXPLAINED_LISTS)

@@ -318,6 +318,7 @@ class Listed(Described):
         default=None, description="The model's own, where diversity or a rule set the order."
     )
     because: str | None = Field(default=None, description="Why it is listed, with `explain`.")
+    team: str | None = Field(default=None, description="The arm that a click is credited to.")
 
 
 class Remembered(Described):
@@ -348,6 +349,7 @@ class Forecast(BaseModel):
 class RankedList(BaseModel):
     query: Any = None
     session: str | None = Field(default=None, description="The list's id in the log or the store.")
+    arm: str | None = Field(default=None, description="The arm of the experiment that made it.")
     items: list[Listed]
     ild: float | None = Field(
         default=None, description="The mean distance between the list's items."
@@ -368,6 +370,7 @@ class OneList(Answered, RankedList):
 
 class ManyLists(Answered):
     queries: list[RankedList]
+    arm: str | None = Field(default=None, description="The arm, if all the lists are in one.")
 
 
 class Slider(BaseModel):
@@ -384,6 +387,7 @@ class About(BaseModel):
     summary: dict[str, Any]
     diversity: Slider | None = None
     events: list[str] = Field(description="The types of event that the model weighs.")
+    experiment: dict[str, Any] | None = Field(default=None, description="Its name and shares.")
     stands_for: str | None = Field(default=None, description="What a forecast stands for.")
 
 

@@ -23,6 +23,7 @@ from rankwise.serve.releases import Release, Reloads
 from rankwise.serve.users import Users
 
 if TYPE_CHECKING:
+    from rankwise.serve.arms import Arms
     from rankwise.store.store import Store
 
 # A list that takes no longer than this is made on the event loop. `/health` then stays within
@@ -57,7 +58,8 @@ class Service:
         self.summary = json.loads(json.dumps(describe(model), default=lambda t: t.to_dicts()))
         self.pipeline = adjustable(pipeline_of(model))
         self.serves, self.is_quick = self.pipeline.stage.serves, True
-        self.store = store
+        self.store, self.card = store, model.card_
+        self.arms: Arms | None = None
         self.follower: Follower | None = None
         with answering():
             if self.serves == "users":
@@ -83,6 +85,11 @@ class Service:
         """What is known of the items."""
         return self.users.items if self.serves == "users" else self._items
 
+    @property
+    def with_arms(self) -> list["Service"]:
+        """This service, and those of the other models in its experiment."""
+        return [self] if self.arms is None else [self, *self.arms.others]
+
     def visitor(self, person: Id | None) -> Visitor:
         """Return a user, a guest or someone anonymous, with their events since training."""
         if person is None or self.follower is None:
@@ -91,12 +98,13 @@ class Service:
 
     def is_behind(self, position: int) -> bool:
         """Whether there is more to read in a store that has come to this position."""
-        return self.follower is not None and self.follower.position < position
+        return any(each.follower and each.follower.position < position for each in self.with_arms)
 
     def catch_up(self) -> None:
         """Take in what is new in the store."""
-        if self.follower is not None:
-            self.follower.catch_up()
+        for each in self.with_arms:
+            if each.follower is not None:
+                each.follower.catch_up()
 
 
 def own_items(model: Model) -> Items | None:

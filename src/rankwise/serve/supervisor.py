@@ -10,7 +10,7 @@ import signal
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
@@ -22,6 +22,7 @@ from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
 
 from rankwise.core.errors import ModelFileError, RankwiseError, warn
 from rankwise.core.progress import note
+from rankwise.experiments.assignment import CONTROL
 from rankwise.serve.limits import STOP_SECONDS
 from rankwise.serve.options import Options
 from rankwise.serve.ports import url_of
@@ -40,8 +41,8 @@ class Supervisor(Multiprocess):
     """Keeps some workers serving one model.
 
     Args:
-        model: The model file, which is read again at each swap.
-        read_items: Given a copy of that file, returns the items to serve with it.
+        models: The file of the control and of any other arms, which are read again at each swap.
+        read_items: Given a copy of the control's file, returns the items to serve with it.
         watcher: Says when to swap unasked.
         listener: The bound socket.
         options: How the workers are to serve.
@@ -52,7 +53,7 @@ class Supervisor(Multiprocess):
 
     def __init__(
         self,
-        model: Path,
+        models: Mapping[str, Path],
         read_items: Callable[[Path], "Items | None"],
         watcher: Watcher,
         listener: socket.socket,
@@ -62,7 +63,7 @@ class Supervisor(Multiprocess):
         drain: int,
         keep_alive: int,
     ) -> None:
-        self.model, self.read_items, self.watcher = model, read_items, watcher
+        self.models, self.read_items, self.watcher = models, read_items, watcher
         self.reloads, self.finish = Reloads(), ExitStack()
         self.workers = Workers(options, self._new_folder())
         for number in SIGNALS:
@@ -94,8 +95,8 @@ class Supervisor(Multiprocess):
     def init_processes(self) -> None:
         super().init_processes()
         self.workers.arrivals()
-        self.copy, self.items = self._load_anew()
-        self.finish.callback(lambda: self.copy.discard())
+        self.copies, self.items = self._load_anew()
+        self.finish.callback(lambda: _discard(self.copies))
         self.sockets[0].listen()
         self._ask(self.workers.pipes, Settle(True, self.reloads))
         note(f"Ready at {url_of(self.sockets[0])}")
@@ -115,20 +116,20 @@ class Supervisor(Multiprocess):
 
     def handle_hup(self) -> None:
         """Swap to what the files now hold, or else keep the old model and say why."""
-        old, before = self.copy, self.reloads
+        old, before = self.copies, self.reloads
         self.watcher.catch_up()
         try:
-            self.copy, self.items = self._load_anew()
+            self.copies, self.items = self._load_anew()
         except RankwiseError as error:
             self.reloads = replace(before, failed=before.failed + 1, error=str(error))
             self._ask(self.workers.pipes, Settle(False, self.reloads))
             self.watcher.retry_later()
-            note(f"Still serving model {old.release.name}. {error}")
+            note(f"Still serving model {old[CONTROL].release.name}. {error}")
         else:
             self.reloads = replace(before, swapped=before.swapped + 1, error=None)
             self._ask(self.workers.pipes, Settle(True, self.reloads))
-            old.discard()
-            note(f"Now serving model {self.copy.release.name}.")
+            _discard(old)
+            note(f"Now serving model {self.copies[CONTROL].release.name}.")
 
     def handle_term(self) -> None:
         note(f"Stopping within {self.config.timeout_lame_duck + STOP_SECONDS} seconds.")
@@ -155,27 +156,35 @@ class Supervisor(Multiprocess):
         """Hand the model in use to a new worker. One that cannot load it is replaced in turn."""
         note("A worker ended. Starting another.")
         try:
-            self.copy.restore(self.workers.folder)
-            self._load([pipe], Load(self.copy.path, self.copy.release, self.items))
+            for copy in self.copies.values():
+                copy.restore(self.workers.folder)
+            self._load([pipe], _order(self.copies, self.items))
         except (RankwiseError, OSError) as error:
             note(f"The new worker cannot start. {error}")
             pipe.close()
         else:
             self._ask([pipe], Settle(True, self.reloads))
 
-    def _load_anew(self) -> tuple[PrivateCopy, "Items | None"]:
+    def _load_anew(self) -> tuple[dict[str, PrivateCopy], "Items | None"]:
+        copies: dict[str, PrivateCopy] = {}
         try:
-            copy = PrivateCopy(self.model, self.workers.folder)
-        except OSError as error:
-            raise ModelFileError(f"Cannot copy {self.model}: {error}.") from error
-        try:
-            items = self.read_items(copy.path)
-            self._load(self.workers.pipes, Load(copy.path, copy.release, items))
+            for arm, model in self.models.items():
+                copies[arm] = self._copied(model)
+            items = self.read_items(copies[CONTROL].path)
+            self._load(self.workers.pipes, _order(copies, items))
         except Exception as error:  # whatever the new files do, the old model is to serve on
-            copy.discard()
+            _discard(copies)
             cause = str(error) if isinstance(error, RankwiseError) else repr(error)
-            raise ModelFileError(cause.replace(str(copy.path), str(self.model))) from error
-        return copy, items
+            for arm, copy in copies.items():
+                cause = cause.replace(str(copy.path), str(self.models[arm]))
+            raise ModelFileError(cause) from error
+        return copies, items
+
+    def _copied(self, model: Path) -> PrivateCopy:
+        try:
+            return PrivateCopy(model, self.workers.folder)
+        except OSError as error:
+            raise ModelFileError(f"Cannot copy {model}: {error}.") from error
 
     def _load(self, pipes: Sequence[Connection], order: Load) -> None:
         for reply in self._ask(pipes, order):
@@ -200,6 +209,15 @@ class Supervisor(Multiprocess):
             return pipe.recv()
         except (EOFError, OSError):
             return None
+
+
+def _order(copies: Mapping[str, PrivateCopy], items: "Items | None") -> Load:
+    return Load({arm: (copy.path, copy.release) for arm, copy in copies.items()}, items)
+
+
+def _discard(copies: Mapping[str, PrivateCopy]) -> None:
+    for copy in copies.values():
+        copy.discard()
 
 
 class _Stopping(BaseException):

@@ -15,6 +15,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from rankwise.core.errors import RankwiseError, collected_warnings
+from rankwise.experiments.assignment import CONTROL
 from rankwise.serve.options import Options
 from rankwise.serve.releases import Release, Reloads
 
@@ -32,10 +33,12 @@ _SWITCH_SECONDS = 0.001
 
 @dataclass(frozen=True)
 class Load:
-    """An order to load and warm a model beside the one in use. The reply is a `Loaded`."""
+    """An order to load and warm a model beside the one in use. The reply is a `Loaded`.
 
-    path: Path
-    release: Release
+    `models` has the file and release of the control, and of each other arm that has its own.
+    """
+
+    models: dict[str, tuple[Path, Release]]
     items: "Items | None"
 
 
@@ -150,21 +153,25 @@ class Worker:
 
     def _load(self, order: Load) -> Loaded:
         from rankwise.formats.loading import load
+        from rankwise.serve.arms import Arms
         from rankwise.serve.service import Service
 
+        services, limits = {}, self.options.limits
         with collected_warnings() as warnings:
             try:
-                # One request is too small to share among threads, and requests run side by side.
-                model = load(order.path, threads=1, mapped=True)
-                service = Service(
-                    model, order.items, order.release, self.options.limits, self._store
-                )
+                for arm, (path, release) in order.models.items():
+                    # One request is too small to share among threads, and they run side by side.
+                    model = load(path, threads=1, mapped=True)
+                    services[arm] = Service(model, order.items, release, limits, self._store)
+                service = services.pop(CONTROL)
+                if self.options.trial is not None:
+                    service.arms = Arms(self.options.trial, service, services)
                 if self.slot is not None:
                     self.slot.require_same_routes(service)
             except RankwiseError as error:
                 return Loaded(str(error), warnings)
             except Exception as error:  # whatever a new file does, the old model is to serve on
-                return Loaded(f"{order.path} cannot be served: {error!r}", warnings)
+                return Loaded(f"{path} cannot be served: {error!r}", warnings)
         self.loaded = service
         return Loaded(None, warnings)
 

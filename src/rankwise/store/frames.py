@@ -27,6 +27,7 @@ _EVENT_TYPES = {
     "rating": pl.Float64,
     "weight": pl.Float64,
     "value": pl.Float64,
+    "received": pl.Float64,
     "session": pl.String,
 }
 _LIST_TYPES = {
@@ -36,6 +37,7 @@ _LIST_TYPES = {
     "model": pl.String,
     "route": pl.String,
     "arm": pl.String,
+    "experiment": pl.String,
 }
 
 

@@ -61,6 +61,7 @@ class ServedList(NamedTuple):
         arm: The arm of an experiment that made it.
         entries: Each has `item`, `position` and `score`. One that was placed at random has its
             `chance`, and one that an arm drafted has that arm as its `team`.
+        experiment: If the list is part of one, its name, shares and cards, as JSON.
     """
 
     session: str
@@ -71,6 +72,7 @@ class ServedList(NamedTuple):
     route: str
     arm: str | None
     entries: list[dict[str, Any]]
+    experiment: str | None = None
 
     def log_rows(self) -> list[dict[str, Any]]:
         """Return a row for each item, as the server's log has them."""

@@ -68,6 +68,7 @@ lists = Table(
     Column("model", Text, nullable=False),
     Column("route", Text, nullable=False),
     Column("arm", Text),
+    Column("experiment", Text),  # JSON: its name, shares and cards
     Column("entries", Text, nullable=False),  # JSON: each item with its position, score and chance
 )
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from fastapi import HTTPException, Request
 
@@ -101,21 +101,25 @@ def forget(service: Served, asked: schemas.ForgetRequest) -> Answer:
     assert store is not None
     people = [] if asked.user is None else [asked.user]
     erased = store.erase(people if asked.session is None else [*people, GUEST + asked.session])
-    histories, release = 0, service.release
-    if service.follower is not None:
-        service.follower.catch_up()
-    if release.file is not None:
+    service.catch_up()
+    histories = sum(_forget_in_model(each, erased.people) for each in service.with_arms)
+    if histories:
+        service.release.ask_for_reload()
+    store.scrub()
+    counts = {"events": erased.events, "lists": erased.lists, "histories": histories}
+    return Answer(other=counts | {"remains": REMAINS}, has_warnings=True)
+
+
+def _forget_in_model(service: Service, people: Collection[str]) -> int:
+    """Return how many histories were erased from a model's file."""
+    if service.release.file is not None:
         try:
-            histories = forget_in_file(release.file, erased.people)
+            return forget_in_file(service.release.file, people)
         except RankwiseError as error:
             warn(f"The model's file still holds their history, though no list uses it. {error}")
     elif service.follower is not None:
         warn("The model in memory still holds their history, though no list uses it.")
-    if histories:
-        release.ask_for_reload()
-    store.scrub()
-    counts = {"events": erased.events, "lists": erased.lists, "histories": histories}
-    return Answer(other=counts | {"remains": REMAINS}, has_warnings=True)
+    return 0
 
 
 def _as_stored(posted: schemas.PostedEvent, reading: Reading, when: float) -> NewEvent:
