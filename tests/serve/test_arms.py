@@ -124,7 +124,7 @@ def test_the_store_gives_each_arms_outcomes_with_those_who_did_nothing(tmp_path)
     ild = np.mean([answer["ild"] for answer in answers if answer["arm"] == "new"])
     assert values["diversity", "new"] == pytest.approx(ild)
     lists = [[items_of(a) for a in answers if a["arm"] == arm] for arm in ("control", "new")]
-    served = [set(np.ravel(own[: min(sizes.values())])) for own in lists]
+    served = [set().union(*own[: min(sizes.values())]) for own in lists]
     assert values["coverage", "new"] == pytest.approx(len(served[1]) / len(served[0] | served[1]))
 
 
