@@ -14,7 +14,7 @@ from rankwise.forecast.methods.pooling import Pooling
 from rankwise.forecast.predictors.predictor import fit_and_check
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training.queries import examples_of
+from rankwise.research.forecast_study.work import judged_lists
 from rankwise.research.thesis import NETWORKS, THESIS
 from rankwise.research.thesis.robustness import cluster_table
 from rankwise.synthetic.documents import generate_documents
@@ -29,7 +29,7 @@ NO_SKILL = 0.01
 def planted(count, seed):
     documents, difficulty = generate_documents(count, seed=seed)
     score = documents.values[:, 0].astype(float)
-    return examples_of(documents, score, TargetMeasures(["ndcg@10"], "default", 4.0)), difficulty
+    return judged_lists(documents, score, TargetMeasures(["ndcg@10"], "default", 4.0)), difficulty
 
 
 @pytest.mark.parametrize("name", ["blend", *THESIS])

@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.forecast.training import queries as from_queries
-from rankwise.forecast.training import users as from_users
-from rankwise.forecast.training.future_likes import without_rivals
+from rankwise.forecast.training import cross_fitting
+from rankwise.forecast.training.folds import ListFold
+from rankwise.forecast.training.future_likes import without_future_likes
 from rankwise.pipeline.request import Request
 from rankwise.synthetic.documents import generate_documents
 from tests.models import films, fitted, queries
@@ -26,7 +26,7 @@ def test_no_query_is_scored_by_a_ranker_that_trained_or_stopped_on_it(monkeypatc
         return plain_score(self, data)
 
     monkeypatch.setattr(rw.LambdaMART, "score", watched)
-    from_queries.cross_fit(ranker, [train, valid], 3, 1000, seed=0)
+    cross_fitting.cross_fit(ranker, [train, valid], 3, 1000, seed=0)
     assert len(marked) == len(queries()) and not any(marked)
 
 
@@ -45,21 +45,20 @@ def test_a_ranker_that_memorises_does_not_flatter_its_forecaster():
     assert model.predict(new)["forecast"].mean() == pytest.approx(unseen, abs=0.08)
 
 
-@pytest.mark.parametrize("by", ["random", "time"])
-def test_no_user_is_judged_on_a_like_that_the_model_saw(by, monkeypatch):
-    plain_judged, checked = from_users.Round.judged, []
+def test_no_user_is_judged_on_a_like_that_the_model_saw(monkeypatch):
+    plain_judged, checked = ListFold.judged, []
 
     def watched(self, *arguments, **options):
         known, truth = (
-            self.model.pipeline_.stage.histories.to_interactions().to_frame(),
+            self.pipeline.stage.histories.to_interactions().to_frame(),
             self.truth.to_frame(),
         )
         shared = truth.join(known, left_on=["query", "item"], right_on=["user", "item"])
         checked.append((truth.height, shared.height))
         return plain_judged(self, *arguments, **options)
 
-    monkeypatch.setattr(from_users.Round, "judged", watched)
-    model = rw.Forecaster(rw.IALS(factors=8), "ndcg@20", folds=2, holdout_by=by).fit(films()[0])
+    monkeypatch.setattr(ListFold, "judged", watched)
+    model = rw.Forecaster(rw.IALS(factors=8), "ndcg@20", folds=2).fit(films()[0])
     assert checked and all(held > 500 and not shared for held, shared in checked)
     assert "20%" in model.stands_for_
     new = model.predict(
@@ -91,7 +90,7 @@ def test_each_hit_removes_the_next_miss_and_lists_keep_their_length(
     truth = rw.Judgments.from_frame(
         {"query": [2] * len(liked), "item": list(liked), "grade": [1] * len(liked)}
     )
-    found = without_rivals(both.take(np.arange(2)), both.take(np.arange(2, 4)), truth)
+    found = without_future_likes(both.take(np.arange(2)), both.take(np.arange(2, 4)), truth)
     assert found[1] == list(served) and found[2] == list(expected)
 
 

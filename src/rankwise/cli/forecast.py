@@ -32,6 +32,10 @@ def forecast(
         float | None,
         Option("--worst", help="List only this share, most likely to fail first, with signals."),
     ] = None,
+    floor: Annotated[
+        float | None,
+        Option("--floor", help="Mark lists to hold back, so that the others average this or more."),
+    ] = None,
     run: RunOfDocuments = None,
     beside: Beside = None,
     users: Annotated[Path | None, Option("--users", help="Forecast only these users.")] = None,
@@ -39,6 +43,16 @@ def forecast(
     strength: Annotated[
         float | None, Option("--strength", help="Forecast the lists at this diversity strength.")
     ] = None,
+    only: options.Only = None,
+    exclude: options.Exclude = None,
+    exclude_tags: options.ExcludeTags = None,
+    max_per_group: options.MaxPerGroup = None,
+    min_distance: options.MinDistance = None,
+    boost: options.Boost = None,
+    pin: options.Pin = None,
+    items: options.ItemsFile = None,
+    distance: options.Distance = "cosine",
+    group: options.Group = None,
     out: options.OutTable = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -51,11 +65,14 @@ def forecast(
     from rankwise.cli import forecast_inputs as files
     from rankwise.cli.inputs import Inputs
     from rankwise.cli.output import emit
+    from rankwise.cli.rules import RuleFlags
     from rankwise.core.progress import note
     from rankwise.io.writers import check_table_output
 
     paths = data or []
-    check_table_output(out, [model, *paths, *(beside or []), run, users, feature_names])
+    flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
+    named = [model, *paths, *(beside or []), *flags.files, run, users, items, feature_names]
+    check_table_output(out, named)
     forecaster = files.load_forecaster(model, threads)
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
     table = forecaster.predict(
@@ -68,6 +85,9 @@ def forecast(
         level=level,
         below=below,
         worst=worst,
+        floor=floor,
+        items=inputs.items(items, distance, group, forecaster.pipeline_.stage.items),
+        **flags.read(inputs),
     )
     note(f"A forecast stands for {forecaster.stands_for_}.")
     emit(table, out)

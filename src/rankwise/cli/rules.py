@@ -1,4 +1,4 @@
-"""The rules that `rank` and `similar` share: their files, and what they cost."""
+"""The rules that `rank`, `similar` and `forecast` share: their files, and what they cost."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -201,7 +201,7 @@ class TiltScorer(VectorScorer, kind="tilt-scorer"):
         )
 
     def without_users(self) -> "TiltScorer":
-        return replace(self, plain=self.plain.without_users())  # type: ignore[arg-type]
+        return replace(self, plain=self.plain.without_users())
 
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)

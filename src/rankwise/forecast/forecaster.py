@@ -22,25 +22,23 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.diversity.adjusting import adjustable
-from rankwise.diversity.ranker import DiversifiedRanker
 from rankwise.forecast import tables
 from rankwise.forecast.forecasts import Forecasts
-from rankwise.forecast.lists import FEWEST_QUERIES
+from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists
 from rankwise.forecast.methods import ForecastMethod, method_named
-from rankwise.forecast.predictors.fitting import fit_predictors
 from rankwise.forecast.predictors.predictor import Predictor
 from rankwise.forecast.predictors.tuning import SearchLimits, tuned
 from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.stage import Described, ForecastStage
 from rankwise.forecast.subjects.base import Subject
 from rankwise.forecast.target import TargetMeasures, measure_texts
-from rankwise.forecast.training import recommenders, search
 from rankwise.forecast.training.given import Sampling, TrainingData
+from rankwise.forecast.training.learning import SOURCES, learn
 from rankwise.measures.conventions import convention_named
 from rankwise.model.base import Model, learned
 from rankwise.model.settings import Share, Within, check_setting
 from rankwise.pipeline.candidates import Serves
-from rankwise.pipeline.listed import ListedCandidates, RunStage
+from rankwise.pipeline.listed import RunStage
 from rankwise.pipeline.pipeline import Pipeline, Response, pipeline_of
 from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.pipeline.users import UserCandidates
@@ -50,11 +48,6 @@ from rankwise.sources.base import Recommender
 RunsLike: TypeAlias = Sequence[Run | Frame] | Run | Frame | None
 
 _MADE = "forecasting", "pipeline_"  # from the learned fields, on first use
-_TRAINING_LISTS: dict[Serves, Any] = {
-    "users": recommenders.from_recommender,
-    "documents": search.from_ranker,
-    "runs": search.from_run,
-}
 
 
 class Forecaster(Model, kind="forecaster"):
@@ -72,7 +65,7 @@ class Forecaster(Model, kind="forecaster"):
         convention: Whose definition of the measures is forecast.
         folds: How many copies of the model make the training lists: with a horizon, one for each
             window. By default it follows the size of the data.
-        holdout, holdout_by: With no horizon, the share of likes that judges a list, and which.
+        holdout: With no horizon, the share of likes that judges a list.
         max_queries: The most queries or users to learn from. More are sampled.
 
     >>> from rankwise import RankSVM
@@ -92,7 +85,6 @@ class Forecaster(Model, kind="forecaster"):
     convention: str = "default"
     folds: Annotated[int, Within(2, 100)] | None = None
     holdout: Share = 0.2
-    holdout_by: Literal["random", "time"] = "random"
     max_queries: Annotated[int, Within(FEWEST_QUERIES)] = 20_000
 
     model_: Ranker | Recommender | None = learned()
@@ -107,10 +99,6 @@ class Forecaster(Model, kind="forecaster"):
         super().__post_init__()
         if not isinstance(self.model, Ranker | Recommender | Forecaster | None):
             raise SettingError(f"model must be a ranker or a recommender, not {self.model!r}.")
-        if isinstance(self.model, DiversifiedRanker):
-            raise SettingError(
-                "A search model's diverse lists cannot be forecast. Use the plain one."
-            )
         measure_texts(self.measures)
         convention_named(self.convention)
         self._method()
@@ -135,7 +123,9 @@ class Forecaster(Model, kind="forecaster"):
         Args:
             data: What the model trains on. For a run, its documents or its judgments.
             valid, items: Passed on to the model's `fit`.
-            run, truth: Another system's lists, and what is relevant.
+            run: Another system's lists.
+            truth: What is relevant to the run's queries. For a ranker's, it includes what
+                retrieval missed, so that the forecast is of the score that `evaluate` would give.
             beside: Other systems' runs for the same queries. How far they agree is a signal.
             route_to: A costlier system's run. The forecast is then of its gain over these lists.
             trials, minutes: Tune the method on the training queries, within these limits.
@@ -149,33 +139,25 @@ class Forecaster(Model, kind="forecaster"):
         costly = None if route_to is None else as_run(route_to)
         texts = measure_texts(self.measures)
         target = TargetMeasures(texts, self.convention, 1.0, gain=costly is not None)
-        sampling = Sampling(
-            self.prefit, self.folds, self.holdout, self.holdout_by, self.max_queries, self.seed
-        )
+        sampling = Sampling(self.prefit, self.folds, self.holdout, self.max_queries, self.seed)
         last = previous.model_ if isinstance(previous, Forecaster) else previous
         given = TrainingData(data, valid, items, run, truth, last, others, costly)
-        made = _TRAINING_LISTS[self.serves](model, given, target, sampling)
-        examples = made.examples
-        if trials is not None or minutes is not None:
-            method = tuned(method, examples, limits, self.method_settings or ())
-        self.predictors_, bands = fit_predictors(
-            method,
-            made,
-            features_optional=model is None,
-            may_be_cut=self.serves == "documents" and costly is None,
+
+        def method_for(examples: JudgedLists) -> ForecastMethod:
+            if trials is None and minutes is None:
+                return method
+            return tuned(method, examples, limits, self.method_settings or ())
+
+        source = SOURCES[self.serves](model, given, target, sampling)
+        self.predictors_, self.subject_, self.references_, checked_on = learn(
+            source, given, method_for
         )
-        self.model_, self.references_ = model, made.references
-        self.subject_ = replace(made.subject, bands=bands) if bands else made.subject
-        self.target_, self.beside_ = examples.measures, len(others)
-        self.stands_for_ = made.stands_for
-        if costly is not None:
-            self.stands_for_ = f"what the run routed to gains over {made.stands_for}"
+        self.model_, self.target_, self.beside_ = model, source.measures, len(others)
+        gain = "" if costly is None else "what the run routed to gains over "
+        self.stands_for_ = gain + source.stands_for
         for name in _MADE:
             vars(self).pop(name, None)
-        for line in [
-            *tables.skill_lines(self.predictors_[0], made.checked_on),
-            *self.subject_.notes,
-        ]:
+        for line in tables.skill_lines(self.predictors_[0], checked_on) + self.subject_.notes:
             note(line)
         note(f"A forecast stands for {self.stands_for_}.")
         _warn_if_unskilled(self.predictors_[0])
@@ -194,6 +176,7 @@ class Forecaster(Model, kind="forecaster"):
         level: float = 0.9,
         below: float | None = None,
         worst: float | None = None,
+        floor: float | None = None,
         **rules: Any,
     ) -> pl.DataFrame:
         """Forecast each list. No grade is read.
@@ -209,16 +192,19 @@ class Forecaster(Model, kind="forecaster"):
             level: The share of lists whose truth lies from `low` to `high`.
             below: Adds `chance_below`, the chance of scoring under this.
             worst: Keeps this share of the lists, most likely to fail first, and adds `signals`.
+            floor: Adds `held_back`. With chance `level`, the other lists score this on average.
 
         Returns:
-            The columns query, measure, forecast, low and high. A horizon adds chance_of_return.
+            The columns query, measure, forecast, low and high. A horizon adds chance_of_return,
+            and input that is unlike training's adds unfamiliar.
         """
         self.require_fitted()
         lowest = -1 if self.predictors_[0].gain else 0
         check_setting("level", level, Share)
         check_setting("below", below, Annotated[float, Within(lowest, 1)] | None)
         check_setting("worst", worst, Annotated[float, Within(0, 1)] | None)
-        options = ForecastOptions(level, below, as_runs(beside))
+        check_setting("floor", floor, Annotated[float, Within(lowest, 1)] | None)
+        options = ForecastOptions(level, below, as_runs(beside), floor)
         request = Request(data, n, users, run=run, rules=rules, items=items, strength=strength)
         response = self._answer(request, options.beside)
         forecasts = self.forecasting.forecast(response, options)
@@ -228,7 +214,23 @@ class Forecaster(Model, kind="forecaster"):
             warn(f"For {count:,} of {len(forecasts.rows):,} lists: {remark}")
         queries = response.run.queries.decode(forecasts.rows)
         predictor = self.forecasting.predictor_for(forecasts.lists)
+        if floor is not None:
+            tables.say_thresholds(predictor, floor, level)
         return tables.forecast_table(queries, forecasts, predictor, worst)
+
+    def thresholds(self, floor: float, *, level: float = 0.9) -> pl.DataFrame:
+        """Return the least forecast at which to answer, for the answered lists to meet a floor.
+
+        Args:
+            floor: The least mean score of the usual lists that are answered.
+            level: The chance of that, over as many new lists as the skill was measured on.
+
+        Returns:
+            The columns measure, threshold, held_back (a share) and mean (of the others).
+        """
+        check_setting("floor", floor, float)
+        check_setting("level", level, Share)
+        return tables.threshold_table(self.predictors_[0], floor, level)
 
     def predict_ranked(
         self,
@@ -270,7 +272,7 @@ class Forecaster(Model, kind="forecaster"):
             n: How many of each list are sent. All, by default.
             level, below: As for `predict`.
         """
-        candidates = ListedCandidates.scored(documents, score, self._stage_for("documents").items)
+        candidates = self._stage_for("documents").scored(documents, score)
         n = n or self.pipeline_.n or candidates.longest
         response = Response(self.pipeline_.lists(candidates, n), candidates, n)
         return self.forecasting.forecast(response, ForecastOptions(level, below))
@@ -310,9 +312,7 @@ class Forecaster(Model, kind="forecaster"):
             plain: Pipeline[Any] = Pipeline(RunStage(subject.document_features), subject.depth)
         else:
             plain = pipeline_of(self.model_)
-        return ForecastStage(
-            adjustable(plain), subject, self.predictors_, self.target_, self.beside_
-        )
+        return ForecastStage(adjustable(plain), subject, self.predictors_, self.beside_)
 
     def rank(self, *arguments: Any, **options: Any) -> Run:
         """Return the lists of the model inside, whose `rank` takes the same arguments."""

@@ -9,7 +9,6 @@ from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, take_rows
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions, Singles
 from rankwise.data.search.documents import Documents
-from rankwise.data.splits import fold_of_each
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.target import TargetMeasures
 
@@ -52,6 +51,13 @@ class RankedLists:
             names = [*names, *more]
         rows = np.zeros(len(score), np.int64)
         return RankedLists(offsets, score, signals, names, rows, _NO_FEATURES)
+
+    @staticmethod
+    def of_signals(signals: Mapping[str, Array]) -> "RankedLists":
+        """Return lists that are known only by these signals. Each has one blank entry."""
+        columns = np.array(list(signals.values())).T
+        offsets, rows = np.arange(len(columns) + 1), np.zeros(len(columns), np.int64)
+        return RankedLists(offsets, np.zeros(len(rows)), columns, list(signals), rows, _NO_FEATURES)
 
     @staticmethod
     def concat(parts: Sequence["RankedLists"]) -> "RankedLists":
@@ -187,12 +193,6 @@ class JudgedLists:
         """Return four fifths of the queries, and the other fifth."""
         held = self.folds(seed) == 0
         return self.take(~held), self.take(held)
-
-
-def folds_of(group: Array, folds: int, seed: int) -> Codes:
-    """Deal whole groups into folds at random."""
-    distinct, code = np.unique(group, return_inverse=True)
-    return fold_of_each(len(distinct), folds, seed)[code]
 
 
 def require_enough(count: int, what: str) -> None:

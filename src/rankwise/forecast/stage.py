@@ -16,7 +16,6 @@ from rankwise.forecast.predictors.predictor import Predictor
 from rankwise.forecast.signals.agreement import require_comparable
 from rankwise.forecast.subjects.base import Describer, Subject
 from rankwise.forecast.tables import caveat_of
-from rankwise.forecast.target import TargetMeasures
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
 
@@ -37,20 +36,18 @@ class ForecastStage:
         pipeline: What makes the lists.
         subject: What is particular to their kind.
         predictors: For the usual list. The first reads the most, and the others do with less.
-        measures: What is forecast.
         runs_beside: How many other systems' runs training had.
     """
 
     pipeline: Pipeline[Any]
     subject: Subject
     predictors: list[Predictor]
-    measures: TargetMeasures
     runs_beside: int
 
     def forecast(self, response: Response, options: ForecastOptions) -> Forecasts:
         filled, rows, lists = self.described(response, options.beside)
         predictor = self.predictor_for(lists)
-        found = self.subject.forecasts(predictor, lists, filled, self.measures, options)
+        found = self.subject.forecasts(predictor, lists, filled, self.pipeline, options)
         return replace(found, rows=rows, caveat=caveat_of(predictor))
 
     def described(self, response: Response, beside: Sequence[Run] = ()) -> Described:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from rankwise.core.errors import warn
+from rankwise.core.progress import note
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
 
@@ -30,6 +32,8 @@ def forecast_table(
         more["signals"] = pl.Series([text for part in texts for text in part], dtype=pl.String)
     if forecasts.chance_of_return is not None:
         more["chance_of_return"] = forecasts.chance_of_return[row]
+    if forecasts.unfamiliar is not None:
+        more["unfamiliar"] = forecasts.unfamiliar[row]
     keys = {"query": queries.gather(row), "measure": pl.Series(forecasts.measures).gather(measure)}
     numbers = {name: values[row, measure] for name, values in forecasts.columns().items()}
     return pl.DataFrame(keys | numbers | more)
@@ -43,6 +47,30 @@ def skill_table(predictor: Predictor) -> pl.DataFrame:
         own = {name: row[name] for name in _SKILL_COLUMNS}
         rows.append({"measure": measure, **own, "best_signal": label, "signal_kendall": kendall})
     return _frame(rows).cast({"best_signal": pl.String})
+
+
+def threshold_table(predictor: Predictor, floor: float, level: float) -> pl.DataFrame:
+    """Return each measure's threshold for a floor, with what it did to held-out lists."""
+    pairs = zip(predictor.measures, predictor.thresholds(floor, level), strict=True)
+    return _frame([{"measure": measure, **found._asdict()} for measure, found in pairs])
+
+
+def say_thresholds(predictor: Predictor, floor: float, level: float) -> None:
+    """Say what meeting a floor takes, or warn that nothing meets it."""
+    for measure, found in zip(predictor.measures, predictor.thresholds(floor, level), strict=True):
+        if found.mean is None:
+            warn(
+                f"No threshold gave held-out lists a mean {measure} clearly above {floor:g}, so "
+                "every list is held back. Lower --floor, or judge more queries."
+            )
+        elif not found.held_back:
+            note(f"A mean {measure} of {floor:g} holds with no list held back.")
+        else:
+            note(
+                f"For a mean {measure} of {floor:g}, answer where the forecast is at least "
+                f"{found.threshold:.3f}. That held back {found.held_back:.0%} of the held-out "
+                f"lists, and the rest scored {found.mean:.3f}."
+            )
 
 
 def signals_table(predictor: Predictor) -> pl.DataFrame:

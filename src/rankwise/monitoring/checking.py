@@ -16,10 +16,9 @@ from rankwise.forecast.forecaster import RunsLike, as_runs
 from rankwise.forecast.lists import FEWEST_QUERIES, RankedLists
 from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
 from rankwise.forecast.signals.reference import observe
+from rankwise.forecast.training.folds import target_of
+from rankwise.forecast.training.later import unseen_likes, within_horizon
 from rankwise.forecast.training.references import NEW_USER
-from rankwise.forecast.training.runs import target_of
-from rankwise.forecast.training.users import unseen_likes
-from rankwise.forecast.training.windows import span_of, within_horizon
 from rankwise.monitoring.accuracy import skill_checks
 from rankwise.monitoring.drift import drift_of
 from rankwise.monitoring.page import write_page
@@ -140,7 +139,7 @@ def _judgments(model: Forecaster, truth: Any, data: Any) -> tuple[Judgments, boo
     stage = model.model_.pipeline_.stage
     later = within_horizon(stage, as_new_events(truth, stage.reading), from_first=True)
     histories = stage.histories_for(Request(None if isinstance(data, ServedLog) else data))
-    timeline, span, is_whole = histories.timeline, span_of(stage), True
+    timeline, span, is_whole = histories.timeline, stage.task.span(stage.histories.timeline), True
     if timeline is not None and span is not None and later.time is not None:
         is_whole = bool(np.ptp(timeline.clock.ticks(later.time)) >= _MOST_OF_HORIZON * span)
     return unseen_likes(stage, histories, later), is_whole

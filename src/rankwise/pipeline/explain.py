@@ -9,8 +9,8 @@ from rankwise.data.log.histories import Likes
 from rankwise.data.run import BOOSTED, PINNED, VARIETY, Run
 from rankwise.pipeline.contributions import Contributions, each_user
 
-_MOST_NAMED = 3
-_LEAST_SHARE = 0.25  # of the largest cause; a smaller one is not worth a reader's time
+MOST_NAMED = 3
+LEAST_SHARE = 0.25  # of the largest cause; a smaller one is not worth a reader's time
 _LONGEST_TITLE = 80
 
 
@@ -37,6 +37,11 @@ def reasons(
     by_score: list[str] = []
     for (listed, liked, _), own in zip(each_user(likes, run.offsets, run.item), parts, strict=True):
         by_score += _by_score(listed, liked, own, titles, again)
+    return with_placements(run, by_score, is_new)
+
+
+def with_placements(run: Run, by_score: Sequence[str], is_new: Mask) -> list[str]:
+    """Put before the causes of each entry's score whatever else put it in its place."""
     placed = np.zeros(len(by_score), np.uint8) if run.placed_by is None else run.placed_by
     texts = []
     for text, rule, new in zip(by_score, placed.tolist(), is_new.tolist(), strict=True):
@@ -56,16 +61,16 @@ def _by_score(
     for name, amount in parts.causes.items():
         causes[name] = causes.get(name, 0) + amount
     names, amounts = list(causes), np.column_stack(list(causes.values())).tolist()
-    strongest = np.argsort(-others, axis=1, kind="stable")[:, :_MOST_NAMED]
+    strongest = np.argsort(-others, axis=1, kind="stable")[:, :MOST_NAMED]
     adds = np.take_along_axis(others, strongest, axis=1) > 0
     texts = []
     for amount, best, adding in zip(amounts, liked[strongest].tolist(), adds.tolist(), strict=True):
-        least, said = _LEAST_SHARE * max(amount), []
+        least, said = LEAST_SHARE * max(amount), []
         for at in sorted(range(len(names)), key=lambda at: -amount[at]):
             if amount[at] <= 0 or amount[at] < least:
                 break
             if names[at] == "liked":
-                named = [_one_line(titles[item]) for item in best[: sum(adding)]]
+                named = [one_line(titles[item]) for item in best[: sum(adding)]]
                 said.append(f"liked: {' | '.join(named)}")
             else:
                 said.append(names[at])
@@ -73,7 +78,7 @@ def _by_score(
     return texts
 
 
-def _one_line(title: str) -> str:
+def one_line(title: str) -> str:
     """Keep out of a title what would move a terminal's cursor or start another row."""
     if not title.isprintable():
         title = "".join(letter if letter.isprintable() else " " for letter in title)

@@ -24,6 +24,7 @@ from rankwise.data.ties import Ties
 from rankwise.measures.entries import judgment_of_entries
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.candidates import Serves
+from rankwise.pipeline.explain import with_placements
 from rankwise.pipeline.request import Request
 from rankwise.rules.sources import ListedSource, cut
 
@@ -43,6 +44,9 @@ class DocumentScorer(Protocol):
 
     def score(self, data: Documents) -> Doubles:
         """Return a score for each row."""
+
+    def reasons(self, documents: Documents, rows: Positions) -> list[str]:
+        """Say which features raise the scores of these rows, which follow the queries' order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +127,10 @@ class ListedCandidates(ListedSource):
         return some
 
     def reasons(self, run: Run) -> list[str]:
-        raise SettingError("--explain has no use for a search model. Leave it out.")
+        if self.scorer is None or self.documents is None:
+            raise SettingError("Only the system that made a run knows why. Leave out explain.")
+        by_score = self.scorer.reasons(self.documents, judgment_of_entries(run, self.documents))
+        return with_placements(run, by_score, np.zeros(len(by_score), np.bool_))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -155,7 +162,10 @@ class DocumentStage(_ListedStage):
         if request.data is None:
             raise InputError("A search model ranks the documents that it is given. Give it some.")
         documents = as_documents(request.data, self.features.categorical)
-        score = self.scorer.score(documents)
+        return self.scored(documents, self.scorer.score(documents))
+
+    def scored(self, documents: Documents, score: Doubles) -> ListedCandidates:
+        """Return the candidates of documents whose rows have been scored already."""
         return ListedCandidates.scored(documents, score, self.items, self.scorer)
 
 

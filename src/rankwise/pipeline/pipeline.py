@@ -89,6 +89,7 @@ class Response:
         n: The length that was asked for.
         strength: The diversity strength, if it was not the pipeline's own.
         ruled: Whether any rule applied.
+        rules: Those rules, where they are known.
         forecasts: Where the request asked for them.
     """
 
@@ -97,6 +98,7 @@ class Response:
     n: int
     strength: float | None = None
     ruled: bool = False
+    rules: Rules | None = None
     forecasts: ListForecasts | None = None
 
     def take(self, rows: Array) -> "Response":
@@ -144,7 +146,7 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
             run = varied.lists(block, n, rules, threads)
             runs.append(explained(run, block) if request.explain else run)
         strength = None if varied is pipeline else request.strength
-        response = Response(Run.concat(runs), candidates, n, strength, bool(request.rules))
+        response = Response(Run.concat(runs), candidates, n, strength, rules is not None, rules)
         if request.forecast is None or self.forecaster is None:
             return response
         return replace(response, forecasts=self.forecaster.forecast(response, request.forecast))

@@ -40,12 +40,14 @@ class ForecastOptions(NamedTuple):
     Attributes:
         level: The share of lists whose truth an interval holds.
         below: Adds the chance of scoring under this.
+        floor: Marks the lists to hold back, so that the mean score of the others is this or more.
         beside: Other systems' runs for the same queries, as in training.
     """
 
     level: float = 0.9
     below: float | None = None
     beside: Sequence[Run] = ()
+    floor: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.stored import require, require_array
-from rankwise.core.types import Array, Doubles, Frame, Mask
+from rankwise.core.types import Array, Doubles, Frame, Mask, Positions
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_documents
 from rankwise.data.rule_table import RuleLike
@@ -26,6 +26,7 @@ from rankwise.pipeline.listed import DocumentStage
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Request
 from rankwise.rankers.fingerprints import fingerprints
+from rankwise.rankers.reasons import feature_reasons
 from rankwise.rankers.validation import validation_for
 
 Report: TypeAlias = Callable[[int, float], None]  # hears each step from 1, and its validation loss
@@ -114,6 +115,7 @@ class Ranker(Model):
         boost: RuleLike = None,
         pin: RuleLike = None,
         items: Items | Frame | None = None,
+        explain: bool = False,
     ) -> Run:
         """Return each query's documents, best first.
 
@@ -123,6 +125,7 @@ class Ranker(Model):
             only, exclude, exclude_tags, max_per_group, min_distance, boost, pin: As for a
                 recommender's `rank`. A row with a query holds for that query alone.
             items: The documents' tags, vectors and groups, for the rules.
+            explain: Say why each document is where it is, in the run's column `because`.
 
         >>> from rankwise.rankers import ColumnRanker
         >>> rows = {"query": [1, 1, 1], "item": list("abc"), "grade": [0, 2, 1], "bm25": [1, 9, 5]}
@@ -138,7 +141,13 @@ class Ranker(Model):
             "boost": boost,
             "pin": pin,
         }
-        return self.pipeline_.answer(Request(data, n, rules=rules, items=items), self.threads).run
+        request = Request(data, n, rules=rules, items=items, explain=explain)
+        return self.pipeline_.answer(request, self.threads).run
+
+    def reasons(self, documents: Documents, rows: Positions) -> list[str]:
+        """Say which features raise the scores of these rows, which follow the queries' order."""
+        used = np.flatnonzero(self._importance())
+        return feature_reasons(self._arranged(documents), rows, self._score, used)
 
     @property
     def pipeline_(self) -> Pipeline[DocumentStage]:

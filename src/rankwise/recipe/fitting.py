@@ -101,7 +101,8 @@ class Job:
 
     def _fitted(self, model: Any, data: Any, **others: Any) -> Model:
         if self.recipe.forecast:
-            return building.forecaster(self.recipe, model).fit(data, **others, **self.search)
+            forecaster = building.forecaster(self.recipe, model)
+            return forecaster.fit(data, **others, **self.inputs.whole_truth(), **self.search)
         fitted: Model = model.fit(data, **others)
         return fitted
 
@@ -128,6 +129,7 @@ class Job:
             given = {"data": inputs.documents(self.data, model.features_.categorical)}
         else:
             given = {"run": inputs.run(source), **inputs.truth(self.data, self.kind)}
+        given |= inputs.whole_truth()
         beside = [inputs.run(run) for run in recipe.beside or ()]
         route_to = None if recipe.route_to is None else inputs.run(recipe.route_to)
         return forecaster.fit(**given, beside=beside, route_to=route_to, **self.search)

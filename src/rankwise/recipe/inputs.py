@@ -154,6 +154,15 @@ class Inputs:
             readers.read_run(run, encoding=self.recipe.encoding) if paths_in(run) else as_run(run)
         )
 
+    def whole_truth(self) -> dict[str, Any]:
+        """Return any judgments of --truth, as arguments of `Forecaster.fit`."""
+        truth = self.recipe.truth
+        if truth is None:
+            return {}
+        if paths_in(truth):
+            truth = readers.read_judgments(truth, encoding=self.recipe.encoding)
+        return {"truth": truth}
+
     def truth(self, data: Any, kind: DataKind) -> dict[str, Any]:
         """Return what judges another system's run, as arguments of `Forecaster.fit`."""
         recipe, paths = self.recipe, paths_in(data)

@@ -177,6 +177,15 @@ class Recipe:
             ),
         ),
     ] = None
+    truth: Annotated[
+        File | None,
+        Setting(
+            "Judgments that include what retrieval missed, for the forecast.",
+            "JUDGMENTS",
+            suits=SEARCH,
+            needs=("forecast",),
+        ),
+    ] = None
     beside: Annotated[
         list[File] | None,
         Setting(

@@ -43,6 +43,7 @@ class Queries:
             rules=rules,
             items=items,
             strength=asked.strength,
+            explain=asked.explain,
             forecast=forecast_options(asked),
         )
         pipeline, stage = self.pipeline, self.pipeline.stage
@@ -50,7 +51,8 @@ class Queries:
             pipeline = replace(pipeline, stage=replace(stage, items=stage.items.aligned(items.ids)))
         response = pipeline.answer(request, 1)
         run = response.run
-        answer = Answer(Labels(run.items).lists(run), many=True)
+        because = None if run.because is None else run.because.tolist()
+        answer = Answer(Labels(run.items).lists(run, because), many=True)
         for served, query in zip(answer.lists, run.queries.to_list(), strict=True):
             served["query"] = query
         attach_forecasts(answer, response, asked.level)

@@ -9,7 +9,7 @@ from rankwise.serve.schemas import Forecasting
 
 def forecast_options(asked: Forecasting) -> ForecastOptions | None:
     """Return what a request asks to be told of its lists' quality."""
-    return ForecastOptions(asked.level, asked.below) if asked.forecast else None
+    return ForecastOptions(asked.level, asked.below, floor=asked.floor) if asked.forecast else None
 
 
 def attach_forecasts(answer: Answer, response: Response, level: float) -> None:

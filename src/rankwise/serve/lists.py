@@ -49,7 +49,7 @@ def forecast_posted(asked: ForecastRequest, pipeline: Pipeline[Any]) -> Answer:
     """Return a posted list in order, with its forecast."""
     run = _run_of(asked.items)
     answer = Answer(Labels(run.items).lists(run))
-    request = Request(run, forecast=ForecastOptions(asked.level, asked.below))
+    request = Request(run, forecast=ForecastOptions(asked.level, asked.below, floor=asked.floor))
     attach_forecasts(answer, pipeline.answer(request, 1), asked.level)
     return answer
 

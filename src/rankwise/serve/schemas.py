@@ -91,6 +91,9 @@ class Forecasting(Listing):
     below: float | None = Field(
         default=None, ge=0, le=1, description="Add the chance of scoring under it."
     )
+    floor: float | None = Field(
+        default=None, ge=0, le=1, description="Mark lists to hold back, so the rest average this."
+    )
 
 
 class Boost(Part):
@@ -271,9 +274,10 @@ class RankRequest(Controls, Forecasting, Visiting):
     documents: Many[Document] | None = Field(default=None, min_length=1)
     letor: str | None = Field(default=None, description="LETOR rows, in place of documents.")
     n: Length | None = None
+    explain: bool = Field(default=False, description="Say why each document is where it is.")
 
     def is_small(self) -> bool:
-        return self.letor is None
+        return self.letor is None and not self.explain
 
 
 class Candidate(Description):
@@ -341,6 +345,8 @@ class Forecast(BaseModel):
     low: float
     high: float
     chance_below: float | None = None
+    held_back: bool | None = Field(default=None, description="Whether the floor leaves it out.")
+    unfamiliar: bool | None = Field(default=None, description="The input is unlike training's.")
     chance_of_return: float | None = Field(
         default=None, description="That the user comes back within the horizon, as it assumes."
     )

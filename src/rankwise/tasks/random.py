@@ -10,7 +10,7 @@ from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import require
 from rankwise.core.types import Mask
 from rankwise.data.log.histories import Histories
-from rankwise.data.splits import spare_likes
+from rankwise.data.splits import fold_of_each, spare_likes
 from rankwise.tasks.folds import L, UserFold
 from rankwise.tasks.task import MOST_USERS, Task
 
@@ -55,6 +55,26 @@ class RandomShare(Task, kind="random-share"):
 
     def verify(self) -> None:
         require(0 < self.share < 1 and 0 <= self.as_new < 1, "the task holds out no share")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShareOfSomeUsers(RandomShare):
+    """Deals each draw's users into `parts` folds, so that a fold lacks few of the log's likes."""
+
+    parts: int = 1
+
+    def folds(
+        self, log: L, most: int = MOST_USERS, count: int | None = None
+    ) -> Iterator[UserFold[L]]:
+        whole = log.histories
+        user = row_of_each(whole.offsets)
+        for number in range(count or self.parts):
+            draw, part = divmod(number, self.parts)
+            held = spare_likes(user, whole.item, whole.weight > 0, self.share, log.seed + draw)
+            held &= fold_of_each(len(whole), self.parts, log.seed + draw)[user] == part
+            known, likes = log.less(whole.keep(~held)), (user[held], whole.item[held])
+            if len(fold := UserFold.judging(log, known, likes, most)):
+                yield fold
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,15 +3,19 @@
 Each band of lengths has its own, since one set of intervals for all covers too little at some.
 """
 
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
 from rankwise.core.stored import Stored, require
-from rankwise.forecast.lists import JudgedLists
-from rankwise.forecast.methods.small_ridge import SmallRidge
+from rankwise.core.types import Array
+from rankwise.forecast.forecasts import Forecasts
+from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.methods.base import ForecastMethod
 from rankwise.forecast.predictors.predictor import Predictor
+from rankwise.pipeline.request import ForecastOptions
 
 _SHORTEST = [1, 2, 3, 4, 6, 9, 13, 20, 35, 60]
 
@@ -24,13 +28,23 @@ class LengthBands(Stored, kind="forecast-length-bands"):
     predictors: list[Predictor]
 
     @staticmethod
-    def fit(bands: Sequence[range], examples: Sequence[JudgedLists], seed: int) -> "LengthBands":
-        """Learn each band of lengths from its own judged lists."""
-        predictors = [Predictor.fit(SmallRidge(seed=seed), some) for some in examples]
-        return LengthBands([band.start for band in bands], predictors)
+    def fit(method: ForecastMethod, examples: Mapping[int, JudgedLists]) -> "LengthBands":
+        """Learn each band from its own judged lists, given by its shortest length, rising."""
+        predictors = [Predictor.fit(method.clone(), some) for some in examples.values()]
+        return LengthBands(list(examples), predictors)
 
-    def predictor_for(self, length: int) -> Predictor:
-        return self.predictors[max(bisect_right(self.shortest, length) - 1, 0)]
+    def forecasts(self, lists: RankedLists, lengths: Array, options: ForecastOptions) -> Forecasts:
+        """Forecast each list with the predictor for its length."""
+        band = np.maximum(np.searchsorted(self.shortest, lengths, side="right") - 1, 0)
+        used: list[int] = sorted(set(band.tolist()))
+        if len(used) == 1:
+            return self.predictors[used[0]].forecasts_as_asked(lists, options)
+        rows = [np.flatnonzero(band == at) for at in used]
+        parts = [
+            self.predictors[at].forecasts_as_asked(lists.take(own), options)
+            for at, own in zip(used, rows, strict=True)
+        ]
+        return Forecasts.interleaved(lists, parts, rows)
 
     def verify(self) -> None:
         require(len(self.shortest) == len(self.predictors) > 0, "a band has no predictor")

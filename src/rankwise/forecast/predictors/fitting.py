@@ -8,34 +8,33 @@ from rankwise.core.types import Codes, Doubles
 from rankwise.forecast import skill
 from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.methods import ForecastMethod
-from rankwise.forecast.predictors.bands import LengthBands
 from rankwise.forecast.predictors.predictor import Predictor, fit_and_check
 from rankwise.forecast.signals.agreement import AGREEMENT
-from rankwise.forecast.subjects.short_lists import short_list_bands
-from rankwise.forecast.training.given import TrainingLists
 
 
 def fit_predictors(
-    method: ForecastMethod, made: TrainingLists, *, features_optional: bool, may_be_cut: bool
-) -> tuple[list[Predictor], LengthBands | None]:
+    method: ForecastMethod, examples: JudgedLists, window: Codes | None, *, features_optional: bool
+) -> tuple[list[Predictor], JudgedLists, Doubles]:
     """Fit a predictor that reads everything, and others for callers who will have less.
 
     Args:
         method: An unfitted method.
-        made: The lists to learn from.
+        examples: The lists to learn from.
+        window: Each list's window, rising from 0 for the latest, where there are several.
         features_optional: Whether later lists may come without their documents' features.
-        may_be_cut: Whether to learn, too, what is left of a list that is cut short.
+
+    Returns:
+        The predictors, and some of the lists with the last one's held-out forecasts for them.
     """
     predictors = []
-    for examples in _with_less(made.examples, features_optional):
+    for some in _with_less(examples, features_optional):
         fitted = method.clone()
-        checked, forecast = fit_and_check(fitted, examples, made.window)
+        checked, forecast = fit_and_check(fitted, some, window)
         predictor = Predictor.of(fitted, checked, forecast)
-        if made.window is not None:
-            window = made.window[: len(checked)]
-            predictor = _with_lowest_r2(predictor, forecast, checked.target, window)
+        if window is not None:
+            predictor = _with_lowest_r2(predictor, forecast, checked.target, window[: len(checked)])
         predictors.append(predictor)
-    return predictors, short_list_bands(checked, forecast, method.seed) if may_be_cut else None
+    return predictors, checked, forecast
 
 
 def _with_lowest_r2(

@@ -6,20 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.stored import Stored, require
+from rankwise.core.errors import SettingError
+from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.threads import even_spans, serial_blas
-from rankwise.core.types import Array, Codes, Doubles
+from rankwise.core.types import Array, Codes, Doubles, Singles
 from rankwise.forecast import skill
 from rankwise.forecast.forecasts import Forecasts
-from rankwise.forecast.lists import JudgedLists, RankedLists, folds_of
+from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod
 from rankwise.forecast.predictors.calibration import Calibration, calibrate
+from rankwise.forecast.predictors.floors import Threshold, threshold_for
 from rankwise.forecast.predictors.reasons import Reasons
 from rankwise.forecast.predictors.routing import routing_skill
 from rankwise.forecast.signals.agreement import AGREEMENT
 from rankwise.forecast.signals.scale import Scale
 from rankwise.forecast.signals.simple import simple_signals
 from rankwise.forecast.target import gain_to_unit, unit_to_gain
+from rankwise.pipeline.request import ForecastOptions
+from rankwise.tasks import JudgedQueries
 
 SKILL_LEVEL = 0.9
 
@@ -39,6 +43,7 @@ class Predictor(Stored, kind="forecast-predictor"):
         calibrations, skills: One for each measure.
         reasons: Names the signals behind a forecast.
         gain: Whether it forecasts a gain, from −1 to 1, in place of the measure itself.
+        held_out: [forecast and truth, lists, measures], by falling forecast, if they were kept.
     """
 
     method: ForecastMethod
@@ -49,6 +54,7 @@ class Predictor(Stored, kind="forecast-predictor"):
     reasons: Reasons
     skills: list[dict[str, Any]]
     gain: bool
+    held_out: Singles | None = None
 
     @staticmethod
     def fit(method: ForecastMethod, examples: JudgedLists) -> "Predictor":
@@ -76,7 +82,8 @@ class Predictor(Stored, kind="forecast-predictor"):
             group: Each list's query or user.
         """
         lists = lists.with_signals(self.signals)
-        signals, fold = self.scale.apply(lists.signals), folds_of(group, 5, self.method.seed)
+        signals = self.scale.apply(lists.signals)
+        fold = JudgedQueries(5, self.method.seed).fold_of_each(group)
         calibrations, skills = [], []
         with serial_blas():
             for said, truth in zip(forecast.T, target.T, strict=True):
@@ -85,7 +92,30 @@ class Predictor(Stored, kind="forecast-predictor"):
                 said, truth, low, high = (self.stated(part) for part in (said, truth, *ends))
                 routing = routing_skill(said, truth, self.method.seed) if self.gain else {}
                 skills.append(_skill(lists, said, truth, low, high, group) | routing)
-        return replace(self, calibrations=calibrations, skills=skills)
+        order = np.argsort(-forecast, axis=0, kind="stable")
+        pairs = [np.take_along_axis(self.stated(part), order, 0) for part in (forecast, target)]
+        held_out = np.array(pairs, np.float32)
+        return replace(self, calibrations=calibrations, skills=skills, held_out=held_out)
+
+    def thresholds(self, floor: float, level: float) -> list[Threshold]:
+        """Return for each measure the least forecast at which to answer. See `threshold_for`."""
+        if self.held_out is None:
+            raise SettingError(
+                "This model is from a release that kept no held-out forecasts, which a floor "
+                "needs. Train it again."
+            )
+        return [
+            threshold_for(said, real, floor, level)
+            for said, real in self.held_out.transpose(2, 0, 1)
+        ]
+
+    def forecasts_as_asked(self, lists: RankedLists, options: ForecastOptions) -> Forecasts:
+        """Forecast lists, and mark those that a floor holds back."""
+        found = self.forecasts(lists, options.level, options.below)
+        if options.floor is None:
+            return found
+        least = [each.threshold for each in self.thresholds(options.floor, options.level)]
+        return replace(found, held_back=found.forecast < least)
 
     @property
     def reads_features(self) -> bool:
@@ -145,6 +175,8 @@ class Predictor(Stored, kind="forecast-predictor"):
         widths = {len(part.outcomes.weights) - 2 for part in self.calibrations}
         widths.add(len(self.signals))
         require(widths == {len(self.scale)}, "the intervals do not fit the signals")
+        if self.held_out is not None:
+            require_finite("the held-out lists", self.held_out, np.float32, 2, None, *counts)
         needed = {"beats_mean", "signals"} | ({"routing", "beats_random"} if self.gain else set())
         require(all(needed <= row.keys() for row in self.skills), "the skill is missing")
 

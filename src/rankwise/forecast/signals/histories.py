@@ -41,7 +41,8 @@ class UserSignals:
     def of(stage: UserStage) -> "UserSignals":
         """Prepare for this recommender's lists."""
         popularity, trend = stage.histories.popularity, stage.fallback.scores
-        return UserSignals(_relative(popularity), _relative(trend), span_of(stage))
+        span = stage.task.span(stage.histories.timeline)
+        return UserSignals(_relative(popularity), _relative(trend), span)
 
     def describe(self, run: Run, histories: Histories) -> dict[str, Doubles]:
         """Return each signal by name, for a run with a list for each of the histories."""
@@ -59,11 +60,6 @@ class UserSignals:
         if run.source_scores is not None:
             signals |= source_signals(offsets, run.own_score, run.source_scores)
         return signals
-
-
-def span_of(stage: UserStage) -> float | None:
-    """Return the horizon in ticks, or None if it is not a span of time."""
-    return stage.task.span(stage.histories.timeline)
 
 
 def source_signals(offsets: Offsets, score: Doubles, sources: Doubles) -> dict[str, Doubles]:

@@ -10,7 +10,6 @@ from rankwise.data.search.features import Features
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.predictors.predictor import Predictor
-from rankwise.forecast.target import TargetMeasures
 from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
@@ -52,12 +51,16 @@ class Subject(Stored):
         """Prepare to describe this pipeline's lists, so that no request has to."""
         raise NotImplementedError
 
+    def entries(self, response: Response) -> Run:
+        """Return the entries that the describer reads of a response."""
+        raise NotImplementedError
+
     def forecasts(
         self,
         usual: Predictor,
         lists: RankedLists,
         response: Response,
-        measures: TargetMeasures,
+        pipeline: Pipeline[Any],
         options: ForecastOptions,
     ) -> Forecasts:
         """Forecast the very lists of a response.
@@ -66,7 +69,7 @@ class Subject(Stored):
             usual: The predictor for the usual list.
             lists: What the describer made of the response.
             response: It has no empty list.
-            measures: What is forecast.
+            pipeline: The one that it describes, which gives the usual list.
             options: What to say of each list.
         """
         raise NotImplementedError

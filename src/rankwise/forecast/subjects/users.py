@@ -1,5 +1,6 @@
 """Forecasting a recommender's lists once they are ranked, whatever their length and strength."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.stored import require
-from rankwise.core.types import Mask
+from rankwise.core.types import Array
+from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
@@ -18,11 +20,13 @@ from rankwise.forecast.signals.agreement import agreement_signals
 from rankwise.forecast.signals.histories import UserSignals
 from rankwise.forecast.subjects.base import Describer, Subject
 from rankwise.forecast.tables import return_line
-from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training.users import described
-from rankwise.forecast.training.variants import with_strength_signal
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
+
+STRENGTH = "root of the diversity strength"
+
+# Within this part of the slider, by the root of the strength, a list is still much the usual one.
+_NEAR = 0.25
 
 _RULES = "Rules shaped this list, and the forecaster learned from lists without any."
 _NO_HISTORY = "This user has no history, and the forecaster learned from users who had one."
@@ -61,62 +65,78 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
         signals = UserSignals.of(pipeline.stage)
 
         def describe(response: Response, beside: Sequence[Run]) -> RankedLists:
-            run, histories = response.run.top(self.depth), response.candidates.histories
+            run, histories = self.entries(response), response.candidates.histories
             assert histories is not None
             return described(signals, run, histories, agreement_signals(run, beside))
 
         return describe
+
+    def entries(self, response: Response) -> Run:
+        return response.run.top(self.depth)
 
     def forecasts(
         self,
         usual: Predictor,
         lists: RankedLists,
         response: Response,
-        measures: TargetMeasures,
+        pipeline: Pipeline[Any],
         options: ForecastOptions,
     ) -> Forecasts:
         """Forecast each list with the predictor for its length and strength."""
-        histories, strength = response.candidates.histories, response.strength
-        assert histories is not None
-        level, below = options.level, options.below
-        remarks = self._remarks(lists, histories.cold, strength, response.ruled)
         own = self.strengths[0] if self.strengths else 0.0
-        strength = own if strength is None or not self.strengths else strength
-        chosen = [self._predictor(usual, n, strength == own) for n in lists.lengths.tolist()]
-        distinct = list(dict.fromkeys(chosen)) or [usual]
-        read = lists if distinct == [usual] else with_strength_signal(lists, strength)
-        if len(distinct) == 1:
-            found = distinct[0].forecasts(read, level, below)
+        strength = own if response.strength is None or not self.strengths else response.strength
+        from_band = np.where(lists.lengths < self.depth, 1.0, self._how_far(strength))
+        if self.bands is None or not from_band.any():
+            found = usual.forecasts_as_asked(lists, options)
         else:
-            rows = [np.flatnonzero([each is part for each in chosen]) for part in distinct]
-            pairs = zip(distinct, rows, strict=True)
-            parts = [part.forecasts(read.take(own), level, below) for part, own in pairs]
-            found = Forecasts.interleaved(lists, parts, rows)
+            read = with_strength_signal(lists, strength)
+            found = self.bands.forecasts(read, lists.lengths, options)
+            if from_band.min() < 1:
+                found = usual.forecasts_as_asked(lists, options).mixed_with(
+                    found, from_band[:, None]
+                )
         returns = None if self.returns is None else self.returns.chances(lists)
+        remarks = self._remarks(lists, response)
         return replace(found, lists=lists, chance_of_return=returns, remarks=remarks)
 
-    def _remarks(
-        self, lists: RankedLists, cold: Mask, strength: float | None, ruled: bool
-    ) -> list[str]:
+    def _how_far(self, strength: float) -> float:
+        """Return from 0 to 1 how far off its own a strength is, so that no forecast jumps."""
+        if not self.strengths:
+            return 0.0
+        own, most = map(math.sqrt, self.strengths)
+        return min(abs(math.sqrt(strength) - own) / (_NEAR * most), 1.0)
+
+    def _remarks(self, lists: RankedLists, response: Response) -> list[str]:
         """Say for each list what takes it outside those that the forecaster has seen."""
-        shared = [_RULES] if ruled else []
+        histories, strength = response.candidates.histories, response.strength
+        assert histories is not None
+        shared = [_RULES] if response.ruled else []
         if strength is not None and not (self.strengths and strength <= self.strengths[1]):
             shared.append(_STRENGTH)
+        is_short = (lists.lengths < self.depth) & (self.bands is None)
         return [
-            " ".join([*shared, *[_NO_HISTORY] * is_cold, *[_LENGTH] * self._is_unseen(length)])
-            for is_cold, length in zip(cold.tolist(), lists.lengths.tolist(), strict=True)
+            " ".join([*shared, *[_NO_HISTORY] * is_cold, *[_LENGTH] * short])
+            for is_cold, short in zip(histories.cold.tolist(), is_short.tolist(), strict=True)
         ]
-
-    def _predictor(self, usual: Predictor, length: int, own_strength: bool) -> Predictor:
-        if self.bands is None or (own_strength and length >= self.depth):
-            return usual
-        return self.bands.predictor_for(length)
-
-    def _is_unseen(self, length: int) -> bool:
-        return self.bands is None and length < self.depth
 
     def verify(self) -> None:
         require(type(self.depth) is int and self.depth > 0, "the lists have no length")
         require(isinstance(self.bands, LengthBands | None), "the bands of lengths are wrong")
         require(isinstance(self.returns, ReturnModel | None), "the chance of return is wrong")
         require(len(self.strengths) in (0, 2), "the strengths are wrong")
+
+
+def described(
+    signals: UserSignals, run: Run, histories: Histories, more: dict[str, Array] | None = None
+) -> RankedLists:
+    """Describe lists, none empty, by the model's own scores and their users' histories."""
+    score = run.own_score
+    if histories.cold.any():  # they get the popular list, whose counts would dwarf any scores
+        score = np.where(np.repeat(histories.cold, run.lengths), 0, score)
+    return RankedLists.of(run.offsets, score, signals.describe(run, histories) | (more or {}))
+
+
+def with_strength_signal(lists: RankedLists, strength: float) -> RankedLists:
+    """Add the strength that made these lists. Most of its effect comes early, hence the root."""
+    signals = np.concatenate([lists.signals, np.full((len(lists), 1), math.sqrt(strength))], axis=1)
+    return replace(lists, signals=signals, signal_names=[*lists.signal_names, STRENGTH])

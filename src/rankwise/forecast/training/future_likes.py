@@ -26,7 +26,7 @@ def share_to_hide(holdout: float) -> float:
     return min(holdout / (1 - holdout), 0.5)
 
 
-def without_rivals(run: Run, longer: Run, truth: Judgments) -> Run:
+def without_future_likes(run: Run, longer: Run, truth: Judgments) -> Run:
     """Let each hit remove the next miss. `longer` lists, for the same users, fill the gaps."""
     row = np.r_[row_of_each(run.offsets), row_of_each(longer.offsets)]
     item = np.r_[run.item, longer.item]

@@ -1,15 +1,12 @@
-"""What each source of judged lists is told, and what it gives back."""
+"""What each source of judged lists is told."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 from rankwise.core.errors import InputError, SettingError
-from rankwise.core.types import Codes
 from rankwise.data.run import Run
-from rankwise.forecast.lists import JudgedLists
-from rankwise.forecast.signals.reference import Reference
-from rankwise.forecast.subjects.base import Subject
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +28,11 @@ class TrainingData:
             raise InputError(f"This forecaster needs {what}, and was given no data.")
         return self.data
 
+    def options_for(self, fit: Callable[..., Any], situation: str, *names: str) -> dict[str, Any]:
+        """Return those of some arguments that were given, and refuse any that `fit` lacks."""
+        self.refuse(situation, *(name for name in names if name not in signature(fit).parameters))
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
     def refuse(self, situation: str, *names: str) -> None:
         """Refuse any of these arguments that was given, since ignoring it would mislead."""
         for name in names:
@@ -51,27 +53,5 @@ class Sampling:
     prefit: bool
     folds: int | None
     holdout: float
-    holdout_by: str
     most: int
     seed: int
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingLists:
-    """The lists to learn from, and what goes with them.
-
-    Attributes:
-        examples: The judged lists.
-        stands_for: What a forecast will mean, in words.
-        references: Samples of the lists that count as usual.
-        subject: What is particular to their kind.
-        window: Each list's window, rising from 0 for the latest, where there are several.
-        checked_on: Says how skill is measured, with {} for the number of queries.
-    """
-
-    examples: JudgedLists
-    stands_for: str
-    references: list[Reference]
-    subject: Subject
-    window: Codes | None = None
-    checked_on: str = "cross-validated on {:,} queries"

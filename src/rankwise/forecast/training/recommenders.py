@@ -1,132 +1,217 @@
-"""From a forecaster's arguments to judged lists, for a recommender."""
+"""A recommender's training lists, which are judged on likes that its copies never saw."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator
 from dataclasses import replace
-from inspect import signature
-from typing import Any
 
 import numpy as np
 
-from rankwise.core.errors import SettingError, warn
+from rankwise.core.errors import InputError, SettingError
+from rankwise.core.progress import track
+from rankwise.core.types import Array, Doubles
 from rankwise.data.coerce import as_interactions, as_new_events
-from rankwise.forecast.lists import JudgedLists, require_enough
+from rankwise.data.judgments import Judgments
+from rankwise.data.log.histories import Histories
+from rankwise.data.splits import sample_rows
+from rankwise.diversity.adjusting import adjustable
+from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists, require_enough
+from rankwise.forecast.methods.small_ridge import SmallRidge
 from rankwise.forecast.predictors.bands import LengthBands, bands_below
-from rankwise.forecast.predictors.returns import ReturnModel
-from rankwise.forecast.signals.agreement import require_comparable
-from rankwise.forecast.signals.histories import span_of
+from rankwise.forecast.predictors.returns import ReturnModel, Returns
 from rankwise.forecast.signals.reference import Reference
-from rankwise.forecast.subjects.users import UserSubject
+from rankwise.forecast.signals.times import habit_signals
+from rankwise.forecast.subjects.users import UserSubject, with_strength_signal
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training import held_out_likes, variants, windows
-from rankwise.forecast.training.given import Sampling, TrainingData, TrainingLists
+from rankwise.forecast.training.folds import ListFold, ListSource
+from rankwise.forecast.training.future_likes import share_to_hide
+from rankwise.forecast.training.given import Sampling, TrainingData
+from rankwise.forecast.training.later import judged_by_later
+from rankwise.forecast.training.quiet import quietly
 from rankwise.forecast.training.references import user_references
-from rankwise.forecast.training.users import Round
+from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.users import USUAL_LENGTH, UserCandidates, UserStage
 from rankwise.sources.base import Recommender
+from rankwise.tasks import TrainingFold
+from rankwise.tasks.random import ShareOfSomeUsers
 
+_WINDOWS = 4
+_FEWEST_WINDOWS = 2
+_ENOUGH_LISTS = 3_000
+_MOST_DRAWS = 3
+# On a few hundred users of MovieLens and of an anime log, hiding everyone's likes at once left the
+# forecasts 4–13% low. Hiding a few users' at a time left them 0–5% low.
+_MOST_PARTS = 4
+_FEWEST_IN_A_PART = 10
 _SHORT_LISTS = 1500  # for each band of lengths
 _WHOLE_LISTS = 4000  # at other strengths
+_BATCHES = 24  # of users who share a length and a strength, in each band over all the folds
 
 
-def from_recommender(
-    model: Recommender, given: TrainingData, measures: TargetMeasures, how: Sampling
-) -> TrainingLists:
-    """Fit the model unless it is `prefit`, and judge lists on likes that it has not seen."""
+class UserLists(ListSource):
+    """Lists from copies that were trained on the task's folds, or from a `prefit` model itself."""
+
+    subject: UserSubject
+    counted = "users"
+
+    def __init__(
+        self, model: Recommender, given: TrainingData, measures: TargetMeasures, how: Sampling
+    ) -> None:
+        _require_possible(given, measures, how)
+        self.data = given.needed("interactions")
+        if not how.prefit:
+            options = given.options_for(model.fit, "a recommender", "valid", "items", "previous")
+            log = as_interactions(self.data)
+            require_enough(len(log.users), "users")
+            model.fit(log, **options)
+        self.model, self.measures, self.how = model, measures, how
+        self.stage, self.is_timed = model.pipeline_.stage, model.task_.is_timed
+        depth = max(model.pipeline_.n or USUAL_LENGTH, measures.deepest_cutoff)
+        self.subject = UserSubject(depth, None, _strengths_of(model.pipeline_), None)
+        self.stands_for = _meaning(self.stage, how, depth)
+        at_any_strength = [range(depth, depth + 1)] if self.subject.strengths else []
+        bands = [] if measures.gain else [*bands_below(depth), *at_any_strength]
+        self._varied: dict[range, list[JudgedLists]] = {band: [] for band in bands}
+        self._returns: list[Returns] = []
+
+    def folds(self) -> Iterator[ListFold]:
+        rng = np.random.default_rng(self.how.seed)
+        for fold in self._of_later_events() if self.how.prefit else self._of_copies():
+            yield fold
+            for band, lists in self._varied.items():
+                lists += self._varied_lists(fold, band, rng)
+            span = self.stage.task.span(self.stage.histories.timeline)
+            if span is not None:
+                self._returns.append(self._returns_in(fold, span))
+
+    def references(self, examples: JudgedLists) -> list[Reference]:
+        own = user_references(self.model, self.subject.depth, self.how.seed)
+        return [*own, Reference.of(examples.lists)]
+
+    def completed(
+        self, examples: JudgedLists, checked: JudgedLists, forecast: Doubles
+    ) -> UserSubject:
+        varied = {band.start: JudgedLists.concat(part) for band, part in self._varied.items()}
+        bands = LengthBands.fit(SmallRidge(seed=self.how.seed), varied) if varied else None
+        returns = ReturnModel.fit(self._returns) if self._returns else None
+        return replace(self.subject, bands=bands, returns=returns)
+
+    def _of_later_events(self) -> Iterator[ListFold]:
+        how, later = self.how, as_new_events(self.data, self.stage.reading)
+        parts = judged_by_later(self.stage, later, how.holdout, how.most, how.seed)
+        total = sum(len(asked) for asked, _ in parts)
+        require_enough(total, "users with likes that the model has not seen")
+        for asked, truth in parts:
+            group = later.users.find(asked.users)
+            yield self._fold(self.model, asked, truth, group, len(asked) / total)
+
+    def _of_copies(self) -> Iterator[ListFold]:
+        folds, count = self._windows() if self.is_timed else self._draws()
+        for fold in track(folds, "Ranking with likes held out", count):
+            with quietly():
+                copy = self.model.settled().fit_on(fold.known)
+            most = self.how.most // _FEWEST_WINDOWS if self.is_timed else self.how.most
+            rows = sample_rows(np.arange(len(fold)), most, self.how.seed)
+            made = self._fold(copy, fold.asked.take(rows), fold.truth, fold.whole_rows[rows])
+            yield replace(made, share=1 / count, has_future_likes=not self.is_timed)
+
+    def _windows(self) -> tuple[Iterator[TrainingFold], int]:
+        """The log's last windows stop once enough users are judged, or one has too few."""
+        how, count = self.how, self.how.folds or _WINDOWS
+        training = self.stage.training_set(how.seed, self.model.threads)
+
+        def enough() -> Iterator[TrainingFold]:
+            judged = 0
+            for fold in training.folds(len(training.histories), count):
+                if len(fold) < FEWEST_QUERIES:
+                    break
+                yield fold
+                judged += min(len(fold), how.most // _FEWEST_WINDOWS)
+                if judged >= how.most and how.folds is None:
+                    break
+            if not judged:
+                raise InputError(
+                    f"Too few known users came back in the log's last {training.task.horizon}: a "
+                    f"forecaster needs {FEWEST_QUERIES}. Give a longer log, or another horizon."
+                )
+
+        return enough(), count
+
+    def _draws(self) -> tuple[Iterator[TrainingFold], int]:
+        """Where users are few, a copy that lacked all their hidden likes would be clearly worse
+        than the model. So each lacks only some users', and the likes are drawn several times.
+        """
+        how, users = self.how, len(self.stage.histories)
+        scarcity = math.ceil(_ENOUGH_LISTS / users)
+        parts = max(min(scarcity, _MOST_PARTS, users // _FEWEST_IN_A_PART), 1)
+        count = how.folds or parts * min(scarcity, _MOST_DRAWS)
+        task = ShareOfSomeUsers(share=share_to_hide(how.holdout), parts=min(parts, count))
+        training = self.stage.training_set(how.seed, self.model.threads)
+        return task.folds(training, how.most, count), count
+
+    def _fold(
+        self, model: Recommender, asked: Histories, truth: Judgments, group: Array, share: float = 1
+    ) -> ListFold:
+        pipeline, threads = adjustable(model.pipeline_), model.threads
+        candidates = UserCandidates(pipeline.stage, asked, threads)
+        return ListFold(pipeline, candidates, truth, self.subject, group, share, threads=threads)
+
+    def _varied_lists(
+        self, fold: ListFold, band: range, rng: np.random.Generator
+    ) -> Iterator[JudgedLists]:
+        """Judge lists of a band of lengths, a third of them at the model's own strength."""
+        wanted = _SHORT_LISTS if band.start < self.subject.depth else _WHOLE_LISTS
+        users = rng.permutation(len(fold.group))[: math.ceil(wanted * fold.share)]
+        for rows in np.array_split(users, min(math.ceil(_BATCHES * fold.share), len(users))):
+            n, strength = int(rng.integers(band.start, band.stop)), None
+            if self.subject.strengths:
+                own, most = self.subject.strengths
+                strength = own if rng.random() < 1 / 3 else most * max(rng.uniform(-0.1, 1), 0) ** 2
+            judged = fold.judged(self.measures, rows=np.sort(rows), n=n, strength=strength)
+            yield replace(judged, lists=with_strength_signal(judged.lists, strength or 0.0))
+
+    def _returns_in(self, window: ListFold, span: float) -> Returns:
+        """Return the habits of users whom the window's model knew, and who of them came back."""
+        known = window.pipeline.stage.histories
+        users = known.take(sample_rows(np.flatnonzero(~known.cold), self.how.most, self.how.seed))
+        habits = np.array(list(habit_signals(users.timeline, span).values())).T
+        return Returns(habits, window.truth.queries.find(users.users) >= 0)
+
+
+def _require_possible(given: TrainingData, measures: TargetMeasures, how: Sampling) -> None:
     given.refuse("a recommender", "run", "truth")
     if how.prefit:
         given.refuse("a model that is already fitted", "valid", "previous")
-    if "valid" not in signature(model.fit).parameters:
-        given.refuse("a recommender", "valid")
-    options = {"items": given.items, "previous": given.previous}
-    options |= {} if given.valid is None else {"valid": given.valid}
-    data, beside, route_to = given.needed("interactions"), given.beside, given.route_to
-    _require_possible(model, measures, how, bool(beside) or route_to is not None)
-    rounds = _rounds(model, data, options, how)
-    pipeline, rng = model.pipeline_, np.random.default_rng(how.seed)
-    depth, timed = (
-        max(pipeline.n or 0, measures.deepest_cutoff),
-        span_of(pipeline.stage) is not None,
-    )
-    strengths = variants.strengths_of(pipeline)
-    bands = bands_below(depth)
-    wanted = [_SHORT_LISTS] * len(bands)
-    if strengths:
-        bands, wanted = [*bands, range(depth, depth + 1)], [*wanted, _WHOLE_LISTS]
-    bands = [] if measures.gain else bands
-    whole, varied, returns = [], [], []
-    for each in rounds:  # one at a time, since each holds a model
-        require_comparable(each.truth, beside)
-        whole.append(each.judged(measures, depth, beside=beside, route_to=route_to))
-        varied.append(variants.varied_lists(each, measures, bands, strengths, wanted, rng))
-        if timed:
-            returns.append(windows.returns_in(each, how))
-    examples = JudgedLists.concat(whole)
-    require_enough(len(np.unique(examples.group)), "users with a like to hold out")
-    by_band = [JudgedLists.concat(parts) for parts in zip(*varied, strict=True)]
-    made = TrainingLists(
-        examples,
-        _meaning(model, how, depth),
-        [*user_references(model, depth, how.seed), Reference.of(examples.lists)],
-        UserSubject(
-            depth,
-            LengthBands.fit(bands, by_band, how.seed) if bands else None,
-            strengths,
-            ReturnModel.fit(returns) if returns else None,
-        ),
-        checked_on="cross-validated on {:,} users",
-    )
-    if not pipeline.stage.task.is_timed:
-        return made
-    if len(whole) == 1:
-        warn("With one window to learn from, the printed skill does not allow for change in time.")
-        return made
-    window = np.repeat(np.arange(len(whole), dtype=np.int32), [len(part) for part in whole])
-    return replace(
-        made, window=window, checked_on="on {:,} users in windows after those learned from"
-    )
-
-
-def _require_possible(
-    model: Recommender, measures: TargetMeasures, how: Sampling, has_other_runs: bool
-) -> None:
+    elif given.beside or given.route_to is not None:
+        raise SettingError(
+            "Other runs have seen the likes that a copy would be judged on. Train it first, and "
+            "add the forecaster with --from and the events that followed."
+        )
     for measure in measures.parsed:
         if measure.rel > 1:
             raise SettingError(
                 f"{measure} would always be 0, since a like has grade 1. Leave out rel, and say "
                 "what a like is with --min-rating."
             )
-    remedy = "Train it first, and add the forecaster with --from and the events that followed."
-    if has_other_runs and not how.prefit:
-        raise SettingError(
-            f"Other runs have seen the likes that a copy would be judged on. {remedy}"
-        )
 
 
-def _rounds(
-    model: Recommender, data: Any, options: dict[str, Any], how: Sampling
-) -> Iterable[Round]:
-    if how.prefit:
-        later = as_new_events(data, model.pipeline_.stage.reading)
-        source = held_out_likes if not model.pipeline_.stage.task.is_timed else windows
-        return [source.later_round(model, later, how)]
-    data = as_interactions(data)
-    require_enough(len(data.users), "users")
-    model.fit(data, **options)
-    if not model.pipeline_.stage.task.is_timed:
-        return held_out_likes.inner_rounds(model, data, how)
-    return windows.earlier_rounds(model, how)
+def _strengths_of(pipeline: Pipeline[UserStage]) -> list[float]:
+    """Return a model's own strength and the highest that is learned, or nothing if it has none."""
+    items, diversity = pipeline.stage.items, adjustable(pipeline).diversity
+    if items is None or diversity is None or not items.tagged.any():
+        return []
+    return [diversity.strength, diversity.most]
 
 
-def _meaning(model: Recommender, how: Sampling, depth: int) -> str:
-    stage, start = model.pipeline_.stage, f"the score of a list of {depth} against"
-    likes = "likes" if stage.task.repeats else "likes of items that are new to them"
+def _meaning(stage: UserStage, how: Sampling, depth: int) -> str:
+    task, start = stage.task, f"the score of a list of {depth} against"
+    likes = "likes" if task.repeats else "likes of items that are new to them"
     if stage.reading.hide is not None:
         likes = "likes of items that --hide does not keep out"
-    if span_of(stage) is not None:
-        return f"{start} the user's {likes} in the next {stage.task.horizon}, if they come back"
-    if stage.task.is_timed:
+    if task.span(stage.histories.timeline) is not None:
+        return f"{start} the user's {likes} in {task.about}, if they come back"
+    if task.is_timed:
         return f"{start} the user's next like, if they come back"
-    which = "a random" if how.holdout_by == "random" else "the latest"
-    hidden = f"{which} {how.holdout * 100:.3g}% of"
+    hidden = f"a random {how.holdout * 100:.3g}% of"
     judge = f"a hold-out of {hidden} all likes, of which the training data is the rest"
     if how.prefit:
         judge = f"as many new likes as the forecaster was given (for new users, {hidden} theirs)"

@@ -14,7 +14,9 @@ from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.signals.histories import UserSignals
 from rankwise.forecast.signals.reference import Reference
-from rankwise.forecast.training.users import described, ranked
+from rankwise.forecast.subjects.users import described
+from rankwise.forecast.training.folds import responses
+from rankwise.pipeline.users import UserCandidates
 from rankwise.sources.base import Recommender
 
 NEW_USER = "being a new user"
@@ -28,9 +30,10 @@ def user_references(model: Recommender, depth: int, seed: int) -> list[Reference
     pipeline, signals = model.pipeline_, UserSignals.of(model.pipeline_.stage)
     references = []
     for users, is_new in _mixes(pipeline.stage.histories, signals.span, seed):
+        candidates = UserCandidates(pipeline.stage, users, model.threads)
         parts = [
-            described(signals, run, own, {NEW_USER: is_new[rows]})
-            for rows, run, own in ranked(pipeline, users, depth, threads=model.threads)
+            described(signals, response.run, users.take(rows), {NEW_USER: is_new[rows]})
+            for rows, response in responses(pipeline, candidates, depth, model.threads)
         ]
         lists = RankedLists.concat(parts)
         references += [Reference.of(lists)] if len(lists) else []

@@ -1,90 +1,168 @@
-"""From a forecaster's arguments to judged lists, for a ranker and for another system's run."""
+"""The training lists of a search model, and those of another system's run."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
-from rankwise.core.errors import SettingError
+from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.core.types import Array, Doubles
 from rankwise.data.coerce import as_documents, as_judgments, as_run
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
+from rankwise.data.run import Run
+from rankwise.data.search.documents import Documents
+from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import JudgedLists, require_enough
-from rankwise.forecast.signals.agreement import require_comparable
+from rankwise.forecast.predictors.familiarity import Familiarity
 from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.subjects.queries import QuerySubject
+from rankwise.forecast.subjects.served import Relevance
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training import queries, runs
-from rankwise.forecast.training.given import Sampling, TrainingData, TrainingLists
+from rankwise.forecast.training.altered import altered_list_bands
+from rankwise.forecast.training.cross_fitting import cross_fit, unseen
+from rankwise.forecast.training.folds import ListFold, ListSource
+from rankwise.forecast.training.given import Sampling, TrainingData
+from rankwise.measures.entries import grades_of_entries
+from rankwise.pipeline.listed import RunStage
+from rankwise.pipeline.pipeline import Pipeline, Response
+from rankwise.pipeline.request import Request
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
 from rankwise.rankers.validation import validation_for
 
 
-def from_ranker(
-    ranker: Ranker, given: TrainingData, measures: TargetMeasures, sampling: Sampling
-) -> TrainingLists:
-    """Fit the ranker unless it is `prefit`, and judge lists for queries that it has not seen."""
-    given.refuse("a ranker", "previous", "items", "run", "truth")
-    data, valid = given.needed("graded documents"), given.valid
-    beside, route_to = given.beside, given.route_to
-    parts = [as_documents(data, ranker.features_.categorical if sampling.prefit else ())]
-    if valid is not None:
-        parts.append(validation_for(parts[0], valid))
-    require_comparable(parts[0], beside)
-    top = max(float(part.grades().max(initial=0)) for part in parts)
-    measures = replace(measures, top=top or 1.0)
-    groups = [fingerprints(part) for part in parts]
-    group, most, seed = np.concatenate(groups), sampling.most, sampling.seed
-    require_enough(len(np.unique(group)), "different queries")
-    references = []
-    if sampling.prefit:
-        chosen = queries.unseen(ranker, parts, most, seed)
-        scores = [ranker.score(part) for part in parts]
-    else:
-        ranker.fit(parts[0], valid=parts[1] if parts[1:] else None)
-        scores, chosen = queries.cross_fit(ranker, parts, sampling.folds, most, seed, group)
-        if ranker.trained_on_:  # its own scores are spread otherwise than its copies'
-            references.append(Reference.of(queries.lists_of(parts[0], ranker.score(parts[0]))))
-    judged = [
-        queries.examples_of(part, score, measures, own, beside, route_to)
-        for part, score, own in zip(parts, scores, groups, strict=True)
-    ]
-    examples = JudgedLists.concat(judged).take(chosen)
-    return TrainingLists(
-        examples,
-        "the list's score on a query that the ranker was not trained on",
-        [Reference.of(examples.lists), *references],
-        QuerySubject(None, parts[0].features, None),
-    )
+class _QueryLists(ListSource):
+    """Folds that hold only scores, so they can be kept and their lists altered."""
 
+    subject: QuerySubject
+    counted = "queries"
+    kept: list[ListFold]
+    seed: int
 
-def from_run(
-    model: None, given: TrainingData, measures: TargetMeasures, sampling: Sampling
-) -> TrainingLists:
-    """Judge another system's run by `truth`, or by the grades of the documents in `data`."""
-    given.refuse("a run", "previous", "valid", "items")
-    data, run, truth = given.data, given.run, given.truth
-    beside, route_to = given.beside, given.route_to
-    if truth is None and isinstance(data, Judgments | Interactions):
-        data, truth = None, data
-    if run is None or (data is None and truth is None):
-        raise SettingError(
-            "A forecaster with no model learns from another system's lists. Give fit both run and "
-            "truth, or run and graded documents."
+    def folds(self) -> Iterator[ListFold]:
+        return iter(self.kept)
+
+    def references(self, examples: JudgedLists) -> list[Reference]:
+        return [Reference.of(examples.lists)]
+
+    def completed(
+        self, examples: JudgedLists, checked: JudgedLists, forecast: Doubles
+    ) -> QuerySubject:
+        subject = replace(
+            self.subject, familiar=Familiarity.of_each_view(examples.lists, self.seed)
         )
-    documents = None if data is None else as_documents(data)
-    judgments = as_judgments(documents if truth is None else truth)
-    if documents is not None and not len(documents.features):
-        documents = None
-    measures = replace(measures, top=judgments.top_grade or 1.0)
-    judged = runs.judged_part(as_run(run), judgments, sampling.most, sampling.seed)
-    require_comparable(judged, beside)
-    examples = runs.examples_of(judged, judgments, documents, measures, beside, route_to)
-    return TrainingLists(
-        examples,
-        "the score of a later list from the same system, judged in the same way",
-        [Reference.of(examples.lists)],
-        QuerySubject(
-            int(judged.lengths.max()), None if documents is None else documents.features, None
-        ),
-    )
+        if self.measures.gain:
+            return subject
+        subject = replace(subject, relevance=Relevance.fit(checked))
+        bands = altered_list_bands(subject, self.kept, checked, forecast, self.seed)
+        return replace(subject, bands=bands)
+
+
+class RankerLists(_QueryLists):
+    """Each query is scored by a ranker that neither trained nor stopped on it."""
+
+    def __init__(
+        self, model: Ranker, given: TrainingData, measures: TargetMeasures, how: Sampling
+    ) -> None:
+        given.refuse("a ranker", "previous", "run")
+        options = given.options_for(model.fit, "a ranker", "items")
+        truth = None if given.truth is None else as_judgments(given.truth)
+        parts = _parts_of(given, truth, model.features_.categorical if how.prefit else [])
+        groups = [fingerprints(part) for part in parts]
+        require_enough(len(np.unique(np.concatenate(groups))), "different queries")
+        if not how.prefit:
+            model.fit(parts[0], valid=parts[1] if parts[1:] else None, **options)
+        pipeline = model.pipeline_.with_items(given.items)
+        self.ranker, self.how, self.training = cast(Ranker, pipeline.stage.scorer), how, parts[0]
+        if how.prefit:
+            chosen = unseen(self.ranker, parts, how.most, how.seed)
+            scores = [self.ranker.score(part) for part in parts]
+        else:
+            group = np.concatenate(groups)
+            scores, chosen = cross_fit(self.ranker, parts, how.folds, how.most, how.seed, group)
+
+        truths = [part.to_judgments() if truth is None else truth for part in parts]
+        self.measures = replace(measures, top=max(each.top_grade for each in truths) or 1.0)
+        self.subject, self.seed = QuerySubject(None, self.measures, parts[0].features), how.seed
+        self.stands_for = "the list's score on a query that the ranker was not trained on, " + (
+            "among the candidates alone: a relevant document that retrieval missed counts for "
+            "nothing, unless training is given --truth"
+            if truth is None
+            else "against judgments that include what retrieval missed"
+        )
+        self.kept, first = [], 0
+        for part, score, own, judged in zip(parts, scores, groups, truths, strict=True):
+            rows = chosen[(first <= chosen) & (chosen < first + len(part))] - first
+            rows, first = rows[judged.queries.find(part.queries)[rows] >= 0], first + len(part)
+            if len(rows):
+                listed = pipeline.stage.scored(part, score).take(rows)
+                self.kept.append(ListFold(pipeline, listed, judged, self.subject, own[rows]))
+
+    def references(self, examples: JudgedLists) -> list[Reference]:
+        references = super().references(examples)
+        if self.how.prefit or not self.ranker.trained_on_:
+            return references
+        # The ranker's own scores are spread otherwise than its copies'.
+        own = self.ranker.pipeline_.stage.candidates(Request(self.training), None)
+        return [*references, Reference.of(self.subject.describe(Response(own.run, own, 1), ()))]
+
+
+class RunLists(_QueryLists):
+    """Another system's run, judged by `truth` or by the grades of the documents in `data`."""
+
+    def __init__(
+        self, model: None, given: TrainingData, measures: TargetMeasures, how: Sampling
+    ) -> None:
+        given.refuse("a run", "previous", "valid", "items")
+        data, truth = given.data, given.truth
+        if truth is None and isinstance(data, Judgments | Interactions):
+            data, truth = None, data
+        if given.run is None or (data is None and truth is None):
+            raise SettingError(
+                "A forecaster with no model learns from another system's lists. Give fit both run "
+                "and truth, or run and graded documents."
+            )
+        documents = None if data is None else as_documents(data)
+        judgments = as_judgments(documents if truth is None else truth)
+        if documents is not None and not len(documents.features):
+            documents = None
+        run = as_run(given.run)
+        judged = np.flatnonzero((judgments.queries.find(run.queries) >= 0) & (run.lengths > 0))
+        require_enough(len(judged), "queries that are both in the run and judged")
+        _require_some_item_judged(run, judgments, "the run")
+        run = run.take(sample_rows(judged, how.most, how.seed))
+
+        features = None if documents is None else documents.features
+        self.measures, self.seed = replace(measures, top=judgments.top_grade or 1.0), how.seed
+        self.subject = QuerySubject(int(run.lengths.max()), self.measures, features)
+        self.stands_for = "the score of a later list from the same system, judged in the same way"
+        pipeline = Pipeline(RunStage(features), self.subject.depth)
+        listed = pipeline.stage.candidates(Request(documents, run=run), None)
+        self.kept = [ListFold(pipeline, listed, judgments, self.subject, np.arange(len(run)))]
+
+
+def _parts_of(given: TrainingData, truth: Judgments | None, categorical: Any) -> list[Documents]:
+    """Return the training documents, and then any for validation."""
+    parts = [as_documents(given.needed("graded documents"), categorical)]
+    if given.valid is not None:
+        parts.append(validation_for(parts[0], given.valid))
+    if truth is None:
+        return parts
+    _require_some_item_judged(parts[0], truth, "the documents")
+    unjudged = sum(int((truth.queries.find(part.queries) < 0).sum()) for part in parts)
+    if unjudged:
+        warn(f"--truth lacks {unjudged:,} of the queries, so the forecaster leaves those out.")
+    return [part if part.grade is not None else _graded(part, truth) for part in parts]
+
+
+def _graded(documents: Documents, truth: Judgments) -> Documents:
+    in_file_order = documents.queries, documents.items, documents.offsets, documents.item
+    grade: Array = grades_of_entries(Run(*in_file_order, np.zeros(len(documents.item))), truth)
+    return replace(documents, grade=np.maximum(grade, 0))
+
+
+def _require_some_item_judged(listed: Run | Documents, truth: Judgments, what: str) -> None:
+    if (truth.items.find(listed.items) < 0).all():
+        raise InputError(f"No item of {what} is judged. Do the two files use the same item ids?")

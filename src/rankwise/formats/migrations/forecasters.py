@@ -91,18 +91,17 @@ class PlainScoreSubject(UserSubject, kind="format-1-user-subject"):
 
 def _with_a_subject(fields: Fields) -> Fields:
     """What is particular to users, documents or runs was in fields of the forecaster's own."""
-    gone = "users_", "short_lists_", "depth_", "features_"
+    gone = "users_", "short_lists_", "depth_", "features_", "holdout_by"
     kept = {name: value for name, value in fields.items() if name not in gone}
     if "predictors_" not in fields:
         return kept
     subject, target = fields["users_"], fields["target_"]
-    if subject is None:
-        depth = fields["depth_"] if fields["model_"] is None else None
-        subject = QuerySubject(depth, fields["features_"], fields["short_lists_"])
-    elif target is None:
-        subject = PlainScoreSubject(subject.depth, None, [], None)
     if target is None:  # format 1 did not keep the highest grade
         target = TargetMeasures(fields["predictors_"][0].measures, fields["convention"], None)
+        subject = subject and PlainScoreSubject(subject.depth, None, [], None)
+    if subject is None:
+        depth = fields["depth_"] if fields["model_"] is None else None
+        subject = QuerySubject(depth, target, fields["features_"], fields["short_lists_"])
     subject.verify()
     return kept | {"subject_": subject, "target_": target}
 

@@ -99,8 +99,8 @@ def _command(found: DiversityFindings, point: Point) -> str:
         words.append(f"--events {shlex.quote(weights)}")
     if reading.hide is not None:
         words.append(f"--hide {shlex.quote(','.join(reading.hide))}")
-    words += [f"--horizon {plan.horizon}"] * (plan.horizon is not None)
-    words += ["--repeats"] * plan.repeats
+    words += [f"--horizon {plan.task.horizon}"]
+    words += ["--repeats"] * plan.task.repeats
     if point.strength:
         words.append(f"--diversity {point.method} --gain {point.gain:.3f}")
         words += [f"--gain-of {shlex.quote(plan.measure)}"] * (plan.gain_of is not None)

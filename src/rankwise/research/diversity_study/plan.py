@@ -1,7 +1,7 @@
 """What a study compares, and on which data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ from rankwise.core.errors import InputError, SettingError, require_choice
 from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.ragged import row_of_each
 from rankwise.data.catalogue.items import Items
+from rankwise.data.log.clock import Horizon
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.pairs import among, pair_keys
 from rankwise.data.splits import Split
@@ -18,6 +19,8 @@ from rankwise.diversity.goal import CANDIDATES_PER_PLACE, DiversityGoal
 from rankwise.model.settings import Positive, Share, Within, check_setting
 from rankwise.sources import Histories, RankALS, Recommender, ScorerModel
 from rankwise.stack import RECOMMENDERS
+from rankwise.tasks import NextStep, RandomShare, Task, TimeWindow
+from rankwise.tasks.inference import is_none
 
 ModelsLike: TypeAlias = str | Recommender | Sequence[str | Recommender] | Mapping[str, Recommender]
 
@@ -40,8 +43,7 @@ class DiversityPlan:
     test: float
     seed: int
     gain_of: str | None = None
-    horizon: str | float | None = None
-    repeats: bool = False
+    task: Task = field(default_factory=RandomShare)
 
     @staticmethod
     def of(
@@ -69,19 +71,16 @@ class DiversityPlan:
             candidates = (paper.CANDIDATES_PER_PLACE if preset else CANDIDATES_PER_PLACE) * n
         check_setting("candidates", candidates, Annotated[int, Within(n + 1)])
         DiversityGoal(n, gain=gain, gain_of=gain_of)
-        Split(test, horizon=horizon)
-        if repeats and horizon is None:
-            raise SettingError("A random split holds out no repeats. Add --horizon to --repeats.")
-        if not models and horizon is not None and not preset:
+        task = _task(test, horizon, repeats=repeats)
+        if not models and task.is_timed and not preset:
             models = [*MODELS_FOR_A_HORIZON, *["again"] * repeats]
         named = _named_models(models, preset, seed)
         next(iter(named.values())).set_params(**settings or {})
-        for model in named.values() if horizon is not None else ():
-            model.set_params(horizon=horizon, repeats=repeats)
+        for model in named.values():
+            if task.is_timed or model.get_params()["horizon"] is None:
+                model.set_params(horizon=task.horizon, repeats=repeats)
         sizes = n, gain, candidates, test, seed
-        return DiversityPlan(
-            named, _named_methods(methods, preset), preset, *sizes, gain_of, horizon, repeats
-        )
+        return DiversityPlan(named, _named_methods(methods, preset), preset, *sizes, gain_of, task)
 
     @property
     def measure(self) -> str:
@@ -91,10 +90,11 @@ class DiversityPlan:
     @property
     def held_out(self) -> str:
         """Say how the data is split."""
-        if self.horizon is None:
+        task = self.task
+        if not task.is_timed:
             return f"{self.test:.0%} of the likes held out at random, from seed {self.seed}"
-        last = "each user's last like" if self.horizon == "next" else f"the last {self.horizon}"
-        return f"{last} held out, {'with' if self.repeats else 'without'} what the user already had"
+        last = "each user's last like" if task.horizon == "next" else f"the last {task.horizon}"
+        return f"{last} held out, {'with' if task.repeats else 'without'} what the user already had"
 
     @property
     def base(self) -> str:
@@ -108,9 +108,11 @@ class DiversityPlan:
         """Return the training and test likes."""
         if self.preset:
             data = paper.as_in_the_paper(data, items)
-        train, test = data.split(self.test, seed=self.seed, horizon=self.horizon)
-        if self.horizon is not None:
-            test = _listable(test, train, repeats=self.repeats)
+        if self.task.is_timed:
+            train, test = data.split(horizon=self.task.horizon)
+            test = _listable(test, train, repeats=self.task.repeats)
+        else:
+            train, test = data.split(self.test, by="random", seed=self.seed)
         tagged = int(items.aligned(train.items).tagged.sum())
         if tagged <= self.n:
             raise InputError(
@@ -125,6 +127,18 @@ class DiversityPlan:
                 f"there are {judged}. Give more data, or a lower --min-rating."
             )
         return train, test.keep(train.users.find(test.users)[test.user] >= 0)
+
+
+def _task(test: float, horizon: str | float | None, *, repeats: bool) -> Task:
+    """A study infers nothing: with no horizon it holds likes out at random, as the paper did."""
+    if horizon is None or is_none(horizon):
+        if repeats:
+            raise SettingError("A random split holds out no repeats. Add --horizon to --repeats.")
+        return RandomShare(share=test)
+    Split(test, horizon=horizon)
+    if Horizon.parse(horizon).is_next:
+        return NextStep(repeats=repeats)
+    return TimeWindow(length=str(Horizon.parse(horizon)), repeats=repeats)
 
 
 def _listable(test: Interactions, train: Interactions, *, repeats: bool) -> Interactions:

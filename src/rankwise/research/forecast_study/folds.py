@@ -9,9 +9,10 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
-from rankwise.forecast.lists import folds_of, require_enough
+from rankwise.forecast.lists import require_enough
 from rankwise.model.settings import Within, check_setting
 from rankwise.rankers.fingerprints import fingerprints
+from rankwise.tasks import JudgedQueries
 
 FOLDS = 5
 
@@ -80,8 +81,7 @@ def _roles(parts: int, number: int) -> list[list[int]]:
 def _dealt(documents: Documents, seed: int) -> list[Documents]:
     group = fingerprints(documents)
     require_enough(len(np.unique(group)), "different queries")
-    part = folds_of(group, FOLDS, seed)
-    return [documents.take(np.flatnonzero(part == number)) for number in range(FOLDS)]
+    return [fold.asked for fold in JudgedQueries(FOLDS, seed).folds(documents, group)]
 
 
 def _without_repeats(parts: Sequence[Documents]) -> list[Documents]:

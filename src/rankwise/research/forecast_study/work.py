@@ -12,9 +12,14 @@ from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.methods import ForecastMethod
 from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
 from rankwise.forecast.predictors.tuning import SearchLimits, tuned
+from rankwise.forecast.subjects.queries import QuerySubject
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training import queries
+from rankwise.forecast.training.cross_fitting import cross_fit
+from rankwise.forecast.training.folds import ListFold
+from rankwise.pipeline.listed import ListedCandidates, RunStage
+from rankwise.pipeline.pipeline import Pipeline
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.fingerprints import fingerprints
 from rankwise.reports.cells import Result
 from rankwise.research.forecast_study.folds import Fold, fold_of
 
@@ -23,7 +28,7 @@ def rank_fold(parts: Sequence[Documents], *, fold: int, ranker: Ranker) -> Resul
     """Score the test queries, and each other query with a copy that never saw it."""
     known, test = fold_of(parts, fold)
     fitted = _fitted(ranker, known)
-    scores, _ = queries.cross_fit(fitted, known, None, sum(map(len, known)), ranker.seed)
+    scores, _ = cross_fit(fitted, known, None, sum(map(len, known)), ranker.seed)
     return {"scores": [*scores, fitted.score(test)]}
 
 
@@ -75,6 +80,14 @@ def feed_back(
     return {"before": test.target[:, 0], "after": after[:, 0]}
 
 
+def judged_lists(documents: Documents, score: Doubles, measures: TargetMeasures) -> JudgedLists:
+    """Describe and judge each query's documents in the order of their scores."""
+    subject = QuerySubject(None, measures, documents.features)
+    listed, truth = ListedCandidates.scored(documents, score), documents.to_judgments()
+    fold = ListFold(Pipeline(RunStage()), listed, truth, subject, fingerprints(documents))
+    return fold.judged(measures)
+
+
 def _fitted(ranker: Ranker, known: Sequence[Documents]) -> Ranker:
     return ranker.clone().fit(known[0], valid=known[1] if known[1:] else None)
 
@@ -85,7 +98,7 @@ def _examples(
     top = max(float(part.grades().max()) for part in fold.known)
     target = TargetMeasures(measures, convention, top or 1.0)
     *known, test = (
-        queries.examples_of(part, score, target)
+        judged_lists(part, score, target)
         for part, score in zip([*fold.known, fold.test], scores, strict=True)
     )
     return JudgedLists.concat(known), test

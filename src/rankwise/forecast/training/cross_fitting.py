@@ -1,4 +1,4 @@
-"""A ranker's lists, each from a model that never saw its query."""
+"""Scores for a ranker's queries, each from a model that never saw it."""
 
 from collections.abc import Sequence
 
@@ -9,41 +9,16 @@ from rankwise.core.progress import track
 from rankwise.core.ragged import take_rows
 from rankwise.core.threads import weighted_spans
 from rankwise.core.types import Array, Doubles
-from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
-from rankwise.forecast.lists import MANY_QUERIES, JudgedLists, RankedLists, folds_of, require_enough
-from rankwise.forecast.signals.agreement import agreement_signals
-from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training.inner import quietly
-from rankwise.forecast.training.runs import target_of
+from rankwise.forecast.lists import MANY_QUERIES, require_enough
+from rankwise.forecast.training.quiet import quietly
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
+from rankwise.tasks import JudgedQueries
 
 _REFERENCE_QUERIES = 500
 _BLOCK_CELLS = 2**22
-
-
-def lists_of(documents: Documents, score: Doubles, beside: Sequence[Run] = ()) -> RankedLists:
-    """Describe each query's documents in the order of their scores."""
-    order = documents.order_by(score)
-    more = agreement_signals(documents.ranked_by(score), beside) if beside else None
-    return RankedLists.of(documents.offsets, score[order], more).with_features(documents, order)
-
-
-def examples_of(
-    documents: Documents,
-    score: Doubles,
-    measures: TargetMeasures,
-    group: Array | None = None,
-    beside: Sequence[Run] = (),
-    route_to: Run | None = None,
-) -> JudgedLists:
-    """Judge the lists. A query that is there twice, under whatever ids, is one `group`."""
-    lists = lists_of(documents, score, beside)
-    target = target_of(documents.ranked_by(score), documents.to_judgments(), measures, route_to)
-    group = fingerprints(documents) if group is None else group
-    return JudgedLists(lists, documents.grades()[lists.rows], target, group, measures)
 
 
 def cross_fit(
@@ -75,7 +50,8 @@ def cross_fit(
         return [ranker.score(part) for part in parts], sample_rows(
             np.arange(len(group)), most, seed
         )
-    fold = folds_of(group, folds or (5 if len(group) < MANY_QUERIES else 3), seed)
+    count = folds or (5 if len(group) < MANY_QUERIES else 3)
+    fold = JudgedQueries(count, seed).fold_of_each(group)
     needed = np.unique(fold)[: np.searchsorted(np.cumsum(np.bincount(fold)), most) + 1]
     part_folds = np.split(fold, np.cumsum([len(part) for part in parts])[:-1])
     reference = parts[0].take(sample_rows(np.arange(len(parts[0])), _REFERENCE_QUERIES, seed))
