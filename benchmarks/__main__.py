@@ -30,6 +30,7 @@ ON_GENERATED_DATA = [
 ON_REAL_DATA = ["new_items", "clicks", "agreement", "diversity", "max_sum", "forecasts", "rankers"]
 ON_REAL_DATA += ["served_forecasts"]
 ON_REAL_DATA += ["run_forecasts", "user_forecasts", "monitoring", "horizons", "click_verdicts"]
+ON_REAL_DATA += ["gate"]
 
 
 def main():

@@ -162,10 +162,10 @@ def test_a_filter_may_be_a_frame_or_a_noun(shop, form):
 def test_a_model_is_retrained_in_place(cli, shop):
     before = rw.load("m.rw")
     pl.concat([shop[0], shop[0][:30].with_columns(pl.col("user") + 900)]).write_csv("more.csv")
-    again = ["train", "more.csv", "--min-rating", 3, "--previous", "m.rw", "--out", "m.rw"]
+    again = ["train", "more.csv", "--previous", "m.rw", "--out", "m.rw"]
     assert "previous model is ials" in cli(*again, "--model", "ease", status=2).err
     assert "--tune" in cli(*again, *SMALL, "--tune", status=2).err
-    assert "starts from what it learned" in cli(*again, "--model", "ials").err
+    assert "starts from what it learned" in cli(*again).err
     after = rw.load("m.rw")
     assert after.chosen_ == before.chosen_ and len(after.pipeline_.stage.histories) > len(
         before.pipeline_.stage.histories

@@ -31,7 +31,7 @@ def test_factors_go_on_from_the_previous_ones_by_id(logs, model):
     yesterday, today, later, _ = logs
     before = model.clone().fit(yesterday)
     again, afresh = model.clone().fit(today, previous=before), model.clone().fit(today)
-    row = before.catalogue.find(again.catalogue)
+    row = before.pipeline_.stage.catalogue.find(again.pipeline_.stage.catalogue)
     old, new = before.item_factors_[row[row >= 0]], again.item_factors_[row >= 0]
     assert np.linalg.norm(new - old) < 0.25 * np.linalg.norm(old)
     assert np.abs(again.item_factors_[row < 0]).max() > 0
@@ -56,7 +56,11 @@ def test_nothing_is_searched_for_again(model, monkeypatch, tmp_path):
     log = log.drop("event")
     model.clone().fit(log.head(7_900), items=products).save(tmp_path / "model.rw")
     before = rw.load(tmp_path / "model.rw")
-    monkeypatch.setattr(TrainingSet, "folds", lambda *_, **__: pytest.fail("It held out likes."))
+
+    def folds(*_, **__):
+        yield pytest.fail("It held out likes.")
+
+    monkeypatch.setattr(TrainingSet, "folds", folds)
     again = model.clone().fit(log, items=products, previous=before)
     assert again.summary()["chosen"] == before.summary()["chosen"]
     assert again.get_params() == model.get_params()

@@ -16,7 +16,7 @@ import typer
 from rankwise.cli.command import ReadingCommand, RecipeCommand
 from rankwise.cli.spreading import spread
 from rankwise.cli.terminal import fill_closed_streams, say
-from rankwise.core.errors import RankwiseError, RankwiseWarning
+from rankwise.core.errors import NotReplacedError, RankwiseError, RankwiseWarning
 from rankwise.core.progress import logger, showing
 from rankwise.core.version import __version__
 from rankwise.reports.provenance import running
@@ -142,7 +142,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             build_app(words[0] if words else None)(args=words, prog_name="rankwise")
     except RankwiseError as error:
         say(f"Error: {error}")
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, NotReplacedError) else 2)
     except MemoryError:
         say("Error: This job needs more memory than is free. Nothing was overwritten.")
         sys.exit(2)

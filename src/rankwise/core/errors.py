@@ -27,6 +27,10 @@ class ModelFileError(InputError):
     """A model file is cut off, altered, or from a newer release."""
 
 
+class NotReplacedError(RankwiseError):
+    """A new model, or its data, fell short of the previous one. Nothing was written."""
+
+
 class NotFittedError(RankwiseError, AttributeError):
     """A model was used before `fit`."""
 

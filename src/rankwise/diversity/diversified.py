@@ -136,8 +136,10 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
             return plain.with_scorer(None)
         return replace(plain, strengths={self.method: self.strength_})
 
-    def training_set(self, data: Interactions, items: Items | None) -> TrainingSet:
-        return self.model.training_set(data, items)
+    def training_set(
+        self, data: Interactions, items: Items | None, previous: Previous | None = None
+    ) -> TrainingSet:
+        return self.model.training_set(data, items, previous)
 
     def fit_on(self, training: TrainingSet, valid: Judgments | None = None) -> Self:
         require_some_tagged(space_of(required_items(training.items)))

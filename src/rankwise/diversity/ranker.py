@@ -89,6 +89,7 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
             valid: Other queries. The ranker validates on them, and they set the strength in place
                 of `data`. A budget needs them.
         """
+        self.forget_training()
         known = self._checked(items, data, valid)
         inner = self.model.clone().use_threads(self.threads or self.model.threads)
         return self._wrap(inner.fit(data, valid=valid), known, data if valid is None else valid)

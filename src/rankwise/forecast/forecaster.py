@@ -135,6 +135,7 @@ class Forecaster(Model, kind="forecaster"):
         """
         method, model = self._method(), self._model_to_fit()
         method.require_usable()
+        self.forget_training()
         limits, others = SearchLimits(trials, minutes, journal), as_runs(beside)
         costly = None if route_to is None else as_run(route_to)
         texts = measure_texts(self.measures)

@@ -100,6 +100,11 @@ class Model(_Fields):
         if not self.is_fitted:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
+    def forget_training(self) -> None:
+        """Drop the recipe and the card, which do not describe the fit that is about to be made."""
+        for name in ("recipe_", "card_"):
+            vars(self).pop(name, None)
+
     def use_threads(self, threads: int | None) -> Self:
         """Set `threads` here and in every model inside this one."""
         for value in vars(self).values():

@@ -52,6 +52,8 @@ class UserStage(Stored, kind="user-stage"):
         task, new_items: What the lists are for. See `TrainingSet`.
         trend_half_life: That of the fallback, in ticks, where it is the trend.
         drift: The share of likes that have changed since a fit last learned from nothing.
+        searched_on: How many likes there were when its settings were searched for, or 0 if they
+            are a fallback. None stands for as many as there are.
     """
 
     serves: ClassVar[Serves] = "users"
@@ -65,6 +67,7 @@ class UserStage(Stored, kind="user-stage"):
     new_items: bool = False
     trend_half_life: float | None = None
     drift: float = 0.0
+    searched_on: int | None = None
 
     @staticmethod
     def of(training: TrainingSet, scorer: FittedScorer) -> "UserStage":
@@ -234,7 +237,7 @@ class UserStage(Stored, kind="user-stage"):
         require(self.items is None or len(self.items) == len(self.catalogue), "items do not fit")
         require(not self.task.is_timed or self.histories.timeline, "the events are missing")
         require(self.trend_half_life is None or self.trend_half_life > 0, "there is no half-life")
-        require(self.drift >= 0, "the drift is negative")
+        require(self.drift >= 0 and (self.searched_on or 0) >= 0, "the drift is negative")
         self.scorer.require_fits(self.histories)
         self.fallback.require_fits(self.histories)
 

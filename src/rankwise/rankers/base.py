@@ -74,6 +74,7 @@ class Ranker(Model):
 
     def learn(self, data: Documents, valid: Documents | None, report: Report | None = None) -> Self:
         """Train on documents that `fit` would accept as they are. `report` may raise to stop."""
+        self.forget_training()
         self._fit(data, valid, report)
         used = [data] if valid is None else [data, valid]
         self.features_ = data.features

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from rankwise.core.errors import InputError, SettingError
+from rankwise.data.catalogue.items import Items
 from rankwise.data.log.charges import warn_of_charges
 from rankwise.diversity import paper
 from rankwise.diversity.wrapper import DiversityWrapper
@@ -16,6 +17,8 @@ from rankwise.model.base import Model
 from rankwise.rankers import Ranker
 from rankwise.recipe import building
 from rankwise.recipe.declaring import DataKind
+from rankwise.recipe.gate import Gate, plain_part
+from rankwise.recipe.inheriting import lost_to_a_baseline
 from rankwise.recipe.inputs import READING, Inputs, paths_in
 from rankwise.recipe.judging import with_card
 from rankwise.recipe.settings import Recipe
@@ -41,6 +44,14 @@ class Job:
     @cached_property
     def inputs(self) -> Inputs:
         return Inputs(self.recipe)
+
+    @cached_property
+    def items(self) -> Items | None:
+        return self.inputs.items()
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate(cast("Model | None", self.recipe.previous), bool(self.recipe.force))
 
     @property
     def journal(self) -> Path | None:
@@ -68,19 +79,25 @@ class Job:
         return self._recommender(model) if self.kind is DataKind.LOG else self._ranker(model)
 
     def _ranker(self, model: Ranker) -> Model:
+        if not isinstance(plain_part(self.gate.previous), Ranker) and self.gate.previous:
+            raise SettingError("The previous model is no search model. Train without --previous.")
         documents = self.inputs.documents(self.data)
+        self.gate.check_data(documents)
         valid = self.inputs.validation(self.data, documents)
         model = self._tuned(model, documents, valid=valid)
-        items = {"items": self.inputs.items()} if isinstance(model, DiversityWrapper) else {}
+        items = {"items": self.items} if isinstance(model, DiversityWrapper) else {}
         fit = partial(self._fitted, data=documents, valid=valid, **items)
-        return with_card(model, fit, self.recipe, documents=documents, valid=valid)
+        fitted = with_card(model, fit, self.recipe, documents=documents, valid=valid)
+        self.gate.check_model(fitted, documents, valid)
+        return fitted
 
     def _recommender(self, model: Recommender) -> Model:
         recipe, given = self.recipe, {}
-        if recipe.previous is not None:
-            given["previous"] = ranking_model(cast(Model, recipe.previous))
-            model.taken_from(given["previous"])  # to refuse another kind before the log is read
-        items = self.inputs.items()
+        if (previous := self.gate.previous) is not None:
+            model.taken_from(ranking_model(previous))  # to refuse another kind before any reading
+            if not lost_to_a_baseline(previous):
+                given["previous"] = ranking_model(previous)
+        items = self.items
         valid = None if recipe.valid is None else self.inputs.interactions(recipe.valid)
         others: dict[str, Any] = given | ({} if recipe.budget is None else {"valid": valid})
         if recipe.cluster is not None:
@@ -90,8 +107,11 @@ class Job:
             raise InputError(f"{data.time_problem} Or train without times: give --horizon none.")
         warn_of_charges(data, items)
         data = paper.as_in_the_paper(data, items) if recipe.preset == "paper" else data
+        self.gate.check_data(data)
         model = self._tuned(model, data, valid=valid, items=items)
-        return with_card(model, partial(self._fitted, data=data, items=items, **others), recipe)
+        fitted = with_card(model, partial(self._fitted, data=data, items=items, **others), recipe)
+        self.gate.check_model(fitted)
+        return fitted
 
     def _tuned(self, model: Any, data: Any, **others: Any) -> Any:
         if not self.recipe.tune:

@@ -9,9 +9,12 @@ from rankwise.core.errors import RankwiseError
 from rankwise.core.progress import muted, note
 from rankwise.formats.names import model_named
 from rankwise.model.base import Model
+from rankwise.model.card import ReportCard
 from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.recipe.settings import Recipe
 from rankwise.stack import Stack
+
+_EARLIER = ", as of the last training from nothing"
 
 
 def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search: Any) -> Model:
@@ -19,6 +22,8 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
     fitted = fit(model)
     if recipe.card is False:
         return fitted
+    if (card := _earlier_card(recipe.previous, fitted)) is not None:
+        return _given(fitted, card)
     plain = model.get_params().get("model", model)
     try:
         verdict = _verdict(plain, fitted, bool(recipe.tune), search)
@@ -36,10 +41,23 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
         card = replace(card, instead=verdict.lost_to)
         with muted():
             fitted = fit(baseline if plain is model else model.clone(model=baseline))
+    return _given(fitted, card)
+
+
+def _given(fitted: Model, card: ReportCard) -> Model:
     fitted.card_ = card
     for line in str(card).splitlines():
         note(line)
     return fitted
+
+
+def _earlier_card(previous: Any, fitted: Model) -> ReportCard | None:
+    """A fit that goes on from the previous one keeps its card, until one learns from nothing."""
+    stage = pipeline_of(fitted).stage
+    if previous is None or previous.card_ is None or not getattr(stage, "drift", 0):
+        return None
+    card: ReportCard = previous.card_
+    return replace(card, judged_on=card.judged_on.removesuffix(_EARLIER) + _EARLIER)
 
 
 def _verdict(plain: Any, fitted: Model, is_tuned: bool, search: dict[str, Any]) -> Verdict | None:

@@ -63,10 +63,17 @@ class Recipe:
     previous: Annotated[
         File | None,
         Setting(
-            "Keep this model's settings, and start from it.",
+            "Keep this model's recipe, start from it, and write nothing that is worse.",
             "MODEL",
-            suits=LOG,
-            excludes=("tune", "cluster", "from_"),
+            excludes=("tune", "cluster"),
+            stored=False,
+        ),
+    ] = None
+    force: Annotated[
+        bool | None,
+        Setting(
+            "Write the model though it falls short of --previous.",
+            needs=("previous",),
             stored=False,
         ),
     ] = None

@@ -13,11 +13,16 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.types import PathLike
+from rankwise.data.catalogue.items import Items
+from rankwise.data.catalogue.overlays import overlaid, with_more
 from rankwise.io.atomic import is_stream
 from rankwise.io.datasets import DATASETS, fetch_dataset
+from rankwise.model.base import Model
+from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.recipe.settings import FILES, SETTINGS, Recipe, checked
 
 _FOLDER_MODEL = "vectors:"
+_OTHER_ITEMS = "other items"
 
 
 class Unrecorded:
@@ -36,6 +41,25 @@ def from_store(stored: Mapping[str, Any] | None) -> dict[str, Any]:
     values = _storable(stored or {})
     unrecorded = {name: Unrecorded() for name in FILES if values.get(name, "") is None}
     return with_paths(checked(values), _local) | unrecorded
+
+
+def other_items(items: Items | None, model: Model) -> dict[str, Items]:
+    """Return the items that a model leaves out, for a later log once their file is gone."""
+    own = pipeline_of(model).stage.items
+    if items is None or own is None or items.matrix is not None:
+        return {}
+    others = np.flatnonzero(own.ids.find(items.ids) < 0)
+    return {_OTHER_ITEMS: items.aligned(items.ids.take(others))} if len(others) else {}
+
+
+def all_items_of(model: Model) -> Items | None:
+    """Return the items that a model's training was given."""
+    own: Items | None = pipeline_of(model).stage.items
+    others = (model.recipe_ or {}).get(_OTHER_ITEMS)
+    if own is None or not isinstance(others, Items):
+        return own
+    ids = with_more(own.ids, others.ids)
+    return overlaid(own.aligned(ids), others.aligned(ids), own.ids.find(ids) < 0)
 
 
 def with_paths(values: Mapping[str, Any], change: Callable[[PathLike], Any]) -> dict[str, Any]:

@@ -17,10 +17,11 @@ from rankwise.recipe import building
 from rankwise.recipe.declaring import DataKind, as_list, flag_of, no_use
 from rankwise.recipe.files import read_recipe
 from rankwise.recipe.fitting import Job
+from rankwise.recipe.inheriting import inherited, stand_ins
 from rankwise.recipe.inputs import Inputs, is_read_once, paths_in
 from rankwise.recipe.recording import changed_settings, recipe_of
 from rankwise.recipe.settings import FILES, Recipe
-from rankwise.recipe.storing import Unrecorded, to_store
+from rankwise.recipe.storing import Unrecorded, other_items, to_store
 from rankwise.sources import Recommender
 
 _USUAL_MODELS = {
@@ -45,20 +46,27 @@ def train(
         recipe: A TOML file of settings, or a model's from `recipe_of`. `settings` override it.
         settings: The command's flags, as in `min_rating=4` or `set={"factors": 32}`. Whatever
             names a file, such as `items`, may also be a frame, a noun or a model.
+            With `previous` and no `recipe`, that model's recipe is the start. If the data or the
+            new model falls short of it, a `RankwiseError` is raised and nothing is written.
 
     >>> log = {"user": [1, 2, 2], "item": ["a", "a", "b"], "rating": [5, 5, 4]}
     >>> train(log, model="popular", min_rating=4).rank()[1]
     ['b']
     """
-    said = Recipe.of(_settings_in(recipe), settings)
+    said, others = Recipe.of(_settings_in(recipe), settings), {}
+    previous = _opened(said.previous)
+    if previous is not None and recipe is None:
+        kept, given = inherited(previous), said.given
+        said = Recipe.of(kept, settings)
+        others = stand_ins({k: v for k, v in said.given.items() if k not in given}, previous)
     if out is not None:
         # It may be --previous, which the new model is meant to replace.
         named = [data, recipe, *(getattr(said, name) for name in FILES if name != "previous")]
         check_output(out, [path for each in named for path in paths_in(each)])
     said = _completed(said)
-    _check(said)
+    _check(ready := replace(said, **others))
     with assuming(Style.of(said.encoding, said.separator, said.decimal, said.dates)):
-        opened = replace(said, previous=_opened(said.previous), from_=_source(said))
+        opened = replace(ready, previous=previous, from_=_source(ready))
         kind = _kind_of(data, opened)
         said.check_suits(kind)
         _check_for(kind, said)
@@ -72,7 +80,9 @@ def train(
             None if out is None else Path(out),
         )
         model = job.fit()
-    _record(model, said, kind)
+    # A file that is gone today may be back for the next training.
+    absent = {name: path for name in others if isinstance(path := getattr(said, name), str)}
+    model.recipe_ = _recorded(model, said, kind) | absent | other_items(job.items, model)
     if out is not None:
         model.save(out)
         if said.tune and job.journal is not None:
@@ -130,8 +140,12 @@ def _needs_valid(recipe: Recipe) -> bool:
     return bool(recipe.tune) or recipe.budget is not None
 
 
-def _opened(model: Any) -> Any:
-    return load(model) if paths_in(model) else model
+def _opened(model: Any) -> Model | None:
+    if paths_in(model):
+        return load(model)
+    if not isinstance(model, Model | None):
+        raise SettingError(f"previous must be a fitted model or its path, not {model!r}.")
+    return model
 
 
 def _source(recipe: Recipe) -> Any:
@@ -168,8 +182,8 @@ def _kind_of(data: Any, recipe: Recipe) -> DataKind:
     return kind
 
 
-def _record(model: Model, recipe: Recipe, kind: DataKind) -> None:
-    """Give the model its recipe, in which what a search found takes the place of the search."""
+def _recorded(model: Model, recipe: Recipe, kind: DataKind) -> dict[str, Any]:
+    """Return the recipe to store, in which what a search found takes the place of the search."""
     found: dict[str, Any] = {}
     if recipe.tune or (model.card_ and model.card_.instead):
         found = dict(recipe_of(model).set or {})
@@ -182,4 +196,4 @@ def _record(model: Model, recipe: Recipe, kind: DataKind) -> None:
     marks = [*(recipe.inferred or ()), *(f"set.{key}" for key in found)]
     settings = {key: value for key, value in found.items() if key.startswith(building.FORECASTER)}
     given = {k: v for k, v in (recipe.set or {}).items() if k.startswith(building.FORECASTER)}
-    model.recipe_ = to_store(replace(recipe, set=settings | given or None, inferred=marks or None))
+    return to_store(replace(recipe, set=settings | given or None, inferred=marks or None))

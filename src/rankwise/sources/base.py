@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,7 +24,7 @@ from rankwise.pipeline.request import Request
 from rankwise.pipeline.users import UserStage
 from rankwise.pipeline.vectors import VectorScorer, vector_frame
 from rankwise.tasks import Task
-from rankwise.tasks.previous import Previous
+from rankwise.tasks.previous import Previous, read_like
 from rankwise.tasks.training import TrainingSet
 
 
@@ -50,9 +49,9 @@ class Recommender(Model):
         Args:
             data: Interactions, or a frame with user and item columns.
             items: The items' tags, vectors, titles and groups, which the model keeps.
-            previous: The last fit of this kind of model, which may be this one. The settings that
-                it chose are kept, and training starts from what it learned. `data` is still the
-                whole log.
+            previous: The last fit of this kind of model, which may be this one. Its task, items,
+                way of reading a frame and open settings are kept, and training starts from what
+                it learned. `data` is still the whole log.
 
         >>> from rankwise import Popular
         >>> Popular().fit({"user": [1, 2, 2], "item": ["a", "a", "b"]}).rank()[1]
@@ -64,9 +63,14 @@ class Recommender(Model):
         self, data: Events | Frame, items: Items | Frame | None, previous: "Recommender | None"
     ) -> TrainingSet:
         """Turn the arguments of `fit` into that of `fit_on`."""
-        earlier = None if previous is None else self.taken_from(previous)
+        self.forget_training()
         known = None if items is None else as_items(items)
-        return replace(self.training_set(as_interactions(data), known), previous=earlier)
+        if previous is None:
+            return self.training_set(as_interactions(data), known)
+        earlier = self.taken_from(previous)
+        log = read_like(data, earlier.reading)
+        known = earlier.items if known is None else known
+        return self.training_set(log, known, earlier.for_log(log))
 
     def taken_from(self, previous: Model) -> Previous:
         """Return what a fit can take over from that model, which must be of its own kind."""
@@ -88,17 +92,24 @@ class Recommender(Model):
     def as_previous(self) -> Previous:
         """Return what this fit hands on to the next."""
         stage = self.pipeline_.stage
+        likes = stage.histories.like_count
         return Previous(
-            self.kind,
-            self.settled().get_params(),
-            stage.histories,
-            stage.scorer,
-            stage.trend_half_life,
-            stage.drift,
-            stage.reading,
+            kind=self.kind,
+            given=self.get_params(),
+            settings=self.settled().get_params(),
+            histories=stage.histories,
+            scorer=stage.scorer,
+            trend_half_life=stage.trend_half_life,
+            drift=stage.drift,
+            searched_on=likes if stage.searched_on is None else stage.searched_on,
+            reading=stage.reading,
+            items=stage.items,
+            inferred=stage.task.inferred,
         )
 
-    def training_set(self, data: Interactions, items: Items | None) -> TrainingSet:
+    def training_set(
+        self, data: Interactions, items: Items | None, previous: Previous | None = None
+    ) -> TrainingSet:
         """Put a log in the form that this model trains on."""
         raise NotImplementedError
 

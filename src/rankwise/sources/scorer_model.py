@@ -12,13 +12,14 @@ from rankwise.data.ids import Ids
 from rankwise.data.log.histories import Histories, liked_items
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
-from rankwise.data.log.rhythm import is_large_enough
+from rankwise.data.log.rhythm import FEWEST_USERS, is_large_enough
 from rankwise.data.log.timeline import Timeline
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.source import FittedScorer
 from rankwise.pipeline.users import USUAL_LENGTH, UserStage
 from rankwise.sources.base import Recommender
 from rankwise.sources.trends import latest_tenth, with_trend
+from rankwise.sources.validation import Validation
 from rankwise.tasks.inference import is_none, task_for
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.training import TrainingSet
@@ -26,6 +27,7 @@ from rankwise.tasks.training import TrainingSet
 # A chain of retrainings learns from nothing again once this share of the likes has changed, so
 # that nothing in a model is much older than its log.
 _MOST_DRIFT = 0.25
+_EVENTS_TO_TELL = 1_000_000
 
 
 class ScorerModel(Recommender):
@@ -88,9 +90,18 @@ class ScorerModel(Recommender):
             raise InputError("--items describes no item that was liked. Check that the ids match.")
         return with_more(known, items.ids)
 
-    def training_set(self, data: Interactions, items: Items | None) -> TrainingSet:
+    def training_set(
+        self, data: Interactions, items: Items | None, previous: Previous | None = None
+    ) -> TrainingSet:
         data.events.review_types()
-        return self.task_on(self.histories_of(data, items), data.reading).with_items(items)
+        kept = {} if previous is None else previous.task_for(self.get_params(), data)
+        model = copy.copy(self).set_params(**kept)
+        training = model.task_on(model.histories_of(data, items), data.reading).with_items(items)
+        if previous is None:
+            return training
+        still = [name for name in previous.inferred if name in kept]
+        task = replace(training.task, inferred=(*still, *training.task.inferred))
+        return replace(training, task=task, previous=previous)
 
     def task_on(self, histories: Histories, reading: Reading) -> TrainingSet:
         """Return this model's task on some histories."""
@@ -130,18 +141,39 @@ class ScorerModel(Recommender):
         training = replace(training, seed=self.seed, threads=self.threads, previous=previous)
         training = with_trend(training)
         stage = UserStage.of(training, model.train_scorer(training))
-        return self.holding(replace(stage, drift=previous.drift if previous else 0.0))
+        if previous is None:
+            return self.holding(replace(stage, searched_on=self._searched_on(training)))
+        return self.holding(replace(stage, drift=previous.drift, searched_on=previous.searched_on))
+
+    def _searched_on(self, training: TrainingSet) -> int | None:
+        """Return 0 where too few users can be held out, so that open settings are a fallback."""
+        own = self.get_params()
+        is_open = any(own[name] is None for name in own.keys() - ScorerModel.setting_names())
+        if training.is_inner or not (is_open or training.task.is_timed):
+            return None
+        return None if Validation.of(training.sample(_EVENTS_TO_TELL), FEWEST_USERS) else 0
 
     def _resuming(self, previous: Previous, training: TrainingSet) -> tuple[Self, Previous | None]:
         """Return this model with the settings that it keeps, and what else it may take over."""
-        before, own = previous.settings, self.get_params()
-        task = training.task
-        own |= {"horizon": task.horizon, "repeats": task.repeats}
+        before, task = previous.settings, training.task
+        # What was stated becomes this model's own, so that the next training finds it stated too.
+        stated = previous.stated_for(self.get_params())
+        if stated.get("repeats") != task.repeats:  # --hide has taken its place
+            stated.pop("repeats", None)
+        self.set_params(**{name: stated[name] for name in stated.keys() & {"horizon", "repeats"}})
+        own = self.get_params() | {"horizon": task.horizon, "repeats": task.repeats}
         same_task = all(before[name] == own[name] for name in ("horizon", "repeats", "new_items"))
         if not same_task or not previous.reads_as(training.reading):
             note("The previous model had another task or other likes, so none of it is kept.")
             return self, None
-        open_names = [name for name in own if own[name] is None and name != "threads"]
+        self.set_params(**stated)
+        if previous.is_outgrown_by(training.histories.like_count):
+            why = (
+                "the log has more than doubled" if previous.searched_on else "they were a fallback"
+            )
+            note(f"The settings that the previous model chose are searched for again, since {why}.")
+            return self, None
+        open_names = [name for name in own.keys() - {"threads", *stated} if own[name] is None]
         model = copy.copy(self).set_params(**{name: before[name] for name in open_names})
         drift = previous.drift + previous.change_to(training.histories)
         settings = model.get_params() | {k: before[k] for k in ("threads", "horizon", "repeats")}

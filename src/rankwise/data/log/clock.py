@@ -133,6 +133,11 @@ class Clock(Stored, kind="clock"):
         unit = next((unit for unit in ("d", "h", "min") if seconds >= _SECONDS[unit]), "s")
         return str(Horizon(float(f"{seconds / _SECONDS[unit]:.3g}"), unit))
 
+    def ticks_per(self, other: "Clock") -> float | None:
+        """Return how many ticks one of the other clock's is, or None if that cannot be told."""
+        unknown = (self.per_second is None) != (other.per_second is None)
+        return None if unknown else self._ratio_to(other)
+
     def _ratio_to(self, other: "Clock") -> float:
         if self.per_second is not None and other.per_second is not None:
             return self.per_second / other.per_second

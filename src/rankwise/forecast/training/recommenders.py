@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.core.errors import InputError, SettingError
 from rankwise.core.progress import track
 from rankwise.core.types import Array, Doubles
-from rankwise.data.coerce import as_interactions, as_new_events
+from rankwise.data.coerce import as_new_events
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.histories import Histories
 from rankwise.data.splits import sample_rows
@@ -32,6 +32,7 @@ from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.users import USUAL_LENGTH, UserCandidates, UserStage
 from rankwise.sources.base import Recommender
 from rankwise.tasks import TrainingFold
+from rankwise.tasks.previous import read_like
 from rankwise.tasks.random import ShareOfSomeUsers
 
 _WINDOWS = 4
@@ -60,7 +61,8 @@ class UserLists(ListSource):
         self.data = given.needed("interactions")
         if not how.prefit:
             options = given.options_for(model.fit, "a recommender", "valid", "items", "previous")
-            log = as_interactions(self.data)
+            earlier = None if given.previous is None else model.taken_from(given.previous).reading
+            log = read_like(self.data, earlier)
             require_enough(len(log.users), "users")
             model.fit(log, **options)
         self.model, self.measures, self.how = model, measures, how
