@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +10,7 @@ from polars.testing import assert_frame_equal
 import rankwise as rw
 from rankwise.forecast import skill
 from rankwise.forecast.lists import JudgedLists, RankedLists
-from rankwise.forecast.methods import method_named
+from rankwise.forecast.methods import METHODS, method_class, method_named
 from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
 from rankwise.forecast.methods.pooling import Pooling
 from rankwise.forecast.predictors.predictor import fit_and_check
@@ -175,3 +177,9 @@ def test_clusters_are_measured_as_scikit_learn_would():
     assert row["mae"] == pytest.approx(metrics.mean_absolute_error(*own))
     [remark] = cluster_table(np.full(100, 0.4), truth)["remark"]
     assert "one cluster" in remark
+
+
+def test_research_is_imported_only_for_a_method_of_the_thesis():
+    assert set(THESIS) < set(METHODS) and method_class("gru") is THESIS["gru"]
+    code = "import sys, rankwise; rankwise.Forecaster(); print('rankwise.research' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

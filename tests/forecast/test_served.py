@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from fastapi.testclient import TestClient
 
 import rankwise as rw
 from rankwise.core.ragged import keep_entries, place_in_row
@@ -107,7 +108,8 @@ def test_the_lists_that_are_answered_meet_the_floor():
     table = scores.join(model.predict(new, floor=floor), ["query", "measure"])
     [stated] = model.thresholds(floor).to_dicts()
     assert table.filter(~pl.col("held_back"))["value"].mean() >= floor
-    assert table["held_back"].to_list() == (table["forecast"] < stated["threshold"]).to_list()
+    familiar = table.filter(~table.get_column("unfamiliar", default=pl.Series([False])))
+    assert (familiar["held_back"] == (familiar["forecast"] < stated["threshold"])).all()
     assert table["held_back"].mean() == pytest.approx(stated["held_back"], abs=0.08)
     with pytest.warns(rw.RankwiseWarning, match="every list is held back"):
         assert model.predict(new, floor=1.0)["held_back"].all()
@@ -125,3 +127,16 @@ def test_the_commands_take_the_truth_a_rule_and_a_floor(cli):
     cli("forecast", "m.rw", "rows.csv", "--exclude-tag", "t0", "--out", "some.csv")
     whole, some = pl.read_csv("all.csv"), pl.read_csv("some.csv")
     assert "held_back" in whole.columns and some["forecast"].mean() < whole["forecast"].mean()
+
+
+def test_the_server_forecasts_the_filtered_list_and_takes_a_floor():
+    new = judged(1).take(np.arange(1))
+    rows = new.to_frame().drop("query", "grade").to_dicts()
+    posted = [{"item": row.pop("item"), "features": row} for row in rows]
+    only = plain().rank(new).to_frame()["item"][3:].to_list()
+    asked = {"documents": posted, "only": only, "floor": 0.3, "explain": True}
+    [sent] = TestClient(rw.create_app(plain())).post("/rank", json=asked).json()["queries"]
+    [expected] = plain().predict(new, only=only, floor=0.3).drop("query").to_dicts()
+    assert sent["forecasts"] == [pytest.approx(expected)]
+    assert expected["forecast"] < plain().predict(new)["forecast"][0]
+    assert all("because" in entry for entry in sent["items"])

@@ -99,6 +99,20 @@ def test_the_forecast_follows_the_length_and_the_strength(n, strength):
     assert skill.coverage(low, high, real) > 0.86
 
 
+def test_a_small_step_in_strength_is_a_small_step_in_the_forecast():
+    model = diverse()[1]
+    own, near = (model.predict(strength=model.model_.strength_ + step) for step in (0, 1e-5))
+    for column in ("forecast", "low", "high"):
+        assert (own[column] - near[column]).abs().mean() < 0.002
+
+
+@pytest.mark.filterwarnings("error:.*Rules shaped")
+def test_a_mild_rule_gets_no_warning():
+    stage = diverse()[1].pipeline_.stage
+    rare = stage.catalogue.decode(np.argsort(stage.histories.popularity)[:5])
+    assert len(diverse()[1].predict(users=[1], exclude=rare, boost={rare[0]: -1})) == 1
+
+
 def test_a_served_list_is_forecast_with_no_second_ranking_and_no_table(monkeypatch):
     model = diverse()[1]
     users = model.pipeline_.stage.histories.take(np.arange(3))
@@ -126,7 +140,7 @@ def test_lists_of_several_lengths_are_each_forecast_as_if_alone():
 
 @pytest.mark.parametrize(
     ("asked", "remark"),
-    [({"exclude": [1, 2]}, "Rules shaped"), ({"strength": 50}, "not seen lists at this")],
+    [({"only": [1, 2, 3, 4]}, "Rules shaped"), ({"strength": 50}, "not seen lists at this")],
 )
 def test_a_list_outside_what_it_has_seen_is_said_to_be(asked, remark):
     with pytest.warns(rw.RankwiseWarning, match=remark):

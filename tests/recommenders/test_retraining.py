@@ -89,7 +89,9 @@ def test_a_model_learns_afresh_once_the_log_has_drifted(logs):
     for rows in (11_000, 12_000, 14_000):
         drifts.append(model.fit(today.head(rows), previous=model).pipeline_.stage.drift)
     assert drifts == pytest.approx([1 / 11, 1 / 11 + 1 / 12, 0])
-    np.testing.assert_array_equal(model.item_factors_, model.settled().fit(today).item_factors_)
+    np.testing.assert_array_equal(
+        model.item_factors_, model.with_chosen_settings().fit(today).item_factors_
+    )
 
 
 def test_a_given_setting_wins_and_another_task_keeps_nothing(logs):

@@ -52,7 +52,7 @@ def test_the_forecast_is_of_the_list_that_is_sent():
         assert given == model.predict_ranked(model.rank(users=[9], n=n), histories).of_list(0)
     assert any(
         "rule" in text.lower()
-        for text in posted(client, "/recommend", user=9, exclude=[1])["warnings"]
+        for text in posted(client, "/recommend", user=9, only=[1, 2, 3])["warnings"]
     )
 
 

@@ -151,11 +151,11 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         training = replace(training, seed=self.seed, threads=inner.threads, trend=trend)
         return self._wrap(inner, training, valid)
 
-    def settled(self) -> Self:
+    def with_chosen_settings(self) -> Self:
         aim: dict[str, Any] = {"strength": self.strength_, "gain": None, "scale": self.scale_}
         if not self.record.is_adjustable and self.strength is None:
             aim |= {"strength": None, "gain": max(self.gain_ or 0, 0)}
-        return self.clone(model=self.model_.settled(), budget=None, **aim)
+        return self.clone(model=self.model_.with_chosen_settings(), budget=None, **aim)
 
     def extended(self, added: AddedItems) -> Self:
         other = super().extended(added)
@@ -195,7 +195,7 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
             raise InputError("There are too few users to measure a budget on. Use --gain.")
         (held,) = validation.folds
         with muted():
-            plain = model.settled().fit_on(held.known)
+            plain = model.with_chosen_settings().fit_on(held.known)
             fit = self._fit_to(plain, held.known, held.asked, held.truth)
             return fit.search.solve(held.truth)
 

@@ -74,7 +74,10 @@ def compare_recommenders(old: Recommender, new: Recommender) -> Iterator[Compari
     if fold := _first_large(
         fold for task in tasks for fold in task.folds(training, _MOST_LISTS, 1)
     ):
-        copies = new.settled(), old.settled().set_params(**{k: new.get_params()[k] for k in _TASK})
+        copies = (
+            new.with_chosen_settings(),
+            old.settled().set_params(**{k: new.get_params()[k] for k in _TASK}),
+        )
         with muted(), collected_warnings():
             after, earlier = (_ndcg(c.fit_on(fold.known).pipeline_.stage, fold) for c in copies)
         yield Comparison(earlier, after, "likes held out from a copy with each model's settings")

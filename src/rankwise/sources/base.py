@@ -96,7 +96,7 @@ class Recommender(Model):
         return Previous(
             kind=self.kind,
             given=self.get_params(),
-            settings=self.settled().get_params(),
+            settings=self.with_chosen_settings().get_params(),
             histories=stage.histories,
             scorer=stage.scorer,
             trend_half_life=stage.trend_half_life,
@@ -117,7 +117,7 @@ class Recommender(Model):
         """Train on a log that is already in that form."""
         raise NotImplementedError
 
-    def settled(self) -> Self:
+    def with_chosen_settings(self) -> Self:
         """Return an unfitted copy that takes what this fit searched for as given."""
         return self.clone()
 

@@ -189,7 +189,7 @@ class ScorerModel(Recommender):
         self.pipeline_ = Pipeline(stage, USUAL_LENGTH)
         return self
 
-    def settled(self) -> Self:
+    def with_chosen_settings(self) -> Self:
         task = self.task_
         chosen = self.pipeline_.stage.scorer.chosen | {
             "horizon": task.horizon,

@@ -22,13 +22,20 @@ from rankwise.forecast.subjects.base import Describer, Subject
 from rankwise.forecast.tables import return_line
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
+from rankwise.rules import Rules
 
 STRENGTH = "root of the diversity strength"
 
 # Within this part of the slider, by the root of the strength, a list is still much the usual one.
 _NEAR = 0.25
 
-_RULES = "Rules shaped this list, and the forecaster learned from lists without any."
+# Removing a random fifth left forecasts about 0.02 too high, on MovieLens and on an anime log.
+_MOST_DEMAND_FILTERED = 0.1
+
+_RULES = (
+    "Rules shaped much of this list, and the forecaster learned from lists without any, so the "
+    "forecast is likely to be too high."
+)
 _NO_HISTORY = "This user has no history, and the forecaster learned from users who had one."
 _LENGTH = "The forecaster learned from lists of another length."
 _STRENGTH = "The forecaster has not seen lists at this diversity strength."
@@ -96,7 +103,7 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
                     found, from_band[:, None]
                 )
         returns = None if self.returns is None else self.returns.chances(lists)
-        remarks = self._remarks(lists, response)
+        remarks = self._remarks(lists, response, pipeline.stage.histories.popularity)
         return replace(found, lists=lists, chance_of_return=returns, remarks=remarks)
 
     def _how_far(self, strength: float) -> float:
@@ -106,11 +113,11 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
         own, most = map(math.sqrt, self.strengths)
         return min(abs(math.sqrt(strength) - own) / (_NEAR * most), 1.0)
 
-    def _remarks(self, lists: RankedLists, response: Response) -> list[str]:
+    def _remarks(self, lists: RankedLists, response: Response, popularity: Array) -> list[str]:
         """Say for each list what takes it outside those that the forecaster has seen."""
         histories, strength = response.candidates.histories, response.strength
         assert histories is not None
-        shared = [_RULES] if response.ruled else []
+        shared = [_RULES] if response.ruled and not _are_mild(response.rules, popularity) else []
         if strength is not None and not (self.strengths and strength <= self.strengths[1]):
             shared.append(_STRENGTH)
         is_short = (lists.lengths < self.depth) & (self.bands is None)
@@ -124,6 +131,20 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
         require(isinstance(self.bands, LengthBands | None), "the bands of lengths are wrong")
         require(isinstance(self.returns, ReturnModel | None), "the chance of return is wrong")
         require(len(self.strengths) in (0, 2), "the strengths are wrong")
+
+
+def _are_mild(rules: Rules | None, popularity: Array) -> bool:
+    """Whether forecasts hold under these rules: boosts, and filters that remove little demand.
+
+    An item's demand is its squared popularity, since it must be both listed and liked to count.
+    """
+    if rules is None or rules.keep_seen or rules.pins is not None or rules.spacing is not None:
+        return False
+    filters = rules.filters
+    if filters.only is not None and filters.only.users is not None:
+        return False
+    removed = popularity[~filters.allowed[: len(popularity)]]
+    return bool(removed @ removed <= _MOST_DEMAND_FILTERED * (popularity @ popularity))
 
 
 def described(

@@ -110,7 +110,7 @@ class UserLists(ListSource):
         folds, count = self._windows() if self.is_timed else self._draws()
         for fold in track(folds, "Ranking with likes held out", count):
             with quietly():
-                copy = self.model.settled().fit_on(fold.known)
+                copy = self.model.with_chosen_settings().fit_on(fold.known)
             most = self.how.most // _FEWEST_WINDOWS if self.is_timed else self.how.most
             rows = sample_rows(np.arange(len(fold)), most, self.how.seed)
             made = self._fold(copy, fold.asked.take(rows), fold.truth, fold.whole_rows[rows])
