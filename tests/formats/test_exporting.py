@@ -96,7 +96,9 @@ def test_solr_keeps_zero_apart_and_warns_of_thresholds_it_cannot_hold(tmp_path):
     assert scored_by("solr", stumps([-1e-35, 1e-35]), values, tmp_path).tolist() == [0, 1, 2]
     with pytest.warns(rw.RankwiseWarning, match="last digit: x"):
         values = np.float32([[-1], [-0.9999998], [0]])
-        assert scored_by("solr", stumps([-1, -3e-15]), values, tmp_path).tolist() == [0, 1, 2]
+        assert scored_by("solr", stumps([-1, -3e-10]), values, tmp_path).tolist() == [0, 1, 2]
+    with pytest.raises(SettingError, match="swamps the tiny values of x"):
+        rw.export(stumps([3e-15]), tmp_path / "m.json", to="solr")
 
 
 @systems

@@ -99,6 +99,7 @@ def test_lines_for_users_are_refused_where_lists_are_not_for_users(rule, lines):
     [
         ("--exclude", "", "abcd"),
         ("--exclude", "# nothing is banned today\n\n", "abcd"),
+        ("--exclude", "A\n00b\n", "cd"),
         ("--pin", "\n", "abcd"),
         ("--boost", "", "abcd"),
         ("--only", "", ""),

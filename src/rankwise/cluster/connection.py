@@ -16,7 +16,7 @@ from operator import getitem
 from typing import Any, TypeAlias
 from uuid import uuid4
 
-from rankwise.core.errors import ClusterError, warn
+from rankwise.core.errors import ClusterError, RankwiseError, warn
 from rankwise.core.extras import require_extra
 from rankwise.core.threads import thread_count
 
@@ -54,16 +54,23 @@ class Workers:
         from distributed.protocol.pickle import dumps
 
         def run(packed: bytes, *results: Any) -> Any:  # being local, it is sent as its code
-            work, values = pickle.loads(packed)
+            work, values, refusal = pickle.loads(packed)
+            if refused := [each for each in results if isinstance(each, refusal)]:
+                return refused[0]
             remaining, count = iter(results), len(values) + len(results)
-            return work(*(values[at] if at in values else next(remaining) for at in range(count)))
+            try:
+                return work(
+                    *(values[at] if at in values else next(remaining) for at in range(count))
+                )
+            except refusal as error:  # for `result` to raise, since Dask would log a traceback
+                return error.with_traceback(None)
 
         tasks = [each for each in arguments if isinstance(each, Task)]
         values = {at: each for at, each in enumerate(arguments) if not isinstance(each, Task)}
         key = f"{getattr(work, '__name__', 'task').strip('_')}-{uuid4().hex}"
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self.client.submit(run, dumps((work, values)), *tasks, key=key)
+            return self.client.submit(run, dumps((work, values, RankwiseError)), *tasks, key=key)
 
     def send(self, value: Any) -> Remote:
         """Unlike scattered data, a task stays with the scheduler, which can send it again."""
@@ -86,7 +93,9 @@ class Workers:
                 )
         if self.closed.is_set():
             raise ClusterError("The cluster has been closed.")
-        return task.result()
+        if isinstance(result := task.result(), RankwiseError):
+            raise result
+        return result
 
     def each(
         self, work: Callable[..., Any], parts: Iterable[Remote], *others: Any

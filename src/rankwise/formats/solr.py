@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.errors import warn
+from rankwise.core.errors import SettingError, warn
 from rankwise.core.types import Singles
 from rankwise.formats import portable
 from rankwise.formats.portable import single
@@ -17,6 +17,7 @@ from rankwise.rankers.ranksvm import LinearRanker
 
 _SLACK = np.float32(1e-6)  # Solr adds this to each threshold, in single precision
 _ZERO = 1e-30  # LightGBM splits zero from the rest at ±1e-35, where no real value lies
+_ROUGHEST = 0.01  # the share of a threshold by which Solr may miss it
 _MOST_BYTES = 400_000  # which indenting brings to about ZooKeeper's limit
 
 
@@ -41,12 +42,17 @@ def _trees(model: TreeRanker) -> dict[str, Any]:
     trees, names = model.trees_, model.features_.names
     wanted = portable.finite(trees.threshold)
     threshold = _less_slack(wanted)
-    moved = trees.columns_of((threshold + _SLACK != wanted) & (np.abs(wanted) > _ZERO))
+    error = np.where(np.abs(wanted) > _ZERO, np.abs(threshold + _SLACK - wanted), 0)
+    moved, lost = trees.columns_of(error > 0), trees.columns_of(error > _ROUGHEST * np.abs(wanted))
+    if lost.any():
+        raise SettingError(
+            "Solr adds 0.000001 to each threshold, which swamps the tiny values of "
+            f"{portable.names_of(model, lost)}. Scale them up, and train again."
+        )
     if moved.any():
         warn(
             "Solr adds 0.000001 to each threshold, so it cannot hold some thresholds of these "
-            f"features to the last digit: {portable.names_of(model, moved)}. If their values are "
-            "far below 0.000001, scale them up and train again."
+            f"features to the last digit: {portable.names_of(model, moved)}."
         )
     needs_missing = portable.learned_gaps(model).any()
     if needs_missing:

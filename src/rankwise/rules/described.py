@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,18 +14,19 @@ from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.ids import Ids
 
 T = TypeVar("T")
+Key = TypeVar("Key", Items, Ids)
 
 _CHECK_IDS = "Check that --items has the same ids as the training data."
 
 
-def _once_for_each(compute: Callable[[Items], T]) -> Callable[[Items], T]:
-    known: WeakKeyDictionary[Items, T] = WeakKeyDictionary()
+def _once_for_each(compute: Callable[[Key], T]) -> Callable[[Key], T]:
+    known: WeakKeyDictionary[Key, T] = WeakKeyDictionary()
 
     @wraps(compute)
-    def remembered(items: Items) -> T:
-        if items not in known:
-            known[items] = compute(items)
-        return known[items]
+    def remembered(key: Key) -> T:
+        if key not in known:
+            known[key] = compute(key)
+        return known[key]
 
     return remembered
 
@@ -36,6 +37,21 @@ def retired_among(items: Items, catalogue: Ids) -> Mask | None:
         return items.retired
     marked = np.append(items.retired, False)[items.ids.find(catalogue)]
     return marked if marked.any() else None
+
+
+def spelt_otherwise(catalogue: Ids, names: list[Any]) -> list[int]:
+    """Return the code of an id that differs from each only in case, spaces or leading zeros, or -1.
+
+    >>> spelt_otherwise(Ids.of(["007", "SKU-1"]), [7, "sku-1 ", "x"])
+    [0, 1, -1]
+    """
+    codes = _codes_by_bare_id(catalogue)
+    return [codes.get(folded(name).lstrip("0"), -1) for name in names]
+
+
+@_once_for_each
+def _codes_by_bare_id(catalogue: Ids) -> dict[str, int]:
+    return {folded(name).lstrip("0"): code for code, name in enumerate(catalogue.to_list())}
 
 
 def groups_of(items: Items | None) -> tuple[list[str], Codes]:

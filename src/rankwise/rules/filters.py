@@ -51,7 +51,7 @@ class Filters:
             shared_only = _marked(len(catalogue), kept.code[kept.shared])
         if exclude is not None:
             table = as_rule_table(exclude, FILTER)
-            banned = item_lines(table, catalogue, "--exclude", table.banning())
+            banned = item_lines(table, catalogue, "--exclude", table.banning(), loosely=True)
         tags = [exclude_tags] if isinstance(exclude_tags, str) else list(exclude_tags)
         tagged = _having(items, tags) if tags else None
         retired = None if items is None else retired_among(items, catalogue)

@@ -14,6 +14,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.log.pairs import pair_keys
 from rankwise.data.rule_table import RuleTable
 from rankwise.data.tables.table import counted
+from rankwise.rules.described import spelt_otherwise
 from rankwise.rules.sources import looked_up
 
 _MOST_NAMED = 5
@@ -81,12 +82,22 @@ class Lines:
         return "" if user < 0 or self.users is None else f" for {self.users.text[user]}"
 
 
-def item_lines(table: RuleTable, catalogue: Ids, flag: str, holding: Mask | None = None) -> Lines:
+def item_lines(
+    table: RuleTable,
+    catalogue: Ids,
+    flag: str,
+    holding: Mask | None = None,
+    *,
+    loosely: bool = False,
+) -> Lines:
     """Return the lines that name an item of the catalogue, and warn of those that name another.
 
-    With `holding`, only the marked lines count.
+    With `holding`, only the marked lines count. With `loosely`, an unknown id stands for one that
+    is nearly the same, since a ban must not miss because a spreadsheet dropped its zeros.
     """
     code = catalogue.find(table.names) if len(table) else np.zeros(0, np.int32)
+    if loosely and len(absent := np.flatnonzero(code < 0)):
+        code[absent] = spelt_otherwise(catalogue, [table.names[at] for at in absent.tolist()])
     is_item = np.ones(len(code), np.bool_) if table.is_tag is None else ~table.is_tag
     is_item = is_item if holding is None else is_item & holding
     unknown = distinct_names(table, is_item & (code < 0))
