@@ -31,6 +31,7 @@ ON_REAL_DATA = ["new_items", "clicks", "agreement", "diversity", "max_sum", "for
 ON_REAL_DATA += ["served_forecasts"]
 ON_REAL_DATA += ["run_forecasts", "user_forecasts", "monitoring", "horizons", "click_verdicts"]
 ON_REAL_DATA += ["gate"]
+ON_REAL_DATA += ["defaults", "cards", "replay"]
 
 
 def main():

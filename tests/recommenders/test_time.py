@@ -110,7 +110,9 @@ def signals_of_window(log, products, back):
     stack = rw.Stack(horizon="20d", repeats=True)
     data = rw.Interactions.from_frame(log, events="view=1,cart=3,purchase=10")
     earlier = list(stack.training_set(data, rw.Items.from_frame(products)).folds())[back].known
-    sources = by_time(earlier, 20 * DAY) | {"ials": rw.IALS(factors=8).train_scorer(earlier)}
+    sources = by_time(earlier, 20 * DAY, 5 * DAY) | {
+        "ials": rw.IALS(factors=8).train_scorer(earlier)
+    }
     first, histories = FirstStage(sources, 30, 30, repeats=True), earlier.histories
     pool = first.candidates(histories, exclusions_of(histories, repeats=True))
     signals = first.signals(histories, pool.offsets, pool.item).values
@@ -149,7 +151,7 @@ def test_a_users_own_signals_are_those_of_their_visits():
     training = rw.Stack(horizon="10d", repeats=True).training_set(
         rw.Interactions.from_frame(log), None
     )
-    first = FirstStage(by_time(training, 10 * DAY), 30, 30, repeats=True)
+    first = FirstStage(by_time(training, 10 * DAY, DAY), 30, 30, repeats=True)
     found = first.signals(training.histories, np.array([0, 1, 1]), np.int32([0])).values
     expected = {
         "own likes, halved in 1 horizons": 2**-4 + 2**-3 + 2**-1,

@@ -10,6 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rankwise as rw
+from rankwise.pipeline.live import Live
+from rankwise.pipeline.request import Event, Request, Visitor
 from rankwise.serve.limits import MAX_EVENTS
 from tests.databases import PASSWORD
 from tests.models import fitted
@@ -57,7 +59,15 @@ def test_live_lists_are_those_computed_afresh(tmp_path_factory, name, reading, e
         batch = [events[at] | {"id": at} for at in range(start, sent)]
         send(data.draw(st.sampled_from(workers)), *batch)
     frame = pl.DataFrame(events).with_columns(pl.col("time").str.to_datetime())
-    afresh = model.rank(frame, users=[3, 4, 1000])
+    pipeline = model.pipeline_
+    if model.task_.is_timed:  # then everyone's events count, in the trend and in the catalogue
+        said = [
+            Visitor(e["user"], [Event(e["item"], e["time"], e["event"], e["rating"])])
+            for e in events
+        ]
+        live = Live.of(pipeline).observing(said)
+        pipeline = live.applied_to(live.grown)
+    afresh = pipeline.answer(Request(frame, users=[3, 4, 1000])).run
     for client in [*workers, client_for(model, store=path)]:
         answers = posted(client, "/recommend/batch", users=[3, 4, 1000])["queries"]
         assert [items_of(each) for each in answers] == [afresh[user] for user in (3, 4, 1000)]

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from rankwise.backtesting.replay import replayed_lists
 from rankwise.backtesting.windows import Window
 from rankwise.core.errors import RankwiseError, collected_warnings
 from rankwise.data.catalogue.items import Items
@@ -32,7 +33,10 @@ def fit_and_rank(
         raise type(error)(f"{model.kind} failed on the window {window.label}. {error}") from error
     seconds = time.perf_counter() - started
     with collected_warnings():  # that new users get the trending list is a result, not a surprise
-        run = fitted.rank(users=window.likes.users, n=n)
+        if task.is_live:
+            run = replayed_lists(fitted.pipeline_, window, n)
+        else:
+            run = fitted.rank(users=window.likes.users, n=n)
     chosen = ", ".join(f"{k}={_short(v)}" for k, v in fitted.pipeline_.stage.scorer.chosen.items())
     lists = [run.queries, run.items, run.offsets, run.item, run.score]
     return {"lists": lists, "seconds": seconds, "chosen": chosen, "warnings": warnings}

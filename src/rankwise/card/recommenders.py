@@ -42,7 +42,8 @@ def judge_recommender(
     folds = replace(sample, seed=sample.seed + _SEED_APART).folds(_MOST_USERS, _MOST_FOLDS)
     if is_tuned:
         next(folds, None)
-    models = {model.kind: model} | {b.kind: b for b in _baselines(training) if b.kind != model.kind}
+    baselines = [each for each in _baselines(training) if each.kind != model.kind] or [Popular()]
+    models = {each.kind: each for each in [model, *baselines]}
     values: dict[str, list[Doubles]] = defaultdict(list)
     users: list[np.ndarray] = []
     for fold in track(folds, "Judging a copy for the report card"):
@@ -67,7 +68,7 @@ def _baselines(training: TrainingSet) -> list[ScorerModel]:
     if not training.task.is_timed:
         return [Popular()]
     may_repeat = training.task.repeats or training.reading.hide is not None
-    return [Trending(), Again()] if may_repeat else [Trending(), Popular()]
+    return [Trending(), Again()] if may_repeat else [Trending()]
 
 
 def _ndcg(model: ScorerModel, known: TrainingSet, fold: TrainingFold) -> Doubles:

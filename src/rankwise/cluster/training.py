@@ -9,12 +9,13 @@ from rankwise.cluster.shards import Shards
 from rankwise.cluster.sides import ClusterSides
 from rankwise.core.errors import SettingError
 from rankwise.core.types import PathLike, Singles
+from rankwise.data.log.activity import trend
 from rankwise.data.log.histories import Histories
 from rankwise.diversity import Diversified
 from rankwise.sources.als.losses import Loss
 from rankwise.sources.base import Recommender
 from rankwise.sources.factors import FactorModel
-from rankwise.sources.trends import best_trend_half_life, trend
+from rankwise.sources.trends import best_trend_half_life
 from rankwise.tasks.training import TrainingSet
 
 

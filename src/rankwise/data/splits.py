@@ -173,6 +173,11 @@ def first_steps(user: Codes, time: Doubles, among: Mask) -> Mask:
     return np.asarray(among & (time == first[user]))
 
 
+def any_steps(user: Codes, time: Doubles, among: Mask) -> Mask:
+    """Mark one step of each user's marked rows, which their times choose as if at random."""
+    return first_steps(user, np.sin(time * 12.9898 + 1) * 43_758.5453 % 1, among)
+
+
 def next_steps(
     user: Codes, time: Doubles, liked: Mask, span: float | None, back: int = 0
 ) -> SplitRows:

@@ -12,6 +12,7 @@ from rankwise.core.errors import InputError, OutputError, SettingError
 from rankwise.core.progress import note
 from rankwise.core.types import Array, PathLike
 from rankwise.data.log.clock import Clock, Horizon
+from rankwise.data.log.crowd import Crowd, user_keys
 from rankwise.data.log.histories import Histories
 from rankwise.formats.loading import load
 from rankwise.io.atomic import atomic_path
@@ -120,6 +121,8 @@ def _without(model: Model, training: Histories, rows: Array, people: Collection[
                 return others
             outliers = [name for name in others.limits.outliers if name not in people]
             return replace(others, limits=replace(others.limits, outliers=outliers))
+        if kind == Crowd.kind:
+            return Crowd(**fields).without(user_keys(people))
         if "user_factors" in fields:
             return fields | {"user_factors": fields["user_factors"][kept]}
         return fields

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -73,11 +72,12 @@ def _of_visitors(
     trained[named] = stored.users.find([visitors[at].user for at in named])
     positions = _ONE_VISITOR if len(visitors) == 1 else Ids(as_series(np.arange(len(visitors))))
     has_events = any(visitor.events for visitor in visitors)
-    new = _visitors_rows(visitors, stored, reading) if has_events else None
+    new = visitors_rows(visitors, stored, reading) if has_events else None
     return stored.take(trained, positions), new
 
 
-def _visitors_rows(visitors: Sequence[Visitor], stored: Histories, reading: Reading) -> Rows:
+def visitors_rows(visitors: Sequence[Visitor], stored: Histories, reading: Reading) -> Rows:
+    """Return the events that concern the catalogue, with each visitor's position as the user."""
     events = [event for visitor in visitors for event in visitor.events]
     counts = [len(visitor.events) for visitor in visitors]
     user = np.arange(len(visitors), dtype=np.int32).repeat(counts)
@@ -112,4 +112,4 @@ def _as_of(histories: Histories, now: Moment) -> Histories:
     if timeline is None:
         return histories
     end = max(timeline.end, timeline.clock.tick(now))
-    return replace(histories, timeline=replace(timeline, end=end))
+    return histories.timed(end=end)

@@ -30,6 +30,7 @@ class SimilarCandidates:
     scorer: FittedScorer
     training: Histories
     items: Items | None
+    dormant: Mask | None
     codes: Codes
     threads: int | None
 
@@ -68,7 +69,8 @@ class SimilarCandidates:
     def top(self, rows: Array, depth: int, bans: Bans) -> Run:
         codes = self.codes[rows]
         own = united(np.arange(len(rows) + 1), codes, bans.offsets, bans.item)
-        exclusions = Exclusions(*own, bans.allowed)
+        allowed = bans.allowed if self.dormant is None else bans.allowed & ~self.dormant
+        exclusions = Exclusions(*own, allowed)
         return self.scorer.similar(self.training, codes, depth, exclusions, self.threads)
 
     def scores(self, rows: Array, offsets: Offsets, item: Codes) -> Doubles:

@@ -16,6 +16,8 @@ from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions, Singles
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
+from rankwise.data.log.activity import Activity
+from rankwise.data.log.clock import Clock
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
@@ -100,6 +102,14 @@ class Source(Stored):
 
     def extended(self, added: AddedItems) -> Self:
         """Return this for a longer catalogue, in which the earlier items fare as before."""
+        return self
+
+    def half_lives(self, clock: Clock) -> list[float]:
+        """Return in ticks those of the trends that `as_of` reads."""
+        return []
+
+    def as_of(self, activity: Activity, clock: Clock) -> Self:
+        """Return this as it stands after everyone's likes since training."""
         return self
 
     def without_users(self) -> Self:

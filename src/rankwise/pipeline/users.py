@@ -10,13 +10,15 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import note
 from rankwise.core.ragged import group_by_row, offsets_of, row_of_each
-from rankwise.core.stored import Stored, require
+from rankwise.core.stored import Stored, require, require_array
 from rankwise.core.types import Array, Codes, Doubles, Frame, Mask, Offsets
 from rankwise.data.catalogue.distances import Space
 from rankwise.data.catalogue.items import Items
 from rankwise.data.catalogue.overlays import merged
 from rankwise.data.coerce import as_items
 from rankwise.data.ids import Ids
+from rankwise.data.log.activity import Activity
+from rankwise.data.log.crowd import Crowd
 from rankwise.data.log.events import Events
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.pairs import pair_keys
@@ -54,6 +56,7 @@ class UserStage(Stored, kind="user-stage"):
         drift: The share of likes that have changed since a fit last learned from nothing.
         searched_on: How many likes there were when its settings were searched for, or 0 if they
             are a fallback. None stands for as many as there are.
+        dormant: Marks the items that have long gone unliked, which only a pin lists.
     """
 
     serves: ClassVar[Serves] = "users"
@@ -68,6 +71,10 @@ class UserStage(Stored, kind="user-stage"):
     trend_half_life: float | None = None
     drift: float = 0.0
     searched_on: int | None = None
+    dormant: Mask | None = None
+    # Only a server sets these two, so that no event makes it copy the histories.
+    now: float | None = None
+    crowd: Crowd | None = None
 
     @staticmethod
     def of(training: TrainingSet, scorer: FittedScorer) -> "UserStage":
@@ -81,6 +88,7 @@ class UserStage(Stored, kind="user-stage"):
             training.task,
             training.new_items,
             trend_half_life=training.trend_half_life,
+            dormant=training.dormant_items(),
         )
 
     def training_set(self, seed: int, threads: int | None) -> TrainingSet:
@@ -116,7 +124,32 @@ class UserStage(Stored, kind="user-stage"):
 
     def histories_for(self, request: Request) -> Histories:
         """Return the request's users, each with their stored history and their new events."""
-        return histories_for(request, self.histories, self.reading)
+        histories = histories_for(request, self.histories, self.reading)
+        if self.now is None or histories.timeline is None:
+            return histories
+        return histories.timed(end=max(self.now, histories.timeline.end), crowd=self.crowd)
+
+    @property
+    def half_lives(self) -> set[float]:
+        """Those of the trends that `as_of` reads."""
+        assert self.histories.timeline is not None
+        own = self.scorer.half_lives(self.histories.timeline.clock)
+        return {*own, *filter(None, [self.trend_half_life])}
+
+    def as_of(self, activity: Activity, crowd: Crowd) -> "UserStage":
+        """Return this stage as it stands after everyone's likes since training."""
+        timeline, fallback, dormant = self.histories.timeline, self.fallback, self.dormant
+        assert timeline is not None
+        if self.trend_half_life is not None:
+            fallback = replace(fallback, scores=activity.trend(self.trend_half_life))
+        if dormant is not None:
+            dormant = dormant & ~(activity.last > timeline.end)
+        scorer = self.scorer.as_of(activity, timeline.clock)
+        later = replace(
+            self, scorer=scorer, fallback=fallback, dormant=dormant, now=activity.end, crowd=crowd
+        )
+        vars(later)["titles"] = self.titles
+        return later
 
     def added(self, items: Items | Frame) -> AddedItems:
         """Return the catalogue with these items, which it takes in only with `new_items`."""
@@ -129,15 +162,17 @@ class UserStage(Stored, kind="user-stage"):
 
     def extended(self, added: AddedItems) -> "UserStage":
         items = merged(self.items, added.given)
-        if self.items is None or added.catalogue is self.catalogue:
+        if added.catalogue is self.catalogue:
             return replace(self, items=items)
         histories = self.histories
         return replace(
             self,
-            histories=added.once(histories, lambda: replace(histories, items=added.catalogue)),
+            histories=added.once(histories, lambda: histories.for_items(added.catalogue)),
             items=items,
             scorer=self.scorer.extended(added),
             fallback=self.fallback.extended(added),
+            dormant=None if self.dormant is None else added.padded(self.dormant),
+            crowd=None if self.crowd is None else self.crowd.for_items(len(added.catalogue)),
         )
 
     def top(
@@ -150,6 +185,8 @@ class UserStage(Stored, kind="user-stage"):
         """Return each user's n best items. By default, what they have seen is left out."""
         if exclusions is None:
             exclusions = exclusions_of(histories, repeats=self.task.repeats)
+        if self.dormant is not None:
+            exclusions = exclusions._replace(allowed=exclusions.allowed & ~self.dormant)
         cold = self._falls_back(histories)
         if not cold.any():
             return self.scorer.top(histories, n, exclusions, threads)
@@ -202,7 +239,8 @@ class UserStage(Stored, kind="user-stage"):
         if (codes < 0).any():
             unknown = ", ".join(items.text.filter(codes < 0).head(5).to_list())
             raise InputError(f"The model does not know these items: {unknown}.")
-        return SimilarCandidates(self.scorer, self.histories, self.items, codes, threads)
+        known = self.histories, self.items, self.dormant
+        return SimilarCandidates(self.scorer, *known, codes, threads)
 
     def _falls_back(self, histories: Histories) -> Mask:
         """Mark the users whose scores are the fallback's."""
@@ -238,6 +276,9 @@ class UserStage(Stored, kind="user-stage"):
         require(not self.task.is_timed or self.histories.timeline, "the events are missing")
         require(self.trend_half_life is None or self.trend_half_life > 0, "there is no half-life")
         require(self.drift >= 0 and (self.searched_on or 0) >= 0, "the drift is negative")
+        require(self.now is None and self.crowd is None, "it holds events from after training")
+        if self.dormant is not None:
+            require_array("the dormant items", self.dormant, np.bool_, len(self.catalogue))
         self.scorer.require_fits(self.histories)
         self.fallback.require_fits(self.histories)
 

@@ -9,6 +9,7 @@ from rankwise.core.errors import SettingError
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series
 from rankwise.measures.distance import ild
+from rankwise.pipeline.live import Live
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import Event, Request, Visitor
 from rankwise.pipeline.users import UserStage
@@ -51,8 +52,18 @@ class Users:
 
     def with_items(self, items: Items) -> Self:
         """Return a copy that knows these items."""
+        return self.holding(self.pipeline.with_items(items))
+
+    def holding(self, pipeline: Pipeline[UserStage]) -> Self:
+        """Return a copy for the same users, with another catalogue."""
         other = copy.copy(self)
-        other._hold(self.pipeline.with_items(items))
+        other._hold(pipeline)
+        return other
+
+    def as_of(self, live: Live) -> Self:
+        """Return a copy that knows everyone's newest likes."""
+        other = copy.copy(self)
+        other.pipeline = live.applied_to(self.pipeline)
         return other
 
     @property

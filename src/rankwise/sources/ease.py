@@ -121,7 +121,8 @@ class EaseScorer(FittedScorer, kind="ease-scorer"):
             yield Contributions(self.between(listed, liked) * weight)
 
     def extended(self, added: AddedItems) -> "EaseScorer":
-        assert self.content is not None
+        if self.content is None:
+            return replace(self, catalogue=added.catalogue, head=self.table.item)
         return replace(self, catalogue=added.catalogue, content=self.content.extended(added))
 
     def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:

@@ -224,13 +224,13 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
             yield Contributions(amounts)
 
     def extended(self, added: AddedItems) -> "FactorScorer":
-        assert self.content is not None
-        content = self.content.extended(added)
+        content = self.content and self.content.extended(added)
+        factors = self.item_factors
         return replace(
             self,
             catalogue=added.catalogue,
             plan=replace(self.plan, loss=self.plan.loss.for_items(len(added.catalogue))),
-            item_factors=content.with_added(self.item_factors),
+            item_factors=content.with_added(factors) if content else added.padded(factors),
             prior=added.padded(self.prior),
             content=content,
         )

@@ -70,7 +70,8 @@ class ImportedScorer(VectorScorer, kind="imported-scorer"):
                 yield Contributions(vectors @ self._inverse_gram @ self.items[liked].T * weight)
 
     def extended(self, added: AddedItems) -> "ImportedScorer":
-        assert self.content is not None
+        if self.content is None:
+            return ImportedScorer(added.catalogue, self.users, added.padded(self.items))
         content = self.content.extended(added)
         return ImportedScorer(added.catalogue, self.users, content.with_added(self.items), content)
 

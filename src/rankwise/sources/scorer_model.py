@@ -120,7 +120,8 @@ class ScorerModel(Recommender):
                 task = task_for(timeline, self.usual_horizon(timeline), task.repeats)
             else:
                 histories = replace(histories, timeline=None)
-        return TrainingSet(histories, None, reading, task, self.new_items, self.seed, self.threads)
+        given = TrainingSet(histories, None, reading, task, self.new_items, self.seed, self.threads)
+        return given.with_crowd()
 
     def repeats_in(self, reading: Reading) -> bool | None:
         """Return whether lists may hold all that a user has liked, or None to infer that."""

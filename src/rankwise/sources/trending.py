@@ -1,7 +1,8 @@
 """What is popular now."""
 
+from rankwise.data.log.activity import trend
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.trends import TrendScorer, best_trend_half_life, given_span, trend
+from rankwise.sources.trends import TrendScorer, best_trend_half_life, given_span
 from rankwise.tasks.training import TrainingSet
 
 

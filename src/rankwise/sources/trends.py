@@ -3,29 +3,37 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rankwise.core.errors import SettingError
-from rankwise.core.jit import kernel
 from rankwise.core.progress import note
-from rankwise.core.types import Codes, Doubles, Offsets, Singles
+from rankwise.core.threads import even_spans, map_spans
+from rankwise.core.types import Doubles, Singles
+from rankwise.data.log.activity import TIE_BREAK, Activity, trend
 from rankwise.data.log.clock import Clock, Horizon
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.rhythm import FEWEST_USERS
 from rankwise.data.log.timeline import Timeline
+from rankwise.data.run import Run
+from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import FittedScorer
 from rankwise.pipeline.vectors import SharedScorer
+from rankwise.sources.live import Glance
 from rankwise.sources.validation import Validation
 from rankwise.tasks.search import Ladder, best_settings
 from rankwise.tasks.training import TrainingSet
 
 # Half-lives to try, as shares of the log's length. The longest is nearly no decay at all.
-_SHARES = 2.0 ** np.arange(4, -11, -1)
+_SHARES = 2.0 ** np.arange(4, -13, -1)
 _USUAL_SHARE = 0.1
-_MOST_USERS, _MOST_EVENTS = 2000, 1_000_000  # more tell half-lives apart no better
-_TIE_BREAK = 1e-6  # of a user's first vote, which is left when the rest has decayed to nothing
+_USERS_AT_ONCE = 64
+_MOST_USERS, _MOST_REPLAYED, _MOST_EVENTS = (
+    2000,
+    600,
+    1_000_000,
+)  # more tell half-lives apart no better
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +54,33 @@ class TrendScorer(SharedScorer, kind="trend-scorer"):
     def chosen(self) -> dict[str, Any]:
         return {"half_life": self.half_life}
 
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        timeline = histories.timeline
+        if timeline is None or timeline.moments is None:
+            return super().top(histories, n, exclusions, threads)
 
-def trend(histories: Histories, half_life: float) -> Singles:
-    """Return each item's decayed count of users. Heavier events count for more."""
+        def replayed(start: int, stop: int) -> Run:
+            rows = np.arange(start, stop)
+            some = histories.take(rows)
+            glance = Glance.of(some, tuple(self.half_lives(timeline.clock)), visits=False)
+            return glance.top(some, glance.values[:, 0].copy(), n, exclusions.take(rows))
+
+        spans = even_spans(len(histories), _USERS_AT_ONCE) or [(0, 0)]
+        return Run.concat(map_spans(replayed, spans, threads))
+
+    def half_lives(self, clock: Clock) -> list[float]:
+        return [given_span(self.half_life, clock)]
+
+    def as_of(self, activity: Activity, clock: Clock) -> Self:
+        return replace(self, scores=activity.trend(*self.half_lives(clock)))
+
+
+def trend_scorer(histories: Histories, half_life: float) -> TrendScorer:
+    """Return the trend at about so many ticks: at the half-life as it is spelt."""
     assert histories.timeline is not None
-    likes = histories.timeline.likes
-    votes = likes.weight * (np.exp2((likes.time - likes.end) / half_life) + _TIE_BREAK)
-    return _best_votes(likes.offsets, likes.item, votes, len(histories.items)).astype(np.float32)
+    spelt = histories.timeline.clock.show_span(half_life)
+    ticks = given_span(spelt, histories.timeline.clock)
+    return TrendScorer(histories.items, trend(histories, ticks), spelt)
 
 
 def with_trend(training: TrainingSet) -> TrainingSet:
@@ -66,7 +94,7 @@ def with_trend(training: TrainingSet) -> TrainingSet:
 
 def tie_breaks(prior: Singles) -> Singles:
     """Return scores in the prior's order that are too small to outweigh any real one."""
-    return prior * np.float32(_TIE_BREAK / max(float(prior.max()), 1e-30))
+    return prior * np.float32(TIE_BREAK / max(float(prior.max()), 1e-30))
 
 
 def given_span(span: str | float, clock: Clock) -> float:
@@ -85,16 +113,16 @@ def usual_half_life(timeline: Timeline) -> float:
 
 
 def latest_tenth(timeline: Timeline) -> str:
-    """Return the span of the latest tenth of the events, as a horizon."""
+    """Return the span of the latest tenth of the events, as a horizon. A burst cannot shrink it."""
     span = timeline.end - float(np.quantile(timeline.time, 0.9))
-    return timeline.clock.show_span(span or usual_half_life(timeline))
+    return timeline.clock.show_span(max(span, _length(timeline) / 32))
 
 
 def best_trend_half_life(training: TrainingSet) -> float:
     """Return the half-life whose trend best ranks what came next."""
 
-    def trending(known: TrainingSet, half_life: float) -> SharedScorer:
-        return SharedScorer(known.histories.items, trend(known.histories, half_life))
+    def trending(known: TrainingSet, half_life: float) -> TrendScorer:
+        return trend_scorer(known.histories, half_life)
 
     validation = half_life_folds(training)
     if not validation and not training.is_inner:
@@ -104,7 +132,8 @@ def best_trend_half_life(training: TrainingSet) -> float:
 
 def half_life_folds(training: TrainingSet) -> Validation:
     """Return several folds, so that no one odd window chooses a decay."""
-    return Validation.of(training.sample(_MOST_EVENTS), _MOST_USERS, count=None)
+    most = _MOST_REPLAYED if training.task.is_live else _MOST_USERS
+    return Validation.of(training.sample(_MOST_EVENTS), most, count=None)
 
 
 def best_half_life(
@@ -137,16 +166,3 @@ def _note_too_few(training: TrainingSet, users: int) -> None:
 
 def _length(timeline: Timeline) -> float:
     return timeline.end - float(timeline.time.min()) or 1.0
-
-
-@kernel
-def _best_votes(offsets: Offsets, item: Codes, votes: Doubles, items: int) -> Doubles:
-    """Sum over users of each one's largest vote for the item."""
-    totals, best = np.zeros(items), np.zeros(items)
-    for user in range(len(offsets) - 1):
-        for event in range(offsets[user], offsets[user + 1]):
-            best[item[event]] = max(best[item[event]], votes[event])
-        for event in range(offsets[user], offsets[user + 1]):
-            totals[item[event]] += best[item[event]]
-            best[item[event]] = 0
-    return totals

@@ -10,6 +10,7 @@ from rankwise.core.progress import muted, note
 from rankwise.pipeline.source import Source
 from rankwise.rankers.base import Ranker
 from rankwise.sources import EASE, IALS, ScorerModel
+from rankwise.sources.trends import best_trend_half_life
 from rankwise.stack.combiner import Combiner
 from rankwise.stack.defaults import by_likes, by_time, ease_size
 from rankwise.stack.first_stage import FirstStage, SourceSignals, block_of
@@ -20,10 +21,11 @@ from rankwise.tasks import RandomShare, TrainingFold, TrainingSet
 from rankwise.tasks.timed import TimedTask
 
 _MOST_USERS = 25_000
+_ENOUGH_STEPS, _MOST_REPLAYED_FOLDS = 9000, 8
 _TREATED_AS_NEW = 0.1  # of the items; with more, the inner sources differ too much from the final
 _HITS_FOR_TREES_ALONE = 3000
 # What a stack goes by where it cannot learn: the first of these that it has.
-_UNLEARNED = ["mean", "own likes, halved in 4 horizons", "scaled nearby, longer"]
+_UNLEARNED = ["mean", "live", "own likes, halved in 4 horizons", "scaled nearby, longer"]
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,12 @@ class StackPlan:
             ials = ials.clone(factors=ials.factors or 64, iterations=ials.iterations or 4)
             timeline, size = training.timeline, 2 * candidates
             scale = task.window_on(timeline.clock) or float(np.ptp(timeline.time)) / 16 or 1.0
-            sources = partial(by_time, scale=scale, half_life=training.trend_half_life)
-            folds = training.folds(_MOST_USERS)
-            return StackPlan({"ials": ials, **others}, sources, size, size, folds)
+            half_life = training.trend_half_life or best_trend_half_life(training)
+            sources = partial(by_time, scale=scale, half_life=half_life)
+            folds, depth = training.folds(_MOST_USERS), size
+            if task.is_live:
+                folds, depth = _enough_steps(training), candidates
+            return StackPlan({"ials": ials, **others}, sources, depth, size, folds)
 
         ials = ials.clone(**ials.plan(searched).chosen)
         ridge = ease.ridge_for(searched) if ease.fits_in_memory(ease_size(training)) else None
@@ -79,6 +84,15 @@ class StackPlan:
             for name, model in self.models.items()
         }
         return FirstStage(sources | self.built_in(known), self.depth, self.size, known.task.repeats)
+
+
+def _enough_steps(training: TrainingSet) -> Iterator[TrainingFold]:
+    """A replayed fold has one step for each user, so a log with few users needs many folds."""
+    steps = 0
+    for fold in training.folds(_ENOUGH_STEPS // 3, _MOST_REPLAYED_FOLDS):
+        yield fold
+        if (steps := steps + len(fold)) >= _ENOUGH_STEPS:
+            return
 
 
 def fit_stack(

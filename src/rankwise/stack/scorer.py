@@ -12,6 +12,8 @@ from rankwise.core.stored import require, require_finite
 from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Codes, Doubles, Offsets, Singles
 from rankwise.data.catalogue.distances import unit_rows
+from rankwise.data.log.activity import Activity
+from rankwise.data.log.clock import Clock
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.pairs import among, pair_keys
 from rankwise.data.run import Run
@@ -45,7 +47,8 @@ class StackScorer(FittedScorer, kind="combined-sources"):
     @property
     def chosen(self) -> dict[str, Any]:
         sources = self.first.sources
-        ridge = sources["ease"].chosen.get("regularisation") if "ease" in sources else "left out"
+        ridge = sources["ease"].chosen.get("regularisation") if "ease" in sources else None
+        ridge = ridge or ("left out" if "mean" in sources else None)
         ease = {} if ridge is None else {"ease_regularisation": ridge}
         return sources["ials"].chosen | ease | {"second stage": self.combiner.describe()}
 
@@ -103,6 +106,15 @@ class StackScorer(FittedScorer, kind="combined-sources"):
     def extended(self, added: AddedItems) -> "StackScorer":
         first, prior = self.first.extended(added), added.padded(self.prior)
         return replace(self, catalogue=added.catalogue, first=first, prior=prior)
+
+    def half_lives(self, clock: Clock) -> list[float]:
+        return [each for source in self.first.sources.values() for each in source.half_lives(clock)]
+
+    def as_of(self, activity: Activity, clock: Clock) -> "StackScorer":
+        sources = {name: each.as_of(activity, clock) for name, each in self.first.sources.items()}
+        later = replace(self, first=replace(self.first, sources=sources))
+        vars(later)["_likeness"] = self._likeness
+        return later
 
     def without_users(self) -> "StackScorer":
         return replace(self, first=self.first.without_users())

@@ -1,11 +1,9 @@
 """From what the user stated, and what the log says, to a task."""
 
 from dataclasses import replace
-from functools import cache
 
 from rankwise.core.errors import SettingError
 from rankwise.core.progress import note
-from rankwise.core.ragged import row_of_each
 from rankwise.data.log.clock import Horizon
 from rankwise.data.log.rhythm import Rhythm
 from rankwise.data.log.timeline import Timeline
@@ -42,25 +40,21 @@ def task_for(timeline: Timeline | None, horizon: str | float | None, repeats: bo
     if timeline is None or is_none(horizon):
         return RandomShare(repeats=bool(repeats))
 
-    @cache
-    def rhythm() -> Rhythm:
-        user, liked = row_of_each(timeline.offsets), timeline.weight > 0
-        return Rhythm.of(user, timeline.item, timeline.time, liked, timeline.clock)
-
     if horizon is not None:
         stated = Horizon.parse(horizon)
         if stated.is_next:
-            return timed_task(stated, rhythm(), repeats=bool(repeats))
+            return timed_task(stated, timeline.rhythm, repeats=bool(repeats))
         return TimeWindow(length=str(stated), repeats=bool(repeats))
 
-    found, reason = rhythm().horizon
+    rhythm = timeline.rhythm
+    found, reason = rhythm.horizon
     if found is None:
         return RandomShare(repeats=bool(repeats))
-    task = replace(timed_task(found, rhythm(), repeats=bool(repeats)), inferred=("horizon",))
+    task = replace(timed_task(found, rhythm, repeats=bool(repeats)), inferred=("horizon",))
     note(f"Lists are for {task.about}, since {reason}. --horizon changes that.")
     if repeats is not None:
         return task
-    repeats, reason = rhythm().repeats(found)
+    repeats, reason = rhythm.repeats(found)
     if repeats:
         note(f"They may hold what a user already has, since {reason}. --no-repeats changes that.")
     else:

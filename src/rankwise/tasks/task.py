@@ -49,6 +49,11 @@ class Task(Stored):
         """
         raise NotImplementedError
 
+    @property
+    def is_live(self) -> bool:
+        """Whether its folds are judged by replay, with everyone's likes up to each moment."""
+        return False
+
     def span(self, timeline: Timeline | None) -> float | None:
         """Return the length in ticks of the window that lists are for, if they are for one."""
         return None

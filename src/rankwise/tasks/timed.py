@@ -1,7 +1,7 @@
 """Tasks that cut a log in time, so that nothing from after a cut reaches a model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import ClassVar
 
@@ -10,11 +10,12 @@ import numpy as np
 from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import require
 from rankwise.core.types import Codes, Doubles, Mask
+from rankwise.data.log.activity import latest_likes
 from rankwise.data.log.clock import Clock, Horizon
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.pairs import distinct_keys, pair_keys
 from rankwise.data.log.timeline import Timeline
-from rankwise.data.splits import SplitRows, next_steps, window
+from rankwise.data.splits import SplitRows, any_steps, last_steps, window
 from rankwise.tasks.folds import L, UserFold
 from rankwise.tasks.task import MOST_USERS, Task
 
@@ -63,14 +64,14 @@ class TimedTask(Task):
         train, test = self.cut(user, timeline.time, liked, timeline.clock, back)
         if not (train & liked).any() or not (test & liked).any():
             return None
-        known = log.before(train)
-        askable, test = self._asked(log, known, SplitRows(train, test), back)
+        known, askable = self._known(log, SplitRows(train, test), back)
         held = user[test & liked], timeline.item[test & liked]
         return UserFold.judging(log, known, held, most, repeats=self.repeats, askable=askable)
 
-    def _asked(self, log: L, known: L, sides: SplitRows, back: int) -> tuple[Histories, Mask]:
-        """Return the histories that lists are made from, and the events that judge them."""
-        return known.histories, sides.test
+    def _known(self, log: L, sides: SplitRows, back: int) -> tuple[L, Histories]:
+        """Return what a model is trained on, and the histories that its lists are made from."""
+        known = log.before(sides.train)
+        return known, known.histories
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,8 +109,9 @@ class TimeWindow(TimedTask, kind="time-window"):
 class NextStep(TimedTask, kind="next-step"):
     """Lists are for each user's next step: all their events of one time, such as a basket.
 
-    With a `window`, in ticks, there is one cut for all, and steps are judged for so long after it.
-    See `Rhythm.step_window`. Otherwise each user's last step is held out.
+    Each user's last step is held out, unless there is a `window`, in ticks: see
+    `Rhythm.step_window`. Then there is one cut for all, and so long a span after it is replayed.
+    Each user is asked just before one of their steps, with all that a server would know by then.
     """
 
     window: float | None = None
@@ -123,32 +125,42 @@ class NextStep(TimedTask, kind="next-step"):
         return "each user's next event or basket"
 
     def held_out(self, folds: int) -> str:
-        return "late events or baskets"
+        return "a replay of late events" if self.is_live else "each user's last events or baskets"
 
     def window_on(self, clock: Clock) -> float | None:
         return self.window
 
-    def cut(self, user: Codes, time: Doubles, liked: Mask, clock: Clock, back: int) -> SplitRows:
-        return next_steps(user, time, liked, self.window, back)
+    @property
+    def is_live(self) -> bool:
+        return self.window is not None
 
-    def _asked(self, log: L, known: L, sides: SplitRows, back: int) -> tuple[Histories, Mask]:
-        """Judge one of each user's steps in the window, given those before it, as a server is."""
+    def cut(self, user: Codes, time: Doubles, liked: Mask, clock: Clock, back: int) -> SplitRows:
+        if self.window is None:
+            return last_steps(user, time, liked, back)
+        train, later = window(time, self.window, back)
+        return SplitRows(train, any_steps(user, time, later & liked))
+
+    def _known(self, log: L, sides: SplitRows, back: int) -> tuple[L, Histories]:
         whole, timeline = log.histories, log.histories.timeline
         if self.window is None or timeline is None:
-            return known.histories, sides.test
-        rows, time = timeline.rows(), timeline.time
-        later = window(time, self.window, back).test
-        likes = np.random.default_rng(log.seed).permutation(
-            np.flatnonzero(later & (rows.weight > 0))
-        )
-        chosen = np.full(len(whole), -np.inf)
-        chosen[rows.user[likes]] = time[likes]
+            return super()._known(log, sides, back)
+        rows, later = timeline.rows(), window(timeline.time, self.window, back).test
+        # A server adds an item when it is first liked. Here it has no signal until then.
+        known = log.before(sides.train, also=rows.item[later & (rows.weight > 0)])
+        earlier, asked_at = known.histories, np.full(len(whole), -np.inf)
+        asked_at[rows.user[sides.test]] = timeline.time[sides.test]
+        code = earlier.items.find(whole.items)
 
-        earlier = known.histories
-        rows = rows._replace(item=earlier.items.find(whole.items)[rows.item])
-        visit = rows.take(later & (time < chosen[rows.user]) & (rows.item >= 0))
+        visit = later & (timeline.time < asked_at[rows.user]) & (code[rows.item] >= 0)
         askable = earlier.take(earlier.users.find(whole.users), whole.users)
-        return askable.extended(visit, adds=log.adds), time == chosen[rows.user]
+        askable = askable.extended(rows._replace(item=code[rows.item]).take(visit), adds=log.adds)
+
+        crowd = latest_likes(whole, since=float(timeline.time[sides.train].max()))
+        crowd = crowd.take(crowd.time < asked_at.max())
+        born = crowd.born[whole.items.find(earlier.items)]
+        moments = crowd.time[np.maximum(np.searchsorted(crowd.time, asked_at) - 1, 0)]
+        crowd = replace(crowd, item=code[crowd.item], born=born)
+        return known, askable.timed(crowd=crowd, moments=moments)
 
     def verify(self) -> None:
         require(self.window is None or self.window > 0, "the window has no length")

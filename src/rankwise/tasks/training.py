@@ -8,17 +8,22 @@ import numpy as np
 
 from rankwise.core.errors import warn
 from rankwise.core.stored import Stored
-from rankwise.core.types import Mask, Singles
+from rankwise.core.types import Codes, Mask, Singles
 from rankwise.data.catalogue.items import Items
+from rankwise.data.log.activity import latest_likes
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
+from rankwise.data.log.rhythm import is_large_enough
 from rankwise.data.log.timeline import Timeline
 from rankwise.data.splits import sample_rows
 from rankwise.tasks.folds import UserFold
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.random import RandomShare
 from rankwise.tasks.task import MOST_USERS, Task
+from rankwise.tasks.timed import TimedTask
+
+_FEWEST_IDLE_WINDOWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,15 +106,16 @@ class TrainingSet:
         unlearned = replace(self, trend=None, trend_half_life=None, open_sides=None, previous=None)
         return replace(unlearned, histories=histories, items=items, is_inner=True)
 
-    def before(self, events: Mask) -> "TrainingSet":
+    def before(self, events: Mask, also: Codes | None = None) -> "TrainingSet":
         """Return the task as it stood when only the marked events of the timeline had happened.
 
         Users, catalogue, limits and "now" all follow from those events alone. With `new_items`
         the catalogue also has the items that were described. One that is known only from a later
-        event stays out, since its being there would tell of that event.
+        event stays out, since its being there would tell of that event, unless it is `also` named.
         """
         whole, rows = self.histories, self.timeline.rows().take(events)
         known = rows.item[rows.weight > 0]
+        known = known if also is None else np.append(known, also)
         if self.new_items and self.items is not None:
             known = np.append(known, np.flatnonzero(self.items.described))
         items = whole.items.in_use(known)[0]
@@ -118,7 +124,35 @@ class TrainingSet:
         users, user = whole.users.in_use(rows.user)
         clock, adds = self.timeline.clock, self.reading.adds
         earlier = Histories.of_events(users, items, rows._replace(user=user), clock, adds=adds)
-        return self.less(earlier.limited() if self.reading.is_weighted else earlier)
+        return self.less(earlier.limited() if self.reading.is_weighted else earlier).with_crowd()
+
+    def with_crowd(self) -> "TrainingSet":
+        """Return this with everyone's latest likes, if the task is live."""
+        if not self.task.is_live:
+            return self
+        return replace(self, histories=self.histories.timed(crowd=latest_likes(self.histories)))
+
+    def dormant_items(self) -> Mask | None:
+        """Mark the items that have gone unliked for so long that hardly any such is liked again.
+
+        That needs one cut in time for all: with one each, a user's next step may be in the past.
+        """
+        timeline = self.histories.timeline
+        window = (
+            timeline and isinstance(self.task, TimedTask) and self.task.window_on(timeline.clock)
+        )
+        if (
+            not timeline
+            or not window
+            or not is_large_enough(len(self.histories), len(timeline.item))
+        ):
+            return None
+        likes, last = timeline.likes, np.full(len(self.histories.items), np.nan)
+        np.fmax.at(last, likes.item, likes.time)
+        dormant = timeline.end - last > _FEWEST_IDLE_WINDOWS * window
+        if dormant.any():
+            dormant &= timeline.end - last > timeline.rhythm.longest_lull()
+        return dormant if dormant.any() else None
 
 
 TrainingFold: TypeAlias = UserFold[TrainingSet]

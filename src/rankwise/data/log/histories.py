@@ -9,7 +9,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.jit import kernel
-from rankwise.core.ragged import group_by_row, keep_entries, offsets_of, row_of_each, take_rows
+from rankwise.core.ragged import keep_entries, offsets_of, row_of_each, take_rows
 from rankwise.core.stored import (
     Stored,
     require,
@@ -25,7 +25,7 @@ from rankwise.data.log.clock import Clock
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.outliers import WeightLimits
-from rankwise.data.log.pairs import among, merged_pairs, pair_keys
+from rankwise.data.log.pairs import among, by_user_and_time, merged_pairs, pair_keys
 from rankwise.data.log.strays import without_strays
 from rankwise.data.log.timeline import Rows, Timeline
 
@@ -111,10 +111,7 @@ class Histories(Stored, kind="histories"):
     ) -> "Histories":
         """Build from rows that all have times, and keep them as the timeline."""
         assert rows.time is not None
-        steps = np.diff(rows.user)
-        if not ((steps > 0) | ((steps == 0) & (np.diff(rows.time) >= 0))).all():
-            by_time = np.argsort(rows.time, kind="stable")
-            rows = rows.take(by_time[group_by_row(rows.user[by_time], len(users))[1]])
+        rows = rows.take(by_user_and_time(rows.user, rows.time))
         offsets = offsets_of(np.bincount(rows.user, minlength=len(users)))
         assert rows.time is not None
         end = float(rows.time.max()) if end is None else end
@@ -242,9 +239,20 @@ class Histories(Stored, kind="histories"):
             rows = self.timeline.followed_by(new)
             clock, end = self.timeline.clock, self.timeline.end
             longer = Histories.of_events(self.users, self.items, rows, clock, adds=adds, end=end)
+            longer = longer.timed(crowd=self.timeline.crowd, moments=self.timeline.moments)
         trained = self.training_rows.copy()
         trained[new.user] = -1
         return replace(longer.within(self.limits), trained=trained)
+
+    def timed(self, **changes: Any) -> "Histories":
+        """Return these histories with some fields of their timeline changed."""
+        assert self.timeline is not None
+        return replace(self, timeline=replace(self.timeline, **changes))
+
+    def for_items(self, catalogue: Ids) -> "Histories":
+        """Return these histories with a longer catalogue."""
+        longer, crowd = replace(self, items=catalogue), self.timeline and self.timeline.crowd
+        return longer if crowd is None else longer.timed(crowd=crowd.for_items(len(catalogue)))
 
     def limited(self) -> "Histories":
         """Set limits on weights from these users, and hold them to those."""

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.types import Array, Codes, Mask, Positions, Singles
+from rankwise.core.ragged import group_by_row
+from rankwise.core.types import Array, Codes, Doubles, Mask, Positions, Singles
 
 
 class Merged(NamedTuple):
@@ -78,3 +79,12 @@ def merged_pairs(
         ordered[place < np.repeat(taken_back, ends - starts)] = 0
         total = np.add.reduceat(ordered, starts).astype(np.float32)
     return Merged(last, total, None if hides is None else np.maximum.reduceat(hides[order], starts))
+
+
+def by_user_and_time(user: Codes, time: Doubles) -> Positions | slice:
+    """Return what puts rows in that order. Ties keep theirs."""
+    steps = np.diff(user)
+    if ((steps > 0) | ((steps == 0) & (np.diff(time) >= 0))).all():
+        return slice(None)
+    by_time = np.argsort(time, kind="stable")
+    return by_time[group_by_row(user[by_time], int(user.max()) + 1)[1]]

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rankwise.core.ragged import group_by_row
 from rankwise.core.types import Codes, Doubles, Mask
 from rankwise.data.log.clock import Clock, Horizon
-from rankwise.data.log.pairs import distinct_keys, pair_keys
+from rankwise.data.log.pairs import by_user_and_time, distinct_keys, pair_keys
 
 VISIT_PAUSE_SECONDS = 1800  # the usual convention of web analytics
 FEWEST_USERS = 30  # on whom a comparison means anything
@@ -18,7 +17,7 @@ _FEWEST_TO_TELL, _FEWEST_LIKES_TO_TELL = 50, 1000
 _MOST_LIKES_READ = 2_000_000
 _FEW_RETURN = 0.1
 _MANY_REPEATS = 0.1  # fewer are more likely a fault of logging than a habit
-_PLENTY_OF_USERS = 100
+_PLENTY_OF_USERS, _PLENTY_OF_STEPS = 100, 1000  # a step has one like to learn from, a user many
 _WINDOWS = 3  # that are counted; a log must be long enough for twice as many
 _HOURS = ["1h", "3h", "6h", "12h", "1d", "2d"]
 _WEEKS = ["7d", "14d", "28d", "56d", "91d", "182d", "364d"]
@@ -40,8 +39,7 @@ class Rhythm:
         if (every := int(kept.sum()) // _MOST_LIKES_READ + 1) > 1:
             kept &= user % every == 0
         rows = np.flatnonzero(kept)
-        rows = rows[np.argsort(time[rows], kind="stable")]
-        rows = rows[group_by_row(user[rows], int(user.max(initial=0)) + 1)[1]]
+        rows = rows[by_user_and_time(user[rows], time[rows])]
         return Rhythm(user[rows], item[rows], time[rows], clock)
 
     @cached_property
@@ -100,10 +98,17 @@ class Rhythm:
             (
                 span
                 for span in fitting
-                if span >= self.item_life and self._known_users(span) >= _PLENTY_OF_USERS
+                if span >= self.item_life and self._known_users(span) >= _PLENTY_OF_STEPS
             ),
             fitting[-1] if fitting else None,
         )
+
+    def longest_lull(self) -> float:
+        """Return how long an item may go unliked, for all but one in a hundred of recent likes."""
+        order = np.lexsort((self.time, self.item))
+        item, time = self.item[order], self.time[order]
+        again = (item[1:] == item[:-1]) & (time[1:] >= np.quantile(time, 0.75))
+        return float(np.quantile(np.diff(time)[again], 0.99)) if again.any() else np.inf
 
     def _window(self) -> tuple[Horizon, str]:
         """Take the shortest span that outlasts the usual absence and holds plenty of users."""

@@ -1,6 +1,6 @@
 """Each user's events in order of time, for the models that go by it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +17,9 @@ from rankwise.core.stored import (
 )
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
 from rankwise.data.log.clock import Clock
+from rankwise.data.log.crowd import Crowd
 from rankwise.data.log.pairs import pair_keys
+from rankwise.data.log.rhythm import Rhythm
 
 
 class Rows(NamedTuple):
@@ -33,7 +35,7 @@ class Rows(NamedTuple):
     hides: Mask | None = None
     time: Doubles | None = None
 
-    def take(self, at: Array) -> "Rows":
+    def take(self, at: Array | slice) -> "Rows":
         hides = None if self.hides is None else self.hides[at]
         time = None if self.time is None else self.time[at]
         return Rows(self.user[at], self.item[at], self.weight[at], hides, time)
@@ -58,6 +60,9 @@ class Timeline(Stored, kind="timeline"):
 
     Where limits have cut some weights, `unlimited` has them as they were read. An earlier window
     starts from those, since the limits follow from later events too.
+
+    A model for live signals keeps everyone's latest likes as the `crowd`. In a fold that is judged
+    by replay, `moments` has the present at which each user is asked.
     """
 
     offsets: Offsets
@@ -68,6 +73,8 @@ class Timeline(Stored, kind="timeline"):
     clock: Clock
     end: float
     unlimited: Singles | None = None
+    crowd: Crowd | None = None
+    moments: Doubles | None = None
 
     @cached_property
     def now(self) -> Doubles:
@@ -75,6 +82,8 @@ class Timeline(Stored, kind="timeline"):
 
         So one user's new events never change another's list.
         """
+        if self.moments is not None:
+            return self.moments
         now, active = np.full(len(self.offsets) - 1, self.end), np.diff(self.offsets) > 0
         now[active] = np.maximum(self.time[self.offsets[1:][active] - 1], self.end)
         return now
@@ -83,6 +92,12 @@ class Timeline(Stored, kind="timeline"):
     def likes(self) -> "Timeline":
         """The events that are likes."""
         return self if self.weight.all() else self.keep(self.weight > 0)
+
+    @property
+    def rhythm(self) -> Rhythm:
+        return Rhythm.of(
+            row_of_each(self.offsets), self.item, self.time, self.weight > 0, self.clock
+        )
 
     def rows(self) -> Rows:
         weight = self.weight if self.unlimited is None else self.unlimited
@@ -108,16 +123,21 @@ class Timeline(Stored, kind="timeline"):
         return self._at(keep_entries(self.offsets, events), events)
 
     def take(self, users: Array) -> "Timeline":
-        return self._at(*take_rows(self.offsets, users))
+        some = self._at(*take_rows(self.offsets, users))
+        return some if self.moments is None else replace(some, moments=self.moments[users])
 
     def _at(self, offsets: Offsets, at: Array) -> "Timeline":
         hides = None if self.hides is None else self.hides[at]
         unlimited = None if self.unlimited is None else self.unlimited[at]
         events = self.item[at], self.weight[at], hides, self.time[at]
-        return Timeline(offsets, *events, self.clock, self.end, unlimited)
+        return Timeline(offsets, *events, self.clock, self.end, unlimited, self.crowd, self.moments)
 
     def require_fits(self, users: int, items: int) -> None:
         events = len(self.item)
+        fits = self.crowd is None or (
+            isinstance(self.crowd, Crowd) and len(self.crowd.born) == items
+        )
+        require(fits and self.moments is None, "the latest likes do not fit")
         require_offsets("the timeline's index", self.offsets, users, events)
         require_codes("an event", self.item, items)
         require_finite("the events' weights", self.weight, np.float32, events)

@@ -95,6 +95,7 @@ def _named_source(kind: str, own: Fields, views: Decays, items: Items | None) ->
 def _timed_stack(fields: Fields) -> StackScorer:
     stage, size = fields["first"].fields, fields["candidates"]
     stored = [(source.was, source.fields) for source in stage["sources"]]
+    dict(stored)["demand-source"]["scale"] = dict(stored)["habit-source"]["scale"]
     items = next((own["scorer"].items for kind, own in stored if kind == "content-source"), None)
     sources = dict(_named_source(kind, own, stage["decays"], items) for kind, own in stored)
     trend = next(own["trending"].scores for kind, own in stored if kind == "demand-source")

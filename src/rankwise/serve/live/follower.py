@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rankwise.core.errors import warn
-from rankwise.pipeline.request import Id, Visitor
+from rankwise.pipeline.live import Live
+from rankwise.pipeline.request import Event, Id, Visitor
 from rankwise.serve.live.catalogue import with_stored_items
 from rankwise.serve.live.recent import RecentEvents
 from rankwise.serve.live.times import StoreTimes
@@ -27,7 +28,8 @@ class Follower:
         trained: The recommender, as it was loaded.
 
     Attributes:
-        users: The recommender with the store's items. It is replaced, and never changed.
+        users: The recommender with the store's items, as of its newest event. It is replaced, and
+            never changed.
         position: How far the store has been read.
     """
 
@@ -36,9 +38,13 @@ class Follower:
         self.store, self.trained, self.users = store, trained, trained
         self.times = StoreTimes(stage.histories.timeline)
         self.recent = RecentEvents()
+        self._live = None if stage.histories.timeline is None else Live.of(trained.pipeline)
+        self._people: dict[bytes, str] = {}  # of the events since training
+        self._grown = self._described = trained  # with items first liked since, and then with items
         self.erased: set[bytes] = set()
         self.items: dict[str, dict[str, Any]] = {}
         self._items_position = 0
+        self._taken = 0  # ahead of `position` only while catching up, or if that failed
         self._has_weights = stage.reading.weight not in (None, "count")
         self._catching_up = threading.Lock()
         self.position, newest = stage.reading.store_positions.get(store.name, 0), store.head()
@@ -51,18 +57,18 @@ class Follower:
         """Take in what has been stored since the last call, at a cost in proportion to that."""
         with self._catching_up:
             head, start = self.store.head(), self.position
+            if head.position <= start and head.items_changed <= self._items_position:
+                return
             if head.last_erasure > start:
                 erased = self.store.erased_between(start, head.position)
                 self.erased |= erased
-                self.recent.drop(erased)
+                self._erase(erased)
             if head.items_changed > self._items_position:
                 self._change_items(self.store.items_after(self._items_position))
                 self._items_position = head.items_changed
-            for block in self.store.events_between(start, head.position):
-                self._remember(block)
-                # A guest's event comes again when they sign in. It is new to their user alone.
-                self._observe([e for e in block if (e.first_position or e.position) > start])
-                self.position = block[-1].position
+            for block in self.store.events_between(max(start, self._taken), head.position):
+                self._take_in(block, start)
+            self._publish()
             self.position = max(head.position, start)
 
     def visitor(self, person: Id) -> Visitor:
@@ -74,17 +80,42 @@ class Follower:
         """Whether the model's own history of this person is not to be used."""
         return bool(self.erased) and self.store.digest_of(str(person)) in self.erased
 
-    def _observe(self, events: Sequence[StoredEvent]) -> None:
-        """Hand new events to whatever all users share. Each comes once, in the store's order."""
-        self.times.observe(each.time for each in events)
-
-    def _remember(self, events: Sequence[StoredEvent]) -> None:
-        add, digest_of, for_model = self.recent.add, self.store.digest_of, self.times.for_model
+    def _take_in(self, events: Sequence[StoredEvent], start: int) -> None:
+        """Add events to their people's histories, and to what all users share."""
+        shared = []
         for each in events:
-            weight = each.weight if self._has_weights else None
-            time = for_model(each.time)
-            add(digest_of(each.person), each.item, time, each.event, each.rating, weight)
+            weight, digest = (
+                each.weight if self._has_weights else None,
+                self.store.digest_of(each.person),
+            )
+            time = self.times.for_model(each.time)
+            self.recent.add(digest, each.item, time, each.event, each.rating, weight)
+            self._people[digest] = each.person
+            # A guest's event comes again when they sign in. It is new to their user alone.
+            if (each.first_position or each.position) > start:
+                shared.append(
+                    Visitor(each.person, [Event(each.item, time, each.event, each.rating, weight)])
+                )
+        self.times.observe(each.time for each in events)
+        self._live = self._live and self._live.observing(shared)
+        self._taken = events[-1].position
+
+    def _erase(self, digests: set[bytes]) -> None:
+        self.recent.drop(digests)
+        people = [self._people.pop(digest) for digest in digests & self._people.keys()]
+        if self._live is not None:
+            self._live = self._live.without(
+                [*people, *filter(self.is_erased, self.trained.user_ids)]
+            )
 
     def _change_items(self, changed: dict[str, dict[str, Any]]) -> None:
-        self.users = with_stored_items(self.trained, self.users, self.items, changed)
+        self._described = with_stored_items(self._grown, self._described, self.items, changed)
         self.items = self.items | changed
+
+    def _publish(self) -> None:
+        live = self._live
+        if live is not None and live.grown is not self._grown.pipeline:
+            self._grown = self.trained.holding(live.grown)
+            self._described = with_stored_items(self._grown, self._grown, {}, self.items)
+        users = self._described
+        self.users = users if live is None else users.as_of(live)

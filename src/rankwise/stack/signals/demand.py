@@ -9,6 +9,9 @@ import numpy as np
 
 from rankwise.core.stored import require, require_array
 from rankwise.core.types import Codes, Offsets, Singles
+from rankwise.data.ids import Ids
+from rankwise.data.log.activity import Activity
+from rankwise.data.log.clock import Clock
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
@@ -16,7 +19,6 @@ from rankwise.pipeline.contributions import Contributions, from_one_cause
 from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import Pool, Signals, Source
 from rankwise.pipeline.vectors import SharedScorer
-from rankwise.sources.trends import trend
 
 _SCALES = [1 / 4, 1 / 16, 1, 4, np.inf]  # half-lives, as multiples of the time scale
 _FLOOR = 0.02  # of the mean item's trend, so that none has a log of minus infinity
@@ -25,40 +27,42 @@ LEAST_LOG_TREND = float(np.log(_FLOOR))
 
 @dataclass(frozen=True, eq=False)
 class DemandSource(Source, kind="demand-source"):
-    """Puts forward what is trending. `values` is [names, items]."""
+    """Puts forward what is trending. `values` is [names, items], with times in `scale` ticks."""
 
     goes_by_other_likes: ClassVar[bool] = False
 
     trending: SharedScorer
     names: list[str]
     values: Singles
+    scale: float
 
     @staticmethod
-    def of(histories: Histories, scale: float) -> "DemandSource":
+    def of(catalogue: Ids, activity: Activity, scale: float) -> "DemandSource":
         """Counts are relative to the mean item's, so that they mean the same in every window."""
-        assert histories.timeline is not None
-        likes, items = histories.timeline.likes, len(histories.items)
-        trends = [trend(histories, scale * multiple) for multiple in _SCALES]
-        liked = histories.popularity > 0
+        trends, liked = [activity.trend(scale * each) for each in _SCALES], activity.users > 0
         logs = [np.log(each / each[liked].mean() + _FLOOR) for each in trends]
         found = {f"trend, halved in {m:g} horizons": x for m, x in zip(_SCALES, logs, strict=True)}
-        found["rise of the last days"] = logs[1] - logs[2]
-        found["rise of the last weeks"] = logs[0] - logs[3]
-        found["rise over all time"] = logs[2] - logs[4]
-        age, newest, oldest = (
-            (likes.end - likes.time) / scale,
-            np.full(items, np.nan),
-            np.full(items, np.nan),
-        )
-        np.fmin.at(newest, likes.item, age)
-        np.fmax.at(oldest, likes.item, age)
-        found |= {"time since anyone's last like": newest, "time since anyone's first like": oldest}
-        users = np.bincount(histories.likes.item, minlength=items)
-        found["likes for each of its users"] = (np.bincount(likes.item, minlength=items) + 1) / (
-            users + 1
-        )
+        found |= {
+            "rise of the last days": logs[1] - logs[2],
+            "rise of the last weeks": logs[0] - logs[3],
+            "rise over all time": logs[2] - logs[4],
+            "time since anyone's last like": (activity.end - activity.last) / scale,
+            "time since anyone's first like": (activity.end - activity.first) / scale,
+            "likes for each of its users": (activity.likes + 1) / (activity.users + 1),
+        }
         values = np.array(list(found.values()), np.float32)
-        return DemandSource(SharedScorer(histories.items, trends[0]), list(found), values)
+        return DemandSource(SharedScorer(catalogue, trends[0]), list(found), values, scale)
+
+    @staticmethod
+    def trained(histories: Histories, scale: float) -> "DemandSource":
+        activity = Activity.of(histories, [scale * each for each in _SCALES])
+        return DemandSource.of(histories.items, activity, scale)
+
+    def half_lives(self, clock: Clock) -> list[float]:
+        return [self.scale * each for each in _SCALES]
+
+    def as_of(self, activity: Activity, clock: Clock) -> "DemandSource":
+        return DemandSource.of(self.trending.catalogue, activity, self.scale)
 
     @cached_property
     def log_popularity(self) -> Singles:
@@ -79,11 +83,10 @@ class DemandSource(Source, kind="demand-source"):
         # What `of` gives an item with no events: no trend, no rise, no times, one like a user.
         unliked = np.array([LEAST_LOG_TREND] * len(_SCALES) + [0, 0, 0, np.nan, np.nan, 1], "f4")
         more = np.tile(unliked[:, None], len(added.catalogue) - self.values.shape[1])
-        return DemandSource(
-            self.trending.extended(added), self.names, np.hstack([self.values, more])
-        )
+        values = np.hstack([self.values, more])
+        return DemandSource(self.trending.extended(added), self.names, values, self.scale)
 
     def require_fits(self, training: Histories) -> None:
-        require(isinstance(self.trending, SharedScorer), "the trend is missing")
+        require(isinstance(self.trending, SharedScorer) and self.scale > 0, "the trend is missing")
         self.trending.require_fits(training)
         require_array("the demand", self.values, np.float32, len(self.names), len(training.items))

@@ -84,7 +84,9 @@ class TagSource(RecencySource, kind="tag-source"):
 
     def extended(self, added: AddedItems) -> "TagSource":
         """Added items are weighed by the earlier counts. The content source puts them forward."""
-        assert self.items is not None
+        if self.items is None:
+            more = len(added.catalogue) + 1 - len(self.offsets)
+            return replace(self, offsets=np.pad(self.offsets, (0, more), "edge"))
         items = added.appended_to(self.items)
         offsets, tag = terms_of(items)[self.terms]
         earlier, count = (
