@@ -23,6 +23,7 @@ ON_GENERATED_DATA = [
     "serving",
     "stalls",
     "endurance",
+    "live",
     "cluster",
     "experiments",
     "interleaving",
