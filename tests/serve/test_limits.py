@@ -113,3 +113,9 @@ def test_half_a_body_is_not_waited_for_forever(monkeypatch):
             return await client.post("/recommend", content=half())
 
     assert asyncio.run(ask()).status_code == 408
+
+
+def test_a_search_list_that_the_limit_cuts_says_so():
+    client = client_for(fitted("ranksvm"), max_n=3)
+    answer = client.post("/rank", json=letor(5, 1) | {"exclude": [0]}).json()
+    assert len(answer["queries"][0]["items"]) == 3 and "--max-n" in " ".join(answer["warnings"])

@@ -116,6 +116,18 @@ def test_an_unfit_file_leaves_the_old_model_serving_and_is_reported(server, spoi
     assert metric(server, "rankwise_reload_failing") == 0
 
 
+def test_a_collapsed_model_is_taken_up_only_when_asked_for(server, tmp_path):
+    good = server.path.read_bytes()
+    small = saved(rw.Popular().fit({"user": range(10), "item": [1, 2] * 5}), tmp_path)
+    server.path.write_bytes(small)
+    server.wait_for(f"Still serving model {name_of(good)}")
+    assert "trained on 10 likes" in server.get("/model").json()["reload_error"]
+    server.process.send_signal(signal.SIGHUP)
+    server.wait_for(f"Now serving model {name_of(small)}")
+    server.path.write_bytes(good)
+    server.wait_for(f"Now serving model {name_of(good)}")
+
+
 def test_sighup_reloads(server):
     before = metric(server, "rankwise_reloads_total", outcome="swapped")
     server.process.send_signal(signal.SIGHUP)

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from rankwise.core.errors import warn
+from rankwise.core.types import Doubles
 from rankwise.data.coerce import as_ids, as_new_events, as_pairs
 from rankwise.data.ids import Ids, as_series
 from rankwise.data.log.clock import Clock, Moment
@@ -82,16 +84,16 @@ def visitors_rows(visitors: Sequence[Visitor], stored: Histories, reading: Readi
     counts = [len(visitor.events) for visitor in visitors]
     user = np.arange(len(visitors), dtype=np.int32).repeat(counts)
     clock = _ANY_CLOCK if stored.timeline is None else stored.timeline.clock
-    time = np.array([math.nan if each.time is None else clock.tick(each.time) for each in events])
-    rating = np.array([each.rating for each in events], np.float64)
-    weight = np.array([each.weight for each in events], np.float64)
+    items, times, kinds, ratings, weights = zip(*events, strict=True)
+    time = _ticks(times, clock)
+    rating, weight = np.array([ratings, weights], np.float64)
     if reading.weight is None and not np.isnan(weight).all():
         warn("Ignoring the weights: the model was trained without any.")
 
-    names = [None if each.event is None else str(each.event) for each in events]
+    names = [None if kind is None else str(kind) for kind in kinds]
     codes = {name: code for code, name in enumerate(dict.fromkeys([None, *names]))}
     types = Types(list(codes), np.array([codes[name] for name in names], np.int32))
-    item = stored.items.find([each.item for each in events])
+    item = stored.items.find(list(items))
     pair = pair_keys(user, item + 1)
     said = reading.feedback(
         len(events), rating=rating, weight=weight, types=types, pair=pair, time=time
@@ -105,6 +107,15 @@ def visitors_rows(visitors: Sequence[Visitor], stored: Histories, reading: Readi
         warn(f"Ignoring {len(unknown):,} event(s) for items that the model lacks: {some(unknown)}.")
     rows = Rows(user, item, worth, said.hides, time)
     return rows.take(item >= 0 if said.kept is None else said.kept & (item >= 0))
+
+
+def _ticks(times: Sequence[Any], clock: Clock) -> Doubles:
+    if set(map(type, times)) == {float}:
+        first, last = min(times), max(times)
+        # Numbers this close are in one unit, as a store's are, so one look tells it for them all.
+        if 0 < last < 2 * first and clock.tick(first) == first * (clock.per_second or 1):
+            return np.array(times) * (clock.per_second or 1)
+    return np.array([math.nan if each is None else clock.tick(each) for each in times])
 
 
 def _as_of(histories: Histories, now: Moment) -> Histories:

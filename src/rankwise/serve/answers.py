@@ -1,5 +1,6 @@
 """From the library's results to the parts of a response."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,7 +13,8 @@ from rankwise.core.progress import muted
 
 Fields: TypeAlias = dict[str, Any]
 
-_INEXACT = 2**53
+# Within a string a quote is escaped, so this matches only the answer's own keys.
+_LONG_ID = re.compile(rb'("(?:item|query)":)(-?\d{16,})(?=[,}])')
 
 
 @dataclass
@@ -50,9 +52,9 @@ class Answer:
         >>> Answer([{"items": []}], many=True).encoded("m", [])
         b'{"queries":[{"items":[]}],"model":"m","warnings":[]}'
         """
-        for part in self.lists or (self.other if isinstance(self.other, list) else [self.other]):
-            if isinstance(part, dict):
-                _spell_long_ids(part)
+        return _LONG_ID.sub(_as_text, self._json(model, warnings))
+
+    def _json(self, model: str, warnings: list[str]) -> bytes:
         signature = {"model": self.model(model), "warnings": warnings}
         if self.many and len(arms := {listed.get("arm") for listed in self.lists} - {None}) == 1:
             signature["arm"] = arms.pop()
@@ -65,19 +67,9 @@ class Answer:
         return to_json(self.lists[0] | signature if self.lists else self.other)
 
 
-def _spell_long_ids(part: Fields) -> None:
-    """Turn into text each id that JavaScript would round, as it reads every number as a float.
-
-    >>> served = {"query": 2**53 + 1, "items": [{"item": 2**53 - 1}, {"item": -(2**53)}]}
-    >>> _spell_long_ids(served)
-    >>> served["query"], served["items"]
-    ('9007199254740993', [{'item': 9007199254740991}, {'item': '-9007199254740992'}])
-    """
-    for key, holders in (("query", [part]), ("item", part.get("items", [part]))):
-        for holder in holders:
-            given = holder.get(key)
-            if type(given) is int and abs(given) >= _INEXACT:
-                holder[key] = str(given)
+def _as_text(found: re.Match[bytes]) -> bytes:
+    """Quote an id that JavaScript would round, as it reads every number as a float."""
+    return found[0] if abs(int(found[2])) < 2**53 else b'%b"%b"' % found.groups()
 
 
 def to_json(value: Any) -> bytes:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankwise.core.errors import InputError
+from rankwise.core.errors import InputError, warn
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.measures.entries import judgment_of_entries
@@ -36,7 +36,10 @@ class Queries:
         documents, rules, n, items = self._documents(asked), asked.rules(), asked.n, None
         if rules or asked.strength is not None or self.pipeline.reranker is not None:
             items = self.reader.described(asked.documents or [], documents.items)
-            n = min(n or self.pipeline.n or int(np.diff(documents.offsets).max()), self.limits.n)
+            n = n or self.pipeline.n or int(np.diff(documents.offsets).max())
+            if n > self.limits.n:
+                n = self.limits.n
+                warn(f"Only the best {n:,} documents are listed, which is this server's --max-n.")
         request = Request(
             documents,
             n,

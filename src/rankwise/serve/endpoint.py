@@ -15,8 +15,8 @@ from typing import Annotated, Any, TypeAlias, get_type_hints
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
-from rankwise.core.errors import RankwiseError, StoreError
-from rankwise.serve.answers import answering
+from rankwise.core.errors import RankwiseError, StoreError, collected_warnings
+from rankwise.core.progress import muted
 from rankwise.serve.guards import read_json_body
 from rankwise.serve.live.keeper import Keeper
 from rankwise.serve.parsing import parse_body, parse_query
@@ -133,7 +133,7 @@ class Endpoint(APIRoute):
         return await site.backlog.run(parse_and_work)
 
     def _work(self, site: Site, service: Service, asked: Body, remark: str | None = None) -> bytes:
-        with answering() as warnings:
+        with muted(), collected_warnings() as warnings:
             if service.arms is not None and isinstance(asked, Controls):
                 answer = service.arms.answer(self.endpoint, asked)
             else:

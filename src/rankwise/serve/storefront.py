@@ -24,7 +24,7 @@ def recommend(
     if asked.person is None and history is None and not asked.basket:
         raise InputError("Give a user, a session or a history. A new visitor's history is [].")
     users, known = service.users.with_new_items(asked.new_items), visitor_of(service, asked)
-    visitor = Visitor(known.user, [*known.events, *map(_as_event, history or [])])
+    visitor = Visitor(known.user, [*known.events, *map(_as_event, history)]) if history else known
     if asked.basket:
         # Beside a long history, a basket would hardly move the list.
         seen = [] if asked.keep_seen else users.seen_by(visitor)
@@ -66,6 +66,6 @@ def _next_page(users: Users, visitor: Visitor, asked: UserQuery, longest: int) -
 
 
 def _as_event(posted: Id | schemas.Event) -> Event:
-    if not isinstance(posted, schemas.Event):
+    if isinstance(posted, int | str):
         return Event(posted)
     return Event(posted.item, posted.time, posted.event, posted.rating, posted.weight)

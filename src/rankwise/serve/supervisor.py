@@ -112,14 +112,17 @@ class Supervisor(Multiprocess):
         mark = self.workers.folder / RELOAD_MARK
         if not self.should_exit.is_set() and (mark.exists() or self.watcher.is_due()):
             mark.unlink(missing_ok=True)
-            self.handle_hup()
+            self._swap(refuses_collapse=True)
 
     def handle_hup(self) -> None:
+        self._swap(refuses_collapse=False)  # someone has asked for this very file
+
+    def _swap(self, refuses_collapse: bool) -> None:
         """Swap to what the files now hold, or else keep the old model and say why."""
         old, before = self.copies, self.reloads
         self.watcher.catch_up()
         try:
-            self.copies, self.items = self._load_anew()
+            self.copies, self.items = self._load_anew(refuses_collapse)
         except RankwiseError as error:
             self.reloads = replace(before, failed=before.failed + 1, error=str(error))
             self._ask(self.workers.pipes, Settle(False, self.reloads))
@@ -165,13 +168,16 @@ class Supervisor(Multiprocess):
         else:
             self._ask([pipe], Settle(True, self.reloads))
 
-    def _load_anew(self) -> tuple[dict[str, PrivateCopy], "Items | None"]:
+    def _load_anew(
+        self, refuses_collapse: bool = False
+    ) -> tuple[dict[str, PrivateCopy], "Items | None"]:
         copies: dict[str, PrivateCopy] = {}
         try:
             for arm, model in self.models.items():
                 copies[arm] = self._copied(model)
             items = self.read_items(copies[CONTROL].path)
-            self._load(self.workers.pipes, _order(copies, items))
+            order = replace(_order(copies, items), refuses_collapse=refuses_collapse)
+            self._load(self.workers.pipes, order)
         except Exception as error:  # whatever the new files do, the old model is to serve on
             _discard(copies)
             cause = str(error) if isinstance(error, RankwiseError) else repr(error)

@@ -147,7 +147,7 @@ class Users:
 
     def name(self, served: Fields, user: Id, visitor: Visitor) -> None:
         """Say whose list this is. `visitor` has the events that a store holds of them."""
-        [row] = self.pipeline.stage.histories.users.find([user])
+        row = self.pipeline.stage.histories.users.find([user]).item()
         # Guests' ids make all of a model's ids text, which a client that sends numbers is spared.
         served["query"] = self.user_ids[row] if row >= 0 and isinstance(user, str) else user
         if (row < 0 or visitor.user is None) and not visitor.events:

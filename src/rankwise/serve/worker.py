@@ -14,7 +14,7 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from rankwise.core.errors import RankwiseError, collected_warnings
+from rankwise.core.errors import ModelFileError, RankwiseError, collected_warnings
 from rankwise.experiments.assignment import CONTROL
 from rankwise.serve.options import Options
 from rankwise.serve.releases import Release, Reloads
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from rankwise.data.catalogue.items import Items
+    from rankwise.model.base import Model
     from rankwise.serve.service import Service, Slot
     from rankwise.store.store import Store
 
@@ -35,11 +36,13 @@ _SWITCH_SECONDS = 0.001
 class Load:
     """An order to load and warm a model beside the one in use. The reply is a `Loaded`.
 
-    `models` has the file and release of the control, and of each other arm that has its own.
+    `models` has the file and release of the control, and of each other arm that has its own. With
+    `refuses_collapse`, none may have been trained on far less than the one that it replaces.
     """
 
     models: dict[str, tuple[Path, Release]]
     items: "Items | None"
+    refuses_collapse: bool = False
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,8 @@ class Worker:
 
     def __init__(self, orders: Connection, options: Options, folder: Path) -> None:
         self.orders, self.options, self.folder = orders, options, folder
-        self.loaded: Service | None = None
+        self.models: dict[str, Model] = {}  # those in use, by arm
+        self.loaded: tuple[Service, dict[str, Model]] | None = None
         self.slot: Slot | None = None
         self.for_life = ExitStack()
 
@@ -156,12 +160,15 @@ class Worker:
         from rankwise.serve.arms import Arms
         from rankwise.serve.service import Service
 
-        services, limits = {}, self.options.limits
+        models, services, limits = {}, {}, self.options.limits
         with collected_warnings() as warnings:
             try:
                 for arm, (path, release) in order.models.items():
                     # One request is too small to share among threads, and they run side by side.
                     model = load(path, threads=1, mapped=True)
+                    if order.refuses_collapse:
+                        _refuse_collapse(self.models[arm], model)
+                    models[arm] = model
                     services[arm] = Service(model, order.items, release, limits, self._store)
                 service = services.pop(CONTROL)
                 if self.options.trial is not None:
@@ -172,20 +179,27 @@ class Worker:
                 return Loaded(str(error), warnings)
             except Exception as error:  # whatever a new file does, the old model is to serve on
                 return Loaded(f"{path} cannot be served: {error!r}", warnings)
-        self.loaded = service
+        self.loaded = service, models
         return Loaded(None, warnings)
 
     def _settle(self, order: Settle) -> None:
         from rankwise.serve.service import Slot
 
-        service, self.loaded = self.loaded, None
-        if order.swap and service is not None:
+        if order.swap and self.loaded is not None:
+            service, self.models = self.loaded
             self.slot = self.slot or Slot(service)
             self.slot.service = service
         if self.slot is not None:
             self.slot.reloads = order.reloads
-        del service
+        self.loaded = None
         gc.collect()  # loading leaves cycles, which would keep a dropped model's file mapped
+
+
+def _refuse_collapse(old: "Model", new: "Model") -> None:
+    from rankwise.recipe.collapse import collapse
+
+    if reason := collapse(old, new):
+        raise ModelFileError(f"{reason} If this is meant, send SIGHUP or restart the server.")
 
 
 def _drain_on_sigterm(slot: "Slot") -> None:

@@ -11,21 +11,33 @@ from rankwise.store.schema import events, head, lists, sessions
 _MOST_PARAMETERS = 10_000  # both databases limit those of one statement
 
 
-def rows_with(
-    connection: Connection, query: Any, column: Column[Any], values: Collection[Any]
-) -> Iterator[Any]:
-    """Yield the query's rows in which the column has one of these values."""
+def among(statement: Any, column: Column[Any]) -> Any:
+    """Narrow a statement to the values that `rows_with` is given.
+
+    Building a statement takes longer than running it, so the usual ones are built once.
+    """
+    return statement.where(column.in_(bindparam("wanted", expanding=True)))
+
+
+def rows_with(connection: Connection, statement: Any, values: Collection[Any]) -> Iterator[Any]:
+    """Yield the rows of a statement from `among` that have one of these values."""
     listed = list(values)
     for start in range(0, len(listed), _MOST_PARAMETERS):
-        yield from connection.execute(
-            query.where(column.in_(listed[start : start + _MOST_PARAMETERS]))
-        )
+        wanted = listed[start : start + _MOST_PARAMETERS]
+        yield from connection.execute(statement, {"wanted": wanted})
+
+
+_ADVANCE = (
+    update(head).values(position=head.c.position + bindparam("count")).returning(head.c.position)
+)
+_LISTS_PEOPLE = among(select(lists.c.session, lists.c.person), lists.c.session)
+_THEIR_EVENTS = among(select(events.c.position, events.c.person), events.c.person)
+_SIGNED_IN = among(select(sessions.c.session, sessions.c.person), sessions.c.session)
 
 
 def next_positions(connection: Connection, count: int) -> range:
     """Take the positions for some changes."""
-    taking = update(head).values(position=head.c.position + count).returning(head.c.position)
-    last = connection.execute(taking).scalar_one()
+    last = connection.execute(_ADVANCE, {"count": count}).scalar_one()
     return range(last - count + 1, last + 1)
 
 
@@ -35,12 +47,10 @@ def owners_of(connection: Connection, given: Collection[str]) -> dict[str, str]:
     That is the user who last signed in with it, or else whomever the list with that id was for,
     or else a guest.
     """
-    served = select(lists.c.session, lists.c.person)
     owners = {session: GUEST + session for session in given}
-    owners |= dict(rows_with(connection, served, lists.c.session, given))
+    owners |= dict(rows_with(connection, _LISTS_PEOPLE, given))
     asked = {*given, *(person.removeprefix(GUEST) for person in owners.values())}
-    signed_in = select(sessions.c.session, sessions.c.person)
-    rows = rows_with(connection, signed_in, sessions.c.session, asked)
+    rows = rows_with(connection, _SIGNED_IN, asked)
     users = {GUEST + session: user for session, user in rows}
     return {
         session: users.get(GUEST + session) or users.get(person, person)
@@ -76,8 +86,7 @@ def people_of(
 
 def move_events(connection: Connection, owners: Mapping[str, str]) -> None:
     """Give some guests' events to other people, at new positions so that every reader hears."""
-    theirs = select(events.c.position, events.c.person)
-    found = sorted(rows_with(connection, theirs, events.c.person, owners))
+    found = sorted(rows_with(connection, _THEIR_EVENTS, owners))
     if not found:
         return
     moving = (
@@ -96,5 +105,5 @@ def move_events(connection: Connection, owners: Mapping[str, str]) -> None:
 
 def with_their_sessions(connection: Connection, people: Collection[str]) -> set[str]:
     """Return these people, and the guests that they were before they signed in."""
-    theirs = rows_with(connection, select(sessions.c.session), sessions.c.person, people)
+    theirs = rows_with(connection, among(select(sessions.c.session), sessions.c.person), people)
     return {*people, *(GUEST + session for (session,) in theirs)}

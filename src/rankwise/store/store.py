@@ -10,14 +10,26 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Connection, Table, case, delete, func, insert, inspect, select, text, update
+from sqlalchemy import (
+    Connection,
+    Table,
+    bindparam,
+    case,
+    delete,
+    func,
+    insert,
+    inspect,
+    select,
+    text,
+    update,
+)
 
 from rankwise.core.errors import StoreError
 from rankwise.core.types import PathLike
 from rankwise.store import people, schema
 from rankwise.store.database import Database
 from rankwise.store.location import Location
-from rankwise.store.people import next_positions, rows_with
+from rankwise.store.people import among, next_positions, rows_with
 from rankwise.store.records import (
     EARLIEST_DATE,
     GUEST,
@@ -37,7 +49,18 @@ _PEEK = f"""SELECT position,
     (SELECT person FROM {sessions.name} WHERE session = :session),
     EXISTS (SELECT 1 FROM {lists.name} WHERE session = :session)
 FROM {head.name}"""
-_EVENTS = select(*(events.c[name] for name in StoredEvent._fields)).order_by(events.c.position)
+_LOCKED_HEAD = _HEAD.with_for_update()
+_NEW_EVENTS = insert(events)
+_EVENTS_BETWEEN = (
+    select(*(events.c[name] for name in StoredEvent._fields))
+    .where(events.c.position > bindparam("after"), events.c.position <= bindparam("last"))
+    .order_by(events.c.position)
+    .limit(_ROWS_AT_ONCE)
+)
+_EVENT_IDS = among(select(events.c.id), events.c.id)
+_LIST_IDS = among(select(lists.c.session), lists.c.session)
+_WITH_EVENTS = among(select(events.c.person).distinct(), events.c.person)
+_ERASURE_TIMES = among(select(erasures.c.digest, erasures.c.time), erasures.c.digest)
 
 
 class Added(NamedTuple):
@@ -141,15 +164,14 @@ class Store:
                 )
             ]
             if rows:
-                connection.execute(insert(events), rows)
+                connection.execute(_NEW_EVENTS, rows)
         return Added(len(kept), len(new) - len(unseen), len(unseen) - len(kept))
 
     def events_between(self, after: int, last: int) -> Iterator[list[StoredEvent]]:
         """Yield the events above one position and up to another, in order and in blocks."""
         while after < last:
-            wanted = _EVENTS.where(events.c.position > after, events.c.position <= last)
             with self.database.reading() as connection:
-                rows = connection.execute(wanted.limit(_ROWS_AT_ONCE)).all()
+                rows = connection.execute(_EVENTS_BETWEEN, {"after": after, "last": last}).all()
             if rows:
                 yield [StoredEvent._make(row) for row in rows]
             after = rows[-1].position if len(rows) == _ROWS_AT_ONCE else last
@@ -157,8 +179,8 @@ class Store:
     def change_items(self, changes: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
         """Lay these fields over what has been said of each item."""
         with self._changing() as (connection, _):
-            said = select(items.c.item, items.c.fields)
-            found = rows_with(connection, said, items.c.item, {item for item, _ in changes})
+            said = among(select(items.c.item, items.c.fields), items.c.item)
+            found = rows_with(connection, said, {item for item, _ in changes})
             fields = {item: json.loads(own) for item, own in found}
             _delete(connection, items, "item", fields)
             for item, change in changes:
@@ -184,15 +206,13 @@ class Store:
             erased_at = self._erasure_times(connection, everyone)
             kept = [each for each in served if each.time > erased_at.get(each.person, -math.inf)]
             # A commit may have held though its answer was lost, and the lists then come again.
-            ids = select(lists.c.session)
-            known = set(rows_with(connection, ids, lists.c.session, [e.session for e in kept]))
+            known = set(rows_with(connection, _LIST_IDS, [e.session for e in kept]))
             kept = [each for each in kept if (each.session,) not in known]
             if not kept:
                 return
             connection.execute(insert(lists), [_row_of(each) for each in kept])
             early = {GUEST + each.session for each in kept} - {each.person for each in kept}
-            waiting = select(events.c.person).distinct()
-            found = rows_with(connection, waiting, events.c.person, early)
+            found = rows_with(connection, _WITH_EVENTS, early)
             owners = people.owners_of(connection, [name.removeprefix(GUEST) for (name,) in found])
             people.move_events(connection, {GUEST + name: own for name, own in owners.items()})
 
@@ -239,12 +259,11 @@ class Store:
     def _changing(self) -> Iterator[tuple[Connection, Head]]:
         """Yield a transaction that no other change runs beside, and the head before it."""
         with self.database.writing() as connection:
-            yield connection, Head(*connection.execute(_HEAD.with_for_update()).one())
+            yield connection, Head(*connection.execute(_LOCKED_HEAD).one())
 
     def _erasure_times(self, connection: Connection, persons: Collection[str]) -> dict[str, float]:
         names = {self.digest_of(person): person for person in persons}
-        erased = select(erasures.c.digest, erasures.c.time)
-        rows = rows_with(connection, erased, erasures.c.digest, names)
+        rows = rows_with(connection, _ERASURE_TIMES, names)
         return {names[digest]: when for digest, when in rows}
 
     def _create(self) -> None:
@@ -269,7 +288,7 @@ def holds_store(database: Database) -> bool:
 
 def _without_duplicates(connection: Connection, new: Sequence[NewEvent]) -> list[NewEvent]:
     ids = {each.id for each in new if each.id is not None}
-    known = {found for (found,) in rows_with(connection, select(events.c.id), events.c.id, ids)}
+    known = {found for (found,) in rows_with(connection, _EVENT_IDS, ids)}
     unseen = []
     for each in new:
         if each.id not in known:
@@ -293,4 +312,4 @@ def _row_of(served: ServedList) -> dict[str, Any]:
 
 def _delete(connection: Connection, table: Table, column: str, values: Collection[Any]) -> int:
     deleting = delete(table).returning(table.c[column])
-    return sum(1 for _ in rows_with(connection, deleting, table.c[column], values))
+    return sum(1 for _ in rows_with(connection, among(deleting, table.c[column]), values))

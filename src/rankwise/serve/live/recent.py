@@ -18,12 +18,12 @@ class RecentEvents:
     >>> recent = RecentEvents()
     >>> recent.add(b"ann", "tea", 7.0, "view", None, None)
     >>> recent.of(b"ann"), recent.of(b"bob")
-    ([Event(item='tea', time=7.0, event='view', rating=None, weight=None)], [])
+    ([Event(item='tea', time=7.0, event='view', rating=nan, weight=nan)], [])
     """
 
     def __init__(self) -> None:
         self._records: dict[bytes, bytearray] = {}
-        self._names: list[str] = [""]
+        self._names: list[str | None] = [None]
         self._codes: dict[str | None, int] = {None: 0}
 
     def add(
@@ -48,10 +48,10 @@ class RecentEvents:
             del records[: _RECORD.size]
 
     def of(self, person: bytes) -> list[Event]:
-        """Return one person's events."""
-        names, records = self._names, bytes(self._records.get(person, b""))
+        """Return one person's events. NaN stands for no rating and for no weight."""
+        make, names, records = Event._make, self._names, bytes(self._records.get(person, b""))
         return [
-            Event(names[item], _given(time), names[event] or None, _given(rating), _given(weight))
+            make((names[item], None if time != time else time, names[event], rating, weight))
             for item, event, time, rating, weight in _RECORD.iter_unpack(records)
         ]
 
@@ -63,10 +63,6 @@ class RecentEvents:
     def _code(self, name: str | None) -> int:
         code = self._codes.get(name)
         if code is None:
-            self._names.append(name or "")
+            self._names.append(name)
             code = self._codes[name] = len(self._names) - 1
         return code
-
-
-def _given(number: float) -> float | None:
-    return None if math.isnan(number) else number
