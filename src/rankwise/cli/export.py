@@ -38,7 +38,6 @@ def export(
     from rankwise.formats import exporting
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.atomic import check_output
-    from rankwise.sources import Recommender
 
     require_choice("format", to, exporting.FORMATS)
     inputs = [model, *(data or [])]
@@ -47,8 +46,9 @@ def export(
         for file in exporting.VECTOR_FILES:
             check_output(out / file, inputs)
     loaded, events = load(model, threads=threads), None
-    if isinstance(inner := ranking_model(loaded), Recommender):
-        events = Inputs(columns, encoding).events(data, inner)
+    pipeline = ranking_model(loaded).pipeline_
+    if pipeline.stage.serves == "users":
+        events = Inputs(columns, encoding).request_data(data, pipeline)
     elif data:
         raise SettingError("DATA is only for a recommender's vectors. Leave it out.")
     exporting.export(

@@ -8,13 +8,11 @@ from typing import Any
 from rankwise.core.errors import InputError
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.log.events import Events
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.io import readers
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.recipe.declaring import no_use
-from rankwise.sources import Recommender
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,6 @@ class Inputs:
             feature_names=self.feature_names,
             **self.text,
         )
-
-    def events(self, paths: Sequence[Path] | None, model: Recommender) -> Events | None:
-        """Read new events, finding their columns as in the model's training."""
-        if not paths:
-            return None
-        return readers.read_new_events(paths, model.pipeline_.stage.reading, **self.text)
 
     def request_data(
         self, paths: Sequence[Path] | None, pipeline: Pipeline[Any], *, has_run: bool = False

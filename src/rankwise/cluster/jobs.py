@@ -26,7 +26,6 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import EventTypes, EventWeights, IdList, Reading
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import Columns
-from rankwise.diversity import Diversified
 from rankwise.diversity.lists import diverse_run
 from rankwise.io.finding import Paths, files_of
 from rankwise.io.style import Style
@@ -121,11 +120,8 @@ class Cluster:
         shards = read_shards(self._workers, files, form, scratch, timed=timed)
         inner.catalogue_with(shards.histories.items, known)  # refuses new items with no features
         training = training_on(self._workers, shards, inner, scratch).with_items(known)
-        if isinstance(model, Diversified):
-            truth = None if valid is None else as_judgments(valid)
-            fitted: Recommender = model.clone().fit_on(training, truth)
-        else:
-            fitted = model.clone().fit_on(training)
+        held = {} if valid is None or inner is model else {"valid": as_judgments(valid)}
+        fitted = model.clone().fit_on(training, **held)
         return fitted.with_items(known) if known is not None and inner.new_items else fitted
 
     def rank(

@@ -11,7 +11,6 @@ from rankwise.core.errors import SettingError
 from rankwise.core.types import PathLike, Singles
 from rankwise.data.log.activity import trend
 from rankwise.data.log.histories import Histories
-from rankwise.diversity import Diversified
 from rankwise.sources.als.losses import Loss
 from rankwise.sources.base import Recommender
 from rankwise.sources.factors import FactorModel
@@ -21,13 +20,13 @@ from rankwise.tasks.training import TrainingSet
 
 def trainable_part(model: Recommender, *, has_valid: bool) -> FactorModel:
     """Return the factor model that is, or is inside, this one. Refuse what a cluster cannot do."""
-    inner = model.model if isinstance(model, Diversified) else model
+    inner = model.plain
     if not isinstance(inner, FactorModel):
         raise SettingError(
             f"A cluster trains ials and rankals, not {inner.kind}. Leave out --cluster here: "
             "rank and backtest take it for any model."
         )
-    if isinstance(model, Diversified) and model.budget is not None and not has_valid:
+    if model.get_params().get("budget") is not None and not has_valid:
         raise SettingError("On a cluster, --budget needs held-out data. Add --valid.")
     return inner
 

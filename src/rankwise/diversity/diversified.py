@@ -127,8 +127,8 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         return self.fit_on(training, None if valid is None else as_judgments(valid))
 
     @property
-    def plain_kind(self) -> str:
-        return self.model.plain_kind
+    def plain(self) -> Recommender:
+        return self.model.plain
 
     def as_previous(self) -> Previous:
         plain = self.model_.as_previous()

@@ -17,6 +17,7 @@ from rankwise.formats.portable import Request
 from rankwise.io.atomic import atomic_path, check_output, write_text
 from rankwise.io.writers import write_to
 from rankwise.model.base import Model
+from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers.imported import ImportedTrees
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
@@ -101,7 +102,7 @@ def _version(text: str | None, to: str) -> tuple[int, ...] | None:
 
 def _ranker_text(model: Model, request: Request) -> str:
     to, system = request.to, _RANKER_FORMATS[request.to]
-    if isinstance(model, Recommender):
+    if pipeline_of(model).stage.serves == "users":
         raise SettingError(f"A recommender has no form in {to}. Export it with --to vectors.")
     if not isinstance(model, TreeRanker | LinearRanker):
         raise SettingError(

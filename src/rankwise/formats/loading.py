@@ -2,7 +2,7 @@
 
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -12,6 +12,7 @@ from rankwise.core.types import PathLike
 from rankwise.io.container import FORMAT_VERSION, is_container, read_container
 from rankwise.model.base import Model
 from rankwise.model.state import Lift, decode, kinds_in, unchanged
+from rankwise.pipeline.pipeline import pipeline_of
 
 if TYPE_CHECKING:
     from rankwise.rankers import Ranker
@@ -89,13 +90,9 @@ def holds_model(path: PathLike) -> bool:
 
 def ranking_model(model: Model) -> "Ranker | Recommender":
     """Return the part of a model that ranks, which is all of it but a forecaster."""
-    from rankwise.sources import Recommender
-
-    if isinstance(model, Recommender):
-        return model
-    from rankwise.rankers import Ranker
-
-    inner = model if isinstance(model, Ranker) else vars(model)["model_"]
+    inner: Ranker | Recommender | None = cast(Any, model)
+    if pipeline_of(model).forecaster is not None:
+        inner = cast(Any, model).model_
     if inner is None:
         raise SettingError(
             "This model forecasts another system's runs, and has no lists of its own. "
@@ -106,10 +103,9 @@ def ranking_model(model: Model) -> "Ranker | Recommender":
 
 def describe(model: Model) -> dict[str, Any]:
     """Return the summary of the model that ranks, and then that of its forecaster."""
-    from rankwise.forecast import Forecaster
-
-    if not isinstance(model, Forecaster) or model.model_ is None:
+    pipeline = pipeline_of(model)
+    if pipeline.forecaster is None or pipeline.stage.serves == "runs":
         return model.summary()
     own = model.summary()
     forecaster = {"forecaster": own.pop("settings")} | {k: own[k] for k in list(own)[1:]}
-    return model.model_.summary() | forecaster
+    return ranking_model(model).summary() | forecaster

@@ -27,7 +27,6 @@ from rankwise.monitoring.served import ServedLog
 from rankwise.monitoring.verdicts import TOO_LITTLE
 from rankwise.pipeline.request import Request
 from rankwise.reports.folders import check_folder
-from rankwise.sources.base import Recommender
 
 _MOST_OF_HORIZON = 0.75  # not all, since a log of dates spans only six days of a week
 
@@ -75,8 +74,8 @@ def monitor(
         response, _, lists = model.described(Request(data, users=users, run=run), as_runs(beside))
         ranked, predictor = response.run, model.forecasting.predictor_for(lists)
         names, observed = observe(lists)
-        if isinstance(model.model_, Recommender):
-            is_new = model.model_.pipeline_.stage.histories.users.find(ranked.queries) < 0
+        if model.serves == "users":
+            is_new = model.pipeline_.stage.histories.users.find(ranked.queries) < 0
             names, observed = [*names, NEW_USER], np.column_stack([observed, is_new])
     _require_some(len(ranked), "lists")
     # A recommender that is given nothing lists its own training's users, which cannot have moved.
@@ -134,9 +133,9 @@ def _judgments(model: Forecaster, truth: Any, data: Any) -> tuple[Judgments, boo
 
     A recommender's truth is the later likes that its lists were for, and were free to hold.
     """
-    if not isinstance(model.model_, Recommender) or isinstance(truth, Judgments):
+    if model.serves != "users" or isinstance(truth, Judgments):
         return as_judgments(truth), True
-    stage = model.model_.pipeline_.stage
+    stage = model.pipeline_.stage
     later = within_horizon(stage, as_new_events(truth, stage.reading), from_first=True)
     histories = stage.histories_for(Request(None if isinstance(data, ServedLog) else data))
     timeline, span, is_whole = histories.timeline, stage.task.span(stage.histories.timeline), True

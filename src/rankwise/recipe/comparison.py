@@ -76,7 +76,7 @@ def compare_recommenders(old: Recommender, new: Recommender) -> Iterator[Compari
     ):
         copies = (
             new.with_chosen_settings(),
-            old.settled().set_params(**{k: new.get_params()[k] for k in _TASK}),
+            old.with_chosen_settings().set_params(**{k: new.get_params()[k] for k in _TASK}),
         )
         with muted(), collected_warnings():
             after, earlier = (_ndcg(c.fit_on(fold.known).pipeline_.stage, fold) for c in copies)

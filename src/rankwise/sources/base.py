@@ -77,17 +77,17 @@ class Recommender(Model):
         if not isinstance(previous, Recommender):
             raise SettingError(f"The previous model must be a recommender, not {previous!r}.")
         previous.require_fitted()
-        if previous.plain_kind != self.plain_kind:
+        if previous.plain.kind != self.plain.kind:
             raise SettingError(
-                f"The previous model is {previous.plain_kind}, from which {self.plain_kind} cannot "
+                f"The previous model is {previous.plain.kind}, from which {self.plain.kind} cannot "
                 "start. Train without --previous."
             )
         return previous.as_previous()
 
     @property
-    def plain_kind(self) -> str:
-        """The name of the model, or of the one that it wraps."""
-        return self.kind
+    def plain(self) -> "Recommender":
+        """This model, or the one that it makes diverse."""
+        return self
 
     def as_previous(self) -> Previous:
         """Return what this fit hands on to the next."""
