@@ -50,6 +50,9 @@ def serve(
     experiment: Annotated[
         str | None, Option("--experiment", help="Its name. A new one assigns the users afresh.")
     ] = None,
+    explore: Annotated[
+        float, Option("--explore", help="The share of places for items with little exposure.")
+    ] = 0.0,
     drain: Annotated[
         int, Option("--drain", min=0, help="Seconds to answer on after SIGTERM, failing /ready.")
     ] = 0,
@@ -109,7 +112,7 @@ def serve(
     )
     with bound_socket(host, port) as bound:
         hosts = allowed_hosts(bound, token, store is not None)
-        how = Options(limits, token, log, store, hosts, trial)
+        how = Options(limits, token, log, store, hosts, trial, explore)
         if store is not None:
             from rankwise.store.store import Store
 

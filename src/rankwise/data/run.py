@@ -16,7 +16,7 @@ from rankwise.data.tables.runs import run_fields
 from rankwise.data.tables.table import Table
 
 # The bits of `Run.placed_by`. An entry is there for variety if the plain list would not have it.
-PINNED, BOOSTED, VARIETY = 1, 2, 4
+PINNED, BOOSTED, VARIETY, EXPLORED = 1, 2, 4, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)

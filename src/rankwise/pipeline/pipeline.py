@@ -7,12 +7,13 @@ import numpy as np
 
 from rankwise.core.errors import SettingError
 from rankwise.core.stored import Stored, require
-from rankwise.core.types import Array, Frame, Positions
+from rankwise.core.types import Array, Doubles, Frame, Positions
 from rankwise.data.catalogue.items import Items
 from rankwise.data.run import Run
 from rankwise.model.base import Model
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.candidates import Candidates, CandidateStage, in_blocks
+from rankwise.pipeline.exploring import explored
 from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.rules import Rules, ruled_lists
 
@@ -91,6 +92,7 @@ class Response:
         ruled: Whether any rule applied.
         rules: Those rules, where they are known.
         forecasts: Where the request asked for them.
+        propensities: Where it explored, the chance of each entry that was drawn, or else NaN.
     """
 
     run: Run
@@ -100,13 +102,14 @@ class Response:
     ruled: bool = False
     rules: Rules | None = None
     forecasts: ListForecasts | None = None
+    propensities: Doubles | None = None
 
     def take(self, rows: Array) -> "Response":
-        """Return the lists at some rising positions, without their forecasts."""
+        """Return the lists at some rising positions, without their forecasts and propensities."""
         if len(rows) == len(self.run):
             return self
         run, candidates = self.run.take(rows), self.candidates.take(rows)
-        return replace(self, run=run, candidates=candidates, forecasts=None)
+        return replace(self, run=run, candidates=candidates, forecasts=None, propensities=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,12 +144,19 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
             pipeline = replace(pipeline, n=request.n)
         varied = pipeline.at_strength(request.strength)
         candidates, n, rules = varied.prepare(request, threads)
-        runs = []
+        runs: list[Run] = []
+        chances = []
         for block in in_blocks(candidates):
             run = varied.lists(block, n, rules, threads)
+            if request.explore is not None:
+                own = request.explore.after(sum(map(len, runs)))
+                run, chance = explored(run, block, rules or Rules.of(block.catalogue), n, own)
+                chances.append(chance)
             runs.append(explained(run, block) if request.explain else run)
         strength = None if varied is pipeline else request.strength
         response = Response(Run.concat(runs), candidates, n, strength, rules is not None, rules)
+        if chances:
+            response = replace(response, propensities=np.concatenate(chances))
         if request.forecast is None or self.forecaster is None:
             return response
         return replace(response, forecasts=self.forecaster.forecast(response, request.forecast))

@@ -11,6 +11,7 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.log.clock import Moment
 from rankwise.data.run import Run
+from rankwise.pipeline.exploring import Exploration
 
 Id: TypeAlias = int | str
 
@@ -68,6 +69,7 @@ class Request:
         explain: Whether to say why each item is listed.
         now: The present, where it is later than the newest event that the model is given.
         forecast: Asks for forecasts, of a pipeline that has a forecaster.
+        explore: Gives some places to items with little exposure.
 
     >>> Request(n=5, rules={"exclude": ["a"], "only": None, "keep_seen": False}).rules
     {'exclude': ['a']}
@@ -85,6 +87,7 @@ class Request:
     explain: bool = False
     now: Moment | None = None
     forecast: ForecastOptions | None = None
+    explore: Exploration | None = None
 
     def __post_init__(self) -> None:
         if self.n is not None:

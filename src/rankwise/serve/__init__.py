@@ -33,6 +33,7 @@ def create_app(
     shares: Mapping[str, float] | None = None,
     interleave: bool = False,
     experiment: str | None = None,
+    explore: float = 0.0,
 ) -> "FastAPI":
     """Return an ASGI application for a fitted model, with its kernels already warm.
 
@@ -51,6 +52,7 @@ def create_app(
         shares: The share of users in some of the arms. The others divide the rest evenly.
         interleave: Give everyone a team draft of two arms' lists.
         experiment: The experiment's name. A new one assigns the users afresh.
+        explore: The share of places that go to items with little exposure.
 
     >>> import rankwise as rw
     >>> from fastapi.testclient import TestClient
@@ -81,16 +83,19 @@ def create_app(
     model.require_fitted()
     token = checked_token(token)
     trial = Trial.of(arms or {}, shares or {}, interleave, experiment)
+    options = Options(
+        limits, token, None if log is None else Path(log), trial=trial, explore=explore
+    )
     if log is not None:
         check_log(log)
     known = None if items is None else as_items(items, own_items(model))
     opened = None if store is None else Store(store, create=True)
-    service = Service(model, known, Release(name, time.time()), limits, opened)
+    service = Service(model, known, Release(name, time.time()), limits, opened, explore)
     if trial is not None:
         others = {
-            arm: Service(own, known, Release(f"{name}/{arm}", time.time()), limits, opened)
+            arm: Service(own, known, Release(f"{name}/{arm}", time.time()), limits, opened, explore)
             for arm, own in (arms or {}).items()
             if not isinstance(own, int | float)
         }
         service.arms = Arms(trial, service, others)
-    return build_app(Slot(service), Options(limits, token, None if log is None else Path(log)))
+    return build_app(Slot(service), options)

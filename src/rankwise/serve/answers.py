@@ -1,6 +1,7 @@
 """From the library's results to the parts of a response."""
 
 import re
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -86,3 +87,8 @@ def answering() -> Iterator[list[str]]:
     """Silence the library's remarks, and yield the list that gathers its warnings."""
     with muted(), collected_warnings() as warnings:
         yield warnings
+
+
+def new_session() -> str:
+    """Return an id for a list. Its first letter keeps it text in any table."""
+    return f"s{secrets.token_hex(12)}"

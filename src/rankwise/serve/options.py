@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rankwise.core.errors import SettingError
 from rankwise.serve.limits import Limits
 from rankwise.serve.trial import Trial
 
@@ -18,6 +19,7 @@ class Options:
         store: The SQLite file or PostgreSQL URL of a store, if any.
         hosts: The only names in a Host header to answer for. None allows any.
         trial: The experiment to run, if any.
+        explore: The share of places that go to items with little exposure.
     """
 
     limits: Limits
@@ -26,3 +28,13 @@ class Options:
     store: str | None = field(default=None, repr=False)
     hosts: list[str] | None = None
     trial: Trial | None = None
+    explore: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.explore <= 1:
+            raise SettingError(f"--explore takes a share from 0 to 1, not {self.explore}.")
+        if self.explore and self.trial is not None and self.trial.interleave:
+            raise SettingError(
+                "--interleave moves items, which would falsify the chances that --explore logs. "
+                "Leave one out."
+            )

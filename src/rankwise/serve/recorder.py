@@ -1,12 +1,11 @@
 """Keeping account of the lists served."""
 
 import logging
-import secrets
 import time
 from collections.abc import Iterator
 
 from rankwise.core.types import PathLike
-from rankwise.serve.answers import Answer, Fields
+from rankwise.serve.answers import Answer, Fields, new_session
 from rankwise.serve.live.keeper import Keeper
 from rankwise.serve.log import append_lists
 from rankwise.serve.metrics import Metrics
@@ -46,7 +45,7 @@ def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[Ser
     now, asker = time.time(), asked.person if isinstance(asked, Visiting) else None
     features = None if answer.log_features is None else iter(answer.log_features())
     for at, listed in enumerate(answer.lists):
-        session = listed["session"] = f"s{secrets.token_hex(12)}"  # the letter keeps it text
+        session = listed.setdefault("session", new_session())
         person = listed["query"] if isinstance(asked, BatchRequest) else asker
         person = GUEST + session if person is None else str(person)
         query = listed.get("query", person)
@@ -63,7 +62,7 @@ def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[Ser
 
 def _entry(item: Fields, listed: Fields, features: Iterator[Fields] | None) -> Fields:
     entry = {"item": item["item"], "position": item["rank"], "score": item["score"]}
-    entry |= {name: item[name] for name in ("model_score", "team") if name in item}
+    entry |= {name: item[name] for name in ("model_score", "team", "propensity") if name in item}
     if features is not None:
         entry["features"] = next(features)
     if listed["forecasts"]:

@@ -322,6 +322,9 @@ class Listed(Described):
         default=None, description="The model's own, where diversity or a rule set the order."
     )
     because: str | None = Field(default=None, description="Why it is listed, with `explain`.")
+    propensity: float | None = Field(
+        default=None, description="The chance that it got this place, if that was drawn at random."
+    )
     team: str | None = Field(default=None, description="The arm that a click is credited to.")
 
 

@@ -18,6 +18,7 @@ from rankwise.serve import lists
 from rankwise.serve.answers import answering
 from rankwise.serve.documents import Queries
 from rankwise.serve.limits import Limits
+from rankwise.serve.live.exploring import STORED_LISTS, Explorer
 from rankwise.serve.live.follower import Follower
 from rankwise.serve.releases import Release, Reloads
 from rankwise.serve.users import Users
@@ -40,6 +41,7 @@ class Service:
         release: What to call the model.
         limits: What a request may ask of it.
         store: Where the events and items since training are, if anywhere.
+        explore: The share of a recommender's places that go to items with little exposure.
     """
 
     _users: Users
@@ -52,6 +54,7 @@ class Service:
         release: Release,
         limits: Limits,
         store: "Store | None" = None,
+        explore: float = 0.0,
     ) -> None:
         model.require_fitted()
         self.release, self.limits, self._items = release, limits, items
@@ -71,6 +74,11 @@ class Service:
                 self.queries.warm_up()
                 self.is_quick = _is_quick(self.queries.answer_usual)
             lists.warm_up(self.pipeline)
+        if explore:
+            if self.serves != "users":
+                raise SettingError("--explore is for a recommender. Leave it out.")
+            earlier = [] if store is None else store.latest_entries(STORED_LISTS)
+            self._users.explorer = Explorer(explore, earlier)
         if store is not None and self.serves == "users":
             with muted():
                 self.follower = Follower(store, self._users)

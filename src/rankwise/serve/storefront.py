@@ -62,6 +62,8 @@ def _next_page(users: Users, visitor: Visitor, asked: UserQuery, longest: int) -
     for rank, entry in enumerate(page, start + 1):
         entry["rank"] = rank
     answer.lists = [{"items": page, "forecasts": []} | ({"short": True} if len(page) < n else {})]
+    if "session" in served:  # which seeded its draws
+        answer.lists[0]["session"] = served["session"]
     return answer
 
 

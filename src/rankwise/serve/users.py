@@ -14,9 +14,10 @@ from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import Event, Request, Visitor
 from rankwise.pipeline.users import UserStage
 from rankwise.rules.described import distances_of
-from rankwise.serve.answers import Answer, Fields
+from rankwise.serve.answers import Answer, Fields, new_session
 from rankwise.serve.forecasts import attach_forecasts, forecast_options
 from rankwise.serve.labels import Labels
+from rankwise.serve.live.exploring import Explorer
 from rankwise.serve.posted_items import new_items
 from rankwise.serve.schemas import (
     Boost,
@@ -34,6 +35,7 @@ class Users:
 
     def __init__(self, pipeline: Pipeline[UserStage]) -> None:
         self.user_ids = pipeline.stage.histories.users.to_list()
+        self.explorer: Explorer | None = None
         self._hold(pipeline)
 
     def _hold(self, pipeline: Pipeline[UserStage]) -> None:
@@ -92,6 +94,8 @@ class Users:
 
     def recommend(self, visitors: Sequence[Visitor], asked: ListOptions) -> Answer:
         """Return a list for each visitor, and the forecast of that very list."""
+        explorer, stage = self.explorer, self.pipeline.stage
+        sessions = [] if explorer is None else [new_session() for _ in visitors]
         request = Request(
             n=asked.n,
             visitors=visitors,
@@ -99,9 +103,14 @@ class Users:
             strength=asked.strength,
             explain=asked.explain,
             forecast=forecast_options(asked),
+            explore=None if explorer is None else explorer.exploration(stage, sessions),
         )
         response = self.pipeline.answer(request, 1)
         answer = Answer(self._described(response))
+        if explorer is not None:
+            explorer.count([served["items"] for served in answer.lists])
+            for served, session in zip(answer.lists, sessions, strict=True):
+                served["session"] = session
         attach_forecasts(answer, response, asked.level)
         return answer
 
@@ -136,6 +145,11 @@ class Users:
     def _described(self, response: Response) -> list[Fields]:
         run = response.run
         lists = self.labels.lists(run, None if run.because is None else run.because.tolist())
+        if response.propensities is not None:
+            entries = [entry for served in lists for entry in served["items"]]
+            for entry, chance in zip(entries, response.propensities.tolist(), strict=True):
+                if not math.isnan(chance):
+                    entry["propensity"] = chance
         spreads = [] if self.space is None else ild(run, self.space, threads=1).tolist()
         for served, spread in zip(lists, spreads, strict=False):
             if math.isfinite(spread):

@@ -169,7 +169,9 @@ class Worker:
                     if order.refuses_collapse:
                         _refuse_collapse(self.models[arm], model)
                     models[arm] = model
-                    services[arm] = Service(model, order.items, release, limits, self._store)
+                    services[arm] = Service(
+                        model, order.items, release, limits, self._store, self.options.explore
+                    )
                 service = services.pop(CONTROL)
                 if self.options.trial is not None:
                     service.arms = Arms(self.options.trial, service, services)

@@ -60,7 +60,7 @@ class ServedList(NamedTuple):
         query: That person, what they searched for, or the item that the list is like.
         arm: The arm of an experiment that made it.
         entries: Each has `item`, `position` and `score`. One that was placed at random has its
-            `chance`, and one that an arm drafted has that arm as its `team`.
+            `propensity`, and one that an arm drafted has that arm as its `team`.
         experiment: If the list is part of one, its name, shares and cards, as JSON.
     """
 

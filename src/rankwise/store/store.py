@@ -216,6 +216,12 @@ class Store:
             owners = people.owners_of(connection, [name.removeprefix(GUEST) for (name,) in found])
             people.move_events(connection, {GUEST + name: own for name, own in owners.items()})
 
+    def latest_entries(self, most: int) -> list[list[dict[str, Any]]]:
+        """Return the entries of the lists that were sent last."""
+        latest = select(lists.c.entries).order_by(lists.c.time.desc()).limit(most)
+        with self.database.reading() as connection:
+            return [json.loads(entries) for entries in connection.scalars(latest)]
+
     def erase(self, persons: Collection[str]) -> Erased:
         """Delete some people's events, lists and sessions, and keep a digest of each one's id."""
         with self._changing() as (connection, _):
