@@ -163,6 +163,8 @@ def search_models(documents, films):
         "diversified-ranker",
         rw.Diversified(rw.RankSVM(), strength=0.2, n=3).fit(documents, items=films),
     )
+    diverse = rw.Diversified(rw.RankSVM(), strength=0.2, n=3)
+    yield "forecast-diverse", rw.Forecaster(diverse, method="wig").fit(documents, items=films)
     rng = np.random.default_rng(0)
     kind = rng.integers(5, size=600)
     rows = {

@@ -52,6 +52,11 @@ def test_a_rule_that_changes_no_list_changes_no_forecast():
     assert len(new.item) > 10 and plain().predict(new, exclude=[last]).equals(plain().predict(new))
 
 
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+def test_an_empty_list_has_no_forecast():
+    assert plain().predict(judged(1).take(np.arange(3)), only=[], floor=0.1).is_empty()
+
+
 def test_a_search_model_is_both_diverse_and_forecast(tmp_path):
     new, diverse = judged(1), rw.Diversified(rw.RankSVM(c=1), strength=1.0, n=5)
     rw.Forecaster(diverse, **QUICK).fit(judged(0), items=tags()).save(tmp_path / "m.rw")

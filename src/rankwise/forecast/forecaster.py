@@ -354,11 +354,9 @@ class Forecaster(Model, kind="forecaster"):
     def __sklearn_clone__(self) -> Self:
         return self.clone()
 
-    def __copy__(self) -> Self:
+    def __getstate__(self) -> dict[str, Any]:
         """A copy may be given other predictors, so it makes its own pipeline."""
-        other = object.__new__(type(self))
-        vars(other).update({name: part for name, part in vars(self).items() if name not in _MADE})
-        return other
+        return {name: part for name, part in vars(self).items() if name not in _MADE}
 
     def use_threads(self, threads: int | None) -> Self:
         for predictor in vars(self).get("predictors_", []):

@@ -138,10 +138,8 @@ class QuerySubject(Subject, kind="forecast-query-subject"):
             return whole.remarking(marks, _ALTERED if is_altered else cut)
         if is_altered and self.relevance is None:
             whole = whole.remarking([True] * len(served), _ALTERED)
-        everything, usual = (
-            candidates.best(candidates.longest),
-            self.usual_lists(pipeline, candidates),
-        )
+        everything = candidates.best(candidates.longest)
+        usual = self.usual_lists(pipeline, candidates)
         lists, changed = self.served_signals(everything, usual, served, whole.forecast)
         if not changed.any():
             return whole

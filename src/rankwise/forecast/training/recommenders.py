@@ -139,8 +139,10 @@ class UserLists(ListSource):
         return enough(), count
 
     def _draws(self) -> tuple[Iterator[TrainingFold], int]:
-        """Where users are few, a copy that lacked all their hidden likes would be clearly worse
-        than the model. So each lacks only some users', and the likes are drawn several times.
+        """Hide a random share of the likes.
+
+        Where users are few, a copy that lacked all of those would be clearly worse than the model.
+        So each lacks only some users', and the likes are drawn several times.
         """
         how, users = self.how, len(self.stage.histories)
         scarcity = math.ceil(_ENOUGH_LISTS / users)
