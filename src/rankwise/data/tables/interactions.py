@@ -108,7 +108,9 @@ def _drop_what_is_not_kept(
     dropped = ~guests & np.isin(events.item, events.items.find(reading.drop_items))
     first.count("left out as guests", guests.sum())
     first.count("left out by --drop-items", dropped.sum())
-    first.count("left out for their type", (~kept & ~guests & ~dropped).sum())
+    first.count(
+        "left out for their type, or as returns of a part", (~kept & ~guests & ~dropped).sum()
+    )
     if first.form == "frame" and guests.any():
         warn(f"Of the frame's rows, {guests.sum():,} were left out as guests. See guests=.")
     for table in tables:
@@ -289,8 +291,10 @@ def _times(tables: Sequence[Table]) -> tuple[pl.Series | None, str | None]:
 def _joined_times(tables: Sequence[Table]) -> pl.Series:
     """The rows of a table with no times have none."""
     time = in_one_unit([times(table) for table in tables if "time" in table])
+    if all("time" in table for table in tables):
+        return time
     is_timed = pl.Series(np.repeat(["time" in t for t in tables], [len(t) for t in tables]))
-    return time if is_timed.all() else time.gather((is_timed.cum_sum() - 1).set(~is_timed, None))
+    return time.gather((is_timed.cum_sum() - 1).set(~is_timed, None))
 
 
 def _utc_offsets(tables: Sequence[Table]) -> Array | None:
