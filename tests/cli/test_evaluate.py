@@ -6,8 +6,8 @@ import pytest
 @pytest.fixture
 def files(cli):
     texts = {
-        "test.csv": "user,item,rating\na,1,5\na,3,2\nb,2,4\nc,3,4\n",
-        "train.csv": "user,item,rating\na,2,5\na,3,1\nb,1,5\n",
+        "test.csv": "user,item,rating\na,1,5\na,3,3\nb,2,4\nc,3,4\n",
+        "train.csv": "user,item,rating\na,2,5\na,3,3\nb,1,5\n",
         "items.csv": "item,tags\n1,x|y\n2,x\n3,z\n",
         "old.csv": "query,item,rank\na,1,1\na,2,2\nb,2,1\nz,1,1\n",
         "new/old.csv": "query,item,rank\na,3,1\na,1,2\nb,1,1\nc,3,1\n",
@@ -39,7 +39,9 @@ def test_ratings_become_likes_or_grades(cli):
 
     assert value("-m", "ndcg@1") == 1
     assert value("-m", "ndcg@1", "--min-rating", 4) == 0
-    assert value("-m", "ndcg@1", "--graded") == 2 / 5
+    assert value("-m", "ndcg@1", "--graded") == 3 / 5
+    Path("test.csv").write_text("user,item,rating\na,1,5\na,3,2\n")
+    assert (value("-m", "ndcg@1"), value("-m", "ndcg@1", "--graded")) == (0, 2 / 5)
     past = ["-m", "epd@1", "--items", "items.csv", "--history", "train.csv"]
     assert (value(*past), value(*past, "--min-rating", 4)) == (0.5, 1)
 

@@ -1,6 +1,8 @@
 """From a table to the fields of `Judgments`."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -76,6 +78,7 @@ def _held_out(table: Table, reading: Reading, graded: bool) -> Fields:
         )
     if graded and reading.min_rating is None:
         finite_numbers(table, "rating")
+        reading = replace(reading, min_rating=math.ulp(0))  # a low rating is a low grade
     table.roles["user"] = table.roles["query"]
     events = build_events([table], reading)
     table.notes += events.reading.decisions()
