@@ -37,7 +37,7 @@ def test_each_users_training_comes_before_their_testing(seed, how):
     last = rows_of(train).group_by("user").agg(pl.col("time").max())
     both = rows_of(test).join(last, "user")
     assert both.height and (both["time"] >= both["time_right"]).all()
-    assert "per_user" in how or not rows_of(test)["user"].is_duplicated().any()
+    assert "per_user" in how or rows_of(test).n_unique(["user", "time"]) == len(test.users)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -53,7 +53,7 @@ def test_what_follows_the_cut_changes_nothing_before_it(seed):
 
 
 def test_a_random_split_keeps_a_pairs_rows_together():
-    train, test = rw.Interactions.from_frame(random_log(0)).split()
+    train, test = rw.Interactions.from_frame(random_log(0)).split(by="random")
     assert rows_of(train).join(rows_of(test), ["user", "item"]).is_empty()
     assert len(test) == round(0.2 * (len(train) + len(test))) and len(test.events) > len(test)
 

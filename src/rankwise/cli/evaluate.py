@@ -85,7 +85,7 @@ def evaluate(
     parsed = parse_measures(measures)
     evaluation.check_request(parsed, convention, test, truth=truth, items=items, history=history)
     judged: Judgments | ClickLog
-    if holds_clicks(truth, columns=columns, encoding=encoding):
+    if is_click_log := holds_clicks(truth, columns=columns, encoding=encoding):
         refuse_flags("for a click log", min_rating=min_rating, graded=graded)
         judged = read_clicks(truth, events=events, columns=columns, encoding=encoding)
     else:
@@ -107,7 +107,7 @@ def evaluate(
     if items is not None:
         catalogue = readers.read_items(items, distance=distance, columns=columns, encoding=encoding)
     if history is not None:
-        past_events = events if isinstance(judged, Judgments) else None
+        past_events = None if is_click_log else events
         past = readers.read_interactions(
             history, min_rating=min_rating, events=past_events, columns=columns, encoding=encoding
         )
