@@ -93,3 +93,9 @@ def test_the_cards_and_forecasts_stand_beside_what_happened(shop, cli):
     assert new.row(0) == pytest.approx((0.25, 0.375, 0.25, 0.6, 0.2, 0.5))
     said = cli("experiment", shop.path, "--out", "report").err
     assert "gained +37.5%" in said and "forecast was 0.600" in said and "by +50.0%" in said
+
+
+def test_an_experiment_that_has_just_begun_goes_on(shop, tmp_path):
+    shop.show(10, {1: "new"})
+    found = rw.experiment(shop.path, ["clicks", "revenue/conversions"], out=tmp_path / "report")
+    assert "too early" in repr(found) and "nan" not in repr(found)

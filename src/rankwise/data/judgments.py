@@ -50,7 +50,7 @@ class ClickSums(NamedTuple):
         return ClickSums(*map(np.concatenate, zip(*given, strict=True)))
 
     def take(self, rows: Array) -> "ClickSums":
-        return ClickSums(*(part[rows] for part in self))
+        return ClickSums(self.value[rows], self.exposure[rows], self.error[rows])
 
     def gain(self) -> Doubles:
         """Return each document's value for one look, or 0 if it got none."""

@@ -24,7 +24,17 @@ from rankwise.measures.evaluation import evaluate
 from rankwise.rankers import LambdaMART
 from rankwise.reports import figures
 from rankwise.reports.folders import check_folder, make_folder
-from rankwise.reports.report import Card, Cards, Code, Lists, Plot, Section, signed, write_report
+from rankwise.reports.report import (
+    Block,
+    Card,
+    Cards,
+    Code,
+    Lists,
+    Plot,
+    Section,
+    signed,
+    write_report,
+)
 from rankwise.research.diversity_study.examples import TAGS, before_and_after, tag_spread
 from rankwise.research.forecast_study import plots
 from rankwise.sources import IALS
@@ -58,7 +68,7 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
         "rankwise serve films.rw",
     ]
     where = "The data and both models are in this page's folder. From there:"
-    own = [
+    own: list[Block] = [
         "Then go on to your own data: first a log with a user and an item in each row, and then "
         "search results with a query, a grade and features.",
         Code("rankwise train log.csv --out lists.rw\nrankwise train results.csv --out search.rw"),

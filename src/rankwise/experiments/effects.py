@@ -30,6 +30,8 @@ class Effect:
 
     def described(self) -> str:
         """Return the difference and its interval, as shares of the baseline if that is above 0."""
+        if math.isnan(self.difference.value):
+            return "an unknown amount"
         ends = self.difference.value, self.low, self.high
         texts = [f"{end / self.base:+z.1%}" if self.base > 0 else f"{end:+.3g}" for end in ends]
         value, low, high = (text.replace("-", "−") for text in texts)

@@ -9,6 +9,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.types import PathLike
 from rankwise.data.log.vocabulary import PURCHASE, RETURN, event_type
+from rankwise.data.tables.table import counted
 from rankwise.experiments.outcomes import Metric
 from rankwise.experiments.promises import Promise, promises_of
 from rankwise.store.frames import events_frame, lists_frame
@@ -58,7 +59,7 @@ def read_experiment(location: PathLike) -> StoredExperiment:
                 "user or a session in each request."
             )
     lists, setup, began = _latest(every)
-    remarks = [f"Read the experiment {setup['name']}: {len(lists):,} lists."]
+    remarks = [f"Read the experiment {setup['name']}: {counted(len(lists), 'list')}."]
     if began < lists["time"][0]:
         remarks.append("Its shares changed, which moves users, so only the time since then counts.")
     deeds = _deeds(events, lists)
@@ -72,6 +73,7 @@ def read_experiment(location: PathLike) -> StoredExperiment:
     metrics, shares = [Metric(name, name) for name in _DEEDS], setup["shares"]
     if setup["interleaved"]:
         rows, before, coverage = _credited(lists, deeds, next(iter(shares))), [], {}
+        remarks.append("They were interleaved, so a difference is a preference, and not a gain.")
     else:
         rows = _by_arm(lists, deeds).join(_earlier(deeds, began), "user", how="left")
         before, coverage = [f"{name}_before" for name in _DEEDS], _coverage(lists)

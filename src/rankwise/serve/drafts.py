@@ -40,7 +40,7 @@ def drafted(answers: Mapping[str, Answer], asked: Any, control: "Service", salt:
         origins += origin
 
     def log_features() -> list[Fields]:
-        features = {}
+        features: dict[int, Fields] = {}
         for answer in answers.values():
             assert answer.log_features is not None
             entries = (entry for listed in answer.lists for entry in listed["items"])
