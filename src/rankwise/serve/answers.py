@@ -56,7 +56,7 @@ class Answer:
         return _LONG_ID.sub(_as_text, self._json(model, warnings))
 
     def _json(self, model: str, warnings: list[str]) -> bytes:
-        signature = {"model": self.model(model), "warnings": warnings}
+        signature: Fields = {"model": self.model(model), "warnings": warnings}
         if self.many and len(arms := {listed.get("arm") for listed in self.lists} - {None}) == 1:
             signature["arm"] = arms.pop()
         if self.many:
