@@ -114,7 +114,7 @@ def _ticks(times: Sequence[Any], clock: Clock) -> Doubles:
         first, last = min(times), max(times)
         # Numbers this close are in one unit, as a store's are, so one look tells it for them all.
         if 0 < last < 2 * first and clock.tick(first) == first * (clock.per_second or 1):
-            return np.array(times) * (clock.per_second or 1)
+            return np.array(times, np.float64) * np.float64(clock.per_second or 1)
     return np.array([math.nan if each is None else clock.tick(each) for each in times])
 
 

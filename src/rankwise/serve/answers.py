@@ -14,8 +14,8 @@ from rankwise.core.progress import muted
 
 Fields: TypeAlias = dict[str, Any]
 
-# Within a string a quote is escaped, so this matches only the answer's own keys.
-_LONG_ID = re.compile(rb'("(?:item|query)":)(-?\d{16,})(?=[,}])')
+# Within a string a quote is escaped, so these match only the answer's own keys.
+_LONG_IDS = [re.compile(rb'("%b":)(-?\d{16,})(?=[,}])' % key) for key in (b"item", b"query")]
 
 
 @dataclass
@@ -53,7 +53,10 @@ class Answer:
         >>> Answer([{"items": []}], many=True).encoded("m", [])
         b'{"queries":[{"items":[]}],"model":"m","warnings":[]}'
         """
-        return _LONG_ID.sub(_as_text, self._json(model, warnings))
+        body = self._json(model, warnings)
+        for pattern in _LONG_IDS:
+            body = pattern.sub(_as_text, body)
+        return body
 
     def _json(self, model: str, warnings: list[str]) -> bytes:
         signature: Fields = {"model": self.model(model), "warnings": warnings}

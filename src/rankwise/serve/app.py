@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from importlib.resources import files
 from pathlib import PurePath
 from typing import Any
@@ -12,10 +13,11 @@ from typing import Any
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.routing import APIRoute
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp
 
 from rankwise.core.version import __version__
 from rankwise.serve import routes, schemas
-from rankwise.serve.endpoint import Backlog, Site
+from rankwise.serve.endpoint import Backlog, Shortcut, Site
 from rankwise.serve.guards import RequireToken
 from rankwise.serve.limits import MAX_WAITING, MAX_WAITING_WRITES
 from rankwise.serve.live import routes as live_routes
@@ -41,6 +43,23 @@ def build_app(slot: Slot, options: Options) -> FastAPI:
         slot: Holds the model, and may be given another of the same kind at any time.
         options: How to serve it.
     """
+    app, layers = _parts(slot, options)
+    for layer in layers:
+        app.add_middleware(layer)
+    return app
+
+
+def build_direct_app(slot: Slot, options: Options) -> ASGIApp:
+    """Return the same application for a worker, where lists skip FastAPI's own layers."""
+    inner, layers = _parts(slot, options)
+    app: ASGIApp = Shortcut(inner)
+    for layer in layers:
+        app = layer(app)
+    return app
+
+
+def _parts(slot: Slot, options: Options) -> tuple[FastAPI, list[Any]]:
+    """Return the routes, and the middleware to put around them, innermost first."""
     store, metrics = slot.service.store, Metrics(slot)
     keeper = None if store is None else Keeper(store, slot, metrics)
 
@@ -65,13 +84,14 @@ def build_app(slot: Slot, options: Options) -> FastAPI:
     open_paths = {*_add_pages(app), *_PROBES, "/openapi.json"}
     paths = {route.path for route in app.routes if isinstance(route, APIRoute)}
 
+    layers: list[Any] = []
     if options.token is not None:
-        app.add_middleware(RequireToken, token=options.token, open_paths=open_paths)
+        layers.append(partial(RequireToken, token=options.token, open_paths=open_paths))
         _describe_token(app, open_paths)
-    app.add_middleware(CountRequests, metrics=metrics, paths=paths)
+    layers.append(partial(CountRequests, metrics=metrics, paths=paths))
     if options.hosts is not None:
-        app.add_middleware(TrustedHostMiddleware, allowed_hosts=options.hosts)
-    return app
+        layers.append(partial(TrustedHostMiddleware, allowed_hosts=options.hosts))
+    return app, layers
 
 
 def _describe_token(app: FastAPI, open_paths: set[str]) -> None:

@@ -2,7 +2,7 @@
 
 FastAPI's own handler takes a third as long to read a query string as the list takes to make, and it
 parses a body of any size on the event loop, where the probes wait. So these routes have a handler
-of their own. `./run bench serving` and `./run bench stalls` measure both.
+of their own. `./run bench serving` and `./run bench stalls` show what that gains.
 """
 
 import asyncio
@@ -12,8 +12,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeAlias, get_type_hints
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException as AnyHTTPException
+from starlette.types import Receive, Scope, Send
 
 from rankwise.core.errors import RankwiseError, StoreError, collected_warnings
 from rankwise.core.progress import muted
@@ -99,7 +102,7 @@ class Endpoint(APIRoute):
             text = await read_json_body(scope, request.receive, site.slot.service.limits.body)
         else:
             text = scope["query_string"]
-        service = _service_of(request)  # read once, so that a swap cannot mix two models
+        service = site.slot.service  # read once, so that a swap cannot mix two models
 
         def parse() -> Body:
             if method == "POST":
@@ -153,6 +156,34 @@ async def _refreshed(site: Site, service: Service, asked: Body) -> tuple[Body, s
     except StoreError as error:
         return asked, f"The latest events may be missing. {error}"
     return asked.as_person(owner) if owner and isinstance(asked, Visiting) else asked, None
+
+
+class Shortcut:
+    """Hands a request for an `Endpoint` straight to its handler, and any other to the application.
+
+    FastAPI's layers on the way there would add a fifth to the time of a short list.
+    """
+
+    def __init__(self, app: FastAPI) -> None:
+        self.app = app
+        self.handlers = {
+            (method, route.path): route.get_route_handler()
+            for route in app.routes
+            if isinstance(route, Endpoint)
+            for method in route.methods or ()
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        handler = self.handlers.get((scope.get("method", ""), scope.get("path", "")))
+        if handler is None:
+            return await self.app(scope, receive, send)
+        scope["app"] = self.app
+        request = Request(scope, receive)
+        try:
+            response = await handler(request)
+        except AnyHTTPException as error:
+            response = await http_exception_handler(request, error)
+        return await response(scope, receive, send)
 
 
 def new_router(route_class: type[Endpoint] = Endpoint) -> APIRouter:

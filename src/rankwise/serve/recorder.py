@@ -48,7 +48,7 @@ def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[Ser
         session = listed.setdefault("session", new_session())
         person = listed["query"] if isinstance(asked, BatchRequest) else asker
         person = GUEST + session if person is None else str(person)
-        query = listed.get("query", person)
+        query: int | str = listed.get("query", person)
         if str(query) == answer.unnamed_query:
             query = GUEST + session
         entries = [_entry(each, listed, features) for each in listed["items"]]

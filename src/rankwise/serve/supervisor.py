@@ -139,8 +139,9 @@ class Supervisor(Multiprocess):
         super().handle_term()
 
     def terminate_all(self) -> None:
-        for end in [*self.sockets, *self.workers.pipes]:
-            end.close()
+        self.sockets[0].close()
+        for pipe in self.workers.pipes:
+            pipe.close()
         super().terminate_all()
 
     def join_all(self) -> None:

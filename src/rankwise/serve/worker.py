@@ -20,7 +20,7 @@ from rankwise.serve.options import Options
 from rankwise.serve.releases import Release, Reloads
 
 if TYPE_CHECKING:
-    from fastapi import FastAPI
+    from starlette.types import ASGIApp
 
     from rankwise.data.catalogue.items import Items
     from rankwise.model.base import Model
@@ -108,7 +108,7 @@ class Worker:
         self.slot: Slot | None = None
         self.for_life = ExitStack()
 
-    def __call__(self) -> "FastAPI":
+    def __call__(self) -> "ASGIApp":
         """Return the application, once the supervisor has handed over a model."""
         if sys.platform != "win32":
             signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it may be sent to the whole group
@@ -123,9 +123,9 @@ class Worker:
         except (EOFError, OSError):
             sys.exit(1)
         from rankwise.core.threads import serial_blas
-        from rankwise.serve.app import build_app
+        from rankwise.serve.app import build_direct_app
 
-        app = build_app(self.slot, self.options)
+        app = build_direct_app(self.slot, self.options)
         _drain_on_sigterm(self.slot)
         self.for_life.enter_context(serial_blas())  # which spares each request the setting of it
         # Otherwise each full collection walks all that the imports made, and stops every request.

@@ -96,7 +96,7 @@ def table_frame(database: Database, name: str | None, limit: int | None = None) 
             )
         own = Table(name or names[0], MetaData(), schema=schema or None, autoload_with=connection)
     # SQLite lets a column hold any type, so its declared one is not to be applied.
-    untyped = [column(each.name) for each in own.columns]
+    untyped: list[Any] = [column(each.name) for each in own.columns]
     query = select(*untyped).select_from(own).order_by(*own.primary_key).limit(limit)
     return _frame(database, query, dict.fromkeys(own.columns.keys()))
 

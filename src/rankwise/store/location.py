@@ -2,8 +2,8 @@
 
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from rankwise.core.types import PathLike
@@ -14,7 +14,8 @@ _TABLE = re.compile(r"(.*)[?&]table=([^&]*)(?:&(.*))?", re.DOTALL)
 _SQLITE_START = b"SQLite format 3\0"
 
 
-class Location(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Location:
     """A SQLite file or a PostgreSQL URL, and the table that `?table=` names.
 
     >>> place = Location.of(Path("postgres://shop:open@sesame@localhost/shop?table=orders"))
@@ -43,8 +44,6 @@ class Location(NamedTuple):
     def __str__(self) -> str:
         hidden = re.sub(r"([?&]\w*password=)[^&]*", r"\1***", self.address)
         return re.sub(r"^(postgresql://[^:/]*):.*@", r"\1:***@", hidden, flags=re.DOTALL)
-
-    __repr__ = __str__
 
 
 def is_database(path: object) -> bool:

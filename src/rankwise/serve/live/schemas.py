@@ -2,13 +2,18 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
 from rankwise.serve.limits import MAX_EVENTS, MAX_NEW_ITEMS
 from rankwise.serve.schemas import Body, Many, Name, Part, Tags, Text, example
 
-# A store keeps every id as text, so 7 and "7" are one.
-Key = Annotated[Annotated[StrictInt, Field(gt=-(10**40), lt=10**40)] | Name, AfterValidator(str)]
+
+def _as_text(given: object) -> object:
+    """A store keeps every id as text, so 7 and "7" are one."""
+    return str(given) if type(given) is int else given
+
+
+Key = Annotated[Name, BeforeValidator(_as_text, json_schema_input_type=int | str)]
 
 
 class Personal(Part):
