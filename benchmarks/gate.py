@@ -6,7 +6,6 @@ retraining is tried again with each fault. A log with no times is taken in a ran
 
 import warnings
 
-import numpy as np
 import polars as pl
 
 import rankwise as rw
@@ -41,17 +40,6 @@ def retrained(log, previous, **settings):
         return None
 
 
-def flooded(log, newest):
-    """Add a bot for every user, each of which likes the same 30 rare items."""
-    rare = log["item"].value_counts().sort("count", "item")["item"].head(30)
-    count = log["user"].n_unique()
-    bots = newest.sample(30 * count, with_replacement=True, seed=0).with_columns(
-        user=pl.Series(-1 - np.arange(count).repeat(30)).cast(log["user"].dtype),
-        item=rare.gather(np.tile(np.arange(30), count)),
-    )
-    return pl.concat([log, bots])
-
-
 def trial(log, kind):
     def part(start, stop):
         return log[len(log) * start // 100 : len(log) * stop // 100]
@@ -69,7 +57,6 @@ def trial(log, kind):
         "only new rows": retrained(part(98, 100), old),
         "items shuffled": retrained(log.with_columns(pl.col("item").shuffle(0)), old),
         "ruined settings": retrained(log, old, set=RUINED[kind]),
-        "flood of bots": retrained(flooded(log, part(98, 100)), old),
     }
     outcomes = {case: "refused" if new is None else "passed" for case, new in cases.items()}
     return {"ordinary, of 5": passed} | outcomes

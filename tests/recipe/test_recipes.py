@@ -221,7 +221,9 @@ def test_no_address_goes_into_a_model_or_comes_out_of_one(cli, files):
     assert stored == {"valid": None, "items": str(files / "items.csv")}
 
     model = rw.train("plain.csv", model="popular")
-    for path in [address, "movielens-100k", "//127.0.0.1/share/items.csv", "items.csv"]:
+    assert to_store(Recipe(items={"item": [1], "tags": ["a"]})) == {"items": None}
+    shared = "//127.0.0.1/share/items.csv"
+    for path in [address, "movielens-100k", ["movielens-100k"], shared, "items.csv", 3]:
         model.recipe_ = {"items": path, "cluster": address, "previous": "/old.rw", "out": "/m.rw"}
         model.save("m.rw")
         recipe = recipe_in(cli, "m.rw")

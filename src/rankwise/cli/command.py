@@ -1,7 +1,7 @@
 """Commands that take some of their flags from the settings of a recipe."""
 
-from collections.abc import Iterable
 from dataclasses import make_dataclass
+from functools import cache
 from typing import Annotated, Any
 
 from typer import Typer
@@ -21,7 +21,7 @@ class RecipeCommand(ListingCommand):
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.added = self.settings_taken()
-        self.params += _flags(self.added)
+        self.params = [*self.params, *_flags(*self.added)]
 
     def settings_taken(self) -> list[str]:
         return list(SETTINGS)
@@ -61,11 +61,12 @@ class ReadingCommand(RecipeCommand):
         return next((each.name for each in self.params if flag in each.opts), None)
 
 
-def _flags(names: Iterable[str]) -> list[Any]:
+@cache
+def _flags(*names: str) -> list[Any]:
     """Have Typer make the options, from a record with a field for each."""
     fields = [(name, Annotated[flag_type(name) | None, option(name)], None) for name in names]
     if not fields:
         return []
     app = Typer(add_completion=False)
-    app.command()(make_dataclass("Flags", fields))
+    app.command()(make_dataclass("Flags", fields, eq=False, repr=False))
     return get_command(app).params

@@ -24,8 +24,6 @@ class Inputs:
     features: str | None = None
     ignore: str | None = None
     feature_names: Path | None = None
-    categorical: Sequence[str] = ()
-    event_weights: str | None = None
 
     @property
     def text(self) -> dict[str, Any]:
@@ -37,8 +35,7 @@ class Inputs:
             paths,
             features=self.features,
             ignore=self.ignore,
-            categorical=",".join(self.categorical) if known is None else known.categorical,
-            events=self.event_weights,
+            categorical=None if known is None else known.categorical,
             feature_names=self.feature_names,
             **self.text,
         )

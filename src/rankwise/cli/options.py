@@ -42,6 +42,7 @@ def _limit_threads(threads: int | None) -> int | None:
 
 _PARSED_AS: dict[str, dict[str, Any]] = {
     "seed": {"min": 0, "max": 2**31 - 1},
+    "trials": {"min": 1},
     "threads": {"min": 1, "callback": _limit_threads},
 }
 
@@ -64,7 +65,6 @@ Events = Annotated[str | None, option("events")]
 Hide = Annotated[str | None, option("hide")]
 Horizon = Annotated[str | None, option("horizon")]
 Repeats = Annotated[bool, option("repeats")]
-NewItems = Annotated[bool, option("new_items")]
 
 ItemsFile = Annotated[Path | None, option("items")]
 Distance = Annotated[str, option("distance")]
@@ -105,7 +105,6 @@ Minutes = Annotated[float | None, option("minutes")]
 
 FeatureColumns = Annotated[str | None, option("features")]
 IgnoreColumns = Annotated[str | None, option("ignore")]
-Categorical = Annotated[list[str] | None, option("categorical")]
 FeatureNames = Annotated[Path | None, option("feature_names")]
 
 Seed = Annotated[int, option("seed")]

@@ -21,7 +21,7 @@ from rankwise.rankers import Ranker
 # These are policy. A log may lose a few rows, as when people are forgotten or bots removed.
 _MOST_LOST = 0.05
 _MOST_USERS_LATER = 2
-# A rolling window keeps about its length, and overlaps the last one.
+# A rolling window keeps about its length in time or in rows, and overlaps the last one.
 _LEAST_LENGTH, _LEAST_OVERLAP = 0.9, 0.25
 _LEAST_UNTIMED_OVERLAP = 0.75  # since nothing shows that it is the oldest rows which went
 _USERS_CHECKED = 20_000
@@ -34,8 +34,13 @@ def missing_from_log(before: Histories, data: Interactions) -> str | None:
     """Return how the log falls short of the previous one, or None if it does not."""
     sample = before.take(sample_rows(np.arange(len(before)), _USERS_CHECKED, 0))
     timeline, log = sample.timeline, data.events
-    if timeline is not None and log.has_usable_times and timeline.clock.ticks_per(log.clock):
-        return _missing_events(sample, timeline, log)
+    if (
+        timeline
+        and before.timeline
+        and log.has_usable_times
+        and timeline.clock.ticks_per(log.clock)
+    ):
+        return _missing_events(sample, timeline, len(before.timeline.time), log)
     kept = float(_in_log(sample, row_of_each(sample.offsets), sample.item, log).mean())
     if kept >= 1 - _MOST_LOST:
         return None
@@ -47,7 +52,7 @@ def missing_from_log(before: Histories, data: Interactions) -> str | None:
     return _lacks(kept)
 
 
-def _missing_events(sample: Histories, timeline: Timeline, log: Events) -> str | None:
+def _missing_events(sample: Histories, timeline: Timeline, events: int, log: Events) -> str | None:
     clock, user = timeline.clock, row_of_each(timeline.offsets)
     first, last = believable_range(clock.ticks(log.time))  # type: ignore[arg-type]
     slack = 1e-12 * abs(last)  # another unit rounds otherwise
@@ -62,8 +67,9 @@ def _missing_events(sample: Histories, timeline: Timeline, log: Events) -> str |
         return None
     is_whole = kept >= (1 - _MOST_LOST) * covered.mean()
     is_as_long = last - first >= _LEAST_LENGTH * (timeline.end - timeline.time.min())
-    if is_whole and is_as_long and kept >= _LEAST_OVERLAP:
-        note(f"The log is as long as before, and starts at {clock.show(first)}: a rolling window.")
+    is_as_large = len(log) >= _LEAST_LENGTH * events
+    if is_whole and (is_as_long or is_as_large) and kept >= _LEAST_OVERLAP:
+        note(f"The log now starts at {clock.show(first)}, and is taken for a rolling window.")
         return None
     return _lacks(kept, f", and starts only at {clock.show(first)}" if is_whole else "")
 

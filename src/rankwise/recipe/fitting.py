@@ -65,7 +65,7 @@ class Job:
             return {}
         usual = hyperband.USUAL_TRIALS if recipe.minutes is None else None
         return {
-            "trials": recipe.trials or usual,
+            "trials": usual if recipe.trials is None else recipe.trials,
             "minutes": recipe.minutes,
             "journal": self.journal,
         }

@@ -17,7 +17,7 @@ from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers import Ranker
 from rankwise.rankers.imported import Imported
 from rankwise.recipe.settings import SETTINGS, Recipe
-from rankwise.recipe.storing import Unrecorded, from_store, with_paths
+from rankwise.recipe.storing import Unrecorded, from_store, local_path, with_paths
 from rankwise.sources import Recommender
 
 # The settings of a model that have flags of their own.
@@ -72,7 +72,7 @@ def _of_plain_model(model: Model, seed: int) -> dict[str, Any]:
     values["model"] = model.kind if MODELS.get(model.kind) is type(model) else model.clone()
     if model.argument is not None and model.argument[0] in settings:
         values["model"] = f"{model.kind}:{settings.pop(model.argument[0])}"
-        values = with_paths(values, lambda folder: str(Path(folder).absolute()))
+        values = with_paths(values, lambda folder: local_path(Path(folder).absolute()))
     if isinstance(model, Recommender):
         reading = model.pipeline_.stage.reading
         values |= {

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 from rankwise.core.errors import require_choice
-from rankwise.model.settings import Count, Positive, Seed, check_setting
 from rankwise.recipe.declaring import (
     DataKind,
     Setting,
@@ -38,7 +37,8 @@ METHODS_BELOW = "One of the diversity methods below."
 class Recipe:
     """All that the user said of a training, and all that was inferred.
 
-    Where a field has several types, its flag takes the first. That of a table is repeated.
+    Where a field has several types, its flag takes the first. That of a table is repeated. The
+    models check the ranges.
 
     >>> Recipe.of({"model": "ials", "min-rating": 4, "set": "factors=8"}).given
     {'model': 'ials', 'set': {'factors': 8}, 'min_rating': 4}
@@ -215,10 +215,10 @@ class Recipe:
     tune: Annotated[bool | None, Setting("Search the settings with Hyperband.", stored=False)] = (
         None
     )
-    trials: Annotated[Count | None, Setting("Each search's trials. Default: 30.", stored=False)] = (
+    trials: Annotated[int | None, Setting("Each search's trials. Default: 30.", stored=False)] = (
         None
     )
-    minutes: Annotated[Positive | None, Setting("Each search's most minutes.", stored=False)] = None
+    minutes: Annotated[float | None, Setting("Each search's most minutes.", stored=False)] = None
 
     # How files are read.
     columns: Annotated[
@@ -263,7 +263,7 @@ class Recipe:
         ),
     ] = None
 
-    seed: Annotated[Seed, Setting("Fixes every random choice.")] = 0
+    seed: Annotated[int, Setting("Fixes every random choice.")] = 0
     cluster: Annotated[
         str | Any | None,
         Setting(
@@ -273,7 +273,7 @@ class Recipe:
             stored=False,
         ),
     ] = None
-    threads: Annotated[Count | None, Setting("Default: all cores.", stored=False)] = None
+    threads: Annotated[int | None, Setting("Default: all cores.", stored=False)] = None
 
     # The settings, and those of the model as "set.KEY", that rankwise chose and the user did not.
     inferred: list[str] | None = None
@@ -326,6 +326,8 @@ FILES = [name for name in SETTINGS if TYPES[name].__origin__ in (File | None, li
 
 def checked(source: Mapping[str, Any]) -> dict[str, Any]:
     """Return the values that a source gives, by their fields' names. None says nothing."""
+    from rankwise.model.settings import check_setting  # --help needs no checker
+
     names = {name.strip("_"): name for name in TYPES}
     values = {}
     for key, value in source.items():

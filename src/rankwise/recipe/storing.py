@@ -19,6 +19,7 @@ from rankwise.io.atomic import is_stream
 from rankwise.io.datasets import DATASETS, fetch_dataset
 from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
+from rankwise.recipe.declaring import as_list
 from rankwise.recipe.settings import FILES, SETTINGS, Recipe, checked
 
 _FOLDER_MODEL = "vectors:"
@@ -32,15 +33,13 @@ class Unrecorded:
 def to_store(recipe: Recipe) -> dict[str, Any]:
     """Return the values to keep in a model file, with paths that hold from any folder."""
     values = with_paths(_storable(recipe.given), _lasting)
-    plain = {name: value for name, value in values.items() if is_plain(value)}
+    plain = {name: value for name, value in _only_paths(values).items() if is_plain(value)}
     return dict.fromkeys(sorted(values.keys() & FILES)) | plain
 
 
 def from_store(stored: Mapping[str, Any] | None) -> dict[str, Any]:
     """Return the values that a model file may be trusted with."""
-    values = _storable(stored or {})
-    unrecorded = {name: Unrecorded() for name in FILES if values.get(name, "") is None}
-    return with_paths(checked(values), _local) | unrecorded
+    return with_paths(checked(_only_paths(_storable(stored or {}))), local_path)
 
 
 def other_items(items: Items | None, model: Model) -> dict[str, Items]:
@@ -71,7 +70,7 @@ def with_paths(values: Mapping[str, Any], change: Callable[[PathLike], Any]) -> 
     found = dict(values)
     for name in found.keys() & FILES:
         value = found[name]
-        found[name] = list(map(changed, value)) if name == "beside" else changed(value)
+        found[name] = list(map(changed, value)) if isinstance(value, list) else changed(value)
     model = found.get("model")
     if isinstance(model, str) and model.startswith(_FOLDER_MODEL):
         folder = change(model.removeprefix(_FOLDER_MODEL))
@@ -91,6 +90,13 @@ def _storable(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name in kept}
 
 
+def _only_paths(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A dict of columns is plain too, but it is data, and no record of where that came from."""
+    files = values.keys() & FILES
+    others = [name for name in files if not all(isinstance(p, str) for p in as_list(values[name]))]
+    return {**values, **dict.fromkeys(others, Unrecorded())}
+
+
 def _lasting(path: PathLike) -> str | Unrecorded:
     if path in DATASETS and not Path(path).is_file():
         path = fetch_dataset(str(path)).items  # the training has put it in the cache
@@ -98,7 +104,7 @@ def _lasting(path: PathLike) -> str | Unrecorded:
     return str(Path(path).absolute()) if found and not is_stream(Path(path)) else Unrecorded()
 
 
-def _local(path: PathLike) -> str | Unrecorded:
+def local_path(path: PathLike) -> str | Unrecorded:
     """Only a whole path is neither an address, a host's share, nor the name of a download."""
     text = str(path)
     is_share = text.replace("\\", "/").startswith("//")
