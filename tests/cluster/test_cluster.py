@@ -133,7 +133,7 @@ def test_the_command_passes_event_types_on_and_says_what_the_workers_found(
 ):
     monkeypatch.setattr(training, "MOST_EVENTS_HELD", 5000)
     flags = ["--events", "view=1,purchase=5", "--hide", "purchase", "--horizon", "28d"]
-    flags += ["--guests", "none"]
+    flags += ["--guests", "none", "--min-rating", "0"]
     train = ["train", shop, "--model", "ials", "--set", "factors=8", *flags, "--out"]
     said = cli(*train, "spread.rw", "--cluster", client.scheduler.address).err
     for remark in ("does not name: cart", "guests", "have no time", "limited: 999"):

@@ -55,7 +55,7 @@ def _blind_to_row_order(
     order: Positions, keys: list[Doubles], queries: tuple[Ids, Codes], items: tuple[Ids, Codes]
 ) -> Positions:
     """Where no rank parts equal scores, the rows may well be in order of their grades."""
-    columns = [column[order] for column in (queries[1], *keys)]
+    columns: list[Array] = [queries[1][order], *(key[order] for key in keys)]
     follows_tie = np.all([column[1:] == column[:-1] for column in columns], axis=0)
 
     def key(at: Positions) -> Array:
