@@ -38,7 +38,7 @@ wanted = [job() for job in jobs]
 with multiprocessing.get_context("fork").Pool(1) as pool:
     for number, right in enumerate(wanted):
         found = pool.apply_async(attempt, [number]).get(timeout=60)
-        assert found == right or "get_context('spawn')" in found, number
+        print("answered" if found == right else "get_context('spawn')" in found and "refused")
 """
 
 
@@ -93,8 +93,9 @@ def test_refitting_a_model_changes_nothing_in_a_wrapper_around_it(method, streng
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no fork")
-def test_a_forked_child_works_or_fails_at_once_with_the_remedy(tmp_path, monkeypatch):
+def test_a_forked_child_ranks_known_users_and_refuses_tables_with_the_remedy(tmp_path, monkeypatch):
     monkeypatch.setenv("POLARS_MAX_THREADS", "2")
     command = [sys.executable, "-c", FORKING, tmp_path / "ratings.csv"]
     finished = subprocess.run(command, capture_output=True, text=True)
-    assert finished.returncode == 0, finished.stderr
+    expected = ["refused", "answered", "answered", "refused", "refused"]
+    assert finished.stdout.split() == expected, finished.stderr

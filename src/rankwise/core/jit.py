@@ -1,11 +1,11 @@
-"""How kernels are compiled: once, cached on disk, and run without the GIL.
+"""How kernels are compiled: once, cached on disk, and run without the GIL."""
 
-Numba notices a change only in a kernel's own file. After editing a kernel that another file's
-kernel calls, delete the `*.nbi` files under `__pycache__`.
-"""
-
+import os
+import zlib
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
@@ -21,10 +21,21 @@ F = TypeVar("F", bound=Callable[..., Any])
 _REORDERING = {"reassoc", "contract", "nsz"}
 
 
+@cache
+def _source_digest() -> int:
+    digest = 0
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest = zlib.crc32(path.read_bytes(), digest)
+    return digest
+
+
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
     """A full disk leaves cache files empty or cut off. That costs a compilation, and no more."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own stamp is of the kernel's file alone, though what it calls is compiled into it.
+        if os.environ.get("RANKWISE_KERNELS") != "keep":
+            self._cache_file._source_stamp = _source_digest()
         # Numba would first import its whole compiler, which is a third of a short command's time.
         # Code that is already compiled needs only the allocator.
         rtsys.initialize(context)

@@ -8,7 +8,13 @@ from rankwise.core.progress import note
 from rankwise.data.catalogue.items import Items
 from rankwise.data.log.interactions import Interactions
 
-RANKALS: dict[str, Any] = {"factors": 20, "iterations": 10, "regularisation": 0, "importance": 1}
+RANKALS: dict[str, Any] = {
+    "factors": 20,
+    "iterations": 10,
+    "regularisation": 0,
+    "importance": 1,
+    "horizon": "none",
+}
 MIN_RATING = 5.0
 MMR_STRENGTH = 0.5
 CANDIDATES_PER_PLACE = 2

@@ -26,6 +26,7 @@ _MODEL_PACKAGES = [
     "diversity",
     "stack.fitting",
     "forecast",
+    "research.printed_step",
     "research.thesis",
     "formats.migrations",
 ]

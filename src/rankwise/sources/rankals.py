@@ -1,5 +1,6 @@
 """RankALS: alternating least squares on a pairwise loss."""
 
+from importlib import import_module
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ from rankwise.core.errors import warn
 from rankwise.data.log.histories import Histories
 from rankwise.model.settings import NonNegative, Within
 from rankwise.model.spaces import Range, Real, Whole
-from rankwise.sources.als.losses import PairwiseLoss, PrintedPairwiseLoss
+from rankwise.sources.als.losses import PairwiseLoss
 from rankwise.sources.factors import Factorisation, FactorModel, Factors, Iterations
 from rankwise.tasks.training import TrainingSet
 
@@ -45,7 +46,9 @@ class RankALS(FactorModel, kind="rankals"):
 
     def plan_with(self, histories: Histories, ridge: float) -> Factorisation:
         importance = histories.popularity.astype(np.float64) ** self.importance
-        form = PairwiseLoss if self.item_step == "complete" else PrintedPairwiseLoss
+        form = PairwiseLoss
+        if self.item_step == "printed":  # by name, so that nothing else loads the paper's material
+            form = import_module("rankwise.research.printed_step").PrintedPairwiseLoss
         loss = form((importance / importance.sum()).astype(np.float32), float(ridge))
         chosen = {"regularisation": float(ridge)}
         return Factorisation(loss, self.factors, self.iterations, self.seed, chosen)

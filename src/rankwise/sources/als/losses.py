@@ -132,7 +132,7 @@ class PairwiseLoss(Loss, kind="pairwise-loss"):
 
     def user_systems(self, likes: Likes) -> Systems:
         lengths = np.diff(likes.offsets).astype(np.float32)
-        target = _pair_targets(likes.offsets, likes.item, self.importance, 1.0)
+        target = pair_targets(likes.offsets, likes.item, self.importance, 1.0)
         terms = lengths, _filled(len(lengths), self.ridge)
         return Systems(likes.offsets, likes.item, _filled(len(target), 1), target, *terms)
 
@@ -156,28 +156,12 @@ class PairwiseLoss(Loss, kind="pairwise-loss"):
         return ItemStep(sums[:-1], np.outer(self.importance, sums[-1]) - self.ridge * mean, mean)
 
 
-class PrintedPairwiseLoss(PairwiseLoss, kind="printed-pairwise-loss"):
-    """The item step as Wasilewski and Hurley print it, without the item's role as the negative j.
-
-    That drops every term in sᵢ. An item with fewer users than factors is then singular, so a
-    trace of ridge stands in for the missing matrix.
-    """
-
-    def item_entries(self, likes: Likes, users: Systems) -> tuple[Singles, Singles]:
-        return users.weight, _pair_targets(likes.offsets, likes.item, self.importance, 0.0)
-
-    def item_step(self, sums: Doubles, items: Singles) -> ItemStep:
-        _, _, mean = super().item_step(sums, items)
-        trace = 1e-4 * np.trace(sums[:-1]) / len(mean) * np.eye(len(mean))
-        return ItemStep(trace, np.tile(-self.ridge * mean, (len(items), 1)), mean)
-
-
 def _filled(count: int, value: float) -> Singles:
     return np.full(count, value, np.float32)
 
 
 @kernel
-def _pair_targets(offsets: Offsets, item: Codes, importance: Array, negative: float) -> Singles:
+def pair_targets(offsets: Offsets, item: Codes, importance: Array, negative: float) -> Singles:
     target = np.empty(len(item), np.float32)
     for user in range(len(offsets) - 1):
         first, last, unliked = offsets[user], offsets[user + 1], 1.0
