@@ -20,6 +20,7 @@ from rankwise.diversity import RERANKERS
 from rankwise.forecast.methods import METHODS
 from rankwise.io.container import FORMAT_VERSION, read_container
 from rankwise.research.thesis import NETWORKS
+from tests.logs import readers, shoppers
 
 HERE = Path(__file__).parent
 FILES = sorted(HERE.glob("format-*/*.rw"))
@@ -145,6 +146,18 @@ def shop_models(folder):
     for model in (rw.Trending(), rw.Sequential(), rw.Content(new_items=True)):
         yield model.kind, model.fit(events, items=items)
     stack = rw.Stack(horizon="14d", repeats=True, new_items=True, trees=3, **few)
+    yield (
+        "stack-with-a-card",
+        rw.train(
+            shoppers(users=60, visits=6).with_columns(
+                user=pl.format("u{}", "user"), item=pl.col("item") % 40
+            ),
+            set={"trees": 2, **few},
+        ),
+    )
+    news = readers(users=120, visits=5, days=3).with_columns(user=pl.format("u{}", "user"))
+    yield "stack-for-news", rw.Stack(trees=2, **few).fit(news)
+    yield "itemknn", rw.ItemKNN().fit(log.drop("time"))
     yield "stack-for-a-horizon", stack.fit(log, items=items)
     again, small = rw.Again(horizon="14d"), {"trees": 2, "draws": 2}
     yield "forecast-again", rw.Forecaster(again, method_settings=small).fit(log)

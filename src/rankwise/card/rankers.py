@@ -9,12 +9,15 @@ from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted, track
 from rankwise.core.ragged import row_of_each
 from rankwise.core.types import Doubles
+from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.sparse import dense, is_sparse
 from rankwise.data.splits import sample_rows
+from rankwise.measures.evaluation import evaluate
+from rankwise.measures.significance import mean_by_user
 from rankwise.rankers.base import Ranker, has_preference, mean_ndcg
 from rankwise.rankers.fingerprints import fingerprints
-from rankwise.tasks import JudgedQueries
+from rankwise.tasks import JudgedQueries, QueryFold
 
 _MEASURE = "ndcg@10"
 _FEWEST_QUERIES, _ENOUGH_QUERIES = 20, 250
@@ -38,15 +41,15 @@ def judge_ranker(
     folds = JudgedQueries(seed=model.seed).folds(sample, None if is_tuned else fingerprints(sample))
     if is_tuned and valid is None:
         next(folds)
-    own, base, names = [], [], Counter[str]()
+    own, base, widening, names = [], [], [], Counter[str]()
     for fold in track(folds, "Judging a copy for the report card"):
         with muted(), collected_warnings():
             copy = model.clone().fit(fold.known, valid=valid)
             name, column, sign = _best_feature(fold.known)
-            own.append(fold.measured(copy.rank(fold.asked), _MEASURE))
-            base.append(
-                fold.measured(fold.asked.ranked_by(_by(fold.asked, column, sign)), _MEASURE)
-            )
+            runs = copy.rank(fold.asked), fold.asked.ranked_by(_by(fold.asked, column, sign))
+            own.append(fold.measured(runs[0], _MEASURE))
+            base.append(fold.measured(runs[1], _MEASURE))
+            widening.append(_widening(fold, runs, own[-1] - base[-1]))
         names[name] += 1
         if sum(map(len, own)) >= _ENOUGH_QUERIES:
             break
@@ -56,10 +59,23 @@ def judge_ranker(
     if len(sample) < len(documents):
         judged_on += f", by a copy that saw only {len(fold.known):,} of the others"
     query = np.flatnonzero(judged).astype(np.int32)
-    verdict = verdict_on(
-        (model.kind, values[judged]), {baseline: others[judged]}, query, "nDCG@10", judged_on
-    )
+    compared = (model.kind, values[judged]), {baseline: others[judged]}, query
+    verdict = verdict_on(*compared, "nDCG@10", judged_on, float(np.mean(widening)))
     return verdict._replace(lost_to=None) if baseline.endswith(_LOWEST_FIRST) else verdict
+
+
+def _widening(fold: QueryFold, runs: tuple[Run, Run], gaps: Doubles) -> float:
+    """Clicks are weighed by estimated looks, whose error `evaluate` adds to that of the queries."""
+    if fold.truth.clicks is None:
+        return 1.0
+    found = evaluate(fold.truth, {"model": runs[0], "feature": runs[1]}, _MEASURE).significance()
+    plain, low, high = (
+        mean_by_user(gaps, np.arange(len(gaps), dtype=np.int32)),
+        *found.select("low", "high").row(0),
+    )
+    if low is None or not plain.high > plain.low:
+        return 1.0
+    return max(float(high - low) / (plain.high - plain.low), 1.0)
 
 
 def _best_feature(documents: Documents) -> tuple[str, int, float]:
@@ -75,11 +91,11 @@ def _best_feature(documents: Documents) -> tuple[str, int, float]:
     following = (values.T @ centred.astype(np.float32)) / np.where(spread > 0, spread, np.inf)
     following[documents.features.categorical_columns] = 0
     tried = np.argsort(-np.abs(following), kind="stable")[:_FEATURES_TRIED].tolist()
-    sign = np.where(following < 0, -1.0, 1.0)
+    sign: list[float] = np.where(following < 0, -1.0, 1.0).tolist()
     best = max(tried, key=lambda at: mean_ndcg(documents, _by(documents, at, sign[at])))
     return documents.features.names[best] + _LOWEST_FIRST * int(sign[best] < 0), best, sign[best]
 
 
 def _by(documents: Documents, column: int, sign: float) -> Doubles:
     values = sign * dense(documents.stored[:, [column]]).ravel().astype(np.float64)
-    return np.asarray(np.nan_to_num(values, nan=np.finfo(np.float32).min))
+    return np.asarray(np.nan_to_num(values, nan=float(np.finfo(np.float32).min)))

@@ -1,6 +1,5 @@
 """RankALS's item step as the diversity paper prints it, for `item_step="printed"`."""
 
-
 import numpy as np
 
 from rankwise.core.types import Doubles, Singles

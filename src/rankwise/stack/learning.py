@@ -76,7 +76,7 @@ class Examples(NamedTuple):
     def are_enough(self) -> bool:
         sides = self.learn.hit, ~self.learn.hit
         aside = self.aside.hit[self.aside.sampled]
-        return min(map(np.sum, sides)) >= _FEWEST_HITS and 0 < aside.sum() < len(aside)
+        return bool(min(map(np.sum, sides)) >= _FEWEST_HITS and 0 < aside.sum() < len(aside))
 
 
 def examples_from(folds: Iterable[TrainingFold], fit_sources: FitSources) -> Examples | None:

@@ -251,7 +251,10 @@ class Histories(Stored, kind="histories"):
 
     def for_items(self, catalogue: Ids) -> "Histories":
         """Return these histories with a longer catalogue."""
-        longer, crowd = replace(self, items=catalogue), self.timeline and self.timeline.crowd
+        longer, crowd = (
+            replace(self, items=catalogue),
+            self.timeline.crowd if self.timeline else None,
+        )
         return longer if crowd is None else longer.timed(crowd=crowd.for_items(len(catalogue)))
 
     def limited(self) -> "Histories":
