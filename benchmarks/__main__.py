@@ -27,11 +27,12 @@ ON_GENERATED_DATA = [
     "cluster",
     "experiments",
     "interleaving",
+    "text",
 ]
 ON_REAL_DATA = ["new_items", "clicks", "agreement", "diversity", "max_sum", "forecasts", "rankers"]
 ON_REAL_DATA += ["served_forecasts"]
 ON_REAL_DATA += ["run_forecasts", "user_forecasts", "monitoring", "horizons", "click_verdicts"]
-ON_REAL_DATA += ["gate"]
+ON_REAL_DATA += ["gate", "text_quality"]
 ON_REAL_DATA += ["defaults", "cards", "replay"]
 
 

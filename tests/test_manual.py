@@ -15,6 +15,7 @@ from rankwise.data.search.features import Features
 from rankwise.synthetic.clicks import generate_clicks
 from rankwise.synthetic.documents import generate_documents
 from rankwise.synthetic.ratings import generate_ratings
+from rankwise.synthetic.searches import generate_searches
 from rankwise.synthetic.shop import generate_shop
 from rankwise.synthetic.spending import generate_spending
 
@@ -38,6 +39,9 @@ def readers_files(cli):
     known, held = rw.Interactions.from_frame(ratings).split()
     rw.write(rw.RankALS().fit(known).rank(n=50), "their-lists.csv")
     rw.write(held, "held-out.csv")
+
+    for frame, name in zip(generate_searches(80, 30), ["docs", "queries", "qrels"], strict=True):
+        frame.write_csv(f"{name}.csv")
 
     orders, products = generate_shop(users=150, items=80, events=3000)
     orders.write_csv("orders.csv")

@@ -34,6 +34,9 @@ def answers(model):
     inner = model.model_ if isinstance(model, rw.Forecaster) else model
     if inner is None:
         return {"forecasts": model.predict(DOCUMENTS.ranked_by(ROWS[:, 0]))["forecast"].to_list()}
+    if inner.serves == "queries":
+        run, table = model.rank(["red mug", "couch"], 3), model.predict(["red mug", "couch"])
+        return {"items": run.item.tolist(), "scores": [*run.score, *table["forecast"]]}
     on_users = inner.serves == "users"
     runs = (
         [model.rank(n=3, users=["u0", "u2"]), model.rank(EVENTS, n=3)]
@@ -86,6 +89,7 @@ def test_every_kind_of_part_is_in_some_file():
 def small_models(folder):
     from rankwise.synthetic.documents import generate_documents
     from rankwise.synthetic.ratings import generate_ratings
+    from rankwise.synthetic.searches import generate_searches
 
     def shop(users, ratings):
         rows, films = generate_ratings(users, 30, ratings)
@@ -132,6 +136,9 @@ def small_models(folder):
     yield "forecast-users", rw.Forecaster(rw.Popular(), method="nqc").fit(ratings)
     run = documents.ranked_by(documents.values[:, 0])
     yield "forecast-run", rw.Forecaster(method="wig").fit(run=run, truth=documents.to_judgments())
+    products, queries, truth = generate_searches(40, 14)
+    few_trees = {"set": {"trees": 3}, "forecast": "ndcg@10", "forecaster": "nqc"}
+    yield "text", rw.train(truth, documents=products, queries=queries, **few_trees)
     yield from shop_models(folder)
     yield from search_models(documents, films)
 

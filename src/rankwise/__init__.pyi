@@ -60,4 +60,6 @@ from .sources import Scorer as Scorer
 from .sources import Sequential as Sequential
 from .sources import Trending as Trending
 from .stack import Stack as Stack
+from .text import TextSearch as TextSearch
+from .text.reading import read_queries as read_queries
 from .tuning import tune as tune

@@ -49,6 +49,10 @@ class Inputs:
             return None
         if stage.serves == "users":
             return readers.read_new_events(paths, stage.reading, **self.text)
+        if stage.serves == "queries":
+            from rankwise.text.reading import read_queries
+
+            return read_queries(paths, **self.text)
         if stage.serves == "documents" or has_run:
             return self.documents(paths, stage.features)
         if paths[1:]:
@@ -63,6 +67,19 @@ class Inputs:
             refuse_flags("without --items", group=group)
             return None
         return readers.read_items(path, distance=distance, group=group, like=like, **self.text)
+
+    def items_for(
+        self, pipeline: Pipeline[Any], path: Path | None, distance: str, group: str | None = None
+    ) -> Any:
+        """Read items to add to a trained model. For search from text they are documents."""
+        stage = pipeline.stage
+        if path is None or stage.serves != "queries":
+            return self.items(path, distance, group, stage.items)
+        from rankwise.text.reading import read_corpus
+
+        return read_corpus(
+            path, stage.retriever.index.layout, group=group or stage.group, **self.text
+        )
 
     def ids(self, path: Path | None, role: str) -> Ids | None:
         return None if path is None else readers.read_ids(path, role, **self.text)

@@ -40,6 +40,7 @@ COMMANDS = [
     "export",
     "serve",
     "forget",
+    "encoder",
     "compile",
 ]
 STUDIES = ["diversity", "forecast"]

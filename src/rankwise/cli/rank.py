@@ -18,7 +18,8 @@ def rank(
     data: Annotated[
         list[Path] | None,
         Argument(
-            metavar="[DATA]...", help="Documents for a ranker, or a recommender's new events."
+            metavar="[DATA]...",
+            help="Queries, documents for a ranker, or a recommender's new events.",
         ),
     ] = None,
     n: Annotated[
@@ -27,6 +28,9 @@ def rank(
     ] = None,
     out: options.OutTable = None,
     users: Annotated[Path | None, Option("--users", help="List only these users.")] = None,
+    hits: Annotated[
+        Path | None, Option("--run", help="Your own engine's run, to re-rank from its text.")
+    ] = None,
     only: options.Only = None,
     exclude: options.Exclude = None,
     exclude_tags: options.ExcludeTags = None,
@@ -57,13 +61,13 @@ def rank(
     from rankwise.cli.output import emit
     from rankwise.cli.rules import RuleFlags, say_cost
     from rankwise.formats.loading import load, ranking_model
-    from rankwise.io.readers import read_judgments
+    from rankwise.io.readers import read_judgments, read_run
     from rankwise.io.writers import check_table_output
     from rankwise.pipeline.pipeline import pipeline_of
     from rankwise.pipeline.request import Request
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
-    files = [model, *(data or []), users, *flags.files, truth, items, feature_names]
+    files = [model, *(data or []), users, hits, *flags.files, truth, items, feature_names]
     check_table_output(out, files, run=True)
     if out is not None and out.name.lower().endswith((".trec", ".trec.gz")):
         refuse_flags("for a .trec file, which has no column for it", explain=explain)
@@ -72,11 +76,12 @@ def rank(
     rules = flags.read(inputs)
     if not rules:
         refuse_flags("without a rule to cost", truth=truth)
-    pipeline = pipeline.with_items(inputs.items(items, distance, group, pipeline.stage.items))
+    pipeline = pipeline.with_items(inputs.items_for(pipeline, items, distance, group))
     plain = Request(
         inputs.request_data(data, pipeline),
         n,
         inputs.ids(users, "user"),
+        run=None if hits is None else read_run(hits, encoding=encoding),
         rules={"keep_seen": keep_seen},
     )
     min_rating = pipeline.stage.reading.least_like if pipeline.stage.serves == "users" else None

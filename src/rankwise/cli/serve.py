@@ -102,10 +102,11 @@ def serve(
         if items is None:
             return None
         from rankwise.formats.loading import load
-        from rankwise.serve.service import own_items
+        from rankwise.pipeline.pipeline import pipeline_of
 
-        like = own_items(load(copy, mapped=True))
-        return Inputs(columns, encoding).items(items, distance, group, like)
+        pipeline = pipeline_of(load(copy, mapped=True))
+        read: Items = Inputs(columns, encoding).items_for(pipeline, items, distance, group)
+        return read
 
     watcher = Watcher(
         [*models.values(), *([] if items is None else [items])], follows_changes=watch

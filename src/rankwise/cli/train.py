@@ -8,10 +8,11 @@ from typer import Argument, Context, Option
 
 def train(
     context: Context,
-    data: Annotated[
-        list[str], Argument(metavar="DATA...", help="Interactions, graded documents or clicks.")
-    ],
     out: Annotated[Path, Option("--out", help="The model file to write.")],
+    data: Annotated[
+        list[str] | None,
+        Argument(metavar="DATA...", help="Interactions, graded documents, judgments or clicks."),
+    ] = None,
     recipe: Annotated[
         Path | None,
         Option("--recipe", metavar="FILE.toml", help="Settings from a file. Flags override it."),
@@ -21,4 +22,4 @@ def train(
     from rankwise.recipe import training
 
     settings: dict[str, Any] = context.obj
-    training.train(data, out=out, recipe=recipe, **settings)
+    training.train(data or None, out=out, recipe=recipe, **settings)

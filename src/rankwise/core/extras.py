@@ -6,6 +6,7 @@ from rankwise.core.errors import MissingExtraError
 
 _MODULES = {
     "neural": ["torch"],
+    "encoder": ["sentence_transformers"],
     "serve": ["fastapi", "prometheus_client", "uvicorn"],
     "postgres": ["psycopg"],
     "cluster": ["distributed"],

@@ -20,10 +20,13 @@ from rankwise.io.readers import read_letor
 from rankwise.io.writers import write
 from rankwise.measures.evaluation import evaluate
 from rankwise.rankers import LambdaMART, RankSVM
+from rankwise.recipe.training import train
 from rankwise.sources import IALS, RankALS, Recommender
 from rankwise.stack import RECOMMENDERS, Stack
 from rankwise.synthetic.documents import generate_documents
+from rankwise.synthetic.searches import generate_searches
 from rankwise.synthetic.shop import generate_shop
+from rankwise.text import TextSearch
 
 _ACCURACY = [
     "ndcg@5",
@@ -64,6 +67,7 @@ def _jobs(folder: Path) -> Iterator[tuple[str, Callable[[], object]]]:
     yield "measures", partial(_measure, data, items)
     yield "forecasts for users", partial(_forecast_users, data)
     yield "search rankers and their forecasts", partial(_search, folder / "documents.txt")
+    yield "search from text", partial(_search_text, folder / "text.rw")
 
 
 def _use(model: Recommender, *, data: Interactions, items: Items, path: Path) -> None:
@@ -90,6 +94,15 @@ def _measure(data: Interactions, items: Items) -> None:
 def _forecast_users(data: Interactions) -> None:
     for horizon in (None, "28d"):
         Forecaster(IALS(factors=8, horizon=horizon)).fit(data).predict()
+
+
+def _search_text(path: Path) -> None:
+    documents, queries, judgments = generate_searches(60, 20)
+    train(judgments, out=path, documents=documents, queries=queries, card=False)
+    for mapped in (False, True):
+        opened = load(path, mapped=mapped)
+        assert isinstance(opened, TextSearch)
+        opened.rank("red mug", explain=True)
 
 
 def _search(path: Path) -> None:

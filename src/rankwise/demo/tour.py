@@ -16,6 +16,7 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
+from rankwise.demo.searching import text_section
 from rankwise.demo.visitors import experiment_section
 from rankwise.diversity import Diversified
 from rankwise.forecast import Forecaster, skill
@@ -54,10 +55,10 @@ _DAYS, _WINDOWS = 14, 3
 
 
 def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
-    """Write the data, two models and report.html in `out`, and return the report's path."""
+    """Write the data, the models and report.html in `out`, and return the report's path."""
     check_folder(out, ["report.html"])
     folder = make_folder(out)
-    sections = [part(folder, seed, threads) for part in (_shop, _recommend, _search)]
+    sections = [part(folder, seed, threads) for part in (_shop, _recommend, text_section, _search)]
     sections.insert(2, experiment_section(folder, seed, threads))
     commands = [
         f"rankwise backtest shop.csv --model stack --horizon {_DAYS}d --repeats --out backtest",
@@ -67,7 +68,7 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
         "rankwise experiment visits.csv --metric clicks",
         "rankwise serve films.rw",
     ]
-    where = "The data and both models are in this page's folder. From there:"
+    where = "The data and the models are in this page's folder. From there:"
     own: list[Block] = [
         "Then go on to your own data: first a log with a user and an item in each row, and then "
         "search results with a query, a grade and features.",

@@ -44,6 +44,7 @@ from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.pipeline.users import UserCandidates
 from rankwise.rankers.base import Ranker
 from rankwise.sources.base import Recommender
+from rankwise.text import TextSearch
 
 RunsLike: TypeAlias = Sequence[Run | Frame] | Run | Frame | None
 
@@ -97,7 +98,7 @@ class Forecaster(Model, kind="forecaster"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.model, Ranker | Recommender | Forecaster | None):
+        if not isinstance(self.model, Ranker | Recommender | TextSearch | Forecaster | None):
             raise SettingError(f"model must be a ranker or a recommender, not {self.model!r}.")
         measure_texts(self.measures)
         convention_named(self.convention)
@@ -365,7 +366,9 @@ class Forecaster(Model, kind="forecaster"):
 
     def verify(self) -> None:
         model, predictors = self.model_, self.predictors_
-        usable = model is None or (isinstance(model, Ranker | Recommender) and model.is_fitted)
+        usable = model is None or (
+            isinstance(model, Ranker | Recommender | TextSearch) and model.is_fitted
+        )
         require(usable, "the forecaster's model is missing")
         require(predictors and all(isinstance(p, Predictor) for p in predictors), "no forecaster")
         require(isinstance(self.target_, TargetMeasures), "the measures are missing")

@@ -22,6 +22,7 @@ from rankwise.rankers.imported import ImportedTrees
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
 from rankwise.sources import Recommender
+from rankwise.text import TextSearch
 
 
 class _Format(NamedTuple):
@@ -80,6 +81,11 @@ def export(
     request = Request(to, name or Path(path).stem, _version(engine_version, to), missing_as_zero)
     check_output(path, folder=to == "vectors")
     inner = ranking_model(model)
+    if isinstance(inner, TextSearch):
+        raise SettingError(
+            "This model's features come from its own index, which no other system has. Serve it, "
+            "and post your engine's hits to /search."
+        )
     if to == "vectors":
         _write_vectors(inner, Path(path), data)
     else:

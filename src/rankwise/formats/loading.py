@@ -17,6 +17,7 @@ from rankwise.pipeline.pipeline import pipeline_of
 if TYPE_CHECKING:
     from rankwise.rankers import Ranker
     from rankwise.sources import Recommender
+    from rankwise.text import TextSearch
 
 # Importing one of these registers every kind of part that its models store.
 _MODEL_PACKAGES = [
@@ -25,6 +26,7 @@ _MODEL_PACKAGES = [
     "rankers",
     "diversity",
     "stack.fitting",
+    "text",
     "forecast",
     "research.printed_step",
     "research.thesis",
@@ -89,9 +91,9 @@ def holds_model(path: PathLike) -> bool:
     return is_container(path) or system_of(path) is not None
 
 
-def ranking_model(model: Model) -> "Ranker | Recommender":
+def ranking_model(model: Model) -> "Ranker | Recommender | TextSearch":
     """Return the part of a model that ranks, which is all of it but a forecaster."""
-    inner: Ranker | Recommender | None = cast(Any, model)
+    inner: Ranker | Recommender | TextSearch | None = cast(Any, model)
     if pipeline_of(model).forecaster is not None:
         inner = cast(Any, model).model_
     if inner is None:

@@ -101,6 +101,7 @@ def read_items(
     distance: str = "cosine",
     group: str | None = None,
     text: str | None = None,
+    encoder: PathLike | None = None,
     like: Items | None = None,
     columns: Columns = None,
     encoding: str | None = None,
@@ -111,7 +112,8 @@ def read_items(
 
     `group` names the column of each item's group, such as its artist or seller. `text` names the
     column, or several with commas between, whose words become TF-IDF features. Without it, the
-    text is read from the same columns as that of the items `like` these, such as a model's.
+    text is read from the same columns as that of the items `like` these, such as a model's. A
+    sentence `encoder`, to download or in a folder, makes vectors of the text instead.
 
     >>> _ = Path("films.csv").write_text("id,genres\\n1,Crime;Drama\\n2,\\n")
     >>> read_items("films.csv")
@@ -121,7 +123,7 @@ def read_items(
     sources = sources_of(path, style.encoding, "items")
     named = with_named(columns, group=group, text=text)
     table = one_table(sources, kinds.ITEMS, named, style)
-    items = items_of(table, distance, group, named.get("text"), like)
+    items = items_of(table, distance, group, named.get("text"), like, encoder)
     remarks.on_items(table, items)
     return items
 

@@ -19,7 +19,7 @@ from rankwise.pipeline.selection import Exclusions
 from rankwise.rules import CandidateSource
 
 # What a model's requests bring. The command's readers and the server's routes follow from it.
-Serves: TypeAlias = Literal["users", "documents", "runs"]
+Serves: TypeAlias = Literal["users", "documents", "runs", "queries"]
 
 
 class Candidates(CandidateSource, Protocol):

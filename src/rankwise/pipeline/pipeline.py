@@ -170,7 +170,7 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
         items = self.stage.items
         if not request.rules and (items is None or items.retired is None):
             return candidates, n, None
-        for_users = self.stage.serves != "documents" and request.similar_to is None
+        for_users = self.stage.serves in ("users", "runs") and request.similar_to is None
         rules = Rules.of(candidates.catalogue, items, for_users=for_users, **request.rules)
         rules.review(n, candidates.queries, candidates.known)
         return candidates, n, rules if rules.any_given else None

@@ -15,6 +15,7 @@ class DataKind(Enum):
     GRADES = "graded documents"
     CLICKS = "a click log"
     JUDGMENTS = "a run's judgments"
+    TEXT = "search from text"
 
 
 @dataclass(frozen=True)

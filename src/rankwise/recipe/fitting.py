@@ -22,6 +22,7 @@ from rankwise.recipe.inheriting import lost_to_a_baseline
 from rankwise.recipe.inputs import READING, Inputs, paths_in
 from rankwise.recipe.judging import with_card
 from rankwise.recipe.settings import Recipe
+from rankwise.recipe.text import fitted_search, text_training
 from rankwise.sources import Recommender
 from rankwise.tuning import hyperband, tune
 
@@ -76,6 +77,8 @@ class Job:
         model = building.ranking_model(self.recipe)
         if self.recipe.forecast:
             building.forecaster(self.recipe, model)  # to refuse its settings before any reading
+        if self.kind is DataKind.TEXT:
+            return self._from_text(model)
         return self._recommender(model) if self.kind is DataKind.LOG else self._ranker(model)
 
     def _ranker(self, model: Ranker) -> Model:
@@ -90,6 +93,12 @@ class Job:
         fitted = with_card(model, fit, self.recipe, documents=documents, valid=valid)
         self.gate.check_model(fitted, documents, valid)
         return fitted
+
+    def _from_text(self, ranker: Ranker) -> Model:
+        data = text_training(self.data, self.recipe)
+        if self.recipe.tune:
+            ranker = self._tuned(ranker, data.examples, valid=data.valid_examples)
+        return fitted_search(ranker, data, self.recipe, self._fitted)
 
     def _recommender(self, model: Recommender) -> Model:
         recipe, given = self.recipe, {}

@@ -19,6 +19,7 @@ from rankwise.rankers.imported import Imported
 from rankwise.recipe.settings import SETTINGS, Recipe
 from rankwise.recipe.storing import Unrecorded, from_store, local_path, with_paths
 from rankwise.sources import Recommender
+from rankwise.text import TextSearch
 
 # The settings of a model that have flags of their own.
 _FLAGS = ("horizon", "repeats", "new_items", "monotone")
@@ -42,11 +43,13 @@ def recipe_of(model: Model) -> Recipe:
     if inner is None:
         values.setdefault("from_", Unrecorded())
         return Recipe.of(values)
-    if model.recipe_ is None:
+    if isinstance(inner, TextSearch):
+        inner = inner.model  # as it was given, before it was told which features rise
+    elif model.recipe_ is None:
         values |= _of_inputs(inner)
     if isinstance(inner, DiversityWrapper):
         values |= _of_diversity(inner)
-        inner = inner.model_
+        inner = inner.model_ if inner.is_fitted else inner.model
     own = _of_plain_model(inner, model.seed)
     own["set"] |= values["set"]
     own["inferred"] = list(dict.fromkeys([*values.get("inferred", ()), *own.get("inferred", ())]))

@@ -24,10 +24,11 @@ from rankwise.recipe.declaring import (
 File: TypeAlias = Path | Any
 
 LOG = (DataKind.LOG,)
-SEARCH = (DataKind.GRADES, DataKind.CLICKS)
+SEARCH = (DataKind.GRADES, DataKind.CLICKS, DataKind.TEXT)
 LOG_OR_CLICKS = (DataKind.LOG, DataKind.CLICKS)
 DIVERSE = ("diversity",)
 ITEMS = ("items",)
+DOCUMENTS = ("documents",)
 
 MODELS_BELOW = "One of the models below."
 METHODS_BELOW = "One of the diversity methods below."
@@ -83,7 +84,7 @@ class Recipe:
         float | None,
         Setting(
             "The lowest rating that is a like. Default: half the scale.",
-            suits=(DataKind.LOG, DataKind.JUDGMENTS),
+            suits=(DataKind.LOG, DataKind.JUDGMENTS, DataKind.TEXT),
         ),
     ] = None
     weight: Annotated[
@@ -92,7 +93,10 @@ class Recipe:
     ] = None
     events: Annotated[
         str | dict[str, float] | None,
-        Setting("Weights by type of event: click=1,cart=3,purchase=10.", suits=LOG_OR_CLICKS),
+        Setting(
+            "Weights by type of event: click=1,cart=3,purchase=10.",
+            suits=(*LOG_OR_CLICKS, DataKind.TEXT),
+        ),
     ] = None
     hide: Annotated[
         str | list[str] | None,
@@ -131,10 +135,14 @@ class Recipe:
     ] = "cosine"
     text: Annotated[
         str | None,
-        Setting("The column of --items whose words describe them.", "COLUMN", needs=ITEMS),
+        Setting(
+            "The columns of --items whose words describe them, or of --documents to search.",
+            "COLUMN",
+            needs=ITEMS + DOCUMENTS,
+        ),
     ] = None
     group: Annotated[
-        str | None, Setting("The column of --items that names each item's group.", needs=ITEMS)
+        str | None, Setting("The column that names each item's group.", needs=ITEMS + DOCUMENTS)
     ] = None
     diversity: Annotated[
         str | None,
@@ -236,6 +244,35 @@ class Recipe:
     ] = None
     dates: Annotated[
         str | None, Setting("For dates such as 01/02/2024: day-first or month-first.")
+    ] = None
+
+    # Search from text.
+    documents: Annotated[
+        File | None,
+        Setting("A table of documents to index. DATA judges them.", excludes=("from_",)),
+    ] = None
+    queries: Annotated[
+        File | None, Setting("The judged queries' words, unless DATA has them.", needs=DOCUMENTS)
+    ] = None
+    language: Annotated[
+        str, Setting("Whose stems and stop words to use, or none.", "NAME", needs=DOCUMENTS)
+    ] = "english"
+    encoder: Annotated[
+        str | Path | None,
+        Setting(
+            "A sentence encoder to download, or its folder, for --documents or --text.",
+            "NAME",
+            needs=("documents", "text"),
+            stored=False,
+        ),
+    ] = None
+    memory: Annotated[
+        bool | None,
+        Setting("Use what was relevant for similar queries. This is the default.", needs=DOCUMENTS),
+    ] = None
+    run: Annotated[
+        File | None,
+        Setting("Learn to re-rank this run of your own engine.", "RUN", needs=DOCUMENTS),
     ] = None
 
     # A search model's features.

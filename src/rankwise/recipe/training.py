@@ -22,17 +22,19 @@ from rankwise.recipe.inputs import Inputs, is_read_once, paths_in
 from rankwise.recipe.recording import changed_settings, recipe_of
 from rankwise.recipe.settings import FILES, Recipe
 from rankwise.recipe.storing import Unrecorded, other_items, to_store
+from rankwise.recipe.text import with_beir
 from rankwise.sources import Recommender
 
 _USUAL_MODELS = {
     DataKind.LOG: "stack",
     DataKind.GRADES: "lambdamart",
     DataKind.CLICKS: "lambdamart",
+    DataKind.TEXT: "lambdamart",
 }
 
 
 def train(
-    data: Any,
+    data: Any = None,
     *,
     out: PathLike | None = None,
     recipe: PathLike | Recipe | None = None,
@@ -42,6 +44,7 @@ def train(
 
     Args:
         data: A log, graded documents or a click log: one path or several, a frame or a noun.
+            Beside `documents` it is their judgments or clicks, if there are any.
         out: The model file to write, if any.
         recipe: A TOML file of settings, or a model's from `recipe_of`. `settings` override it.
         settings: The command's flags, as in `min_rating=4` or `set={"factors": 32}`. Whatever
@@ -59,6 +62,9 @@ def train(
         kept, given = inherited(previous), said.given
         said = Recipe.of(kept, settings)
         others = stand_ins({k: v for k, v in said.given.items() if k not in given}, previous)
+    data, said = with_beir(data, said)
+    if data is None and said.documents is None:
+        raise InputError("Give DATA to learn from, or --documents to search by BM25 alone.")
     if out is not None:
         # It may be --previous, which the new model is meant to replace.
         named = [data, recipe, *(getattr(said, name) for name in FILES if name != "previous")]
@@ -70,7 +76,10 @@ def train(
         kind = _kind_of(data, opened)
         said.check_suits(kind)
         _check_for(kind, said)
-        if said.model is None and said.from_ is None:
+        if said.model is None and data is None:
+            said = _inferring(said, model="column:BM25")
+            note("There are no judgments or clicks, so the lists are those of BM25.")
+        elif said.model is None and said.from_ is None:
             said = _inferring(said, model=_USUAL_MODELS[kind])
             note(f"The data is {kind.value}, so the model is {said.model}. --model names another.")
         job = Job(
@@ -124,13 +133,17 @@ def _check(recipe: Recipe) -> None:
         raise SettingError("A forecaster's settings need a forecaster: add --forecast.")
     if recipe.from_ is not None and building.model_settings(recipe):
         raise no_use("set", "with --from")
-    if recipe.diversity is not None and recipe.items is None:
+    if recipe.diversity is not None and not recipe.pick("items", "documents"):
         raise InputError("Diverse lists need the items' tags or vectors: add --items.")
 
 
 def _check_for(kind: DataKind, recipe: Recipe) -> None:
     """Refuse the two settings whose need of another depends on the kind of data."""
-    if kind is not DataKind.LOG and recipe.items is not None and recipe.diversity is None:
+    if (
+        kind not in (DataKind.LOG, DataKind.TEXT)
+        and recipe.items is not None
+        and recipe.diversity is None
+    ):
         raise no_use("items", "for a search model without --diversity")
     if kind is DataKind.LOG and recipe.valid is not None and not _needs_valid(recipe):
         raise no_use("valid", "for a recommender without --tune or --budget")
@@ -166,6 +179,10 @@ def _source(recipe: Recipe) -> Any:
 def _kind_of(data: Any, recipe: Recipe) -> DataKind:
     """A model that was named says how the data is meant. Otherwise the data's columns do."""
     model = recipe.from_ if recipe.model is None else building.plain_model(recipe)
+    if recipe.documents is not None:
+        if isinstance(model, Recommender):
+            raise no_use("documents", "for a recommender")
+        return DataKind.TEXT
     if isinstance(model, Recommender):
         return DataKind.LOG
     if is_read_once(data):

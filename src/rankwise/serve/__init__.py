@@ -64,6 +64,7 @@ def create_app(
     from rankwise.core.errors import SettingError
     from rankwise.data.coerce import as_items
     from rankwise.model.settings import Count, check_setting
+    from rankwise.pipeline.pipeline import pipeline_of
     from rankwise.serve.app import build_app
     from rankwise.serve.arms import Arms
     from rankwise.serve.guards import checked_token
@@ -88,7 +89,9 @@ def create_app(
     )
     if log is not None:
         check_log(log)
-    known = None if items is None else as_items(items, own_items(model))
+    known = items  # search from text reads its documents itself
+    if items is not None and pipeline_of(model).stage.serves != "queries":
+        known = as_items(items, own_items(model))
     opened = None if store is None else Store(store, create=True)
     service = Service(model, known, Release(name, time.time()), limits, opened, explore)
     if trial is not None:

@@ -11,6 +11,7 @@ from rankwise.experiments.assignment import CONTROL
 from rankwise.experiments.interleaving import team_draft
 from rankwise.serve.answers import Answer, Fields
 from rankwise.serve.schemas import BatchRequest, RankRequest, UserQuery
+from rankwise.serve.search import SearchQuery
 
 if TYPE_CHECKING:
     from rankwise.serve.service import Service
@@ -78,6 +79,8 @@ def _described(asked: Any, control: "Service") -> Items | None:
     """Return the items as this request knows them, if its limits need them."""
     if not asked.may_look_deep:
         return None
+    if isinstance(asked, SearchQuery):
+        return control.searcher.items_for(asked)
     if not isinstance(asked, RankRequest):
         return control.users.with_new_items(asked.new_items).items
     posted = asked.documents or []

@@ -56,7 +56,7 @@ def new_items(entries: Sequence[NewItem], like: Items | None) -> Items:
         title=pl.Series([entry.title for entry in entries], dtype=pl.String)
     )
     texts = pl.Series("text", [entry.text or entry.title for entry in entries], pl.String)
-    by_text = like is not None and like.words is not None and texts.is_not_null().any()
+    by_text = like is not None and bool(like.words or like.encoded) and texts.is_not_null().any()
     if not by_text and described.tags is None and described.vectors is None:
         raise InputError("Give the new items the tags, text or vectors that the model goes by.")
     return Items.from_frame(
@@ -64,6 +64,7 @@ def new_items(entries: Sequence[NewItem], like: Items | None) -> Items:
         distance="cosine" if like is None else like.distance,
         group=None if described.groups is None else "group",
         text="text" if by_text else None,
+        like=like if by_text else None,
     )
 
 

@@ -13,11 +13,17 @@ from rankwise.serve.answers import Answer
 from rankwise.serve.endpoint import Served, new_router
 from rankwise.serve.events import history_of
 from rankwise.serve.limits import MAX_EXPLAINED_LISTS, require_at_most
+from rankwise.serve.search import SearchQuery, SearchRequest
 
-_users, _documents, _runs, _any = (new_router() for _ in range(4))
+_users, _documents, _queries, _runs, _any = (new_router() for _ in range(5))
 
 # By what the model serves.
-ROUTERS = {"users": [_users, _any], "documents": [_documents, _any], "runs": [_runs, _any]}
+ROUTERS = {
+    "users": [_users, _any],
+    "documents": [_documents, _any],
+    "runs": [_runs, _any],
+    "queries": [_queries, _any],
+}
 
 
 @_users.post("/recommend", response_model=schemas.OneList)
@@ -91,6 +97,19 @@ def rank(service: Served, asked: schemas.RankRequest) -> Answer:
     if asked.documents and "0" not in named:
         answer.unnamed_query = "0"
     return answer
+
+
+@_queries.post("/search", response_model=schemas.OneList)
+def search(service: Served, asked: SearchRequest) -> Answer:
+    """The best documents for some words, or another engine's hits in a better order."""
+    return search_for_words(service, asked)
+
+
+@_queries.get("/search", response_model=schemas.OneList)
+def search_for_words(service: Served, asked: Annotated[SearchQuery, Query()]) -> Answer:
+    """The best documents for some words."""
+    require_at_most("n", asked.n, service.limits.n)
+    return service.searcher.search(asked)
 
 
 @_any.post("/diversify", response_model=schemas.OneList)

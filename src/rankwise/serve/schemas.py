@@ -392,7 +392,7 @@ class About(BaseModel):
     model: str = Field(description="The model's name. For a file, the start of its SHA-256.")
     written_at: str = Field(description="When its file was written.")
     reload_error: str | None = Field(description="Why a newer file is not being served.")
-    serves: str = Field(description="users, documents or runs.")
+    serves: str = Field(description="users, documents, queries or runs.")
     summary: dict[str, Any]
     diversity: Slider | None = None
     events: list[str] = Field(description="The types of event that the model weighs.")

@@ -21,6 +21,7 @@ from rankwise.serve.limits import Limits
 from rankwise.serve.live.exploring import STORED_LISTS, Explorer
 from rankwise.serve.live.follower import Follower
 from rankwise.serve.releases import Release, Reloads
+from rankwise.serve.search import DocumentFollower, Searcher
 from rankwise.serve.users import Users
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class Service:
     """
 
     _users: Users
+    _searcher: Searcher
     queries: Queries
 
     def __init__(
@@ -64,6 +66,7 @@ class Service:
         self.store, self.card = store, model.card_
         self.arms: Arms | None = None
         self.follower: Follower | None = None
+        self._documents: DocumentFollower | None = None
         with answering():
             if self.serves == "users":
                 self._users = Users(self.pipeline.with_items(items))
@@ -73,6 +76,10 @@ class Service:
                 self.queries = Queries(self.pipeline.with_items(items), limits)
                 self.queries.warm_up()
                 self.is_quick = _is_quick(self.queries.answer_usual)
+            elif self.serves == "queries":
+                self._searcher = Searcher(self.pipeline.with_items(items))
+                self._searcher.warm_up()
+                self.is_quick = _is_quick(self._searcher.answer_usual)
             lists.warm_up(self.pipeline)
         if explore:
             if self.serves != "users":
@@ -82,6 +89,14 @@ class Service:
         if store is not None and self.serves == "users":
             with muted():
                 self.follower = Follower(store, self._users)
+        if store is not None and self.serves == "queries":
+            with muted():
+                self._documents = DocumentFollower(store, self._searcher)
+
+    @property
+    def searcher(self) -> Searcher:
+        """The model of search from text, with the store's documents."""
+        return self._searcher if self._documents is None else self._documents.searcher
 
     @property
     def users(self) -> Users:
@@ -91,6 +106,8 @@ class Service:
     @property
     def items(self) -> Items | None:
         """What is known of the items."""
+        if self.serves == "queries":
+            return self.searcher.pipeline.stage.items
         return self.users.items if self.serves == "users" else self._items
 
     @property
@@ -106,13 +123,16 @@ class Service:
 
     def is_behind(self, position: int) -> bool:
         """Whether there is more to read in a store that has come to this position."""
-        return any(each.follower and each.follower.position < position for each in self.with_arms)
+        return any(each.position < position for each in self._followers)
 
     def catch_up(self) -> None:
         """Take in what is new in the store."""
-        for each in self.with_arms:
-            if each.follower is not None:
-                each.follower.catch_up()
+        for each in self._followers:
+            each.catch_up()
+
+    @property
+    def _followers(self) -> list[Follower | DocumentFollower]:
+        return [own for each in self.with_arms if (own := each.follower or each._documents)]
 
 
 def own_items(model: Model) -> Items | None:

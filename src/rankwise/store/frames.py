@@ -59,7 +59,7 @@ def serves_search(store: Store) -> bool:
     """Whether the store's lists are a search model's."""
     route = select(lists.c.route).where(lists.c.route != "/diversify").limit(1)
     with store.database.reading() as connection:
-        return connection.execute(route).scalar() == "/rank"
+        return connection.execute(route).scalar() in ("/rank", "/search")
 
 
 def log_lines(store: Store) -> Iterator[bytes]:

@@ -10,7 +10,8 @@ import polars as pl
 from rankwise.core.errors import InputError, require_choice
 from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
-from rankwise.core.types import Codes, Frame, Mask, Offsets, Singles
+from rankwise.core.types import Codes, Frame, Mask, Offsets, PathLike, Singles
+from rankwise.data.catalogue.encoder import EncodedText, Encoder
 from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.tables.columns import ITEMS, Columns, column_called
@@ -64,6 +65,7 @@ class Items(Stored, kind="items"):
     distance: str = "cosine"
     words: Words | None = None
     available: Singles | None = None
+    encoded: EncodedText | None = None
 
     def __post_init__(self) -> None:
         require_choice("distance", self.distance, ["cosine", "jaccard"])
@@ -75,6 +77,7 @@ class Items(Stored, kind="items"):
         distance: str = "cosine",
         group: str | None = None,
         text: str | None = None,
+        encoder: PathLike | None = None,
         like: "Items | None" = None,
         columns: Columns = None,
     ) -> "Items":
@@ -85,6 +88,7 @@ class Items(Stored, kind="items"):
             distance: "cosine", "jaccard", or "matrix" if the frame holds the distances.
             group: The column of each item's group, such as its artist or seller.
             text: The column, or several with commas between, whose words describe each item.
+            encoder: A sentence encoder to download, or its folder. It makes vectors of the text.
             like: A model's items. With no `text`, the columns that held their text are read.
             columns: Names columns outright, as a dict or as "item=sku,tags=labels".
 
@@ -94,7 +98,9 @@ class Items(Stored, kind="items"):
         Items(2 items, 2 with distances)
         """
         named = with_named(columns, group=group, text=text)
-        return items_of(Table.of(frame, ITEMS, named), distance, group, named.get("text"), like)
+        return items_of(
+            Table.of(frame, ITEMS, named), distance, group, named.get("text"), like, encoder
+        )
 
     @staticmethod
     def from_vectors(vectors: Any, ids: "IdsLike | None" = None) -> "Items":
@@ -201,11 +207,35 @@ class Items(Stored, kind="items"):
 
 
 def items_of(
-    table: Table, distance: str, group: str | None, text: str | None, like: Items | None
+    table: Table,
+    distance: str,
+    group: str | None,
+    text: str | None,
+    like: Items | None,
+    encoder: PathLike | None = None,
 ) -> Items:
     """Build items from a table, whether it came from a file or a frame."""
-    if text is None and like is not None and like.words is not None:
-        usual = [column_called(name, table.frame.columns) for name in like.words.columns]
+    if text is None and like is not None and (by_text := like.words or like.encoded):
+        usual = [column_called(name, table.frame.columns) for name in by_text.columns]
         text = ",".join(filter(None, usual))
     fields = item_fields(table, distance, group, text)
-    return Items(fields[0], None if fields[1] is None else Tags(*fields[1]), *fields[2:])
+    items = Items(fields[0], None if fields[1] is None else Tags(*fields[1]), *fields[2:])
+    if encoder is not None and items.words is None:
+        raise InputError("An encoder needs the items' text. Name its column with --text.")
+    if encoder is not None:
+        return _encoded(items, table, Encoder.named(encoder))
+    if like is not None and like.encoded is not None and items.words is not None:
+        return _encoded(items, table, like.encoded.encoder)
+    return items
+
+
+def _encoded(items: Items, table: Table, encoder: Encoder) -> Items:
+    """Put vectors of the items' text in place of its words."""
+    assert items.words is not None
+    columns, frame = items.words.columns, table.frame
+    cells = [pl.col(n).list.join(" ") if frame[n].dtype.is_nested() else pl.col(n) for n in columns]
+    rows = frame.select(text=pl.concat_str(cells, separator=" ", ignore_nulls=True))
+    rows = rows.with_columns(item=items.ids.find(table.ids("item"))).unique(maintain_order=True)
+    texts = rows.group_by("item").agg(pl.col("text").str.join(" ")).sort("item")["text"]
+    vectors = encoder.documents(texts.to_list())
+    return replace(items, words=None, vectors=vectors, encoded=EncodedText(encoder, columns))

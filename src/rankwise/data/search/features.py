@@ -99,6 +99,8 @@ class Features(Stored, kind="features"):
         A feature that a LETOR file lacks is 0. One that a table lacks is refused. A category
         that the model does not know is a missing value.
         """
+        if self == wanted:
+            return values
         have, want = self._keys(wanted), wanted._keys(self)
         if have == want and self.categories == wanted.categories:
             return values

@@ -15,7 +15,7 @@ from rankwise.measures.entries import judgment_of_entries
 AGREEMENT = "agreement with the runs beside"
 
 # Of 0.9, 0.95 and logarithmic discounts, 0.9 followed nDCG@10 best on both Robust03 and Cranfield.
-_PERSISTENCE = 0.9
+PERSISTENCE = 0.9
 _DEPTH = 100  # from here on, a place weighs under 0.00003
 
 
@@ -35,8 +35,8 @@ def agreement(run: Run, other: Run) -> Doubles:
     [1.0, 0.55]
     """
     run, other = run.top(_DEPTH), other.top(_DEPTH)
-    row, own = row_of_each(run.offsets), _PERSISTENCE ** place_in_row(run.offsets)
-    theirs = np.r_[_PERSISTENCE ** place_in_row(other.offsets), 0][judgment_of_entries(run, other)]
+    row, own = row_of_each(run.offsets), PERSISTENCE ** place_in_row(run.offsets)
+    theirs = np.r_[PERSISTENCE ** place_in_row(other.offsets), 0][judgment_of_entries(run, other)]
     overlap = np.bincount(row, own * theirs, len(run)) / np.bincount(row, own**2, len(run))
     listed = np.r_[other.lengths, 0][other.queries.find(run.queries)] > 0
     return np.where(listed, overlap, np.nan)

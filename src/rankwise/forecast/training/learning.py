@@ -18,12 +18,14 @@ from rankwise.forecast.training.folds import ListSource
 from rankwise.forecast.training.given import Sampling, TrainingData
 from rankwise.forecast.training.recommenders import UserLists
 from rankwise.forecast.training.search import RankerLists, RunLists
+from rankwise.forecast.training.text import TextLists
 from rankwise.pipeline.candidates import Serves
 
 SOURCES: dict[Serves, Callable[[Any, TrainingData, TargetMeasures, Sampling], ListSource]] = {
     "users": UserLists,
     "documents": RankerLists,
     "runs": RunLists,
+    "queries": TextLists,
 }
 
 

@@ -34,12 +34,12 @@ def with_stored_items(trained: Users, current: Users, earlier: Said, changed: Sa
     if any(old.get(name) != new.get(name) for old, new in pairs for name in _DESCRIBING):
         everything = {**earlier, **changed}
         return _with_availability(_described(trained, everything), everything)
-    if any(_is_available(old) != _is_available(new) for old, new in pairs):
+    if any(is_available(old) != is_available(new) for old, new in pairs):
         return _with_availability(current, changed)
     return current
 
 
-def _is_available(fields: Mapping[str, Any]) -> bool | None:
+def is_available(fields: Mapping[str, Any]) -> bool | None:
     if fields.get("retired") is None and fields.get("stock") is None:
         return None
     return not fields.get("retired") and fields.get("stock", 1) > 0
@@ -47,7 +47,7 @@ def _is_available(fields: Mapping[str, Any]) -> bool | None:
 
 def _with_availability(users: Users, said: Said) -> Users:
     found = users.pipeline.stage.catalogue.find(list(said)) >= 0
-    marks = {item: _is_available(said[item]) for item, at in zip(said, found, strict=True) if at}
+    marks = {item: is_available(said[item]) for item, at in zip(said, found, strict=True) if at}
     marks = {item: mark for item, mark in marks.items() if mark is not None}
     if not marks:
         return users
@@ -82,10 +82,14 @@ def _items(trained: Users, said: Said) -> Items:
     is_known = pl.Series(trained.pipeline.stage.catalogue.find(ids) >= 0)
     texts = pl.Series([fields.get("text") for fields in said.values()], dtype=pl.String)
     texts = texts.fill_null(titles.set(is_known, None))
-    if own is None or own.words is None or not texts.count():
+    if own is None or not (own.words or own.encoded) or not texts.count():
         return items
-    by_text = Items.from_frame({"item": ids.values, "text": texts}, text="text")
-    return replace(items, words=by_text.aligned(ids).words)
+    by_text = Items.from_frame({"item": ids.values, "text": texts}, text="text", like=own).aligned(
+        ids
+    )
+    if own.encoded is not None:
+        return replace(items, vectors=by_text.vectors)
+    return replace(items, words=by_text.words)
 
 
 def _ids(said: Mapping[str, Any]) -> Ids:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from fastapi import HTTPException, Request
 
 from rankwise.core.errors import InputError, RankwiseError, warn
+from rankwise.data.ids import as_series
 from rankwise.data.log.reading import MAX_WEIGHT, Reading, spelt
 from rankwise.data.tables.columns import some
 from rankwise.formats.forgetting import REMAINS, forget_in_file
@@ -18,6 +19,7 @@ from rankwise.serve.limits import WRITE_SECONDS
 from rankwise.serve.live import schemas
 from rankwise.serve.live.times import StoreTimes
 from rankwise.serve.schemas import Body
+from rankwise.serve.search import DocumentsRequest
 from rankwise.serve.service import Service
 from rankwise.store.records import GUEST, NewEvent
 
@@ -46,9 +48,14 @@ class WritingEndpoint(Endpoint):
             raise HTTPException(503, detail, {"Retry-After": "1"}) from None
 
 
-_users, _any = new_router(WritingEndpoint), new_router(WritingEndpoint)
+_users, _queries, _any = (new_router(WritingEndpoint) for _ in range(3))
 
-ROUTERS = {"users": [_any, _users], "documents": [_any], "runs": [_any]}
+ROUTERS = {
+    "users": [_any, _users],
+    "documents": [_any],
+    "runs": [_any],
+    "queries": [_any, _queries],
+}
 
 
 @_any.post("/events", response_model=schemas.EventsStored)
@@ -91,6 +98,18 @@ def change_items(service: Served, asked: schemas.ItemsRequest) -> Answer:
     if lacking:
         needs = "tags, text or a vector" if stage.new_items else "a model trained with --new-items"
         warn(f"These items are stored, but to be listed they need {needs}: {some(lacking)}.")
+    return Answer(other={"stored": len(changes)}, has_warnings=True)
+
+
+@_queries.post("/items", response_model=schemas.ItemsStored)
+def change_documents(service: Served, asked: DocumentsRequest) -> Answer:
+    """Add, change or retire documents. A field that is left out stays as it was."""
+    assert service.store is not None
+    changes = [(e.item, e.model_dump(exclude={"item"}, exclude_none=True)) for e in asked.items]
+    numbers = as_series(range(len(changes)))  # for ids, since a request may change an item twice
+    service.searcher.corpus_of(numbers, [fields for _, fields in changes])  # to refuse a bad one
+    service.store.change_items(changes)
+    service.catch_up()
     return Answer(other={"stored": len(changes)}, has_warnings=True)
 
 

@@ -1,6 +1,7 @@
 // Asks what the model is, and opens the part of the page for it.
 import { ask, byId, on, panel, say } from "./common.js";
 import "./queries.js";
+import "./search.js";
 import { openUsers } from "./users.js";
 
 async function show(about) {
@@ -11,7 +12,7 @@ async function show(about) {
   say("about", [about.summary.model, ...sizes].join(" · "));
   say("stands-for", about.stands_for ? `A forecast stands for ${about.stands_for}.` : "");
   say("reload-error", about.reload_error ? `A newer model file could not be used. ${about.reload_error}` : "");
-  byId(about.serves).hidden = false;
+  byId(about.serves === "queries" ? "text" : about.serves).hidden = false;
   if (about.serves === "users") await openUsers(about);
 }
 

@@ -1,0 +1,190 @@
+"""Training search from text: reading its files, judging it beside BM25, and fitting it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from rankwise.card.text import TEXT_BASELINES, judge_text
+from rankwise.core.errors import InputError, RankwiseError, SettingError
+from rankwise.core.progress import muted, note
+from rankwise.data.catalogue.encoder import Encoder
+from rankwise.data.catalogue.overlays import merged
+from rankwise.data.coerce import as_judgments
+from rankwise.data.judgments import Judgments
+from rankwise.data.search.clicks import ClickLog
+from rankwise.data.tables.clicks import is_click_log
+from rankwise.data.tables.columns import parse_columns
+from rankwise.data.tables.frames import to_polars
+from rankwise.diversity.wrapper import DiversityWrapper
+from rankwise.io import readers
+from rankwise.model.base import Model
+from rankwise.rankers import ColumnRanker, Ranker
+from rankwise.recipe.declaring import no_use
+from rankwise.recipe.inputs import Inputs, paths_in
+from rankwise.recipe.settings import Recipe
+from rankwise.text import TextSearch
+from rankwise.text.corpus import Choices, Corpus
+from rankwise.text.index.analysis import Analyzer
+from rankwise.text.index.index import TextIndex
+from rankwise.text.queries import Queries
+from rankwise.text.reading import Beir, read_corpus, read_queries
+from rankwise.text.retriever import Retriever
+from rankwise.text.training import Judged, TextTraining, described
+
+_NEED_JUDGMENTS = "queries", "run", "encoder", "valid", "tune", "forecast", "monotone"
+_LIKE_AN_ID = re.compile(r"[a-z]{0,8}[-_]?\d+|[\da-f-]{16,}", re.IGNORECASE)
+
+
+def with_beir(data: Any, recipe: Recipe) -> tuple[Any, Recipe]:
+    """Take a folder in BEIR's layout, as the data or as --documents, for the files in it."""
+    beir = _beir(recipe.documents)
+    if beir is not None:
+        queries = beir.queries if recipe.queries is None and data is not None else recipe.queries
+        recipe = replace(recipe, documents=beir.documents, queries=queries)
+    beir = _beir(data)
+    if beir is None:
+        return data, recipe
+    files: dict[str, Any] = {"documents": beir.documents}
+    if beir.judgments is None:
+        note("The folder has no qrels/train.tsv or dev.tsv, and its test is never learned from.")
+    else:
+        files["queries"] = beir.queries
+    return beir.judgments, replace(recipe, **files | recipe.pick(*files))
+
+
+def text_training(data: Any, recipe: Recipe) -> TextTraining:
+    """Read the documents, queries and judgments, and index the documents."""
+    if data is None:
+        _refuse_without_judgments(recipe)
+    analyzer, inputs = (
+        Analyzer.of(recipe.language),
+        Inputs(replace(recipe, text=None, encoder=None)),
+    )
+    corpus = _corpus(recipe)
+    judged = None if data is None else _judged(data, recipe, corpus)
+    valid = None if recipe.valid is None else _judged(recipe.valid, recipe, corpus)
+    run = None if recipe.run is None else inputs.run(recipe.run)
+    encoder = None if recipe.encoder is None else Encoder.named(recipe.encoder)
+
+    if (
+        corpus.vectors is not None
+        and encoder is None
+        and (judged is None or judged.queries.vectors is None)
+    ):
+        note(
+            "With no --encoder and no vectors for the queries, the documents' serve only diversity."
+        )
+        corpus = replace(corpus, items=replace(corpus.items, vectors=corpus.vectors), vectors=None)
+    index = TextIndex.of(corpus, analyzer, encoder)
+    items = described(corpus, index)
+    if (given := inputs.items()) is not None:
+        items = merged(items, given.aligned(items.ids))
+
+    def encoded(some: Judged | None) -> Judged | None:
+        return some and replace(some, queries=Retriever(index).with_vectors(some.queries))
+
+    remembers = recipe.memory is not False
+    return TextTraining(
+        index, items, encoded(judged), encoded(valid), run, remembers, data is None, recipe.seed
+    )
+
+
+def fitted_search(
+    ranker: Ranker, data: TextTraining, recipe: Recipe, fit: Callable[[Any, Any], Model]
+) -> Model:
+    """Fit the model and give it its card. One that the user did not name gives way if it loses."""
+    if data.judged is None or recipe.card is False:
+        return fit(TextSearch(ranker, **recipe.pick("seed", "threads")), data)
+    plain = ranker.model if isinstance(ranker, DiversityWrapper) else ranker
+    assert isinstance(plain, Ranker)
+    try:
+        verdict = judge_text(TextSearch(plain), data, is_tuned=bool(recipe.tune))
+    except RankwiseError:
+        verdict = None
+    card = None if verdict is None else verdict.card
+    if card is not None and plain is not ranker:
+        card = replace(card, judged_on=f"{card.judged_on}, before diversity")
+    if (
+        verdict
+        and card
+        and verdict.lost_to
+        and "model" in (recipe.inferred or ())
+        and not recipe.monotone
+    ):
+        card, baseline = (
+            replace(card, instead=verdict.lost_to),
+            ColumnRanker(column=TEXT_BASELINES[verdict.lost_to]),
+        )
+        ranker = baseline if plain is ranker else ranker.clone(model=baseline)
+        index = replace(data.index, vectors=None, encoder=None)
+        data = replace(data, index=index, remembers=False, only_bm25=True)
+    model = fit(TextSearch(ranker, **recipe.pick("seed", "threads")), data)
+    model.card_ = card
+    said = str(card or "There is no report card, since too little can be held out to judge by.")
+    for line in said.splitlines():
+        note(line)
+    return model
+
+
+def _refuse_without_judgments(recipe: Recipe) -> None:
+    for name in recipe.pick(*_NEED_JUDGMENTS):
+        raise no_use(name, "without judgments or clicks to learn from")
+    if not str(recipe.model).startswith("column:"):
+        raise SettingError(f"{recipe.model} learns from judgments or clicks. Give train some.")
+
+
+def _beir(given: Any) -> Beir | None:
+    paths = paths_in(given)
+    return Beir.at(paths[0]) if len(paths) == 1 else None
+
+
+def _corpus(recipe: Recipe) -> Corpus:
+    categorical = ",".join(recipe.categorical or ())
+    choices = Choices(recipe.text, recipe.features, recipe.ignore, categorical)
+    said = recipe.pick("columns") | (recipe.pick("group") if recipe.items is None else {})
+    if paths := paths_in(recipe.documents):
+        return read_corpus(paths, choices, **said, encoding=recipe.encoding)
+    return Corpus.from_frame(recipe.documents, choices, **said)
+
+
+def _judged(data: Any, recipe: Recipe, corpus: Corpus) -> Judged:
+    truth = _truth(data, recipe)
+    if recipe.queries is None:
+        return Judged.of(truth, _words_of(truth, data, recipe), corpus)
+    return Judged.of(truth, _queries(recipe.queries, recipe), corpus)
+
+
+def _truth(data: Any, recipe: Recipe) -> Judgments:
+    if paths := paths_in(data):
+        said = recipe.pick("min_rating", "events", "columns", "encoding")
+        return readers.read_judgments(paths, **said)  # type: ignore[arg-type]
+    if isinstance(data, Judgments | ClickLog):
+        return as_judgments(data).at_least(recipe.min_rating)
+    if is_click_log(to_polars(data).columns, parse_columns(recipe.columns)):
+        log = ClickLog.from_frame(data, **recipe.pick("columns", "events"))
+        return log.to_judgments().at_least(recipe.min_rating)
+    return Judgments.from_frame(data, **recipe.pick("min_rating", "columns"))
+
+
+def _queries(given: Any, recipe: Recipe) -> Queries:
+    if paths := paths_in(given):
+        return read_queries(paths, **recipe.pick("columns", "encoding"))
+    return Queries.of(given, recipe.columns)
+
+
+def _words_of(truth: Judgments, data: Any, recipe: Recipe) -> Queries:
+    """With no --queries, the judgments name each query by its words, or have those too."""
+    names = truth.queries.text.to_list()
+    if not all(_LIKE_AN_ID.fullmatch(name) for name in names[:1000]):
+        return Queries(truth.queries, names)
+    try:
+        with muted():
+            queries = _queries(data, recipe)
+    except RankwiseError:
+        queries = None
+    if queries is None or queries.texts == queries.ids.text.to_list():
+        raise InputError(
+            f"The judgments have query ids such as {names[0]}. Give their words with --queries."
+        )
+    return queries

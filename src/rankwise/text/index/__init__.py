@@ -1,0 +1,1 @@
+"""The inverted index: words, their spellings, and the documents that hold them."""

@@ -1,0 +1,145 @@
+"""Reading documents' text and queries from files."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from rankwise.core.errors import InputError
+from rankwise.core.progress import note
+from rankwise.core.types import PathLike
+from rankwise.data.tables.columns import Columns, match_roles, parse_columns
+from rankwise.data.tables.items import with_named
+from rankwise.data.tables.table import Table
+from rankwise.io import remarks
+from rankwise.io.finding import Paths, sources_of
+from rankwise.io.source import Source
+from rankwise.io.style import Style
+from rankwise.io.tables import filled_tables
+from rankwise.io.typed import text_form
+from rankwise.text.corpus import CORPUS, Choices, Corpus, Layout
+from rankwise.text.queries import QUERIES, Queries
+
+_TOPIC = re.compile(r"<top(?:ic)?\b([^<>]*)>", re.IGNORECASE)
+_NUMBER = re.compile(r"""number=["']([^"'<]+)|<num>\s*(?:number:)?\s*([^\s<]+)""", re.IGNORECASE)
+_TITLE = re.compile(r"<(?:title|query)>\s*(?:topic:)?([^<]*)", re.IGNORECASE)
+
+
+class Beir(NamedTuple):
+    """The files of a folder in BEIR's layout. The judgments are never its test's."""
+
+    documents: Path
+    queries: Path
+    judgments: Path | None
+
+    @staticmethod
+    def at(path: PathLike) -> "Beir | None":
+        def first(*patterns: str) -> Path | None:
+            return next((file for each in patterns for file in sorted(Path(path).glob(each))), None)
+
+        if not Path(path).is_dir():
+            return None
+        documents, queries = first("corpus.jsonl*"), first("queries.jsonl*")
+        if documents is None or queries is None:
+            return None
+        return Beir(documents, queries, first("qrels/train.tsv*", "qrels/dev.tsv*"))
+
+
+def read_corpus(
+    paths: Paths,
+    layout: Layout | Choices | None = None,
+    *,
+    group: str | None = None,
+    columns: Columns = None,
+    encoding: str | None = None,
+) -> Corpus:
+    """Read a table with a row for each document."""
+    style, named = Style.of(encoding), with_named(columns, group=group)
+    sources = sources_of(paths, style.encoding)
+    table = _only(filled_tables(sources, CORPUS, named, style, verbatim=True))
+    corpus = Corpus.of(table, layout)
+    if not isinstance(layout, Layout):
+        for what, names in zip(("searching", "numbers", "categories"), corpus.layout, strict=True):
+            if names:
+                table.note(f"{what} {', '.join(names)}")
+    remarks.say([table], {"document": len(corpus)}, {})
+    return corpus
+
+
+def read_queries(paths: Paths, *, columns: Columns = None, encoding: str | None = None) -> Queries:
+    """Read a table of queries, TREC's topics, a BEIR folder's queries, or one query a line.
+
+    >>> _ = Path("topics").write_text("<top> <num> Number: 7 <title> red mugs <desc> Any </top>")
+    >>> queries = read_queries("topics")
+    >>> queries.ids.to_list(), queries.texts
+    ([7], ['red mugs'])
+    """
+    style, named = Style.of(encoding), parse_columns(columns)
+    given = [paths] if isinstance(paths, str | Path) else list(paths)  # type: ignore[arg-type]
+    files = [beir.queries if (beir := Beir.at(path)) else path for path in given]
+    sources = sources_of(files, style.encoding)
+    if sources[1:] or _is_table(sources[0], named):
+        table = _only(filled_tables(sources, QUERIES, named, style))
+        queries = Queries.of_table(table)
+        remarks.say([table], {"query": len(queries)}, {})
+        return queries
+    text = b"".join(sources[0].blocks()).decode()
+    is_topics = text.lstrip().startswith("<") and _TOPIC.search(text)
+    cells = _topics(sources[0], text) if is_topics else _lines(sources[0], text)
+    frame = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
+    table = Table(frame, {name: name for name in cells}, sources[0].name, form="table")
+    queries = Queries.of_table(table)
+    how = "the titles of TREC topics" if is_topics else "one a line"
+    note(f"Read {table.source}: {len(queries):,} queries, {how}.")
+    return queries
+
+
+def _only(tables: list[Table]) -> Table:
+    if tables[1:]:
+        raise InputError(
+            f"{tables[0].source} and {tables[1].source} differ in format or in their columns. "
+            "Give parts of one table."
+        )
+    return tables[0]
+
+
+def _is_table(source: Source, named: dict[str, str]) -> bool:
+    """Whether a file has a format of its own, or a header that names several columns."""
+    if source.is_blank:
+        return False
+    if text_form(source) in (None, "JSON", "LETOR", "TREC run"):
+        return True
+    header = re.split(r"[,;\t|]", next((line for line in source.head if line.strip()), ""))
+    names = [name.strip('" ') for name in header]
+    return names[0] == "sep=" or (len(names) > 1 and bool(match_roles(names, QUERIES, named)))
+
+
+def _topics(source: Source, text: str) -> dict[str, list[str]]:
+    ids, texts = [], []
+    parts = _TOPIC.split(text)
+    for attributes, body in zip(parts[1::2], parts[2::2], strict=True):
+        number, title = _NUMBER.search(attributes + body), _TITLE.search(body)
+        if number is None or title is None:
+            raise InputError(f"Topic {len(ids) + 1} of {source.name} lacks a number or a title.")
+        # The early topics are numbered 051, and their judgments 51.
+        ids.append(re.sub(r"^0+(?=\d+$)", "", number[1] or number[2]))
+        texts.append(" ".join(title[1].split()))
+    return {"query": ids, "text": texts}
+
+
+def _lines(source: Source, text: str) -> dict[str, list[str]]:
+    """Each line is a query, which may follow its id and a tab, or in a .csv file a comma."""
+    lines = [line for line in text.split("\n") if line.strip()]
+    is_csv = ".csv" in Path(source.name).suffixes
+    if lines and "text" in match_roles([lines[0]], QUERIES, {}) and lines[1:]:
+        lines = lines[1:]
+    elif lines and all(re.match(r"[\w.-]+,|\S+\t" if is_csv else r"\S+\t", line) for line in lines):
+        ids, texts = zip(*(re.split("[,\t]", line, maxsplit=1) for line in lines), strict=True)
+        return {"query": list(ids), "text": [_unquoted(each, is_csv) for each in texts]}
+    return {"text": [_unquoted(line, is_csv) for line in lines]}
+
+
+def _unquoted(cell: str, is_csv: bool) -> str:
+    is_quoted = is_csv and re.fullmatch(r'"([^"]|"")*"', cell)
+    return cell[1:-1].replace('""', '"') if is_quoted else cell.strip()
