@@ -4,6 +4,7 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks.timing import THREADS, alternately, race
+from rankwise.rankers.trees import Trees
 from rankwise.synthetic.documents import generate_documents
 
 TREES = 100
@@ -31,3 +32,13 @@ def measure():
     yield race(
         job, "LightGBM", ours.seconds, theirs.seconds, "nDCG@10 {:.4f} and {:.4f}".format(*found)
     )
+
+    booster = theirs.result
+    trees, values = Trees.from_lightgbm(booster), test.values
+    ours, theirs = alternately(
+        lambda: trees.predict(values, THREADS), lambda: booster.predict(values, num_threads=THREADS)
+    )
+    gap = np.abs(ours.result - theirs.result).max()
+    assert gap < 1e-9
+    job = f"Scoring {len(values):,} rows with those trees"
+    yield race(job, "LightGBM", ours.seconds, theirs.seconds, f"scores within {gap:.0e}")

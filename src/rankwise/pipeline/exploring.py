@@ -39,7 +39,7 @@ class Exploration:
         return replace(self, seeds=self.seeds[lists:])
 
 
-def least_exposed(exposure: Doubles, retired: Mask | None) -> Mask:
+def least_exposed(exposure: Array, retired: Mask | None) -> Mask:
     """Mark the least exposed tenth of the items, or of a small catalogue up to half, with any ties.
 
     >>> least_exposed(np.array([9.0, 0.0, 5.0, 1.0, 0.0]), np.arange(5) == 4).tolist()
@@ -73,7 +73,7 @@ def explored(
     for row, random in enumerate(randoms):
         listed, spare = (np.arange(*both.offsets[at : at + 2]) for at in (row, len(run) + row))
         spare = spare[~np.isin(both.item[spare], both.item[listed])][:POOL]
-        for place in places[row]:
+        for place in places[row].tolist():
             movable = _movable_from(place, both, listed)
             if not len(movable):
                 continue

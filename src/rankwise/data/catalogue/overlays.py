@@ -46,7 +46,7 @@ def merged(earlier: Items | None, given: Items) -> Items:
     if 2 * np.count_nonzero(under.tagged) < np.count_nonzero(given.tagged):
         # Distances of a kind that most of these items lack would make them near to nothing.
         lacking = [name for name in _DISTANCES if getattr(given, name) is None]
-        under = replace(under, **dict.fromkeys(lacking))
+        under = _without(under, lacking)
     whole = {name: getattr(given, name) for name in _PLAIN if getattr(under, name) is None}
     for name, what in _DISTANCES.items():
         new, old = getattr(given, name), getattr(under, name)
@@ -56,12 +56,17 @@ def merged(earlier: Items | None, given: Items) -> Items:
             whole[name] = new
         else:
             warn(f"Ignoring these items' {what}: the model has none like them for the other items.")
-    rest = replace(given, **dict.fromkeys([*whole, "matrix"]))
+    rest = _without(given, [*whole, "matrix"])
     if not _can_mix("vectors", under.vectors, rest.vectors):
         rest = replace(rest, vectors=None)
     if given.distance == "jaccard":
         whole["distance"] = given.distance
     return replace(overlaid(under, rest, np.ones(len(given), np.bool_)), **whole)
+
+
+def _without(items: Items, fields: list[str]) -> Items:
+    nothing: dict[str, Any] = dict.fromkeys(fields)
+    return replace(items, **nothing)
 
 
 def _can_mix(name: str, old: Any, new: Any) -> bool:
