@@ -31,7 +31,7 @@ _OWN_FORMATS: dict[type, list[str]] = {
     Documents: [".txt", ".letor"],
 }
 _BATCH_CELLS = 2**20
-_FORMULA, _NUMBER = r"^(\s*[=+\-@]|[\t\r])", r"^[-+]\d+(\.\d+)?$"
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 ID_COLUMNS = ["query", "user", "item"]
 
 
@@ -58,16 +58,12 @@ def write_results(frame: pl.DataFrame, path: PathLike) -> None:
 def without_formulas(frame: pl.DataFrame, apart_from: Sequence[str] = ()) -> pl.DataFrame:
     """Put an apostrophe before any text that a spreadsheet would run, headers included.
 
-    >>> without_formulas(pl.DataFrame({"@band": ["=1+1", "-1"], "gain": [-1, 2]})).write_csv()
-    "'@band,gain\\n'=1+1,-1\\n-1,2\\n"
+    >>> without_formulas(pl.DataFrame({"@band": ["=1+1", "a=b"], "gain": [-1, 2]})).write_csv()
+    "'@band,gain\\n'=1+1,-1\\na=b,2\\n"
     """
     text = pl.col(pl.String, pl.Categorical, pl.Enum).exclude(apart_from).cast(pl.String)
-    quoted = (
-        pl.when(text.str.contains(_NUMBER))
-        .then(text)
-        .otherwise(text.str.replace(_FORMULA, "'${1}"))
-    )
-    return frame.with_columns(quoted).rename(lambda name: re.sub(_FORMULA, r"'\1", name))
+    quoted = frame.with_columns(text.str.replace(_FORMULA, "'${1}"))
+    return quoted.rename(lambda name: re.sub(_FORMULA, r"'\1", name))
 
 
 def check_table_output(
