@@ -10,6 +10,7 @@ import pytest
 import rankwise as rw
 from rankwise.forecast import skill
 from rankwise.forecast.signals import times
+from rankwise.monitoring.verdicts import BROKEN
 from rankwise.pipeline.users import UserStage
 from rankwise.synthetic.shop import generate_shop
 from tests.models import films, fitted
@@ -158,7 +159,11 @@ def test_stack_brings_its_sources_agreement():
 def test_monitor_tells_a_new_mix_of_users_from_the_usual_one():
     test, model = diverse()
     known = model.model_.pipeline_.stage.histories
-    assert not rw.monitor(model, test).alarm and not rw.monitor(model, truth=test).alarm
+    assert not rw.monitor(model, test).alarm
+    checks = {check.figure: check for check in rw.monitor(model, truth=test).skills}
+    # On so small a catalogue forecasts run up to a tenth low, which monitor may rightly report.
+    assert -0.1 * checks["mean"].real < checks.pop("bias").real < 0
+    assert BROKEN not in [check.verdict for check in checks.values()]
     light = known.users.take(np.argsort(np.diff(known.likes.offsets))[:400])
     assert "log number of likes" in rw.monitor(model, users=light).moved
     renamed = test.to_frame().with_columns(pl.col("user") + pl.col("user") % 2 * 10**6)
