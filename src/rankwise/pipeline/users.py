@@ -156,7 +156,13 @@ class UserStage(Stored, kind="user-stage"):
         given = as_items(items, self.items)
         if self.new_items:
             return AddedItems.to(self.catalogue, given)
-        if unknown := np.count_nonzero(self.catalogue.find(given.ids) < 0):
+        unknown = np.count_nonzero(self.catalogue.find(given.ids) < 0)
+        if unknown == len(given) > 0:  # merged, they would change nothing, and so ban nothing
+            raise InputError(
+                "The model knows none of these items, and only one trained with --new-items can "
+                "add any. Check that --items has the same ids as the training data."
+            )
+        if unknown:
             note(f"Only a model trained with --new-items can list {unknown:,} of these items.")
         return AddedItems.within(self.catalogue, given)
 
