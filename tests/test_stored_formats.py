@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.core.stored import Stored
+from rankwise.data.catalogue.encoder import EncodedText, Encoder
 from rankwise.diversity import RERANKERS
 from rankwise.forecast.methods import METHODS
 from rankwise.io.container import FORMAT_VERSION, read_container
@@ -139,6 +141,8 @@ def small_models(folder):
     products, queries, truth = generate_searches(40, 14)
     few_trees = {"set": {"trees": 3}, "forecast": "ndcg@10", "forecaster": "nqc"}
     yield "text", rw.train(truth, documents=products, queries=queries, **few_trees)
+    encoded = replace(vectors, encoded=EncodedText(Encoder("small", "0" * 64), ["title"]))
+    yield "encoded-items", rw.Popular().fit(likes, items=encoded)
     yield from shop_models(folder)
     yield from search_models(documents, films)
 

@@ -17,8 +17,10 @@ def text_section(folder: Path, seed: int, threads: int | None) -> Section:
         write(frame, path)
     documents, queries, judgments = files
     with muted():
-        settings = {"documents": documents, "queries": queries, "seed": seed, "threads": threads}
-        card = train(judgments, out=folder / "text.rw", **settings).card_
+        out = folder / "text.rw"
+        card = train(
+            judgments, out=out, documents=documents, queries=queries, seed=seed, threads=threads
+        ).card_
     assert card is not None
     (_, value), (_, bm25, gain, *_) = card.rows
     cards = [

@@ -7,9 +7,9 @@ import polars as pl
 
 from rankwise.core.progress import note
 from rankwise.data.log.reading import EventWeights, Reading
-from rankwise.data.search.clicks import ClickLog
+from rankwise.data.search.clicks import ClickLog, LoggedFeatures
 from rankwise.data.search.documents import Documents
-from rankwise.data.tables.click_features import logged_columns, logged_fields, usual_features
+from rankwise.data.tables.click_features import logged_columns, usual_features
 from rankwise.data.tables.clicks import (
     CLICKS,
     Impressions,
@@ -100,6 +100,7 @@ def documents_in(
     features: Names,
     ignore: Names,
     categorical: Names,
+    by_search: bool,
 ) -> Documents:
     """Read logs whose rows hold the features too."""
     weights = Reading.of(events=events).events
@@ -119,9 +120,8 @@ def documents_in(
         complete_events(wider_tables)
         return wider_tables
 
-    log = _summed(rows)
-    fields = logged_fields(rows, columns, categorical, read, are_chosen=features is not None)
-    return log.to_documents(Documents(*fields))
+    logged = LoggedFeatures(columns, categorical, read, features is not None)
+    return logged.documents(rows, _summed(rows), weights, by_search=by_search)
 
 
 def _header(source: Source, kind: Kind, named: Mapping[str, str], style: Style) -> Table:

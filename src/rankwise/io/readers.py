@@ -158,6 +158,7 @@ def read_documents(
     categorical: Names = None,
     events: EventWeights = None,
     feature_names: FeatureNames = None,
+    by_search: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -172,6 +173,8 @@ def read_documents(
         categorical: Features whose values are categories, as text or numbers.
         events: What each signal in a click log counts for, as "click=1,purchase=10".
         feature_names: Names for a LETOR file's features, as in `read_letor`.
+        by_search: Where a log's features differ between a query's searches, take each search as
+            a query of its own, as `train` does. Otherwise they are averaged.
 
     >>> _ = Path("train.csv").write_text("qid,label,bm25\\n7,2,9.1\\n7,0,3.0\\n")
     >>> read_documents("train.csv")
@@ -185,7 +188,7 @@ def read_documents(
     others = [source for source in sources if source not in logs]
     if logs and all(source.is_blank for source in others):
         chosen = {"features": features, "ignore": ignore, "categorical": categorical}
-        return clicks.documents_in(logs, named, style, events, **chosen)
+        return clicks.documents_in(logs, named, style, events, **chosen, by_search=by_search)
     log = clicks.log_in(logs, named, style, events) if logs else None
     if any(text_form(source) == "LETOR" for source in others):
         documents = some_features(_letor(others, feature_names, threads, named), features, ignore)

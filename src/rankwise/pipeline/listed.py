@@ -114,7 +114,7 @@ class ListedCandidates(ListedSource):
         rows = None if self.rows is None else self.rows[kept]
         return replace(self, run=self.run.keep(kept), rows=rows)
 
-    def take(self, rows: Array) -> "ListedCandidates":
+    def take(self, rows: Array) -> Self:
         entries = take_rows(self.run.offsets, rows)[1]
         some = replace(
             self,

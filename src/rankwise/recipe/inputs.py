@@ -100,12 +100,15 @@ class Inputs:
         chosen: dict[str, Any] = recipe.pick("features", "ignore") | {
             "categorical": categorical,
             "columns": columns,
+            # Other files name queries, and not searches.
+            "by_search": not recipe.pick("from_", "truth"),
         }
         if paths := paths_in(data):
             others = recipe.pick("events", "feature_names", "encoding")
             return readers.read_documents(paths, **chosen, **others)
         if self.kind_of(data) is DataKind.CLICKS:
             return clicked_documents(data, **chosen, events=recipe.events)
+        del chosen["by_search"]
         return Documents.from_frame(data, **chosen)
 
     def _with_features(self, documents: Documents, categorical: list[str]) -> Documents:

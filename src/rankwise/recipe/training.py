@@ -24,6 +24,7 @@ from rankwise.recipe.settings import FILES, Recipe
 from rankwise.recipe.storing import Unrecorded, other_items, to_store
 from rankwise.recipe.text import with_beir
 from rankwise.sources import Recommender
+from rankwise.text import TextSearch
 
 _USUAL_MODELS = {
     DataKind.LOG: "stack",
@@ -169,6 +170,8 @@ def _source(recipe: Recipe) -> Any:
     if not isinstance(source, Model):
         return source
     model = source.model_ if isinstance(source, Forecaster) else source
+    if isinstance(model, TextSearch):
+        raise SettingError("Search from text is forecast as it is trained. Leave out --from.")
     if not isinstance(model, Ranker | Recommender):
         raise SettingError(
             f"{recipe.from_} holds no ranker. Give --from that system's run instead."

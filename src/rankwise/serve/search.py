@@ -99,7 +99,7 @@ class Searcher:
         pipeline, hits, vector = self.pipeline, None, None
         if isinstance(asked, SearchRequest):
             hits = asked.hits
-            vector = unit_length(np.float32([asked.vector])) if asked.vector else None
+            vector = unit_length(np.array([asked.vector], np.float32)) if asked.vector else None
         if hits == []:
             warn("There are no hits, so the list is empty.")
             return Answer([{"query": asked.query, "items": [], "forecasts": [], "short": True}])
@@ -164,7 +164,7 @@ class Searcher:
             vector=index.vectors[0].tolist()
             if index.vectors is not None and needs_vector
             else None,
-            hits=[Hit(item=index.ids.text[0])] if retriever.needs_run else None,
+            hits=[Hit.model_validate({"item": index.ids.text[0]})] if retriever.needs_run else None,
         )
 
     def _of_hits(self, hits: Sequence[Hit]) -> Pipeline[TextStage]:

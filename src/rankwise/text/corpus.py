@@ -185,6 +185,7 @@ def _kind_of(table: Table, name: str) -> str:
     if _ID.fullmatch(name):
         return "id"
     try:
+        _numbers(replace(table, frame=table.frame.head(200)), name)  # prose fails at once
         return "number" if _numbers(table, name).is_not_null().any() else "unused"
     except InputError:
         return "text"

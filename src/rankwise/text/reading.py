@@ -116,7 +116,8 @@ def _is_table(source: Source, named: dict[str, str]) -> bool:
 
 
 def _topics(source: Source, text: str) -> dict[str, list[str]]:
-    ids, texts = [], []
+    ids: list[str] = []
+    texts = []
     parts = _TOPIC.split(text)
     for attributes, body in zip(parts[1::2], parts[2::2], strict=True):
         number, title = _NUMBER.search(attributes + body), _TITLE.search(body)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import polars as pl
 
 from rankwise.core.errors import InputError, collected_warnings, warn
 from rankwise.core.ragged import offsets_of, row_of_each
@@ -45,7 +46,7 @@ class TextCandidates(ListedCandidates):
     asked: Queries = field(kw_only=True)
 
     @property
-    def space(self) -> Space:  # type: ignore[override]
+    def space(self) -> Space:
         return self.stage.space
 
     def reasons(self, run: Run) -> list[str]:
@@ -58,7 +59,8 @@ class TextCandidates(ListedCandidates):
             has, own = index.stems_of(document), terms[row]
             rarest = np.argsort(-own.weight, kind="stable")
             words = [own.words[at] for at in rarest if own.stems[at] in has][:_MOST_WORDS]
-            reasons.append("; ".join(filter(None, [words and f"has {', '.join(words)}", rest])))
+            found = f"has {', '.join(words)}" if words else ""
+            reasons.append("; ".join(filter(None, [found, rest])))
         return reasons
 
 
@@ -123,7 +125,10 @@ class TextStage:
         It can only re-rank, and its cost does not grow with the index.
         """
         index = self.retriever.index.take(hits.ids).with_documents(hits.ids, hits, cached=False)
-        items = merged(self.items.aligned(hits.ids), self._described(hits))
+        items = merged(replace(self.items, words=None).aligned(hits.ids), hits.items)
+        if self.items.words is not None:  # to merge words would read the whole vocabulary
+            titles = pl.Series([index.texts_of(code)[0] for code in range(len(hits))])
+            items = replace(items, words=_words(titles, index.fields[:1]))
         return replace(self, retriever=replace(self.retriever, index=index), items=items)
 
     def _corpus(self, given: Corpus | Items | Frame) -> Corpus:
@@ -141,9 +146,7 @@ class TextStage:
         items, words = corpus.items, self.items.words
         if words is None or items.words is not None or words.columns[0] not in corpus.fields:
             return items
-        rows = np.arange(len(corpus), dtype=np.int32)
-        texts = corpus.fields[words.columns[0]]
-        return replace(items, words=Words.of(texts, rows, len(rows), words.columns))
+        return replace(items, words=_words(corpus.fields[words.columns[0]], words.columns))
 
     def _rules(self, given: Mapping[str, Any]) -> Rules | None:
         """Return the rules that decide which documents to look for."""
@@ -154,6 +157,10 @@ class TextStage:
             return None
         with collected_warnings():  # the pipeline gives them, when it reads the rules to apply them
             return Rules.of(self.items.ids, self.items, **wanted)
+
+
+def _words(texts: pl.Series, columns: list[str]) -> Words:
+    return Words.of(texts, np.arange(len(texts), dtype=np.int32), len(texts), columns)
 
 
 def _say_which_are_empty(queries: Queries, empty: Mask) -> None:

@@ -95,7 +95,8 @@ class TextTraining:
     def examples(self) -> Documents:
         """The judged queries' candidates. One that nobody judged has the grade 0."""
         if self.judged is None:  # titles stand in, to name the features and to set a strength
-            titles = [] if self.items.titles is None else self.items.titles.drop_nulls().head(200)
+            assert self.items.titles is not None
+            titles = self.items.titles.drop_nulls().head(200).str.slice(0, 200)
             return self.retriever.documents(Queries.of([*titles, self.index.trained.words.text[0]]))
         some = self.judged.take(sample_rows(np.arange(len(self.judged)), self.most, self.seed))
         examples = self.graded(some, are_judged=True)

@@ -1,12 +1,13 @@
 """A click log, summed for each query and document, and the grades that follow from it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError, warn
-from rankwise.core.progress import note
+from rankwise.core.errors import InputError, collected_warnings, warn
+from rankwise.core.progress import muted, note
 from rankwise.core.ragged import keep_entries, offsets_of
 from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions, Singles
 from rankwise.data.ids import Ids
@@ -25,12 +26,14 @@ from rankwise.data.tables.clicks import (
 )
 from rankwise.data.tables.columns import Columns, parse_columns, some
 from rankwise.data.tables.documents import Names
-from rankwise.data.tables.table import Table, counted
+from rankwise.data.tables.table import Table, blanks, counted
 
 TOP_GRADE = 4
 _TOP_SHARE = 0.05  # of the clicked documents get the top grade, so that no outlier sets the scale
 _BY_POSITION = 0.5  # position explains at least this share of the variance of logged looks
 _PRIOR_CLICKS = 1.0  # 1 and 2 tied on validation queries of simulated logs, and 0.3 was worse
+_MOST_SEARCH_CELLS = 250_000_000  # a gigabyte of features
+_SEARCH = "query and search"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -228,15 +231,81 @@ def clicked_documents(
     ignore: Names = None,
     columns: Columns = None,
     events: EventWeights = None,
+    by_search: bool = False,
 ) -> Documents:
     """Return the graded documents of a log whose rows hold the features too."""
     weights = Reading.of(events=events).events
     table = Table.of(frame, click_kind(weights), columns)
     rows = impressions_of([table], weights)
     chosen = logged_columns(table, features, ignore, categorical)
-    named = features is not None
-    fields = logged_fields(rows, chosen, categorical, lambda *_: [table], are_chosen=named)
-    return ClickLog.of(rows).to_documents(Documents(*fields))
+    logged = LoggedFeatures(chosen, categorical, lambda *_: [table], features is not None)
+    return logged.documents(rows, ClickLog.of(rows), weights, by_search=by_search)
+
+
+@dataclass(frozen=True)
+class LoggedFeatures:
+    """The features in a log's own rows. The fields are the arguments of `logged_fields`."""
+
+    columns: dict[str, str]
+    categorical: Names
+    read: Callable[[list[str], list[str]], Sequence[Table]]
+    are_chosen: bool
+
+    def documents(
+        self,
+        rows: Impressions,
+        log: ClickLog,
+        weights: Mapping[str, float] | None,
+        *,
+        by_search: bool,
+    ) -> Documents:
+        """Return each query's graded documents.
+
+        With `by_search`, if a feature differs between a query's searches, as a user's own does,
+        each search is a query of its own. Its looks are those that the whole log measured.
+        """
+        documents, varying = self._ungraded(rows)
+        searches = self._searches(rows, log, weights) if varying and by_search else None
+        if searches is not None:
+            note(
+                f"These features differ between a query's searches, so each search is learned from "
+                f"as it was shown: {some(varying)}. If one is an outcome of the click, --ignore it."
+            )
+            with muted():
+                log, (documents, varying) = ClickLog.of(searches), self._ungraded(searches)
+        if varying:
+            warn(
+                f"These features vary for the same query and item: {some(varying)}. Training uses "
+                "their mean, or the last category. If one is an outcome of the click, --ignore it."
+            )
+        return log.to_documents(documents)
+
+    def _ungraded(self, rows: Impressions) -> tuple[Documents, list[str]]:
+        fields, varying = logged_fields(
+            rows, self.columns, self.categorical, self.read, are_chosen=self.are_chosen
+        )
+        return Documents(*fields), varying
+
+    def _searches(
+        self, rows: Impressions, log: ClickLog, weights: Mapping[str, float] | None
+    ) -> Impressions | None:
+        """Return the impressions by search, if the log names them and they fit in memory."""
+        if len(rows.pair) * len(self.columns) > _MOST_SEARCH_CELLS:
+            return None
+        if rows.propensity is not None and not _are_looks(rows.propensity, rows.position):
+            return None  # a policy's chances are balanced over all of a query's searches
+        tables = []
+        for table in self.read([], []):
+            if "session" not in table or blanks(table["session"]).any():
+                return None
+            search = pl.format("{} in {}", table["query"], table["session"]).alias(_SEARCH)
+            roles = table.roles | {"query": _SEARCH}
+            tables.append(replace(table, frame=table.frame.with_columns(search), roles=roles))
+        with collected_warnings():  # the first reading gave them
+            found = impressions_of(tables, weights)
+        if found.propensity is not None:
+            return found
+        return found._replace(propensity=log.looks.at(np.minimum(found.position, DEEPEST_PLACE)))
 
 
 def _first_pair(lists: ClickLog | Documents) -> str:

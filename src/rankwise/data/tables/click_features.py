@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.core.errors import InputError, SettingError
 from rankwise.core.progress import note
 from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Codes, Mask, Singles
@@ -68,8 +68,8 @@ def logged_fields(
     read: Callable[[list[str], list[str]], Sequence[Table]],
     *,
     are_chosen: bool,
-) -> Fields:
-    """Return the fields of ungraded documents. A feature that varies gets its mean.
+) -> tuple[Fields, list[str]]:
+    """Return the fields of ungraded documents, and the features that vary, which get their mean.
 
     Args:
         rows: The log's impressions.
@@ -107,13 +107,8 @@ def logged_fields(
         note(f"Only clicks have {some(outcomes)}, so these are no features. See --features.")
         values = values[:, [name not in outcomes for name in names]]
         names = [name for name in names if name not in outcomes]
-    if varying:
-        warn(
-            f"These features vary for the same query and item: {some(varying)}. Training uses "
-            "their mean, or the last category. If one is an outcome of the click, --ignore it."
-        )
     keys = rows.queries, rows.items, offsets_of(np.bincount(rows.query_of_pair)), rows.item_of_pair
-    return *keys, values, Features(names, categories=categories), None
+    return (*keys, values, Features(names, categories=categories), None), varying
 
 
 def _follows_clicks(column: Singles, rows: Impressions) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from rankwise.forecast.signals.agreement import agreement_signals
 from rankwise.forecast.subjects.base import Describer, Subject
 from rankwise.forecast.subjects.served import Relevance, places_read
 from rankwise.forecast.target import TargetMeasures
-from rankwise.pipeline.candidates import Candidates
+from rankwise.pipeline.candidates import Candidates, Serves
 from rankwise.pipeline.listed import ListedCandidates
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
@@ -42,7 +42,7 @@ class QuerySubject(Subject, kind="forecast-query-subject"):
         familiar: Tells input like training's from any other.
     """
 
-    suits = "documents", "runs"
+    suits: ClassVar[tuple[Serves, ...]] = "documents", "runs"
 
     measures: TargetMeasures
     features: Features | None

@@ -36,7 +36,7 @@ def words_in(text: str) -> list[str]:
         return _PLAIN_WORD.findall(text.lower())
     bare = _LATIN_ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
     spaced = _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFC", bare).replace("_", " "))
-    words = []
+    words: list[str] = []
     for word in _any_word().findall(spaced):
         words += _letters_and_pairs(word) if _UNSPACED.match(word) else [word]
     return words

@@ -138,14 +138,14 @@ class TextIndex(Stored, kind="text-index"):
             index.values[named[said], at] = given[said, at]
 
         posted = zip(named.tolist(), zip(*corpus.fields.values(), strict=True), strict=True)
-        new = {code: index._texts(code, texts) for code, texts in posted if any(texts)}
+        new = {code: index.texts_of(code, texts) for code, texts in posted if any(texts)}
         if index.vectors is not None:
             index._set_vectors(named, corpus.vectors, new, cached)
         # A document with no text at all still needs a row.
         kept = np.flatnonzero((index.later_row >= 0) | (index.trained_row < 0))
         if not new and (index.later_row[kept] >= 0).all():
             return index
-        texts = {code: index._texts(code) for code in kept.tolist() if code not in new} | new
+        texts = {code: index.texts_of(code) for code in kept.tolist() if code not in new} | new
         index.later_row[list(texts)] = np.arange(len(texts))
         fields = list(zip(*texts.values(), strict=True))
         return replace(index, later=Segment.of(fields, self.analyzer, self.trained))
@@ -190,7 +190,7 @@ class TextIndex(Stored, kind="text-index"):
             return self.later, int(self.later_row[document])
         return self.trained, int(self.trained_row[document])
 
-    def _texts(self, document: int, given: Sequence[str | None] | None = None) -> list[str]:
+    def texts_of(self, document: int, given: Sequence[str | None] | None = None) -> list[str]:
         """Return each field's given text, or else the words that it has now."""
         segment, row = self._place_of(document)
         return [

@@ -37,7 +37,9 @@ class Terms:
         stemmed = analyzer.stems(every)
         counts, first = Counter(stemmed), dict(zip(stemmed[::-1], every[::-1], strict=True))
         stems, words = list(counts), [first[stem] for stem in counts]
-        weight = trained.idf_at(trained.stems.find(stems)) * np.float32(list(counts.values()))
+        weight = trained.idf_at(trained.stems.find(stems)) * np.array(
+            [*counts.values()], np.float32
+        )
         grams = Grams.of(words)
         keys = np.unique(grams.key)
         return Terms(stems, words, weight, grams, keys, trained.gram_idf(keys))
@@ -77,7 +79,7 @@ class Match:
 
         # For each term, its own column and then those of its near spellings.
         found = near >= 0
-        self.column = np.repeat(np.arange(len(terms))[:, None], 1 + near.shape[1], axis=1)
+        self.column = np.repeat(np.arange(len(terms))[:, None], 1 + len(near.T), axis=1)
         self.column[:, 1:][found] = self.slot[near[found]] - 1
         self.likeness = np.column_stack([np.ones(len(terms), np.float32), likeness * found])
         near_weight = np.zeros(near.shape, np.float32)

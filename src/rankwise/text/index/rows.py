@@ -36,7 +36,7 @@ class Rows(Stored, kind="text-rows"):
         return self.code[self.offsets[row] : self.offsets[row + 1]]
 
     def lengths(self, rows: Array) -> Offsets:
-        return self.offsets[rows + 1] - self.offsets[rows]
+        return np.asarray(self.offsets[rows + 1] - self.offsets[rows])
 
     def counts(self, width: int, recoded: Codes | None = None) -> Any:
         """Return a SciPy matrix of how often each row has each code, or what that is recoded as."""

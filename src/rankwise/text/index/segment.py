@@ -34,7 +34,7 @@ def saturated(counts: Array, length: Array, mean_length: float) -> Singles:
 
 
 def idf_of(having: Array, documents: int) -> Singles:
-    return np.log1p((documents - having + 0.5) / (having + 0.5)).astype(np.float32)
+    return np.asarray(np.log1p((documents - having + 0.5) / (having + 0.5)), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
