@@ -2,7 +2,7 @@
 
 FastAPI's own handler takes a third as long to read a query string as the list takes to make, and it
 parses a body of any size on the event loop, where the probes wait. So these routes have a handler
-of their own. `./run bench serving` and `./run bench stalls` show what that gains.
+of their own.
 """
 
 import asyncio
