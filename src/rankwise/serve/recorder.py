@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from rankwise.core.types import PathLike
 from rankwise.serve.answers import Answer, Fields, new_session
@@ -48,7 +49,7 @@ def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[Ser
         session = listed.setdefault("session", new_session())
         person = listed["query"] if isinstance(asked, BatchRequest) else asker
         person = GUEST + session if person is None else str(person)
-        query: int | str = listed.get("query", person)
+        query: Any = listed.get("query", person)
         if str(query) == answer.unnamed_query:
             query = GUEST + session
         entries = [_entry(each, listed, features) for each in listed["items"]]
