@@ -1,5 +1,6 @@
 # The public names. Each is imported when first used, so that the command starts quickly.
 
+from .audiences import audience as audience
 from .backtesting import backtest as backtest
 from .cluster import Cluster as Cluster
 from .core.errors import RankwiseError as RankwiseError

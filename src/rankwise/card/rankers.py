@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from rankwise.card.chances import HeldOut
 from rankwise.card.verdict import Verdict, verdict_on
 from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted, track
@@ -41,11 +42,12 @@ def judge_ranker(
     folds = JudgedQueries(seed=model.seed).folds(sample, None if is_tuned else fingerprints(sample))
     if is_tuned and valid is None:
         next(folds)
-    own, base, widening, names = [], [], [], Counter[str]()
+    own, base, widening, held, names = [], [], [], [], Counter[str]()
     for fold in track(folds, "Judging a copy for the report card"):
         with muted(), collected_warnings():
             copy = model.clone().fit(fold.known, valid=valid)
             name, column, sign = _best_feature(fold.known)
+            held.append(HeldOut(fold.asked, copy.score(fold.asked)))
             runs = copy.rank(fold.asked), fold.asked.ranked_by(_by(fold.asked, column, sign))
             own.append(fold.measured(runs[0], _MEASURE))
             base.append(fold.measured(runs[1], _MEASURE))
@@ -61,7 +63,8 @@ def judge_ranker(
     query = np.flatnonzero(judged).astype(np.int32)
     compared = (model.kind, values[judged]), {baseline: others[judged]}, query
     verdict = verdict_on(*compared, "nDCG@10", judged_on, float(np.mean(widening)))
-    return verdict._replace(lost_to=None) if baseline.endswith(_LOWEST_FIRST) else verdict
+    lost_to = None if baseline.endswith(_LOWEST_FIRST) else verdict.lost_to
+    return Verdict(verdict.card, lost_to, held)
 
 
 def _widening(fold: QueryFold, runs: tuple[Run, Run], gaps: Doubles) -> float:

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankwise.card.chances import reliability
 from rankwise.card.verdict import Verdict, verdict_on
 from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted, track
 from rankwise.core.types import Doubles
 from rankwise.data.log.rhythm import FEWEST_USERS
+from rankwise.data.run import Run
 from rankwise.sources import Again, Popular, ScorerModel, Trending
 from rankwise.sources.trends import with_trend
 from rankwise.sources.validation import exclusions_in
@@ -46,11 +48,15 @@ def judge_recommender(
     models = {each.kind: each for each in [model, *baselines]}
     values: dict[str, list[Doubles]] = defaultdict(list)
     users: list[np.ndarray] = []
+    chances = []
     for fold in track(folds, "Judging a copy for the report card"):
         with muted(), collected_warnings():
             known = with_trend(fold.known)
             for name, each in models.items():
-                values[name].append(_ndcg(each, known, fold))
+                run = _lists(each, known, fold)
+                values[name].append(fold.measured(run, f"ndcg@{_LENGTH}"))
+                if each is model and run.chance is not None:
+                    chances.append((run.chance, fold.hits(run.offsets, run.item)))
         users.append(fold.whole_rows)
         if sum(map(len, users)) >= _ENOUGH_USERS:
             break
@@ -61,7 +67,12 @@ def judge_recommender(
     if sample is not training:
         judged_on += f", by a copy that saw only {len(sample.histories):,} of the users"
     widening = _FOR_THE_NEXT_WINDOW if training.task.is_timed else 1.0
-    return verdict_on(own, dict(others), owner, f"nDCG@{_LENGTH}", judged_on, widening)
+    verdict = verdict_on(own, dict(others), owner, f"nDCG@{_LENGTH}", judged_on, widening)
+    if not chances:
+        return verdict
+    chance, hit = map(np.concatenate, zip(*chances, strict=True))
+    fifths = reliability(chance, hit, np.ones(len(hit)))
+    return verdict._replace(card=replace(verdict.card, reliability=fifths))
 
 
 def _baselines(training: TrainingSet) -> list[ScorerModel]:
@@ -71,7 +82,7 @@ def _baselines(training: TrainingSet) -> list[ScorerModel]:
     return [Trending(), Again()] if may_repeat else [Trending()]
 
 
-def _ndcg(model: ScorerModel, known: TrainingSet, fold: TrainingFold) -> Doubles:
+def _lists(model: ScorerModel, known: TrainingSet, fold: TrainingFold) -> Run:
     stage = model.clone(threads=known.threads).fit_on(known).pipeline_.stage
     run = stage.top(fold.asked, _LENGTH, known.threads, exclusions_in(fold))
-    return fold.measured(run, f"ndcg@{_LENGTH}")
+    return replace(run, chance=run.score) if stage.scorer.gives_chances else run

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from rankwise.card.chances import HeldOut
 from rankwise.card.verdict import Verdict, verdict_on
 from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted, track
 from rankwise.core.types import Doubles
-from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
 from rankwise.measures.accuracy import per_query
 from rankwise.tasks import JudgedQueries
@@ -37,13 +37,16 @@ def judge_text(model: TextSearch, data: TextTraining, *, is_tuned: bool = False)
     if len(np.unique(fold)) < 2:
         return None
     parts: list[dict[str, Doubles]] = []
+    held = []
     for number in track(np.unique(fold), "Judging a copy for the report card"):
         known = replace(
             data, judged=judged.take(np.flatnonzero(fold != number)), most=_MOST_QUERIES
         )
         asked = judged.take(sample_rows(np.flatnonzero(fold == number), _MOST_QUERIES, data.seed))
         with muted(), collected_warnings():
-            parts.append(_measured(model.clone().fit(known), known.graded(asked), asked))
+            found = known.graded(asked)
+            held.append(HeldOut(found, model.clone().fit(known).model_.score(found)))
+            parts.append(_measured(held[-1], asked))
         if sum(len(part["bm25"]) for part in parts) >= _ENOUGH_QUERIES:
             break
     values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -54,12 +57,13 @@ def judge_text(model: TextSearch, data: TextTraining, *, is_tuned: bool = False)
     if is_tuned and data.valid is None:
         judged_on += ", some of which helped to choose the settings"
     query = np.arange(len(own), dtype=np.int32)
-    return verdict_on((model.model.kind, own), values, query, "nDCG@10", judged_on)
+    verdict = verdict_on((model.model.kind, own), values, query, "nDCG@10", judged_on)
+    return verdict._replace(held=held)
 
 
-def _measured(copy: TextSearch, found: Documents, asked: Judged) -> dict[str, Doubles]:
+def _measured(held: HeldOut, asked: Judged) -> dict[str, Doubles]:
+    found, scores = held.documents, {"model": held.score}
     names = found.features.names
-    scores = {"model": copy.model_.score(found)}
     for baseline, feature in TEXT_BASELINES.items():
         if feature in names:
             scores[baseline] = found.values[:, names.index(feature)].astype(np.float64)

@@ -1,13 +1,16 @@
 """From each list's value to a card."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rankwise.card.chances import HeldOut, calibration_for
 from rankwise.core.types import Codes, Doubles
 from rankwise.measures.significance import mean_by_user
 from rankwise.model.card import ReportCard
+from rankwise.pipeline.pipeline import pipeline_of
 
 
 class Verdict(NamedTuple):
@@ -15,6 +18,15 @@ class Verdict(NamedTuple):
 
     card: ReportCard
     lost_to: str | None
+    held: Sequence[HeldOut] = ()  # for a search model
+
+    def calibrate(self, fitted: Any) -> ReportCard:
+        """Give a search model its chances, and return the card with how well they hold."""
+        found = self.held and calibration_for(pipeline_of(fitted).stage.scorer, self.held)
+        if not found:
+            return self.card
+        fitted.calibrate(found[0])
+        return replace(self.card, reliability=found[1])
 
 
 def verdict_on(

@@ -1,7 +1,7 @@
 """Reading a command's files as its flags say."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -69,12 +69,18 @@ class Inputs:
         return readers.read_items(path, distance=distance, group=group, like=like, **self.text)
 
     def items_for(
-        self, pipeline: Pipeline[Any], path: Path | None, distance: str, group: str | None = None
+        self,
+        pipeline: Pipeline[Any],
+        path: Path | None,
+        distance: str,
+        group: str | None = None,
+        value: str | None = None,
     ) -> Any:
         """Read items to add to a trained model. For search from text they are documents."""
         stage = pipeline.stage
         if path is None or stage.serves != "queries":
-            return self.items(path, distance, group, stage.items)
+            named = ",".join(filter(None, [self.columns, value and f"amount={value}"]))
+            return replace(self, columns=named or None).items(path, distance, group, stage.items)
         from rankwise.text.reading import read_corpus
 
         return read_corpus(

@@ -29,6 +29,7 @@ COMMANDS = [
     "train",
     "rank",
     "similar",
+    "audience",
     "diversify",
     "forecast",
     "monitor",

@@ -39,6 +39,14 @@ def rank(
     min_distance: options.MinDistance = None,
     boost: options.Boost = None,
     pin: options.Pin = None,
+    value: Annotated[
+        str | None,
+        Option("--value", metavar="COLUMN", help="Order by chance times this column of the items."),
+    ] = None,
+    budget: Annotated[
+        float | None,
+        Option("--budget", help="The share of a list's accuracy that --value may cost."),
+    ] = None,
     truth: Annotated[
         Path | None, Option("--truth", help="Held-out data, on which to say what the rules cost.")
     ] = None,
@@ -73,10 +81,12 @@ def rank(
         refuse_flags("for a .trec file, which has no column for it", explain=explain)
     pipeline = pipeline_of(ranking_model(load(model, threads=threads)))
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
-    rules = flags.read(inputs)
+    rules = flags.read(inputs) | ({} if value is None else {"value": value})
+    if value is None:
+        refuse_flags("without --value", budget=budget)
     if not rules:
         refuse_flags("without a rule to cost", truth=truth)
-    pipeline = pipeline.with_items(inputs.items_for(pipeline, items, distance, group))
+    pipeline = pipeline.with_items(inputs.items_for(pipeline, items, distance, group, value))
     plain = Request(
         inputs.request_data(data, pipeline),
         n,
@@ -95,6 +105,7 @@ def rank(
             workers = opened.enter_context(Cluster(cluster, threads=threads))
 
         def lists(*, explain: bool = False, **given: Any) -> "Run":
+            given |= {"budget": budget} if "value" in given else {}
             request = replace(plain, rules={**plain.rules, **given}, explain=explain)
             if workers is not None:
                 return workers.lists(pipeline, request)

@@ -31,7 +31,7 @@ from rankwise.io.finding import Paths, files_of
 from rankwise.io.style import Style
 from rankwise.model.settings import Positive, check_setting
 from rankwise.pipeline.listed import ListedCandidates, RunStage
-from rankwise.pipeline.pipeline import Pipeline, explained
+from rankwise.pipeline.pipeline import Pipeline, annotated
 from rankwise.pipeline.request import Request
 from rankwise.pipeline.users import UserCandidates, UserStage
 from rankwise.rules import Rules
@@ -159,7 +159,7 @@ class Cluster:
             return workers.submit(_rank, job, workers.send(block))
 
         run = self._joined(map(task, self._blocks(len(histories))), candidates.catalogue)
-        return explained(run, candidates) if request.explain else run
+        return annotated(run, candidates, explain=request.explain)
 
     def diversify(self, run: Run | Frame, items: Items | Frame, n: int = 20, **options: Any) -> Run:
         """Return what `diversify` would. The strength is found here, on a sample of the lists."""

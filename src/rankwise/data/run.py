@@ -16,7 +16,7 @@ from rankwise.data.tables.runs import run_fields
 from rankwise.data.tables.table import Table
 
 # The bits of `Run.placed_by`. An entry is there for variety if the plain list would not have it.
-PINNED, BOOSTED, VARIETY, EXPLORED = 1, 2, 4, 8
+PINNED, BOOSTED, VARIETY, EXPLORED, VALUED = 1, 2, 4, 8, 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +26,8 @@ class Run:
     `score` falls along each list. Where a re-ranker or a rule set the order, `model_score` holds
     what the model gave each entry. `source_scores` is [entries, sources], from a model that has
     several. `placed_by` marks the entries that a pin, a boost or a diversity method put there.
-    `because` says in words why each entry is there, where that was asked for.
+    `because` says in words why each entry is there, where that was asked for. `chance` is
+    that of a like or of relevance, from a calibrated model, and NaN where it cannot tell.
     """
 
     queries: Ids
@@ -38,6 +39,7 @@ class Run:
     source_scores: Doubles | None = None
     placed_by: Bytes | None = None
     because: Array | None = None
+    chance: Doubles | None = None
 
     @staticmethod
     def from_frame(frame: Frame, *, columns: Columns = None) -> "Run":
@@ -64,7 +66,8 @@ class Run:
             _model_scores(parts),
             _source_scores(parts),
             _placed_by(parts),
-            _because(parts),
+            _in_all([part.because for part in parts]),
+            _in_all([part.chance for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -115,6 +118,7 @@ class Run:
             None if self.source_scores is None else self.source_scores[entries],
             None if self.placed_by is None else self.placed_by[entries],
             None if self.because is None else self.because[entries],
+            None if self.chance is None else self.chance[entries],
         )
 
     def marked(self, entries: Mask, cause: int) -> "Run":
@@ -128,13 +132,14 @@ class Run:
         return replace(self, score=falling, model_score=self.own_score)
 
     def to_frame(self) -> pl.DataFrame:
-        """Return the columns query, item, rank (from 1), score, and any model_score and because."""
+        """Return query, item, rank (from 1), score, and any model_score, chance and because."""
         columns = {
             "query": self.queries.decode(row_of_each(self.offsets)),
             "item": self.items.decode(self.item),
             "rank": place_in_row(self.offsets) + 1,
             "score": self.score,
             "model_score": self.model_score,
+            "chance": None if self.chance is None else pl.Series(self.chance, nan_to_null=True),
             "because": None
             if self.because is None
             else pl.Series(list(self.because), dtype=pl.String),
@@ -142,9 +147,9 @@ class Run:
         return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
 
 
-def _because(parts: Sequence[Run]) -> Array | None:
-    texts = [part.because for part in parts if part.because is not None]
-    return np.concatenate(texts) if len(texts) == len(parts) else None
+def _in_all(columns: Sequence[Array | None]) -> Array | None:
+    given = [column for column in columns if column is not None]
+    return np.concatenate(given) if len(given) == len(columns) else None
 
 
 def _model_scores(parts: Sequence[Run]) -> Doubles | None:

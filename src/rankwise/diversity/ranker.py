@@ -23,6 +23,7 @@ from rankwise.pipeline.listed import DocumentStage
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Request
 from rankwise.rankers.base import Ranker, Report
+from rankwise.rankers.calibration import Calibration
 
 
 class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
@@ -108,6 +109,9 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
         stage = DocumentStage(self.model_, items=self.items_)
         diversity = AdjustableDiversity(self.method, self.strength_)
         return Pipeline(stage, self.n, self.reranker_, diversity)
+
+    def calibrate(self, calibration: Calibration) -> None:
+        self.model_.calibrate(calibration)
 
     def _adjust(self) -> None:
         self.reranker_ = replace(self.reranker_, strength=self.strength_, scale=self.scale_)

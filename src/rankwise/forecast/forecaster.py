@@ -43,6 +43,7 @@ from rankwise.pipeline.pipeline import Pipeline, Response, pipeline_of
 from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.pipeline.users import UserCandidates
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.calibration import Calibration
 from rankwise.sources.base import Recommender
 from rankwise.text import TextSearch
 
@@ -157,8 +158,7 @@ class Forecaster(Model, kind="forecaster"):
         self.model_, self.target_, self.beside_ = model, source.measures, len(others)
         gain = "" if costly is None else "what the run routed to gains over "
         self.stands_for_ = gain + source.stands_for
-        for name in _MADE:
-            vars(self).pop(name, None)
+        self._forget_pipeline()
         for line in tables.skill_lines(self.predictors_[0], checked_on) + self.subject_.notes:
             note(line)
         note(f"A forecast stands for {self.stands_for_}.")
@@ -358,6 +358,15 @@ class Forecaster(Model, kind="forecaster"):
     def __getstate__(self) -> dict[str, Any]:
         """A copy may be given other predictors, so it makes its own pipeline."""
         return {name: part for name, part in vars(self).items() if name not in _MADE}
+
+    def calibrate(self, calibration: Calibration) -> None:
+        """Give a search model's lists their chances."""
+        cast(Any, self.model_).calibrate(calibration)
+        self._forget_pipeline()
+
+    def _forget_pipeline(self) -> None:
+        for name in _MADE:
+            vars(self).pop(name, None)
 
     def use_threads(self, threads: int | None) -> Self:
         for predictor in vars(self).get("predictors_", []):

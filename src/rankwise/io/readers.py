@@ -102,6 +102,7 @@ def read_items(
     group: str | None = None,
     text: str | None = None,
     encoder: PathLike | None = None,
+    parent: str | None = None,
     like: Items | None = None,
     columns: Columns = None,
     encoding: str | None = None,
@@ -113,7 +114,8 @@ def read_items(
     `group` names the column of each item's group, such as its artist or seller. `text` names the
     column, or several with commas between, whose words become TF-IDF features. Without it, the
     text is read from the same columns as that of the items `like` these, such as a model's. A
-    sentence `encoder`, to download or in a folder, makes vectors of the text instead.
+    sentence `encoder`, to download or in a folder, makes vectors of the text instead. `parent`
+    names the column of each variant's product, and the items are then those products.
 
     >>> _ = Path("films.csv").write_text("id,genres\\n1,Crime;Drama\\n2,\\n")
     >>> read_items("films.csv")
@@ -123,7 +125,7 @@ def read_items(
     sources = sources_of(path, style.encoding, "items")
     named = with_named(columns, group=group, text=text)
     table = one_table(sources, kinds.ITEMS, named, style)
-    items = items_of(table, distance, group, named.get("text"), like, encoder)
+    items = items_of(table, distance, group, named.get("text"), like, encoder, parent)
     remarks.on_items(table, items)
     return items
 

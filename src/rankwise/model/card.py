@@ -20,6 +20,7 @@ class ReportCard(Stored, kind="report-card"):
         rows: The model's name and value, and then each baseline's, best first. A baseline's row
             goes on with the model's gain over it, as a share, and that gain's 95% interval.
         instead: The baseline that was shipped, because the model lost to it.
+        reliability: The mean chance and the real rate in each fifth of the listed items.
 
     >>> card = ReportCard("nDCG@20", "90 users", [["ials", 0.3], ["popular", 0.2, 0.5, 0.1, 0.9]])
     >>> print(card)
@@ -32,6 +33,7 @@ class ReportCard(Stored, kind="report-card"):
     judged_on: str
     rows: list[list[Any]]
     instead: str | None = None
+    reliability: list[list[float]] | None = None
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns lists, value, gain, low and high."""
@@ -47,6 +49,9 @@ class ReportCard(Stored, kind="report-card"):
             lines.append(
                 line + ("" if low is None else f" (95% interval {low:+.1%} to {high:+.1%})")
             )
+        if self.reliability:
+            fifths = ", ".join(f"{said:.1%} ({real:.1%})" for said, real in self.reliability)
+            lines.append(f"Chances by fifths of the listed items, with the real rates: {fifths}.")
         if self.instead is not None:
             lines.append(f"{model} lost, so the lists are those of {self.instead}.")
         return "\n".join(lines)

@@ -6,7 +6,7 @@ import numpy as np
 
 from rankwise.core.types import Codes, Mask
 from rankwise.data.log.histories import Likes
-from rankwise.data.run import BOOSTED, EXPLORED, PINNED, VARIETY, Run
+from rankwise.data.run import BOOSTED, EXPLORED, PINNED, VALUED, VARIETY, Run
 from rankwise.pipeline.contributions import Contributions, each_user
 
 MOST_NAMED = 3
@@ -45,7 +45,7 @@ def with_placements(run: Run, by_score: Sequence[str], is_new: Mask) -> list[str
     placed = np.zeros(len(by_score), np.uint8) if run.placed_by is None else run.placed_by
     texts = []
     for text, rule, new in zip(by_score, placed.tolist(), is_new.tolist(), strict=True):
-        marks = {"given a chance": rule & EXPLORED}
+        marks = {"given a chance": rule & EXPLORED, "chosen for its value": rule & VALUED}
         marks |= {"boosted": rule & BOOSTED, "chosen for variety": rule & VARIETY, "new item": new}
         said = [mark for mark, holds in marks.items() if holds] + ([text] if text else [])
         texts.append("pinned" if rule & PINNED else "; ".join(said) or "fills the list")

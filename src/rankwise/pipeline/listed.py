@@ -45,6 +45,9 @@ class DocumentScorer(Protocol):
     def score(self, data: Documents) -> Doubles:
         """Return a score for each row."""
 
+    def chances(self, scores: Doubles) -> Doubles | None:
+        """Return the chance of relevance that each score stands for, if it is calibrated."""
+
     def reasons(self, documents: Documents, rows: Positions) -> list[str]:
         """Say which features raise the scores of these rows, which follow the queries' order."""
 
@@ -125,6 +128,9 @@ class ListedCandidates(ListedSource):
         if "space" in vars(self):
             vars(some)["space"] = self.space
         return some
+
+    def chances(self, rows: Array, run: Run) -> Doubles | None:
+        return None if self.scorer is None else self.scorer.chances(run.own_score)
 
     def reasons(self, run: Run) -> list[str]:
         if self.scorer is None or self.documents is None:

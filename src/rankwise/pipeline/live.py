@@ -94,6 +94,8 @@ class Live:
         """Add the items that someone likes and the catalogue lacks."""
         stage = self.grown.stage
         named = list({str(event.item) for visitor in visitors for event in visitor.events})
+        if stage.reading.variants is not None:
+            named = list({*map(stage.reading.variants.parent_of, named)})
         unknown = {n for n, at in zip(named, stage.catalogue.find(named), strict=True) if at < 0}
         if not unknown or len(self.added) + len(unknown) > MOST_ADDED_ITEMS:
             return self

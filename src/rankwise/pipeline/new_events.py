@@ -93,7 +93,8 @@ def visitors_rows(visitors: Sequence[Visitor], stored: Histories, reading: Readi
     names = [None if kind is None else str(kind) for kind in kinds]
     codes = {name: code for code, name in enumerate(dict.fromkeys([None, *names]))}
     types = Types(list(codes), np.array([codes[name] for name in names], np.int32))
-    item = stored.items.find(list(items))
+    variants = reading.variants
+    item = stored.items.find(list(items if variants is None else map(variants.parent_of, items)))
     pair = pair_keys(user, item + 1)
     said = reading.feedback(
         len(events), rating=rating, weight=weight, types=types, pair=pair, time=time

@@ -152,7 +152,7 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
                 own = request.explore.after(sum(map(len, runs)))
                 run, chance = explored(run, block, rules or Rules.of(block.catalogue), n, own)
                 chances.append(chance)
-            runs.append(explained(run, block) if request.explain else run)
+            runs.append(annotated(run, block, explain=request.explain))
         strength = None if varied is pipeline else request.strength
         response = Response(Run.concat(runs), candidates, n, strength, rules is not None, rules)
         if chances:
@@ -223,6 +223,8 @@ def pipeline_of(model: Model) -> Pipeline[Any]:
     return cast("Pipeline[Any]", cast(Any, model).pipeline_)
 
 
-def explained(run: Run, candidates: Candidates) -> Run:
-    """Return these queries' lists with their `because`."""
-    return replace(run, because=np.array(candidates.reasons(run), dtype=object))
+def annotated(run: Run, candidates: Candidates, *, explain: bool) -> Run:
+    """Return these queries' lists with any `chance`, and with `because` if that is wanted."""
+    chance = candidates.chances(np.arange(len(run)), run)
+    because = np.array(candidates.reasons(run), dtype=object) if explain else None
+    return run if chance is None and not explain else replace(run, chance=chance, because=because)

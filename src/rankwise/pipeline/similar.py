@@ -84,6 +84,9 @@ class SimilarCandidates:
             scores[at] = ListedSource(listed).scores(np.arange(len(some)), own, item[at])
         return scores
 
+    def chances(self, rows: Array, run: Run) -> None:
+        return None
+
     def take(self, rows: Array) -> "SimilarCandidates":
         return replace(self, codes=self.codes[rows])
 

@@ -132,6 +132,11 @@ class FittedScorer(Source):
 
     catalogue: Ids
 
+    @property
+    def gives_chances(self) -> bool:
+        """Whether a score is the chance of a like within the task."""
+        return False
+
     def score_all(self, histories: Histories) -> Singles:
         """Return [users, catalogue] scores for a few users, in a new array."""
         raise NotImplementedError

@@ -341,6 +341,20 @@ class UserCandidates:
         hidden = contained(offsets, item, *self._seen_by(rows)) | np.isneginf(scores)
         return np.where(hidden, np.nan, scores)
 
+    def chances(self, rows: Array, run: Run) -> Doubles | None:
+        """An entry that no source offered has a score that only keeps its list in order."""
+        if not self.stage.scorer.gives_chances:
+            return None
+        users = self.histories if len(rows) == len(self.histories) else self.histories.take(rows)
+        chance = np.where(np.repeat(users.cold, run.lengths), np.nan, run.own_score)
+        unscored = ~np.isnan(chance)
+        if run.source_scores is not None:
+            unscored &= np.isnan(run.source_scores).all(axis=1)
+        if unscored.any():
+            others = run.keep(unscored)
+            chance[unscored] = self.stage.score_pairs(users, others.offsets, others.item)
+        return chance
+
     def take(self, rows: Array) -> "UserCandidates":
         return replace(self, histories=self.histories.take(rows))
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -25,6 +25,7 @@ from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.listed import DocumentStage
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Request
+from rankwise.rankers.calibration import Calibration
 from rankwise.rankers.fingerprints import fingerprints
 from rankwise.rankers.reasons import feature_reasons
 from rankwise.rankers.validation import validation_for
@@ -47,6 +48,8 @@ class Ranker(Model):
     features_: Features = learned()
     seen_: Array = learned()  # fingerprints of the queries that shaped the model
     trained_on_: dict[str, int] = learned()
+    # From the held-out queries of its report card.
+    calibration_: Calibration | None = field(default=None, init=False)
 
     def fit(self, data: Documents | Frame, *, valid: Documents | Frame | None = None) -> Self:
         """Learn from graded documents, and return this model.
@@ -82,6 +85,18 @@ class Ranker(Model):
         self.trained_on_ = {"queries": len(data), "documents": len(data.item)}
         return self
 
+    def forget_training(self) -> None:
+        super().forget_training()
+        vars(self).pop("calibration_", None)
+
+    def calibrate(self, calibration: Calibration) -> None:
+        """Give this fit's lists their chances."""
+        self.calibration_ = calibration
+
+    def chances(self, scores: Doubles) -> Doubles | None:
+        """Return the chance of relevance that each score stands for, if it is calibrated."""
+        return None if self.calibration_ is None else self.calibration_.chances(scores)
+
     def most_steps(self) -> int:
         """Return how many trees or epochs a fit with validation data may report."""
         return 1
@@ -115,6 +130,8 @@ class Ranker(Model):
         min_distance: float | None = None,
         boost: RuleLike = None,
         pin: RuleLike = None,
+        value: str | None = None,
+        budget: float | None = None,
         items: Items | Frame | None = None,
         explain: bool = False,
     ) -> Run:
@@ -123,8 +140,8 @@ class Ranker(Model):
         Args:
             data: The documents to rank, by query.
             n: Each list's length. By default all, or the length that it was made diverse for.
-            only, exclude, exclude_tags, max_per_group, min_distance, boost, pin: As for a
-                recommender's `rank`. A row with a query holds for that query alone.
+            only, exclude, exclude_tags, max_per_group, min_distance, boost, pin, value, budget: As
+                for a recommender's `rank`. A row with a query holds for that query alone.
             items: The documents' tags, vectors and groups, for the rules.
             explain: Say why each document is where it is, in the run's column `because`.
 
@@ -141,6 +158,8 @@ class Ranker(Model):
             "min_distance": min_distance,
             "boost": boost,
             "pin": pin,
+            "value": value,
+            "budget": budget,
         }
         request = Request(data, n, rules=rules, items=items, explain=explain)
         return self.pipeline_.answer(request, self.threads).run
@@ -176,6 +195,7 @@ class Ranker(Model):
     def verify(self) -> None:
         require(isinstance(self.features_, Features), "the features are not named")
         require(isinstance(self.trained_on_, dict), "the size of the data is missing")
+        require(isinstance(self.calibration_, Calibration | None), "the chances have no scale")
         require_array("the queries seen", self.seen_, np.uint64, None)
 
     def _adopt(self, features: Features) -> Self:

@@ -108,10 +108,11 @@ class Job:
                 given["previous"] = ranking_model(previous)
         items = self.items
         valid = None if recipe.valid is None else self.inputs.interactions(recipe.valid)
+        valid = None if valid is None else valid.of_products(items)
         others: dict[str, Any] = given | ({} if recipe.budget is None else {"valid": valid})
         if recipe.cluster is not None:
             return self._on_cluster(model, items=items, **others)
-        data = self.inputs.interactions(self.data)
+        data = self.inputs.interactions(self.data).of_products(items)
         if data.time_problem and recipe.horizon is None and "model" in (recipe.inferred or ()):
             raise InputError(f"{data.time_problem} Or train without times: give --horizon none.")
         warn_of_charges(data, items)

@@ -146,7 +146,7 @@ class Inputs:
         items = self.recipe.items
         if items is None or isinstance(items, Items):
             return items
-        said = self.recipe.pick("distance", "group", "text", "encoder", "columns")
+        said = self.recipe.pick("distance", "group", "text", "encoder", "parent", "columns")
         if paths_in(items):
             return readers.read_items(items, **said, encoding=self.recipe.encoding)
         return Items.from_frame(items, **said)

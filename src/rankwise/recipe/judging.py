@@ -33,14 +33,16 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
     if verdict is None:
         note("There is no report card, since too little can be held out to judge by.")
         return fitted
-    card = verdict.card
-    if plain is not model:
-        card = replace(card, judged_on=f"{card.judged_on}, before diversity")
-    baseline = verdict.lost_to and _baseline_for(plain, verdict.lost_to, recipe)
-    if baseline:
-        card = replace(card, instead=verdict.lost_to)
+    if baseline := verdict.lost_to and _baseline_for(plain, verdict.lost_to, recipe):
+        card = replace(verdict.card, instead=verdict.lost_to, reliability=None)
         with muted():
             fitted = fit(baseline if plain is model else model.clone(model=baseline))
+    elif recipe.events or recipe.weight:  # a weighted click has a value, and no chance
+        card = verdict.card
+    else:
+        card = verdict.calibrate(fitted)
+    if plain is not model:
+        card = replace(card, judged_on=f"{card.judged_on}, before diversity")
     return _given(fitted, card)
 
 

@@ -144,6 +144,15 @@ class Recipe:
     group: Annotated[
         str | None, Setting("The column that names each item's group.", needs=ITEMS + DOCUMENTS)
     ] = None
+    parent: Annotated[
+        str | None,
+        Setting(
+            "The column that names each variant's product, which is learned and listed for it.",
+            suits=LOG,
+            needs=ITEMS,
+            excludes=("cluster",),
+        ),
+    ] = None
     diversity: Annotated[
         str | None,
         Setting(f"{METHODS_BELOW} Default: msd, given --gain, --budget or --strength.", "NAME"),

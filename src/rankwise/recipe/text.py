@@ -120,6 +120,8 @@ def fitted_search(
         index = replace(data.index, vectors=None, encoder=None)
         data = replace(data, index=index, remembers=False, only_bm25=True)
     model = fit(TextSearch(ranker, **recipe.pick("seed", "threads")), data)
+    if verdict and card and card.instead is None:
+        card = verdict._replace(card=card).calibrate(model)
     model.card_ = card
     said = str(card or "There is no report card, since too little can be held out to judge by.")
     for line in said.splitlines():

@@ -1,17 +1,19 @@
-"""Making lists that obey the rules: filters, boosts, limits, a re-ranker, and last the pins."""
+"""Making lists that obey the rules: filters, value, boosts, limits, a re-ranker and pins."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
 
+from rankwise.core.errors import SettingError
 from rankwise.core.ragged import keep_entries, row_of_each
-from rankwise.core.types import Array, Codes, Offsets
+from rankwise.core.types import Array, Codes, Doubles, Offsets
 from rankwise.data.run import Run
 from rankwise.rules.lines import Lines
 from rankwise.rules.pins import in_their_places, led_by, pinned
 from rankwise.rules.rules import Rules
 from rankwise.rules.sources import (
+    NO_CHANCES,
     Bans,
     CandidateSource,
     contained,
@@ -53,18 +55,19 @@ def ruled_lists(
         pins, place = pinned(rules.pins, rules.filters, source, rules.catalogue, n)
         if rules.spacing is not None:
             rules.spacing.require_fits(pins)
-    run = _Candidates(source, rules, pins).best(depth or n, n)
+    run = _Candidates(source, rules, pins, n).best(depth or n)
     run = run if rerank is None else rerank(run)
     if pins is not None and place is not None:
         run = in_their_places(run, pins, place)
-    return run if pins is None and rules.boosts is None else run.counting_down(n)
+    is_reordered = any(rule is not None for rule in (pins, rules.boosts, rules.values))
+    return run.counting_down(n) if is_reordered else run
 
 
 class _Candidates:
     """Asks a source for each query's best items, and looks deeper where rules leave too few."""
 
-    def __init__(self, source: CandidateSource, rules: Rules, pins: Run | None) -> None:
-        self.source, self.rules, self.pins = source, rules, pins
+    def __init__(self, source: CandidateSource, rules: Rules, pins: Run | None, n: int) -> None:
+        self.source, self.rules, self.pins, self.n = source, rules, pins, n
         queries, filters = source.queries, rules.filters
         self.banned = _own_items(filters.exclude, self._users_in(filters.exclude))
         if pins is not None:
@@ -81,13 +84,14 @@ class _Candidates:
             return np.full(len(self.source.queries), -1, np.int32)
         return lines.users_among(self.source.queries)
 
-    def best(self, wanted: int, n: int) -> Run:
+    def best(self, wanted: int) -> Run:
         """Return so many candidates for each query, after its pins, or all that there are."""
         spacing, filters, queries = self.rules.spacing, self.rules.filters, self.source.queries
         if spacing is not None:
             possible = filters.unbanned if (self.only_user >= 0).any() else filters.allowed
             wanted = max(min(wanted, spacing.room(possible)), 1)
         start = wanted if spacing is None else 2 * wanted
+        start = start if self.rules.values is None else self.rules.values.depth(start)
         waiting = [(np.flatnonzero(self.reach == each), start) for each in np.unique(self.reach)]
         parts: list[tuple[Array, Run]] = []
         waiting = waiting or [(np.arange(0), start)]
@@ -101,7 +105,7 @@ class _Candidates:
             run, is_all = self._within_rules(rows, deep, reach, wanted)
             done = is_all | (run.lengths == wanted)
             if spacing is not None and spacing.min_distance and depth >= _FAR_ENOUGH * wanted:
-                done |= run.lengths >= n
+                done |= run.lengths >= self.n
             parts.append((rows[done], lists_at(run, np.flatnonzero(done))))
             if not done.all():
                 waiting.append((rows[~done], 4 * depth))
@@ -112,6 +116,8 @@ class _Candidates:
         """Return what the top `depth` settles of each list, and whether that was all there is."""
         run, rules = self._filtered(rows, depth), self.rules
         is_all = run.lengths < depth
+        if rules.values is not None:
+            run = rules.values.applied(run, self._chances(rows, run), self.n)
         if rules.boosts is not None:
             sure_below = np.where(is_all, np.inf, (depth + 1) / reach)
             run = rules.boosts.applied(run, self.boost_user[rows], sure_below)
@@ -120,6 +126,13 @@ class _Candidates:
         if rules.spacing is not None:
             return run.keep(rules.spacing.within(run, most)), is_all
         return cut(run, most), is_all
+
+    def _chances(self, rows: Array, run: Run) -> Doubles:
+        """A user with no history gets the trend, whose scores are in proportion to chances."""
+        chance = self.source.chances(rows, run)
+        if chance is None:
+            raise SettingError(f"--value needs chances. {NO_CHANCES}")
+        return np.where(np.isnan(chance), run.own_score, chance)
 
     def _filtered(self, rows: Array, depth: int) -> Run:
         filters = self.rules.filters

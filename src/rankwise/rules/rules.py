@@ -17,6 +17,7 @@ from rankwise.rules.filters import Filters
 from rankwise.rules.lines import Lines, first_of
 from rankwise.rules.pins import pin_lines
 from rankwise.rules.spacing import Spacing
+from rankwise.rules.values import Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Rules:
     spacing: Spacing | None = None
     boosts: Boosts | None = None
     pins: Lines | None = None
+    values: Values | None = None
 
     @classmethod
     def of(
@@ -44,6 +46,8 @@ class Rules:
         min_distance: float | None = None,
         boost: RuleLike = None,
         pin: RuleLike = None,
+        value: str | None = None,
+        budget: float | None = None,
         for_users: bool = True,
     ) -> Self:
         """Check the rules against each other, and warn of every id that cannot be listed.
@@ -59,13 +63,15 @@ class Rules:
             min_distance: The least distance between two items of a list.
             boost: A dict of each item's amount, or rows of item or tag, amount and perhaps user.
             pin: A dict of each item's position from 1, or rows of item, position and perhaps user.
+            value: A column of the items, such as their margin. Lists go by chance × value.
+            budget: The share of its expected accuracy that a list may give up for value.
             for_users: The lists are users'. If they are for queries or items, no line may name one.
 
         >>> Rules.of(Ids.of(["a", "b"]), exclude=["a"]).filters.allowed.tolist()
         [False, True]
         """
         if items is not None and (
-            len(exclude_tags) or max_per_group or min_distance or boost is not None
+            len(exclude_tags) or max_per_group or min_distance or value or boost is not None
         ):
             items = items.aligned(catalogue)
         only = _table(only, FILTER, "--only", for_users)
@@ -82,12 +88,14 @@ class Rules:
         if pins is not None and filters.any_given:
             filters.warn_of_bans("--pin", pins, catalogue)
         spacing = Spacing.of(items, max_per_group, min_distance)
-        return cls(catalogue, filters, keep_seen, spacing, boosts, pins)
+        return cls(
+            catalogue, filters, keep_seen, spacing, boosts, pins, Values.of(items, value, budget)
+        )
 
     @property
     def any_given(self) -> bool:
         """Whether the lists may differ from the model's own."""
-        others = (self.spacing, self.boosts, self.pins)
+        others = (self.spacing, self.boosts, self.pins, self.values)
         return self.keep_seen or self.filters.any_given or any(rule is not None for rule in others)
 
     def review(self, n: int, queries: Ids, known: Sequence[Ids] = ()) -> None:

@@ -12,6 +12,11 @@ from rankwise.data.ids import Ids
 from rankwise.data.log.pairs import among, distinct_keys, pair_keys
 from rankwise.data.run import Run
 
+NO_CHANCES = (
+    "This model's scores are not chances. Those of stack are, once it has learned from enough "
+    "events, and those of a search ranker that was trained with its report card."
+)
+
 
 class Bans(NamedTuple):
     """What some lists may not hold: each one's own items, and all that `allowed` leaves out."""
@@ -34,6 +39,9 @@ class CandidateSource(Protocol):
     def scores(self, rows: Array, offsets: Offsets, item: Codes) -> Doubles:
         """Return the scores of given items, with NaN for one that the query can never list."""
 
+    def chances(self, rows: Array, run: Run) -> Doubles | None:
+        """Return the `chance` of each entry of these queries' lists, if the model gives any."""
+
 
 @dataclass(frozen=True, eq=False)
 class ListedSource:
@@ -53,6 +61,9 @@ class ListedSource:
     def scores(self, rows: Array, offsets: Offsets, item: Codes) -> Doubles:
         keys, scores = self._sorted
         return looked_up(keys, scores, pair_keys(rows[row_of_each(offsets)], item), np.nan)
+
+    def chances(self, rows: Array, run: Run) -> Doubles | None:
+        return None
 
     @cached_property
     def _sorted(self) -> tuple[Positions, Doubles]:

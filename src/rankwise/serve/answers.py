@@ -15,7 +15,9 @@ from rankwise.core.progress import muted
 Fields: TypeAlias = dict[str, Any]
 
 # Within a string a quote is escaped, so these match only the answer's own keys.
-_LONG_IDS = [re.compile(rb'("%b":)(-?\d{16,})(?=[,}])' % key) for key in (b"item", b"query")]
+_LONG_IDS = [
+    re.compile(rb'("%b":)(-?\d{16,})(?=[,}])' % key) for key in (b"item", b"query", b"user")
+]
 
 
 @dataclass

@@ -54,8 +54,7 @@ class Queries:
             pipeline = replace(pipeline, stage=replace(stage, items=stage.items.aligned(items.ids)))
         response = pipeline.answer(request, 1)
         run = response.run
-        because = None if run.because is None else run.because.tolist()
-        answer = Answer(Labels(run.items).lists(run, because), many=True)
+        answer = Answer(Labels(run.items).lists(run), many=True)
         for served, query in zip(answer.lists, run.queries.to_list(), strict=True):
             served["query"] = query
         attach_forecasts(answer, response, asked.level)

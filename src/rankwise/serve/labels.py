@@ -1,5 +1,6 @@
 """What an answer says of each item, held as plain values so that no request needs a table."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice, pairwise
@@ -39,14 +40,19 @@ class Labels:
             entries.append(entry)
         return entries
 
-    def lists(self, run: Run, because: list[str] | None = None) -> list[Fields]:
+    def lists(self, run: Run) -> list[Fields]:
         """Return the fields of a `RankedList` for each of a run's lists, with no query yet."""
         entries = self.of(run.item.tolist())
         own = None if run.model_score is None else run.model_score.tolist()
+        because = None if run.because is None else run.because.tolist()
         columns = {"score": run.score.tolist(), "model_score": own, "because": because}
         for name, cells in columns.items():
             for entry, cell in zip(entries, cells or [], strict=False):
                 entry[name] = cell
+        chances = [] if run.chance is None else run.chance.tolist()
+        for entry, chance in zip(entries, chances, strict=False):
+            if not math.isnan(chance):
+                entry["chance"] = chance
         lists = [entries[start:stop] for start, stop in pairwise(run.offsets.tolist())]
         for listed in lists:
             for rank, entry in enumerate(listed, 1):

@@ -14,6 +14,7 @@ MAX_NEW_ITEMS = 1_000
 
 MAX_CELLS = 20_000_000  # a small body of sparse rows could ask for a dense matrix of gigabytes
 MAX_EXPLAINED_LISTS = 100  # each may score its items once more for each of its user's likes
+MAX_AUDIENCE = 100_000  # known users, each of whom is scored
 
 HEADER_SECONDS = 30  # for a client to send a request's headers
 BODY_SECONDS = 30  # for a client to send its whole body

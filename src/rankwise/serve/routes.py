@@ -6,13 +6,14 @@ from typing import Annotated
 
 from fastapi import Query
 
+from rankwise.audiences import Audiences
 from rankwise.core.errors import InputError
 from rankwise.diversity.goal import CANDIDATES_PER_PLACE
 from rankwise.serve import lists, schemas, storefront
 from rankwise.serve.answers import Answer
 from rankwise.serve.endpoint import Served, new_router
 from rankwise.serve.events import history_of
-from rankwise.serve.limits import MAX_EXPLAINED_LISTS, require_at_most
+from rankwise.serve.limits import MAX_AUDIENCE, MAX_EXPLAINED_LISTS, require_at_most
 from rankwise.serve.search import SearchQuery, SearchRequest
 
 _users, _documents, _queries, _runs, _any = (new_router() for _ in range(5))
@@ -62,6 +63,26 @@ def similar(service: Served, asked: schemas.SimilarRequest) -> Answer:
 def similar_to_item(service: Served, asked: Annotated[schemas.SimilarRequest, Query()]) -> Answer:
     """The items most like one."""
     return similar(service, asked)
+
+
+@_users.post("/audience", response_model=schemas.Audience)
+def audience(service: Served, asked: schemas.AudienceRequest) -> Answer:
+    """The users from training who are most likely to want an item."""
+    require_at_most("n", asked.n, service.limits.rows)
+    require_at_most("The number of users to score", len(service.users.user_ids), MAX_AUDIENCE)
+    found = Audiences(service.users.pipeline, 1).of(asked.item, asked.n)
+    users = found.users.to_dicts()
+    if service.follower is not None:
+        users = [each for each in users if not service.follower.is_erased(str(each["user"]))]
+    return Answer(
+        other={"users": users, "takers": found.takers, "takers_in_all": found.takers_in_all}
+    )
+
+
+@_users.get("/audience", response_model=schemas.Audience)
+def audience_of_item(service: Served, asked: Annotated[schemas.AudienceRequest, Query()]) -> Answer:
+    """The users from training who are most likely to want an item."""
+    return audience(service, asked)
 
 
 @_users.get("/users", response_model=list[str])

@@ -125,6 +125,12 @@ class Controls(Listing):
     pin: Many[Pin] = Field(
         default_factory=list, max_length=MAX_EVENTS, description="Items to put at places."
     )
+    value: Text | None = Field(
+        default=None, description="Order by chance times this column of the items."
+    )
+    budget: float | None = Field(
+        default=None, ge=0, le=1, description="The share of accuracy that `value` may cost."
+    )
     strength: Strength | None = Field(
         default=None, description="Another strength for the model's method, or for msd."
     )
@@ -138,7 +144,7 @@ class Controls(Listing):
         """Return the rules that were given, as arguments of `Rules.of`."""
         named = self.model_fields_set & _RULES
         given = self.model_dump(include=named, exclude_none=True) if named else {}
-        return {name: rule for name, rule in given.items() if rule or (name, rule) == ("only", [])}
+        return {name: rule for name, rule in given.items() if rule or name in ("only", "budget")}
 
 
 _RULES = {
@@ -150,6 +156,8 @@ _RULES = {
     "boost",
     "pin",
     "keep_seen",
+    "value",
+    "budget",
 }
 
 
@@ -237,6 +245,11 @@ class SimilarRequest(Controls, Visiting):
         return self.n <= _SHORT_LIST and not (self.new_items or self.may_look_deep)
 
 
+class AudienceRequest(Body):
+    item: Id
+    n: Length = 100
+
+
 class Search(Body):
     limit: int = Field(default=20, ge=1, le=1000)
 
@@ -321,6 +334,7 @@ class Listed(Described):
     model_score: float | None = Field(
         default=None, description="The model's own, where diversity or a rule set the order."
     )
+    chance: float | None = Field(default=None, description="That it is liked, or is relevant.")
     because: str | None = Field(default=None, description="Why it is listed, with `explain`.")
     propensity: float | None = Field(
         default=None, description="The chance that it got this place, if that was drawn at random."
@@ -340,6 +354,18 @@ class History(BaseModel):
     in_order_of_time: bool = Field(
         description="Newest first. Otherwise stored events, and then the weightiest."
     )
+
+
+class Member(BaseModel):
+    user: Any
+    rank: int
+    chance: float
+
+
+class Audience(BaseModel):
+    users: list[Member]
+    takers: float | None = Field(description="How many of these will want it within the horizon.")
+    takers_in_all: float | None = Field(description="The same, of all known users.")
 
 
 class Forecast(BaseModel):

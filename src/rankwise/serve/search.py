@@ -250,4 +250,4 @@ def _listed(run: Run, items: Items) -> Fields:
     titles = None if items.titles is None else items.titles.gather(run.item)
     own = Items(ids, None if items.tags is None else items.tags.take(run.item), titles=titles)
     listed = replace(run, items=ids, item=np.arange(len(ids), dtype=np.int32))
-    return Labels(ids, own).lists(listed, None if run.because is None else run.because.tolist())[0]
+    return Labels(ids, own).lists(listed)[0]

@@ -144,7 +144,7 @@ class Users:
 
     def _described(self, response: Response) -> list[Fields]:
         run = response.run
-        lists = self.labels.lists(run, None if run.because is None else run.because.tolist())
+        lists = self.labels.lists(run)
         if response.propensities is not None:
             entries = [entry for served in lists for entry in served["items"]]
             for entry, chance in zip(entries, response.propensities.tolist(), strict=True):

@@ -66,10 +66,10 @@ class Recommender(Model):
         self.forget_training()
         known = None if items is None else as_items(items)
         if previous is None:
-            return self.training_set(as_interactions(data), known)
+            return self.training_set(as_interactions(data).of_products(known), known)
         earlier = self.taken_from(previous)
-        log = read_like(data, earlier.reading)
         known = earlier.items if known is None else known
+        log = read_like(data, earlier.reading).of_products(known)
         return self.training_set(log, known, earlier.for_log(log))
 
     def taken_from(self, previous: Model) -> Previous:
@@ -159,6 +159,8 @@ class Recommender(Model):
         min_distance: float | None = None,
         boost: RuleLike = None,
         pin: RuleLike = None,
+        value: str | None = None,
+        budget: float | None = None,
         items: Items | Frame | None = None,
         explain: bool = False,
     ) -> Run:
@@ -177,6 +179,8 @@ class Recommender(Model):
             boost: A dict of each item's amount, or rows of item or tag, amount and perhaps user.
                 An amount of 1 halves an item's place, from 40th to 20th, and -1 doubles it.
             pin: A dict of each item's position from 1, or rows of item, position and perhaps user.
+            value: A column of the items, such as their margin. Lists go by chance × value.
+            budget: The share of its expected accuracy that a list may give up for value.
             items: Items that are added or described anew, as for `with_items`.
             explain: Say why each item is listed, in the run's column `because`.
 
@@ -194,6 +198,8 @@ class Recommender(Model):
             "min_distance": min_distance,
             "boost": boost,
             "pin": pin,
+            "value": value,
+            "budget": budget,
         }
         request = Request(data, n, users, rules=rules, items=items, explain=explain)
         return self.pipeline_.answer(request, self.threads).run

@@ -5,28 +5,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.core.stored import Stored, require
-from rankwise.core.threads import serial_blas
-from rankwise.core.types import Doubles, Mask
+from rankwise.core.types import Doubles
 from rankwise.pipeline.source import Signals
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.calibration import Calibration, logistic
 from rankwise.stack.pointwise import Pointwise
+
+_AS_THEY_ARE = Calibration(1.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Combiner(Stored, kind="combiner"):
     """Orders candidates by one of the `signals` as it is, or by a `ranker` on them all.
 
-    A ranker's score s becomes a chance, whose log odds are `slope`·s + `offset`.
+    Attributes:
+        scale: Turns a ranker's scores into log odds.
+        gives_chances: Whether that was fitted to all of some held-out users.
     """
 
     signals: list[str]
     ranker: Ranker | None = None
-    slope: float = 1.0
-    offset: float = 0.0
+    scale: Calibration = _AS_THEY_ARE
+    gives_chances: bool = False
 
     def scores(self, signals: Signals) -> Doubles:
         strength = self.strength(signals)
-        return strength if self.ranker is None else 1 / (1 + np.exp(-strength.clip(-700)))
+        return strength if self.ranker is None else logistic(strength)
 
     def strength(self, signals: Signals) -> Doubles:
         """Return the log odds, or else the one signal."""
@@ -34,7 +38,7 @@ class Combiner(Stored, kind="combiner"):
         if self.ranker is None:
             return np.asarray(signals[self.signals[0]], np.float64)
         columns = np.array([signals[name] for name in self.signals], np.float32)
-        return self.slope * self.ranker._score(columns.T) + self.offset
+        return self.scale.log_odds(self.ranker._score(columns.T))
 
     def can_read(self, signals: Signals) -> bool:
         return signals.keys() >= set(self.signals)
@@ -49,14 +53,4 @@ class Combiner(Stored, kind="combiner"):
         ranker = self.ranker
         count = len(ranker.features_) if isinstance(ranker, Ranker) else int(ranker is None)
         require(count and count == len(self.signals), "the second stage does not fit the signals")
-        require(self.slope > 0 and np.isfinite(self.offset), "the chances have no scale")
-
-
-def calibration(scores: Doubles, liked: Mask) -> tuple[float, float]:
-    """Return the slope and offset that turn scores into log odds (Platt, 1999)."""
-    from sklearn.linear_model import LogisticRegression
-
-    unit = float(scores.std()) or 1.0
-    with serial_blas():
-        line = LogisticRegression(solver="newton-cholesky").fit(scores[:, None] / unit, liked)
-    return float(line.coef_[0, 0]) / unit, float(line.intercept_[0])
+        require(isinstance(self.scale, Calibration), "the chances have no scale")

@@ -14,8 +14,9 @@ from rankwise.data.log.rhythm import FEWEST_USERS
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.rankers.base import Ranker
+from rankwise.rankers.calibration import Calibration
 from rankwise.sources.validation import exclusions_in
-from rankwise.stack.combiner import Combiner, calibration
+from rankwise.stack.combiner import Combiner
 from rankwise.stack.first_stage import USERS_AT_ONCE, FirstStage, block_of
 from rankwise.tasks import TrainingFold, TrainingSet
 
@@ -135,11 +136,11 @@ def learned_combiner(examples: Examples, ranker: Ranker, alone: list[str]) -> Co
     with muted():
         ranker.learn(learn.documents(names), aside.documents(names))
     scores = ranker._score(aside.values)
-    slope, offset = calibration(scores, aside.hit)
+    scale = Calibration.fit(scores, aside.hit)
     can_tell = len(aside.lengths) >= FEWEST_USERS
-    if slope <= 0 or (can_tell and aside.ndcg(scores) <= max(ndcg.values())):
+    if scale is None or (can_tell and aside.ndcg(scores) <= max(ndcg.values())):
         note(f"No ranker did better on validation than {best.describe()}, so stack goes by that.")
         return best
-    combiner = Combiner(names, ranker, slope, offset)
+    combiner = Combiner(names, ranker, scale, gives_chances=True)
     note(f"stack uses {combiner.describe()}.")
     return combiner

@@ -45,6 +45,10 @@ class StackScorer(FittedScorer, kind="combined-sources"):
     prior: Singles
 
     @property
+    def gives_chances(self) -> bool:
+        return self.combiner.gives_chances
+
+    @property
     def chosen(self) -> dict[str, Any]:
         sources = self.first.sources
         ridge = sources["ease"].chosen.get("regularisation") if "ease" in sources else None

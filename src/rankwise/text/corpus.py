@@ -18,7 +18,7 @@ from rankwise.data.tables.columns import ITEMS, Columns, column_called, some
 from rankwise.data.tables.documents import Names, listed
 from rankwise.data.tables.items import with_named
 from rankwise.data.tables.names import plain
-from rankwise.data.tables.numbers import numbers, present_text
+from rankwise.data.tables.numbers import present_text, prices
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import tags_from_cells
 
@@ -105,6 +105,7 @@ class Corpus:
             titles=_text(table, table.roles["title"]) if "title" in table else None,
             groups=present_text(table["group"]) if "group" in table else None,
             available=availability(table),
+            numbers={name: attributes[name].to_numpy() for name in layout.numbers} or None,
         )
         return Corpus(items, layout, fields, attributes, unit_vectors(table, "item"))
 
@@ -220,7 +221,6 @@ def _numbers(table: Table, name: str) -> pl.Series:
     dates = text.str.extract(r"^(\d{4}-\d\d-\d\d)").str.to_date("%Y-%m-%d", strict=False)
     if dates.null_count() == text.null_count():
         return dates.cast(pl.Int32).cast(pl.Float32)
-    bare = text.str.replace(r"^\p{Sc}\s*|\s*\p{Sc}$", "").alias(name).to_frame()
-    with np.errstate(over="ignore"):
-        values = numbers(replace(table, frame=bare), name).astype(np.float32)
-    return pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+    return pl.Series(
+        prices(replace(table, frame=text.alias(name).to_frame()), name), nan_to_null=True
+    )

@@ -16,6 +16,7 @@ from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Request
 from rankwise.rankers import ColumnRanker, Ranker
+from rankwise.rankers.calibration import Calibration
 from rankwise.text.features import BM25, rises_with_relevance
 from rankwise.text.queries import QueriesLike
 from rankwise.text.retriever import Retriever
@@ -101,6 +102,10 @@ class TextSearch(Model, kind="text-search"):
         """This fit as a pipeline, which a later fit does not change."""
         inner: Pipeline[Any] = self.model_.pipeline_
         return replace(inner, stage=TextStage(self.retriever_, inner.stage.scorer, self.items_))
+
+    def calibrate(self, calibration: Calibration) -> None:
+        """Give this fit's lists their chances."""
+        self.model_.calibrate(calibration)
 
     def importance(self) -> pl.DataFrame:
         """Return the columns feature and importance, largest first. The shares sum to 1."""

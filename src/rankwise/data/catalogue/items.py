@@ -12,6 +12,7 @@ from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
 from rankwise.core.types import Codes, Frame, Mask, Offsets, PathLike, Singles
 from rankwise.data.catalogue.encoder import EncodedText, Encoder
+from rankwise.data.catalogue.variants import Variants
 from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.tables.columns import ITEMS, Columns, column_called
@@ -54,6 +55,7 @@ class Items(Stored, kind="items"):
     Distances come from the first there is of `matrix`, `words`, `vectors` and `tags`. An item is
     untagged, and has no distances, if it has NaN on the diagonal, a zero vector, or none of those
     words or tags. An item is retired, and is in no list, where `available` is 0. NaN says nothing.
+    `numbers` holds the table's other columns of numbers, such as a price, with NaN for a blank.
     """
 
     ids: Ids
@@ -65,7 +67,9 @@ class Items(Stored, kind="items"):
     distance: str = "cosine"
     words: Words | None = None
     available: Singles | None = None
+    numbers: dict[str, Singles] | None = None
     encoded: EncodedText | None = None
+    variants: Variants | None = None
 
     def __post_init__(self) -> None:
         require_choice("distance", self.distance, ["cosine", "jaccard"])
@@ -78,6 +82,7 @@ class Items(Stored, kind="items"):
         group: str | None = None,
         text: str | None = None,
         encoder: PathLike | None = None,
+        parent: str | None = None,
         like: "Items | None" = None,
         columns: Columns = None,
     ) -> "Items":
@@ -89,6 +94,7 @@ class Items(Stored, kind="items"):
             group: The column of each item's group, such as its artist or seller.
             text: The column, or several with commas between, whose words describe each item.
             encoder: A sentence encoder to download, or its folder. It makes vectors of the text.
+            parent: The column of each variant's product. The items are then those products.
             like: A model's items. With no `text`, the columns that held their text are read.
             columns: Names columns outright, as a dict or as "item=sku,tags=labels".
 
@@ -99,7 +105,7 @@ class Items(Stored, kind="items"):
         """
         named = with_named(columns, group=group, text=text)
         return items_of(
-            Table.of(frame, ITEMS, named), distance, group, named.get("text"), like, encoder
+            Table.of(frame, ITEMS, named), distance, group, named.get("text"), like, encoder, parent
         )
 
     @staticmethod
@@ -157,15 +163,17 @@ class Items(Stored, kind="items"):
             return self
         rows = self.ids.find(ids)
         absent = rows < 0
-        vectors = matrix = available = None
+        vectors = matrix = None
         if self.vectors is not None:
             vectors = self.vectors[rows]
             vectors[absent] = 0
         if self.matrix is not None:
             matrix = self.matrix[np.ix_(rows, rows)]
             matrix[absent] = matrix[:, absent] = np.nan
-        if self.available is not None:
-            available = np.where(absent, np.float32(np.nan), self.available[rows])
+
+        def taken(column: Singles) -> Singles:
+            return np.where(absent, np.float32(np.nan), column[rows])
+
         at = pl.Series(rows).replace(-1, None)
         return replace(
             self,
@@ -174,7 +182,8 @@ class Items(Stored, kind="items"):
             words=None if self.words is None else self.words.take(rows),
             vectors=vectors,
             matrix=matrix,
-            available=available,
+            available=None if self.available is None else taken(self.available),
+            numbers=self.numbers and {name: taken(cells) for name, cells in self.numbers.items()},
             titles=None if self.titles is None else self.titles.gather(at),
             groups=None if self.groups is None else self.groups.gather(at),
         )
@@ -202,7 +211,7 @@ class Items(Stored, kind="items"):
         if self.matrix is not None:
             fits = self.matrix.shape == (count, count) and self.matrix.dtype == np.float32
             require(fits, "the distance matrix does not fit the items")
-        for column in (self.titles, self.groups, self.available):
+        for column in (self.titles, self.groups, self.available, *(self.numbers or {}).values()):
             require(column is None or len(column) == count, "a column does not fit the items")
 
 
@@ -213,13 +222,22 @@ def items_of(
     text: str | None,
     like: Items | None,
     encoder: PathLike | None = None,
+    parent: str | None = None,
 ) -> Items:
     """Build items from a table, whether it came from a file or a frame."""
+    variants = None if like is None else like.variants
+    if variants is not None:
+        parent = parent or column_called(variants.column, table.frame.columns)
+    if parent is not None:
+        variants = Variants.of(table, parent)
+    if variants is not None:
+        table = variants.folded(table)
     if text is None and like is not None and (by_text := like.words or like.encoded):
         usual = [column_called(name, table.frame.columns) for name in by_text.columns]
         text = ",".join(filter(None, usual))
     fields = item_fields(table, distance, group, text)
     items = Items(fields[0], None if fields[1] is None else Tags(*fields[1]), *fields[2:])
+    items = replace(items, variants=variants)
     if encoder is not None and items.words is None:
         raise InputError("An encoder needs the items' text. Name its column with --text.")
     if encoder is not None:

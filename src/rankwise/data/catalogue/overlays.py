@@ -93,7 +93,8 @@ def overlaid(under: Items, over: Items, replaced: Mask) -> Items:
         matrix=under.matrix if under.matrix is None or over.matrix is None else over.matrix,
         titles=_cells(under.titles, over.titles, replaced),
         groups=_cells(under.groups, over.groups, replaced),
-        available=_available(under.available, over.available, replaced),
+        available=_numbers(under.available, over.available, replaced),
+        numbers=_columns(under.numbers or {}, over.numbers or {}, replaced) or None,
     )
 
 
@@ -103,7 +104,11 @@ def _cells(under: pl.Series | None, over: pl.Series | None, replaced: Mask) -> p
     return over.zip_with(pl.Series(replaced) & over.is_not_null(), under)
 
 
-def _available(under: Singles | None, over: Singles | None, replaced: Mask) -> Singles | None:
+def _columns(under: dict[str, Singles], over: dict[str, Singles], replaced: Mask) -> dict[str, Any]:
+    return over | {name: _numbers(cells, over.get(name), replaced) for name, cells in under.items()}
+
+
+def _numbers(under: Singles | None, over: Singles | None, replaced: Mask) -> Singles | None:
     if under is None or over is None:
         return under
     return np.where(replaced & ~np.isnan(over), over, under)

@@ -11,6 +11,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.types import Array, Codes, Doubles, Mask, Positions, Singles
+from rankwise.data.catalogue.variants import Variants
 from rankwise.data.ids import Ids
 from rankwise.data.log.clock import Clock, Moment
 from rankwise.data.log.pairs import among, pair_keys
@@ -204,7 +205,16 @@ class Events:
             reading=reading,
         )
         kept = self.kept_by(reading, said)
-        return (events, None) if kept is None or kept.all() else (events.keep(kept), kept)
+        kept = None if kept is None or kept.all() else kept
+        return (events if kept is None else events.keep(kept)).of_parents(reading.variants), kept
+
+    def of_parents(self, variants: Variants | None) -> "Events":
+        """Return these events with each variant's parent in its place."""
+        if variants is None:
+            return self
+        items, code = Ids.encode(variants.parents_of(self.items.values), sort=True)
+        reading = replace(self.reading, variants=variants)
+        return replace(self, items=items, item=code[self.item], reading=reading)
 
     def kept_by(self, reading: Reading, said: Feedback) -> Mask | None:
         """Mark the rows that the feedback keeps, less those of guests and of dropped items."""

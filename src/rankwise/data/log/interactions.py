@@ -10,6 +10,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.progress import note
 from rankwise.core.ragged import group_by_row
 from rankwise.core.types import Array, Frame, Mask
+from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, IdsLike, as_series
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.clock import Moment
@@ -53,6 +54,12 @@ class Interactions(Events):
         kept = ~repeated
         kept[last] = True
         return replace(Interactions(**columns).keep(kept), merged_from=events)
+
+    def of_products(self, items: Items | None) -> "Interactions":
+        """Return this log with any of these items' variants read as their parents."""
+        if items is None or items.variants in (None, self.reading.variants):
+            return self
+        return Interactions.of(self.events.of_parents(items.variants))
 
     @staticmethod
     def from_frame(

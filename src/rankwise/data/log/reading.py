@@ -11,6 +11,7 @@ import numpy as np
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array, Doubles, Mask, Singles
+from rankwise.data.catalogue.variants import Variants
 from rankwise.data.log.undoing import still_owned
 from rankwise.data.log.vocabulary import (
     INTEREST,
@@ -67,7 +68,7 @@ class Feedback(NamedTuple):
 class Reading(Stored, kind="reading"):
     """How rows become likes and weights, whether they come from a file, a frame or a request.
 
-    The caller gives the attributes down to `drop_items`. The others are settled by the log.
+    The caller gives the attributes down to `variants`. The others are settled by the log.
 
     Attributes:
         min_rating: A row rated below this is seen, but not liked.
@@ -77,6 +78,7 @@ class Reading(Stored, kind="reading"):
         columns: The column that had each role in training, or "" if the caller declined it.
         guests: The user ids that many people share. None leaves them to be found.
         drop_items: The items whose rows are left out.
+        variants: The items that are read as their parents.
         scale: The top of the ratings' scale. Without `min_rating`, a like has half of it or more.
         meanings: That of each type in training.
         otherwise: That of every other type. With None, the vocabulary says.
@@ -98,6 +100,7 @@ class Reading(Stored, kind="reading"):
     columns: dict[str, str] = field(default_factory=dict)
     guests: list[str] | None = None
     drop_items: list[str] = field(default_factory=list)
+    variants: Variants | None = None
     scale: float | None = None
     meanings: dict[str, str] = field(default_factory=dict)
     otherwise: str | None = None
@@ -305,6 +308,7 @@ class Reading(Stored, kind="reading"):
         require(all(isinstance(name, str) for name in names), "a column or an id has no name")
         meanings = [self.otherwise or UNUSED, *self.meanings.values()]
         require(all(meaning in MEANINGS for meaning in meanings), "a type has no known meaning")
+        require(isinstance(self.variants, Variants | None), "the variants are missing")
         sizes = [self.scale or 1, self.weight_limit or 1]
         require(all(isinstance(size, int | float) and size > 0 for size in sizes), "a bad scale")
 

@@ -83,7 +83,7 @@ ITEMS = Kind(
     "items",
     {"item": ["itemid", *usual.ITEM_IDS, "id", *usual.ITEM, ""], "title": usual.TITLE}
     | {"tags": usual.TAGS, "vector": usual.VECTOR, "group": usual.GROUP}
-    | {"available": usual.AVAILABILITY},
+    | {"available": usual.AVAILABILITY, "amount": []},
     needed=["item"],
     unheaded=["item", "title", "tags"],
     uses_other_columns=True,

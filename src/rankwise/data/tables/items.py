@@ -14,11 +14,11 @@ from rankwise.data.ids import Ids
 from rankwise.data.tables.availability import availability, of_items
 from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
 from rankwise.data.tables.documents import natural_key
-from rankwise.data.tables.numbers import numbers, present_text
+from rankwise.data.tables.numbers import numbers, present_text, prices
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import TagFields, as_first_spelt, tags_from_cells, tags_from_flags
 
-# The ids, tags, vectors, matrix, titles, groups, distance, words and availability.
+# The ids, tags, vectors, matrix, titles, groups, distance, words, availability and numbers.
 Fields: TypeAlias = tuple[
     Ids,
     TagFields | None,
@@ -29,7 +29,10 @@ Fields: TypeAlias = tuple[
     str,
     Words | None,
     Singles | None,
+    dict[str, Singles] | None,
 ]
+
+_MOST_NUMBERS = 20  # columns; a table with more holds features, which no rule goes by
 
 
 def with_named(columns: Columns, **roles: str | None) -> dict[str, str]:
@@ -55,17 +58,8 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
         titles = _commonest(table, words.columns[0], item, len(ids))
     available = of_items(availability(table), item, len(ids))
     if distance == "matrix":
-        return (
-            ids,
-            None,
-            None,
-            _matrix(table, ids, item),
-            titles,
-            groups,
-            "cosine",
-            words,
-            available,
-        )
+        matrix = _matrix(table, ids, item)
+        return ids, None, None, matrix, titles, groups, "cosine", words, available, None
 
     tags = tags_from_cells(table, item, len(ids)) if "tags" in table else None
     numbered = [] if "tags" in table or words else _numbered_columns(table)
@@ -78,8 +72,11 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
         vectors = _checked_vectors(table, vectors)
         if "vector" not in table:
             table.note(f"vectors from the columns {numbered[0]} to {numbered[-1]}")
+    amounts = _amounts(table, [] if vectors is None else numbered, item, len(ids))
+    is_price_list = len(ids) == len(item) and 0 < len(amounts) == len(table.other_columns)
     if (
-        tags is None
+        not (is_price_list or "amount" in table)
+        and tags is None
         and vectors is None
         and words is None
         and available is None
@@ -94,7 +91,23 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
             "If it does describe items, say which with --columns tags=NAME or vector=NAME, "
             "or name a column of titles or descriptions with --text."
         )
-    return ids, tags, vectors, None, titles, groups, distance, words, available
+    return ids, tags, vectors, None, titles, groups, distance, words, available, amounts or None
+
+
+def _amounts(table: Table, taken: list[str], item: Codes, items: int) -> dict[str, Singles]:
+    """Return the columns that hold only numbers. Of an item's rows, the last with one counts."""
+    named, found = table.roles.get("amount"), {}
+    columns = [name for name in table.other_columns if name not in taken]
+    for name in [*(columns if len(columns) <= _MOST_NUMBERS else []), *filter(None, [named])]:
+        try:
+            values = prices(table, name)
+        except InputError:
+            if name == named:
+                raise
+            continue
+        given, found[name] = ~np.isnan(values), np.full(items, np.nan, np.float32)
+        found[name][item[given]] = values[given]
+    return found
 
 
 def checked_matrix(matrix: Singles, source: str) -> Singles:

@@ -1,9 +1,12 @@
 """Numbers as people and spreadsheets write them."""
 
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.core.types import Doubles
+from rankwise.core.types import Doubles, Singles
 from rankwise.data.tables.table import Table
 
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "?"]
@@ -38,6 +41,16 @@ def numbers(table: Table, column: str, remedy: str = "Correct it.") -> Doubles:
     problem = f"{{}} in the column {column} is not a number. {remedy}"
     table.refuse(values.is_null() & text.is_not_null(), cells, problem)
     return values.to_numpy()
+
+
+def prices(table: Table, column: str) -> Singles:
+    """Return numbers that may have a currency's sign, with NaN for a blank or an infinite one."""
+    cells = table.frame[column]
+    if cells.dtype == pl.String:
+        cells = cells.str.replace(r"^(\s*[-−]?)\p{Sc}\s*|\s*\p{Sc}\s*$", "${1}")
+    with np.errstate(over="ignore"):
+        values = numbers(replace(table, frame=cells.to_frame()), column).astype(np.float32)
+    return np.where(np.isfinite(values), values, np.float32(np.nan))
 
 
 def finite_numbers(table: Table, role: str, remedy: str = "Correct it.") -> Doubles:

@@ -8,10 +8,16 @@ import numpy as np
 
 from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Doubles, Mask
+from rankwise.data.ids import Ids
+from rankwise.data.log.histories import Histories
+from rankwise.data.splits import sample_rows
 from rankwise.forecast import skill
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.signals.scale import Scale, require_scale
-from rankwise.forecast.signals.times import HABIT_SIGNALS
+from rankwise.forecast.signals.times import HABIT_SIGNALS, habit_signals
+from rankwise.tasks import TrainingSet
+
+_MOST_USERS = 20_000  # of a window, to learn from
 
 
 class Returns(NamedTuple):
@@ -19,6 +25,12 @@ class Returns(NamedTuple):
 
     habits: Doubles
     came_back: Mask
+
+    @staticmethod
+    def of(known: Histories, came: Ids, span: float, most: int, seed: int) -> "Returns":
+        """Take a sample of the users whom a window's model knew. `came` names all who came."""
+        users = known.take(sample_rows(np.flatnonzero(~known.cold), most, seed))
+        return Returns(_habits(users, span), came.find(users.users) >= 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +77,26 @@ class ReturnModel(Stored, kind="forecast-return-model"):
         require_scale(self.scale, len(HABIT_SIGNALS))
         require_finite("the chance of return", self.weights, np.float64, 2 * len(self.scale) + 1)
         require(isinstance(self.skill, dict), "the chance of return has no skill")
+
+
+def chances_of_return(training: TrainingSet) -> Doubles | None:
+    """Return each user's chance of a like in the next window, where the task has windows."""
+    histories = training.histories
+    span = training.task.span(histories.timeline)
+    if span is None:
+        return None
+    windows = [
+        Returns.of(fold.known.histories, fold.truth.queries, span, _MOST_USERS, training.seed)
+        for fold in training.folds(len(histories))
+    ]
+    if not windows:
+        return None
+    return np.where(histories.cold, 0, _fitted(windows).of_habits(_habits(histories, span)))
+
+
+def _habits(users: Histories, span: float) -> Doubles:
+    assert users.timeline is not None
+    return np.array(list(habit_signals(users.timeline, span).values())).T
 
 
 def _fitted(windows: Sequence[Returns]) -> ReturnModel:

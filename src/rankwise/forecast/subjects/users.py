@@ -138,7 +138,9 @@ def _are_mild(rules: Rules | None, popularity: Array) -> bool:
 
     An item's demand is its squared popularity, since it must be both listed and liked to count.
     """
-    if rules is None or rules.keep_seen or rules.pins is not None or rules.spacing is not None:
+    if rules is None or rules.keep_seen:
+        return False
+    if any(rule is not None for rule in (rules.pins, rules.spacing, rules.values)):
         return False
     filters = rules.filters
     if filters.only is not None and filters.only.users is not None:

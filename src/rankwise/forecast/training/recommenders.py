@@ -19,7 +19,6 @@ from rankwise.forecast.methods.small_ridge import SmallRidge
 from rankwise.forecast.predictors.bands import LengthBands, bands_below
 from rankwise.forecast.predictors.returns import ReturnModel, Returns
 from rankwise.forecast.signals.reference import Reference
-from rankwise.forecast.signals.times import habit_signals
 from rankwise.forecast.subjects.users import UserSubject, with_strength_signal
 from rankwise.forecast.target import TargetMeasures
 from rankwise.forecast.training.folds import ListFold, ListSource
@@ -83,7 +82,8 @@ class UserLists(ListSource):
                 lists += self._varied_lists(fold, band, rng)
             span = self.stage.task.span(self.stage.histories.timeline)
             if span is not None:
-                self._returns.append(self._returns_in(fold, span))
+                known, came = fold.pipeline.stage.histories, fold.truth.queries
+                self._returns.append(Returns.of(known, came, span, self.how.most, self.how.seed))
 
     def references(self, examples: JudgedLists) -> list[Reference]:
         own = user_references(self.model, self.subject.depth, self.how.seed)
@@ -172,13 +172,6 @@ class UserLists(ListSource):
                 strength = own if rng.random() < 1 / 3 else most * max(rng.uniform(-0.1, 1), 0) ** 2
             judged = fold.judged(self.measures, rows=np.sort(rows), n=n, strength=strength)
             yield replace(judged, lists=with_strength_signal(judged.lists, strength or 0.0))
-
-    def _returns_in(self, window: ListFold, span: float) -> Returns:
-        """Return the habits of users whom the window's model knew, and who of them came back."""
-        known = window.pipeline.stage.histories
-        users = known.take(sample_rows(np.flatnonzero(~known.cold), self.how.most, self.how.seed))
-        habits = np.array(list(habit_signals(users.timeline, span).values())).T
-        return Returns(habits, window.truth.queries.find(users.users) >= 0)
 
 
 def _require_possible(given: TrainingData, measures: TargetMeasures, how: Sampling) -> None:

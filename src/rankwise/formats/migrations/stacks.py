@@ -10,6 +10,7 @@ from rankwise.data.search.features import Features
 from rankwise.model.state import Fields, Step
 from rankwise.pipeline.recency import Decays
 from rankwise.pipeline.source import Source
+from rankwise.rankers.calibration import Calibration
 from rankwise.stack.combiner import Combiner
 from rankwise.stack.first_stage import FirstStage
 from rankwise.stack.pointwise import Line, Pointwise
@@ -35,7 +36,7 @@ def _combiner(names: list[str], line: Line | None, trees: Any, offset: float = 0
     ranker = Pointwise(linear=line is not None)
     ranker.line_, ranker.trees_ = line, trees
     ranker._adopt(Features(names)).verify()
-    return Combiner(names, ranker, offset=offset)
+    return Combiner(names, ranker, Calibration(1.0, offset))
 
 
 def _second_stage(fields: Fields) -> Combiner:
