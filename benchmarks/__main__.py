@@ -33,7 +33,7 @@ ON_REAL_DATA = ["new_items", "clicks", "agreement", "diversity", "max_sum", "for
 ON_REAL_DATA += ["served_forecasts"]
 ON_REAL_DATA += ["run_forecasts", "user_forecasts", "monitoring", "horizons", "click_verdicts"]
 ON_REAL_DATA += ["gate", "text_quality"]
-ON_REAL_DATA += ["defaults", "cards", "replay"]
+ON_REAL_DATA += ["defaults", "cards", "replay", "chances"]
 
 
 def main():
