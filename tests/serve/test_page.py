@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import rankwise as rw
+from rankwise.synthetic.searches import generate_searches
 from tests.browser import DESKTOP, PHONE, chromium, fits, window
 from tests.models import films, fitted, queries
 from tests.serve.helpers import MARKUP
@@ -153,3 +154,25 @@ def test_the_interface_is_described_and_tried_with_no_other_host(page, search):
     expect(route).to_contain_text("LETOR rows, in place of documents.")
     route.get_by_role("button", name="Send").click()
     expect(route.locator("pre")).to_contain_text('200 OK\n{"queries":[')
+
+
+@pytest.fixture(scope="module")
+def engine(serve):
+    documents, asked, truth = generate_searches(60, 15)
+    documents = documents.with_columns(pl.col("title") + f" {MARKUP}")
+    quick = {"set": {"trees": 5}, "forecast": "ndcg@10", "forecaster": "nqc"}
+    model = rw.train(truth, documents=documents, queries=asked, **quick)
+    return str(serve(model).base_url)
+
+
+def test_the_search_box_gives_titles_reasons_and_the_forecast(page, engine):
+    page.goto(engine)
+    page.locator("#words").fill("red mug")
+    page.keyboard.press("Enter")
+    expect(page.locator("#results li").first).to_contain_text(MARKUP)
+    expect(page.locator("#results .detail").first).to_contain_text("has ")
+    expect(page.locator("#result-forecast")).to_contain_text("Forecast: ndcg@10")
+    page.locator("#words").fill("qqqzzz")
+    page.keyboard.press("Enter")
+    expect(page.locator("#result-warnings")).to_contain_text("matches no document")
+    expect(page.locator("#results li")).to_have_count(0)
