@@ -11,7 +11,7 @@ from rankwise.core.progress import note
 from rankwise.core.types import PathLike
 from rankwise.data.tables.columns import Columns, match_roles, parse_columns
 from rankwise.data.tables.items import with_named
-from rankwise.data.tables.table import Table
+from rankwise.data.tables.table import Table, counted
 from rankwise.io import remarks
 from rankwise.io.finding import Paths, sources_of
 from rankwise.io.source import Source
@@ -91,7 +91,7 @@ def read_queries(paths: Paths, *, columns: Columns = None, encoding: str | None 
     table = Table(frame, {name: name for name in cells}, sources[0].name, form="table")
     queries = Queries.of_table(table)
     how = "the titles of TREC topics" if is_topics else "one a line"
-    note(f"Read {table.source}: {len(queries):,} queries, {how}.")
+    note(f"Read {table.source}: {counted(len(queries), 'query')}, {how}.")
     return queries
 
 
