@@ -42,10 +42,12 @@ def readers_files(cli):
 
     for frame, name in zip(generate_searches(80, 30), ["docs", "queries", "qrels"], strict=True):
         frame.write_csv(f"{name}.csv")
+    pl.read_csv("queries.csv").reverse().head(10).write_csv("new-queries.csv")
 
     orders, products = generate_shop(users=150, items=80, events=3000)
     orders.write_csv("orders.csv")
     products.write_csv("products.csv")
+    products.select("item", margin=pl.int_range(pl.len()) % 9).write_csv("margins.csv")
     generate_spending(4000, lift=0.4).write_csv("spending.csv")
 
     train, rest = generate_documents(120, 4, length=12)[0].split(0.5)

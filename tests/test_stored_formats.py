@@ -143,6 +143,9 @@ def small_models(folder):
     yield "text", rw.train(truth, documents=products, queries=queries, **few_trees)
     encoded = replace(vectors, encoded=EncodedText(Encoder("small", "0" * 64), ["title"]))
     yield "encoded-items", rw.Popular().fit(likes, items=encoded)
+    styles = films.with_columns(style=pl.col("item") // 2 * 2, price=pl.col("item") / 2)
+    yield "variants", rw.train(ratings, model="popular", items=styles, parent="style", card=False)
+    yield "with-chances", rw.train(generate_documents(40, 3, length=6)[0], model="ranksvm")
     yield from shop_models(folder)
     yield from search_models(documents, films)
 
