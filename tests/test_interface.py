@@ -11,6 +11,7 @@ import pytest
 from typer.main import get_command
 
 import rankwise as rw
+from docs.generate import on_page_markdown
 from rankwise.cli.main import build_app
 from rankwise.diversity import METHODS
 from rankwise.forecast import methods
@@ -27,11 +28,13 @@ MANUAL = "\n".join(
     if page.name != "architecture.md"
 )
 CODE = "\n".join(re.findall(r"```.*?```|`[^`]+`", MANUAL, flags=re.DOTALL))
+# The generated reference adds every flag and public name.
+CODE += " ".join(["", *re.findall(r"--[\w-]+", on_page_markdown(MANUAL)), *rw.__all__])
 WORDS = set(re.findall(r"\w+", CODE)) | set(re.findall(r"[\w/-]+", CODE))
 FLAGS = {flag.replace("-", "_") for flag in re.findall(r"--([\w-]+)", CODE)} | {"exclude_tags"}
 KEYWORDS = set(re.findall(r"[\s(`](\w+)[=`]", CODE)) | FLAGS  # Python's arguments follow the flags
-FIELDS_OF_JSON = {"lists", "grades", "columns"}  # and not the methods that share their names
-METHODS_SHOWN = set(re.findall(r"[.`](\w+)[(`]", CODE)) - FIELDS_OF_JSON
+NOT_METHODS = {"lists", "grades", "columns", "keep"}  # fields and values that share a method's name
+METHODS_SHOWN = set(re.findall(r"[.`](\w+)[(`]", CODE)) - NOT_METHODS
 
 
 def arguments(name, function):
@@ -66,6 +69,7 @@ def python_names():
     common = set()
     for family, known_by in {"recommender": "with_items", "ranker": "importance"}.items():
         members = {name: cls for name, cls in classes.items() if hasattr(cls, known_by)}
+        members.pop("TextSearch", None)  # it has both methods, and is of neither family
         shared = set.intersection(*(set(methods_of("", cls)) for cls in members.values()))
         yield from (f"any {family}{line}" for line in shared)
         common |= {name + line for name in members for line in shared}

@@ -1,5 +1,6 @@
 """The manual's examples run, and it names all that is public."""
 
+import csv
 import re
 import runpy
 import shlex
@@ -11,6 +12,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
+from docs.generate import on_page_markdown
 from rankwise.data.search.features import Features
 from rankwise.synthetic.clicks import generate_clicks
 from rankwise.synthetic.documents import generate_documents
@@ -21,7 +23,9 @@ from rankwise.synthetic.spending import generate_spending
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(
+    r'^```(?:(sh|python)|\w+ title="([^"\n]+)")\n(.*?)^```', re.MULTILINE | re.DOTALL
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 
@@ -75,15 +79,29 @@ def readers_files(cli):
     "page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda p: p.stem
 )
 def test_the_examples_run(page, cli, readers_files):
-    names = {}
-    for language, code in EXAMPLE.findall(page.read_text()):
+    """A block with a title is a file to write, or else what the last command printed."""
+    names, printed = {}, ""
+    for language, title, code in EXAMPLE.findall(page.read_text()):
         if language == "python":
             exec(code, names)
-            continue
-        for line in filter(None, code.splitlines()):
-            program, *arguments = shlex.split(line, comments=True)
-            assert program == "rankwise"
-            cli(*arguments)
+        elif language == "sh":
+            for line in filter(None, code.splitlines()):
+                program, *arguments = shlex.split(line, comments=True)
+                assert program == "rankwise"
+                printed = cli(*arguments).out
+        elif title == "Output":
+            assert_shown(printed, code)
+        else:
+            Path(title).write_text(code)
+
+
+def assert_shown(printed, shown):
+    """The manual rounds a table's numbers."""
+    rows = (csv.reader(table.splitlines()) for table in (printed, shown))
+    for real_row, shown_row in zip(*rows, strict=True):
+        for real, cell in zip(real_row, shown_row, strict=True):
+            number = re.fullmatch(r"-?\d+\.(\d+)", cell)
+            assert (f"{float(real):.{len(number[1])}f}" if number else real) == cell, printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -92,12 +110,15 @@ def test_every_link_leads_somewhere(page):
         file = page.parent / target if target else page
         assert file.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", on_page_markdown(file.read_text()), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
 def test_the_reference_names_every_flag_and_public_name():
-    reference, models = ((ROOT / f"docs/{name}.md").read_text() for name in ("reference", "models"))
+    commands, python, models = (
+        (ROOT / f"docs/{name}.md").read_text() for name in ("commands", "python", "models")
+    )
+    reference = on_page_markdown(commands + python)
     flags = re.findall(
         r"^rankwise .*?(--[\w-]+)", (ROOT / "tests/interface.txt").read_text(), re.MULTILINE
     )

@@ -11,6 +11,7 @@ import pytest
 from typer.main import get_command
 
 import rankwise as rw
+from docs.generate import on_page_markdown
 from rankwise.cli.main import build_app
 from rankwise.recipe.building import forecaster_settings, model_settings
 from rankwise.recipe.declaring import flag_of
@@ -209,7 +210,7 @@ def test_every_setting_is_a_flag_that_the_reference_shows():
     flags = {
         flag for each in get_command(build_app()).commands["train"].params for flag in each.opts
     }
-    reference = (Path(__file__).parents[2] / "docs/reference.md").read_text()
+    reference = on_page_markdown((Path(__file__).parents[2] / "docs/reference.md").read_text())
     for name, setting in SETTINGS.items():
         assert flag_of(name) in flags and f"`{flag_of(name)}`" in reference
         assert {*setting.needs, *setting.excludes} <= SETTINGS.keys()

@@ -5,8 +5,8 @@ import json
 import re
 import shlex
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import polars as pl
 import pytest
@@ -17,6 +17,7 @@ from tests.serve.conftest import Server
 
 GUIDE = Path(__file__).parents[2] / "docs/shop.md"
 CUSTOMER = 17850
+LAST_SALE = datetime(2011, 12, 9, 12, 50)
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 
@@ -32,7 +33,7 @@ def export():
     return log.join(products, on="item", maintain_order="left").select(
         StockCode="item",
         Description=pl.col("title").str.replace("Wool", "Hand Warmer"),
-        InvoiceDate="time",
+        InvoiceDate=pl.col("time") - (pl.col("time").max() - LAST_SALE),
         CustomerID=pl.col("user") - regular + CUSTOMER,
     )
 
@@ -45,9 +46,9 @@ def commands():
         yield shlex.split(command), "".join(lines[:-1])
 
 
-def test_the_guide_ends_with_a_served_and_explained_new_product(cli):
+def test_the_guide_goes_from_a_log_to_a_server_that_learns(cli):
     Path("export.csv.gz").write_bytes(gzip.compress(export().write_csv().encode(), 1))
-    printed = []
+    printed, answers = [], []
     with ExitStack() as running:
         for words, given in commands():
             if words[0] == "cat":
@@ -57,10 +58,13 @@ def test_the_guide_ends_with_a_served_and_explained_new_product(cli):
                 server = running.enter_context(Server(words[2], words[3:-3]))
                 running.callback(server.stop)
             elif words[0] == "curl":
-                answer = server.post(urlsplit(words[1]).path, json=json.loads(words[-1])).json()
+                route = words[1].removeprefix("http://127.0.0.1:8000")
+                body = json.loads(words[-1]) if "-d" in words else None
+                answers.append(server.request("POST" if body else "GET", route, json=body).json())
             else:
                 printed.append(cli(*words[1:]))
-    _, why, similar, only_new = printed
+    _, why, similar, only_new, retrained = printed
+    answer, posted, history = answers
     assert why.table["because"].str.contains("bought before").any()
     titles = dict(export().select(pl.col("StockCode").cast(pl.String), "Description").rows())
     assert any("WARMER" in titles[str(item)].upper() for item in similar.table["item"])
@@ -73,3 +77,6 @@ def test_the_guide_ends_with_a_served_and_explained_new_product(cli):
         "pinned",
     )
     assert len(answer["items"]) == 5 and all(each["because"] for each in answer["items"])
+    assert posted["stored"] == 1 and history["items"][0]["item"] == "NEW1"
+    assert "Read export.csv.gz and 1 other" in retrained.err
+    assert "keeps the previous model's settings" in retrained.err
