@@ -60,6 +60,7 @@ nav:
       - Rules: rules.md
       - Diversity: diversity.md
       - Explanations: explaining.md
+      - Chances and value: chances.md
   - Evaluating:
       - The report card: card.md
       - Measures: measures.md
