@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import rankwise as rw
-from rankwise.cluster import shards, training
+from rankwise.cluster import shards
 from rankwise.cluster.connection import Workers
 from rankwise.cluster.files import FileFormat
 from rankwise.cluster.sides import ClusterSides
@@ -20,6 +20,7 @@ from rankwise.io.style import Style
 from rankwise.reports.cells import fingerprint
 from rankwise.synthetic.ratings import generate_ratings
 from rankwise.synthetic.shop import generate_shop
+from tests.logs import shoppers
 from tests.models import queries
 
 RATINGS, FILMS = generate_ratings(600, 300, 20_000)
@@ -131,7 +132,7 @@ def test_windows_repeats_and_event_weights_are_as_on_one_machine(
 def test_the_command_passes_event_types_on_and_says_what_the_workers_found(
     client, shop, cli, monkeypatch
 ):
-    monkeypatch.setattr(training, "MOST_EVENTS_HELD", 5000)
+    monkeypatch.setattr("rankwise.sources.trends._MOST_EVENTS", 5000)
     flags = ["--events", "view=1,purchase=5", "--hide", "purchase", "--horizon", "28d"]
     flags += ["--guests", "none", "--min-rating", "0"]
     train = ["train", shop, "--model", "ials", "--set", "factors=8", *flags, "--out"]
@@ -208,15 +209,15 @@ def test_a_later_dislike_takes_back_a_click_but_a_view_does_not(
     )
 
 
-@pytest.mark.parametrize(("task", "hints"), [([], 2), (["--horizon", "1", "--repeats"], 0)])
-def test_a_task_is_suggested_as_on_one_machine(client, cli, task, hints):
-    log = pl.DataFrame({"user": [1, 2, 1, 2, 1], "item": list("abbca"), "time": range(5)})
-    log[:2].write_csv("1.csv")
-    log[2:].write_csv("2.csv")
-    train = ["train", "1.csv", "2.csv", "--model", "rankals", "--set", "factors=1", *task]
-    for where in [["--out", "a.rw"], ["--out", "b.rw", "--cluster", client.scheduler.address]]:
-        said = cli(*train, *where).err
-        assert said.count("The log has times") + said.count("20% of the rows are repeats") == hints
+def test_the_task_is_inferred_as_on_one_machine(client, cli):
+    log = shoppers()
+    log[::2].write_csv("1.csv")
+    log[1::2].write_csv("2.csv")
+    train = ["train", "1.csv", "2.csv", "--model", "rankals", "--set", "factors=1", "--no-card"]
+    for where in [[], ["--cluster", client.scheduler.address]]:
+        assert "--no-repeats" in cli(*train, *where, "--out", "m.rw").err
+        task = rw.load("m.rw").task_
+        assert (task.horizon, task.repeats) == ("28d", True)
 
 
 def test_a_horizon_needs_times(client, tmp_path):

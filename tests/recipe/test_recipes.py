@@ -82,7 +82,8 @@ def test_a_model_fitted_through_its_class_has_a_recipe(name):
         (data, items), asked = models.films(), None
         assert recipe.min_rating == 3
     again = rw.train(data, recipe=recipe, items=items)
-    assert again.rank(asked).to_frame().equals(model.rank(asked).to_frame())
+    expected = model.rank(asked).to_frame()  # with no chances, if those come from a card
+    assert again.rank(asked).to_frame()[expected.columns].equals(expected)
     if items is not None:
         with pytest.raises(rw.RankwiseError, match="No file is on record for --items"):
             rw.train(data, recipe=recipe)

@@ -3,6 +3,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.sources.ease import most_liked, train_ease
+from tests.logs import shoppers
 from tests.twins import random_likes
 
 
@@ -26,8 +27,11 @@ def test_a_catalogue_that_will_not_fit_is_refused_with_the_alternative():
 
 @pytest.mark.parametrize("model", [rw.EASE(regularisation=7), rw.IALS(regularisation=7)])
 def test_a_given_setting_switches_the_search_off(model, monkeypatch):
-    monkeypatch.setattr("rankwise.tasks.TrainingSet.folds", lambda *_: pytest.fail("searched"))
-    assert model.clone().fit(random_likes()[0]).summary()["chosen"]["regularisation"] == 7
+    monkeypatch.setattr("rankwise.sources.validation.Validation.scores", lambda *_: 1 / 0)
+    log = shoppers().drop("time")
+    assert model.clone().fit(log).summary()["chosen"]["regularisation"] == 7
+    with pytest.raises(ZeroDivisionError):
+        model.clone(regularisation=None).fit(log)
 
 
 def test_among_a_head_it_is_ease_on_those_items_alone():

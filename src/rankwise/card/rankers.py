@@ -41,7 +41,7 @@ def judge_ranker(
     # Tuning deals the queries out by the same seed, and judges on the first fold.
     folds = JudgedQueries(seed=model.seed).folds(sample, None if is_tuned else fingerprints(sample))
     if is_tuned and valid is None:
-        next(folds)
+        next(folds, None)
     own, base, widening, held, names = [], [], [], [], Counter[str]()
     for fold in track(folds, "Judging a copy for the report card"):
         with muted(), collected_warnings():
@@ -55,6 +55,8 @@ def judge_ranker(
         names[name] += 1
         if sum(map(len, own)) >= _ENOUGH_QUERIES:
             break
+    if not own:  # as when all the queries have the same rows
+        return None
     values, others = np.concatenate(own), np.concatenate(base)
     judged, baseline = ~np.isnan(values + others), f"column:{names.most_common(1)[0][0]}"
     judged_on = f"{judged.sum():,} held-out queries"

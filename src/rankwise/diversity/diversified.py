@@ -54,7 +54,7 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
     >>> from rankwise import Popular
     >>> log = {"user": [1, 2, 2, 2, 3, 3], "item": ["z", "a", "b", "c", "a", "b"]}
     >>> tags = {"item": ["a", "b", "c"], "tags": ["jazz", "jazz", "folk"]}
-    >>> Diversified(Popular(), "msd", strength=1, n=2).fit(log, items=tags).rank()[1]
+    >>> Diversified(Popular(), "msd", strength=2, n=2).fit(log, items=tags).rank()[1]
     ['a', 'c']
     """
 

@@ -60,7 +60,7 @@ class DiversityWrapper(Model):
         >>> log = {"user": [1, 2, 2, 2, 3, 3], "item": ["z", "a", "b", "c", "a", "b"]}
         >>> tags = {"item": ["a", "b", "c"], "tags": ["jazz", "jazz", "folk"]}
         >>> model = Diversified(Popular(), strength=0, n=2).fit(log, items=tags)
-        >>> model.rank()[1], model.with_strength(1).rank()[1]
+        >>> model.rank()[1], model.with_strength(2).rank()[1]
         (['a', 'b'], ['a', 'c'])
         """
         aim = {"strength": strength, "gain": None, "budget": None}

@@ -71,7 +71,7 @@ class Forecaster(Model, kind="forecaster"):
         max_queries: The most queries or users to learn from. More are sampled.
 
     >>> from rankwise import RankSVM
-    >>> from rankwise.synthetic.ratings import generate_documents
+    >>> from rankwise.synthetic.documents import generate_documents
     >>> judged, later = (generate_documents(200, seed=seed)[0] for seed in (0, 1))
     >>> model = Forecaster(RankSVM(c=1), "ndcg@10", method="nqc").fit(judged)
     >>> model.predict(later).columns

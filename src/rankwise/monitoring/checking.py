@@ -53,7 +53,7 @@ def monitor(
         out: A folder to write report.html into.
 
     >>> import rankwise as rw
-    >>> from rankwise.synthetic.ratings import generate_documents
+    >>> from rankwise.synthetic.documents import generate_documents
     >>> old, new = (generate_documents(300, seed=seed)[0] for seed in (0, 1))
     >>> model = rw.Forecaster(rw.ColumnRanker(column=1), method="lightgbm").fit(old)
     >>> new.values[:, 4] = 0

@@ -157,7 +157,8 @@ class UserStage(Stored, kind="user-stage"):
         if self.new_items:
             return AddedItems.to(self.catalogue, given)
         unknown = np.count_nonzero(self.catalogue.find(given.ids) < 0)
-        if unknown == len(given) > 0:  # merged, they would change nothing, and so ban nothing
+        for_rules = any(part is not None for part in (given.tags, given.groups, given.retired))
+        if for_rules and unknown == len(given):  # they would change nothing, and so ban nothing
             raise InputError(
                 "The model knows none of these items, and only one trained with --new-items can "
                 "add any. Check that --items has the same ids as the training data."

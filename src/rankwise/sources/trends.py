@@ -29,11 +29,8 @@ from rankwise.tasks.training import TrainingSet
 _SHARES = 2.0 ** np.arange(4, -13, -1)
 _USUAL_SHARE = 0.1
 _USERS_AT_ONCE = 64
-_MOST_USERS, _MOST_REPLAYED, _MOST_EVENTS = (
-    2000,
-    600,
-    1_000_000,
-)  # more tell half-lives apart no better
+# More tell half-lives apart no better.
+_MOST_USERS, _MOST_REPLAYED, _MOST_EVENTS = 2000, 600, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +110,11 @@ def usual_half_life(timeline: Timeline) -> float:
 
 
 def latest_tenth(timeline: Timeline) -> str:
-    """Return the span of the latest tenth of the events, as a horizon. A burst cannot shrink it."""
-    span = timeline.end - float(np.quantile(timeline.time, 0.9))
+    """Return the span of the latest tenth of the events, as a horizon. Each user weighs alike."""
+    counts = np.diff(timeline.offsets)
+    weights = np.repeat(1 / counts.clip(1), counts)
+    start = np.quantile(timeline.time, 0.9, weights=weights, method="inverted_cdf")
+    span = timeline.end - float(start)
     return timeline.clock.show_span(max(span, _length(timeline) / 32))
 
 

@@ -32,7 +32,8 @@ class Validation:
 
     @property
     def users(self) -> int:
-        return sum(map(len, self.folds))
+        """Those of the largest fold. The other folds ask much the same people."""
+        return max(map(len, self.folds), default=0)
 
     def scores(self, train: Callable[[TrainingSet], FittedScorer]) -> Doubles:
         """Train on what each fold knows, and return each asked user's nDCG over a deep list.
