@@ -15,7 +15,7 @@ from rankwise.experiments.inference import PLANNED_USERS, Design
 from rankwise.experiments.outcomes import OUTCOMES, Metric, Outcomes
 from rankwise.experiments.page import write_page
 from rankwise.experiments.result import Experiment
-from rankwise.experiments.stored import read_experiment
+from rankwise.experiments.stored import StoredExperiment, read_experiment
 from rankwise.experiments.verdict import MIN_LIFT, Goal, Verdict, decide
 from rankwise.io import remarks
 from rankwise.io.finding import sources_of
@@ -23,13 +23,14 @@ from rankwise.io.style import Style
 from rankwise.io.tables import one_table
 from rankwise.model.settings import Count, NonNegative, check_setting
 from rankwise.reports.folders import check_folder
-from rankwise.store.location import Location, is_database, shown
+from rankwise.store.location import Location, is_database
+from rankwise.store.store import Store
 
 Names = Sequence[str] | str
 
 
 def experiment(
-    data: Frame | PathLike,
+    data: Frame | PathLike | Store,
     metrics: Names = (),
     *,
     baseline: str | None = None,
@@ -69,14 +70,13 @@ def experiment(
     check_setting("planned", planned, Count)
     if out is not None:
         check_folder(out, ["report.html"])
-    is_store = is_database(data) and Location.of(data).table is None
-    stored = read_experiment(data) if is_store else None
+    stored = _stored_in(data)
     if stored is None:
         table = _table_of(data, columns, encoding)
         parsed = _metrics(metrics, table, [])
         outcomes = Outcomes.of(table, parsed, _listed(before))
     else:
-        table = Table.of(stored.rows, OUTCOMES, source=shown(data))
+        table = Table.of(stored.rows, OUTCOMES, source=stored.source)
         parsed = _metrics(metrics, table, stored.metrics)
         outcomes = Outcomes.of(table, parsed, _listed(before) or stored.before, list(stored.shares))
         outcomes = replace(outcomes, interleaved=stored.interleaved, remarks=stored.remarks)
@@ -94,6 +94,15 @@ def experiment(
     if out is not None:
         write_page(out, result)
     return result
+
+
+def _stored_in(data: Frame | PathLike | Store) -> StoredExperiment | None:
+    if isinstance(data, Store):
+        return read_experiment(data)
+    if not is_database(data) or Location.of(data).table is not None:
+        return None
+    with Store(data) as store:
+        return read_experiment(store)
 
 
 def _metrics(named: Names, table: Table, usual: list[Metric]) -> list[Metric]:

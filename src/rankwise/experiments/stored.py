@@ -7,7 +7,6 @@ from typing import Any
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.core.types import PathLike
 from rankwise.data.log.vocabulary import PURCHASE, RETURN, event_type
 from rankwise.data.tables.table import counted
 from rankwise.experiments.outcomes import Metric
@@ -30,6 +29,7 @@ class StoredExperiment:
 
     Attributes:
         name: The experiment's.
+        source: The store, without any password.
         rows: A row for each list served and for each event after it, with user, arm and time.
         metrics: Those that the rows give. The first decides, unless the caller names others.
         before: The columns of each user's earlier values.
@@ -39,6 +39,7 @@ class StoredExperiment:
     """
 
     name: str
+    source: str
     rows: pl.DataFrame
     metrics: list[Metric]
     before: list[str]
@@ -49,15 +50,14 @@ class StoredExperiment:
     remarks: list[str]
 
 
-def read_experiment(location: PathLike) -> StoredExperiment:
+def read_experiment(store: Store) -> StoredExperiment:
     """Read the latest experiment, from when its shares last changed until it was taken down."""
-    with Store(location) as store:
-        every, events = lists_frame(store), events_frame(store, store.head().position)
-        if every["experiment"].null_count() == len(every):
-            raise InputError(
-                f"{store.location} holds no list of an experiment. Serve with --arm, and give a "
-                "user or a session in each request."
-            )
+    every, events = lists_frame(store), events_frame(store, store.head().position)
+    if every["experiment"].null_count() == len(every):
+        raise InputError(
+            f"{store.location} holds no list of an experiment. Serve with --arm, and give a "
+            "user or a session in each request."
+        )
     lists, setup, began = _latest(every)
     remarks = [f"Read the experiment {setup['name']}: {counted(len(lists), 'list')}."]
     if began < lists["time"][0]:
@@ -80,7 +80,8 @@ def read_experiment(location: PathLike) -> StoredExperiment:
         metrics += [_DIVERSITY] if rows["lists_with_ild"].any() else []
     rows = rows.fill_null(0).with_columns(time=pl.from_epoch(pl.col("time") * 1e6, "us"))
     found = metrics, before, shares, setup["interleaved"], coverage
-    return StoredExperiment(setup["name"], rows, *found, promises_of(lists, setup), remarks)
+    names = setup["name"], str(store.location)
+    return StoredExperiment(*names, rows, *found, promises_of(lists, setup), remarks)
 
 
 def _latest(every: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Any], float]:

@@ -16,10 +16,14 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
 from rankwise.core.version import __version__
+from rankwise.model.card import ReportCard
 from rankwise.serve import routes, schemas
+from rankwise.serve.answers import Fields
 from rankwise.serve.endpoint import Backlog, Shortcut, Site
+from rankwise.serve.examples import examples_for
 from rankwise.serve.guards import RequireToken
 from rankwise.serve.limits import MAX_WAITING, MAX_WAITING_WRITES
+from rankwise.serve.live import activity
 from rankwise.serve.live import routes as live_routes
 from rankwise.serve.live.keeper import Keeper
 from rankwise.serve.metrics import CONTENT_TYPE, CountRequests, Metrics
@@ -77,7 +81,9 @@ def _parts(slot: Slot, options: Options) -> tuple[FastAPI, list[Any]]:
     app.state.site = Site(slot, backlog, writes, recorder, keeper, options.token is not None)
     # First, and not through `include_router`, since routes are tried in turn for each request.
     serves = slot.service.serves
-    routers = routes.ROUTERS[serves] + ([] if store is None else live_routes.ROUTERS[serves])
+    routers = routes.ROUTERS[serves]
+    if store is not None:
+        routers = [*routers, *live_routes.ROUTERS[serves], activity.router]
     app.router.routes[:0] = [route for router in routers for route in router.routes]
     _add_status(app, slot, metrics)
     _add_probes(app, slot, backlog)
@@ -125,13 +131,26 @@ def _add_status(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
             diversity=service.users.slider if service.serves == "users" else None,
             events=service.users.event_types if service.serves == "users" else [],
             experiment=None if service.arms is None else asdict(service.arms.trial),
+            card=_card_of(service.card),
+            has_store=service.store is not None,
             stands_for=service.summary.get("a forecast stands for"),
         )
+
+    @app.get("/examples", include_in_schema=False)
+    def examples() -> dict[str, Fields]:
+        """For /docs. They name users and items, so they stay out of the open /openapi.json."""
+        return examples_for(slot.service)
 
     @app.get("/metrics", response_class=Response)
     def read_metrics() -> Response:
         """Counts and times, in Prometheus's text format."""
         return Response(metrics.text(), media_type=CONTENT_TYPE)
+
+
+def _card_of(card: ReportCard | None) -> schemas.Card | None:
+    if card is None:
+        return None
+    return schemas.Card.model_validate(asdict(card) | {"rows": card.to_frame().to_dicts()})
 
 
 def _add_probes(app: FastAPI, slot: Slot, backlog: Backlog) -> None:

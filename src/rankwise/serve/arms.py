@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from rankwise.core.errors import SettingError
+from rankwise.core.errors import SettingError, require_choice
 from rankwise.experiments.assignment import CONTROL, Assignment
 from rankwise.experiments.promises import card_summary
 from rankwise.serve.answers import Answer, Fields, answering
@@ -65,6 +65,11 @@ class Arms:
 
     def answer(self, route: Route, asked: Any) -> Answer:
         """Return what the route gives in the asker's arm, or a draft of what it gives in both."""
+        if asked.arm is not None:
+            require_choice("arm", asked.arm, self.arms)
+            if asked.log:  # a list from an arm that its user is not in would spoil the results
+                raise SettingError("Only a preview may name its arm. Add log=false.")
+            return self.arms[asked.arm].answer(route, asked)
         if self.trial.interleave:
             plain = asked.model_copy(update={"forecast": False})
             answers = {name: arm.answer(route, plain) for name, arm in self.arms.items()}

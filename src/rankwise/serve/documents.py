@@ -7,6 +7,7 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
+from rankwise.io.source import Source
 from rankwise.measures.entries import judgment_of_entries
 from rankwise.pipeline.listed import DocumentStage
 from rankwise.pipeline.pipeline import Pipeline
@@ -75,12 +76,26 @@ class Queries:
         self.rank(RankRequest(documents=[row]))
 
     def _documents(self, asked: RankRequest) -> Documents:
-        if asked.documents is not None and asked.letor is None:
-            return self.reader.read(asked.documents)
-        if asked.letor is not None and asked.documents is None:
+        if sum(each is not None for each in (asked.documents, asked.letor, asked.letor_file)) != 1:
+            raise InputError("Give either documents or letor, or else letor_file.")
+        if asked.letor_file is not None:
+            return self.reader.read_letor(_text_of(asked.letor_file, self.limits.body))
+        if asked.letor is not None:
             return self.reader.read_letor(asked.letor)
-        raise InputError("Give either documents or letor.")
+        return self.reader.read(asked.documents or [])
 
     def _listed_features(self, documents: Documents, run: Run) -> list[Fields]:
         rows = judgment_of_entries(run, documents)
         return self.reader.named(documents.with_features(self.features).values[rows])
+
+
+def _text_of(file: bytes, most: int) -> str:
+    """Unpack and decode a file as the commands do, up to `most` bytes."""
+    text = bytearray()
+    for block in Source("The file", file).blocks():
+        text += block
+        if len(text) > most:
+            raise InputError(
+                f"The file unpacks to more than this server's limit of {most:,} bytes."
+            )
+    return text.decode()

@@ -18,7 +18,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import Receive, Scope, Send
 
-from rankwise.core.errors import RankwiseError, StoreError, collected_warnings
+from rankwise.core.errors import RankwiseError, SettingError, StoreError, collected_warnings
 from rankwise.core.progress import muted
 from rankwise.serve.guards import read_json_body
 from rankwise.serve.live.keeper import Keeper
@@ -139,6 +139,8 @@ class Endpoint(APIRoute):
         with muted(), collected_warnings() as warnings:
             if service.arms is not None and isinstance(asked, Controls):
                 answer = service.arms.answer(self.endpoint, asked)
+            elif isinstance(asked, Controls) and asked.arm is not None:
+                raise SettingError("This server runs no experiment, so it has no arms.")
             else:
                 answer = self.endpoint(service, asked)
         if isinstance(asked, Listing) and asked.log:
@@ -186,7 +188,7 @@ class Shortcut:
         return await response(scope, receive, send)
 
 
-def new_router(route_class: type[Endpoint] = Endpoint) -> APIRouter:
+def new_router(route_class: type[Endpoint] = Endpoint, tag: str | None = None) -> APIRouter:
     """Return a router whose routes are `Endpoint`s."""
     problems: dict[int | str, Any] = {code: {"model": Problem} for code in (413, 422, 503)}
-    return APIRouter(route_class=route_class, responses=problems)
+    return APIRouter(route_class=route_class, responses=problems, tags=[tag] if tag else None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rankwise.core.types import Positions
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.reading import Reading, Types
@@ -14,32 +15,42 @@ from rankwise.serve.labels import Labels
 from rankwise.serve.users import Users
 
 
-def history_of(users: Users, visitor: Visitor, limit: int) -> Fields:
+def history_of(users: Users, visitor: Visitor, limit: int, offset: int) -> Fields:
     """Return the fields of a `History`."""
     stage = users.pipeline.stage
     histories, timeline = stage.histories, stage.histories.timeline
     row = -1 if visitor.user is None else histories.users.find([visitor.user])[0]
-    trained = [] if row < 0 else _remembered(histories, row, users.labels, limit)
+    at = np.arange(0) if row < 0 else _positions(histories, row)
     stored = _stored(visitor.events[::-1], histories, stage.reading, users.labels)
+    if timeline is not None and stored:
+        ids = [users.labels.ids[code] for code in timeline.item[at].tolist()]
+        known = set(zip(timeline.time[at].tolist(), ids, strict=True))
+        stored = [(tick, entry) for tick, entry in stored if (tick, entry["item"]) not in known]
+    trained = _remembered(histories, at[: offset + limit], users.labels)
     if timeline is None:
         found = sorted(stored, key=lambda pair: -pair[0]) + trained
     else:
-        known = {(tick, entry["item"]) for tick, entry in trained}
-        new = [(tick, entry) for tick, entry in stored if (tick, entry["item"]) not in known]
-        found = sorted(new + trained, key=lambda pair: -pair[0])
-    items = [entry for _, entry in found[:limit]]
-    return {"items": items, "in_order_of_time": timeline is not None}
+        found = sorted(stored + trained, key=lambda pair: -pair[0])
+    return {
+        "items": [entry for _, entry in found[offset : offset + limit]],
+        "total": len(stored) + len(at),
+        "in_order_of_time": timeline is not None,
+    }
 
 
-def _remembered(
-    histories: Histories, row: int, labels: Labels, limit: int
-) -> list[tuple[float, Fields]]:
-    """Return a user's latest events with their times. With no times, their weightiest items."""
+def _positions(histories: Histories, row: int) -> Positions:
+    """Return where a user's events are, newest first. With no times, weightiest first."""
+    timeline = histories.timeline
+    if timeline is not None:
+        return np.arange(timeline.offsets[row], timeline.offsets[row + 1])[::-1]
+    at = np.arange(histories.offsets[row], histories.offsets[row + 1])
+    return at[np.argsort(-histories.weight[at], kind="stable")]
+
+
+def _remembered(histories: Histories, at: Positions, labels: Labels) -> list[tuple[float, Fields]]:
+    """Return some of the model's own events with their times."""
     timeline = histories.timeline
     source = histories if timeline is None else timeline
-    at = np.arange(source.offsets[row], source.offsets[row + 1])
-    at = at[np.argsort(-source.weight[at], kind="stable")] if timeline is None else at[::-1]
-    at = at[:limit]
     found = []
     for entry, event in zip(labels.of(source.item[at].tolist()), at, strict=True):
         entry["weight"], tick = float(source.weight[event]), math.nan

@@ -1,14 +1,16 @@
 """What an answer says of each item, held as plain values so that no request needs a table."""
 
+import heapq
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.run import Run
 from rankwise.serve.answers import Fields
+from rankwise.text.index.analysis import words_in
 
 
 class Labels:
@@ -59,14 +61,27 @@ class Labels:
                 entry["rank"] = rank
         return [{"items": listed, "forecasts": []} for listed in lists]
 
-    def search(self, text: str, limit: int) -> list[Fields]:
-        """Return the first items whose title or id holds every word, an exact id first."""
-        words, texts = text.casefold().split(), self._searchable
-        exact = f"{' '.join(words)}\n"
-        codes = [code for code, own in enumerate(texts) if own.startswith(exact)]
-        matches = (code for code, own in enumerate(texts) if all(word in own for word in words))
-        codes += islice(matches, limit)
-        return self.of(list(dict.fromkeys(codes))[:limit])
+    def search(self, text: str, limit: int, offset: int = 0) -> list[Fields]:
+        """Return the items whose title or id holds every word, best first. Accents are ignored.
+
+        An exact id leads. Then come the titles with the most whole words, the most words that
+        start alike, the earliest match and the fewest letters.
+        """
+        wanted, words, texts = text.strip().casefold(), words_in(text), self._searchable
+        if not wanted:
+            return self.of(range(len(self.ids))[offset : offset + limit])
+        whole, starts = [f" {word} " for word in words], [f" {word}" for word in words]
+
+        def distance(code: int) -> tuple[int, ...]:
+            own = texts[code]
+            matched = sum(each in own for each in whole), sum(each in own for each in starts)
+            return -matched[0], -matched[1], own.find(words[0]), len(own)
+
+        exact = [code for code, item in enumerate(self.ids) if str(item).casefold() == wanted]
+        matches = range(len(texts) if words else 0)
+        found = (code for code in matches if all(word in texts[code] for word in words))
+        best = dict.fromkeys(exact + heapq.nsmallest(offset + limit, found, distance))
+        return self.of(list(best)[offset : offset + limit])
 
     @cached_property
     def names(self) -> list[str]:
@@ -77,4 +92,4 @@ class Labels:
     @cached_property
     def _searchable(self) -> list[str]:
         pairs = zip(self.ids, self.names, strict=True)
-        return [f"{item}\n{name}".casefold() for item, name in pairs]
+        return [f" {' '.join(words_in(f'{name} {item}'))} " for item, name in pairs]

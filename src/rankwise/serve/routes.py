@@ -96,8 +96,8 @@ def find_users(service: Served, asked: Annotated[schemas.UserSearch, Query()]) -
 
 @_users.get("/items", response_model=list[schemas.Described])
 def find_items(service: Served, asked: Annotated[schemas.ItemSearch, Query()]) -> Answer:
-    """The first items whose title or id holds every word searched for."""
-    return Answer(other=service.users.labels.search(asked.search, asked.limit))
+    """The items whose title or id holds every word searched for, best first."""
+    return Answer(other=service.users.labels.search(asked.search, asked.limit, asked.offset))
 
 
 @_users.get("/history", response_model=schemas.History)
@@ -106,7 +106,7 @@ def history(service: Served, asked: Annotated[schemas.HistoryQuery, Query()]) ->
     if asked.person is None:
         raise InputError("Give a user or a session.")
     visitor = storefront.visitor_of(service, asked)
-    return Answer(other=history_of(service.users, visitor, asked.limit))
+    return Answer(other=history_of(service.users, visitor, asked.limit, asked.offset))
 
 
 @_documents.post("/rank", response_model=schemas.ManyLists)

@@ -2,7 +2,16 @@
 
 from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import (
+    Base64Bytes,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+)
 
 from rankwise.serve.limits import MAX_EVENTS, MAX_IDS, MAX_NEW_ITEMS, MAX_TAGS
 from rankwise.store.records import GUEST, LONGEST_ID
@@ -134,6 +143,9 @@ class Controls(Listing):
     strength: Strength | None = Field(
         default=None, description="Another strength for the model's method, or for msd."
     )
+    arm: Text | None = Field(
+        default=None, description="Preview this arm of the experiment. It needs `log` false."
+    )
 
     @property
     def may_look_deep(self) -> bool:
@@ -260,11 +272,15 @@ class UserSearch(Search):
     prefix: Text = ""
 
 
-class ItemSearch(Search):
+class Paged(Search):
+    offset: int = Field(default=0, ge=0, le=10**9, description="How many to pass over.")
+
+
+class ItemSearch(Paged):
     search: Annotated[StrictStr, Field(max_length=200)] = ""
 
 
-class HistoryQuery(Search, Visiting):
+class HistoryQuery(Paged, Visiting):
     pass
 
 
@@ -286,11 +302,14 @@ class RankRequest(Controls, Forecasting, Visiting):
 
     documents: Many[Document] | None = Field(default=None, min_length=1)
     letor: str | None = Field(default=None, description="LETOR rows, in place of documents.")
+    letor_file: Base64Bytes | None = Field(
+        default=None, description="A LETOR file in base64. It may be compressed, or in UTF-16."
+    )
     n: Length | None = None
     explain: bool = Field(default=False, description="Say why each document is where it is.")
 
     def is_small(self) -> bool:
-        return self.letor is None and not self.explain
+        return self.letor is None and self.letor_file is None and not self.explain
 
 
 class Candidate(Description):
@@ -351,6 +370,7 @@ class Remembered(Described):
 
 class History(BaseModel):
     items: list[Remembered]
+    total: int = Field(description="How many there are, on all pages.")
     in_order_of_time: bool = Field(
         description="Newest first. Otherwise stored events, and then the weightiest."
     )
@@ -414,6 +434,21 @@ class Slider(BaseModel):
     most: float
 
 
+class CardRow(BaseModel):
+    lists: str = Field(description="The model, in the first row, and then each baseline.")
+    value: float
+    gain: float | None = Field(description="The model's over this baseline, as a share.")
+    low: float | None = Field(description="With `high`, the gain's 95% interval.")
+    high: float | None
+
+
+class Card(BaseModel):
+    measure: str
+    judged_on: str
+    rows: list[CardRow]
+    instead: str | None = Field(description="The baseline that is served, if the model lost to it.")
+
+
 class About(BaseModel):
     model: str = Field(description="The model's name. For a file, the start of its SHA-256.")
     written_at: str = Field(description="When its file was written.")
@@ -423,6 +458,8 @@ class About(BaseModel):
     diversity: Slider | None = None
     events: list[str] = Field(description="The types of event that the model weighs.")
     experiment: dict[str, Any] | None = Field(default=None, description="Its name and shares.")
+    card: Card | None = Field(default=None, description="The model beside obvious baselines.")
+    has_store: bool = Field(default=False, description="Whether the server takes events.")
     stands_for: str | None = Field(default=None, description="What a forecast stands for.")
 
 

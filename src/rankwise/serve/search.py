@@ -148,14 +148,15 @@ class Searcher:
 
     def warm_up(self) -> None:
         """Compile and cache whatever the first requests would wait for, such as an encoder."""
-        self.search(self._usual().model_copy(update={"explain": True, "strength": 0.1}))
+        self.search(self.usual_request().model_copy(update={"explain": True, "strength": 0.1}))
         self.answer_usual()
 
     def answer_usual(self) -> None:
         """Answer a usual request, so that it can be timed."""
-        self.search(self._usual())
+        self.search(self.usual_request())
 
-    def _usual(self) -> SearchRequest:
+    def usual_request(self) -> SearchRequest:
+        """Return a search for some words that the documents hold."""
         retriever = self.pipeline.stage.retriever
         index = retriever.index
         needs_vector = index.vectors is not None and index.encoder is None

@@ -108,7 +108,8 @@ class Users:
         response = self.pipeline.answer(request, 1)
         answer = Answer(self._described(response))
         if explorer is not None:
-            explorer.count([served["items"] for served in answer.lists])
+            if asked.log:  # a trial exposes nothing
+                explorer.count([served["items"] for served in answer.lists])
             for served, session in zip(answer.lists, sessions, strict=True):
                 served["session"] = session
         attach_forecasts(answer, response, asked.level)

@@ -176,6 +176,13 @@ class Store:
                 yield [StoredEvent._make(row) for row in rows]
             after = rows[-1].position if len(rows) == _ROWS_AT_ONCE else last
 
+    def latest_events(self, most: int) -> list[dict[str, Any]]:
+        """Return the events that were stored last, newest first."""
+        columns = events.c["position", "person", "item", "event", "received"]
+        latest = select(columns).order_by(events.c.position.desc()).limit(most)
+        with self.database.reading() as connection:
+            return [dict(row) for row in connection.execute(latest).mappings()]
+
     def change_items(self, changes: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
         """Lay these fields over what has been said of each item."""
         with self._changing() as (connection, _):
@@ -221,6 +228,13 @@ class Store:
         latest = select(lists.c.entries).order_by(lists.c.time.desc()).limit(most)
         with self.database.reading() as connection:
             return [json.loads(entries) for entries in connection.scalars(latest)]
+
+    def latest_experiment(self) -> str | None:
+        """Return the name of the experiment that served a list last."""
+        setups = select(lists.c.experiment).where(lists.c.experiment.is_not(None))
+        with self.database.reading() as connection:
+            setup = connection.scalar(setups.order_by(lists.c.time.desc()).limit(1))
+        return None if setup is None else str(json.loads(setup)["name"])
 
     def erase(self, persons: Collection[str]) -> Erased:
         """Delete some people's events, lists and sessions, and keep a digest of each one's id."""

@@ -48,7 +48,7 @@ class WritingEndpoint(Endpoint):
             raise HTTPException(503, detail, {"Retry-After": "1"}) from None
 
 
-_users, _queries, _any = (new_router(WritingEndpoint) for _ in range(3))
+_users, _queries, _any = (new_router(WritingEndpoint, "writes") for _ in range(3))
 
 ROUTERS = {
     "users": [_any, _users],

@@ -1,4 +1,6 @@
 // What the pages share. Everything from the server goes in as text nodes, never as markup.
+import { inPlainWords } from "./wording.js";
+
 export const byId = (id) => document.getElementById(id);
 
 // `spec` is a tag's name, perhaps with classes: "p.muted".
@@ -27,6 +29,35 @@ export function say(id, text) {
   byId(id).hidden = !text;
 }
 
+const FOCUSABLE = "button, input, summary";
+
+// Returns a function that puts the focus back after `part` is drawn anew: on the control with the
+// same key, or else on the one that took its place, or else on the part itself.
+export function focusKeeper(part) {
+  const active = document.activeElement;
+  if (!part.contains(active)) return () => {};
+  const place = [...part.querySelectorAll(FOCUSABLE)].indexOf(active);
+  return () => {
+    const controls = [...part.querySelectorAll(FOCUSABLE)].filter((each) => !each.hidden);
+    const same = active.isConnected && !active.hidden ? active : controls.find(({ dataset }) => dataset.key && dataset.key === active.dataset.key);
+    part.tabIndex = -1;
+    (same ?? controls[place] ?? controls.at(-1) ?? part).focus({ preventScroll: true });
+  };
+}
+
+export function fill(id, children) {
+  const refocus = focusKeeper(byId(id));
+  byId(id).replaceChildren(...children);
+  refocus();
+}
+
+export function button(spec, text, key, work) {
+  const made = element(spec, text);
+  made.dataset.key = key;
+  made.addEventListener("click", work);
+  return made;
+}
+
 export function send(path, body) {
   const headers = { "Content-Type": "application/json" };
   const token = byId("token").value.trim();
@@ -49,11 +80,19 @@ export async function ask(path, fields) {
   }
   if (!response.headers.get("Content-Type")?.includes("json")) throw new Error(`The server answered with status ${response.status}.`);
   const answer = JSON.parse(await response.text(), idsAsText);
-  if (!response.ok) throw new Error(answer.detail);
+  if (!response.ok) throw Object.assign(new Error(inPlainWords(answer.detail)), { status: response.status });
   return answer;
 }
 
 export const lookUp = (path, fields) => ask(`${path}?${new URLSearchParams(fields)}`);
+
+// Runs `work` every two seconds while the page is in view, and never two at a time.
+export async function poll(work) {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, 2000));
+    if (!document.hidden) await work().then(() => say("offline", ""), (error) => say("offline", error.message));
+  }
+}
 
 // Returns a function that fills one part of the page. The part shows the latest answer or nothing:
 // an earlier answer that comes late is dropped, and a failure clears it. `show` gets null to clear.
@@ -77,9 +116,10 @@ export function on(id, name, work) {
   });
 }
 
-export function showWarnings(id, warnings = []) {
-  byId(id).replaceChildren(...warnings.map((text) => element("li", text)));
-  byId(id).hidden = !warnings.length;
+export function showWarnings(id, warnings = [], own = []) {
+  byId(id).replaceChildren(...[...own, ...warnings.map(inPlainWords)].map((text) => element("li", text)));
+  byId(id).hidden = !byId(id).hasChildNodes();
 }
 
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const interval = ({ low, high }) => `${low.toFixed(2)} to ${high.toFixed(2)}`;

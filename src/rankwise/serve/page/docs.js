@@ -3,6 +3,7 @@ import { byId, element, send, table } from "./common.js";
 
 const api = await (await fetch("openapi.json")).json();
 const objects = api.components.schemas;
+const suggesters = []; // each puts its route's example into its form
 const nameOf = (schema) => schema.$ref.split("/").pop();
 
 function typeOf(schema) {
@@ -29,17 +30,41 @@ function queryFields(parameters = []) {
   };
 }
 
-function trial(path, body) {
-  const input = element(body ? "textarea" : "input");
-  if (body) input.value = JSON.stringify(body.examples?.[0] ?? {});
-  const output = Object.assign(element("pre"), { hidden: true });
-  const form = element("form", element("label", body ? "Body" : "Query string", input), element("button", "Send"), output);
+// Examples name the model's own users and items, so they need the token.
+async function loadExamples() {
+  const response = await send("examples").catch(() => null);
+  const examples = response?.ok ? await response.json() : {};
+  for (const suggest of suggesters) suggest(examples);
+}
+
+// A trial is kept out of the log, the store and the counts of lists, whatever was typed.
+function sendTrial(path, isPosted, text, takesLog) {
+  if (isPosted) return send(`.${path}`, takesLog ? withoutLog(text) : text);
+  const query = new URLSearchParams(text);
+  if (takesLog) query.set("log", false);
+  return send(`.${path}?${query}`);
+}
+
+// Parsing would round a long id. Of two keys with one name, the last counts.
+const withoutLog = (text) => text.replace(/(\S)\s*}\s*$/, (_, last) => `${last}${last === "{" ? "" : ","}"log":false}`);
+
+function trial(path, isPosted, { properties }) {
+  const input = element(isPosted ? "textarea" : "input");
+  let isEdited = false;
+  input.addEventListener("input", () => (isEdited = true));
+  suggesters.push((examples) => {
+    const own = Object.entries(examples[path] ?? {}).filter(([name]) => name in properties);
+    if (!isEdited) input.value = isPosted ? JSON.stringify(Object.fromEntries(own)) : new URLSearchParams(own);
+  });
+  const output = Object.assign(element("pre"), { hidden: true, role: "status" });
+  const form = element("form", element("label", isPosted ? "Body" : "Query string", input), element("button", "Send"), output);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     output.hidden = false;
     try {
-      const response = await (body ? send(`.${path}`, input.value) : send(`.${path}?${input.value}`));
-      output.textContent = `${response.status} ${response.statusText}\n${await response.text()}`;
+      await loadExamples();
+      const response = await sendTrial(path, isPosted, input.value, "log" in properties);
+      output.textContent = response.status === 401 ? tokenProblem() : `${response.status} ${response.statusText}\n${await response.text()}`;
     } catch (error) {
       output.textContent = error.message;
     }
@@ -47,19 +72,31 @@ function trial(path, body) {
   return form;
 }
 
+function tokenProblem() {
+  byId("token").focus();
+  return byId("token").value
+    ? "That token was refused. Check it in the field at the top of this page."
+    : "This route needs the server's token. Enter it in the field at the top of this page.";
+}
+
+function untried(body) {
+  const note = "This route changes the store, so it cannot be tried from here. A body looks like this:";
+  return element("div", element("p", note), element("pre", JSON.stringify(body.examples[0])));
+}
+
 function route(path, method, operation) {
   const posted = operation.requestBody?.content["application/json"].schema;
-  const body = posted && objects[nameOf(posted)];
+  const takes = posted ? objects[nameOf(posted)] : queryFields(operation.parameters);
   const reply = operation.responses[200].content?.["application/json"].schema;
   return element(
     "details",
     element("summary", element("code", `${method.toUpperCase()} ${path}`), " ", element("span.muted", operation.description)),
     element("h3", "Takes"),
     // A request's own fields come after those that it inherits, and matter most.
-    fields(body ?? queryFields(operation.parameters), (entries) => entries.reverse()),
+    fields(takes, (entries) => entries.reverse()),
     element("h3", `Gives ${reply ? typeOf(reply) : "text"}`),
     reply?.$ref && fields(objects[nameOf(reply)]),
-    trial(path, body),
+    operation.tags?.includes("writes") ? untried(takes) : trial(path, Boolean(posted), takes),
   );
 }
 
@@ -70,3 +107,5 @@ for (const [path, methods] of Object.entries(api.paths)) {
 for (const [name, schema] of Object.entries(objects)) {
   byId("objects").append(element("details", element("summary", element("code", name)), fields(schema)));
 }
+byId("token").addEventListener("change", loadExamples);
+await loadExamples();

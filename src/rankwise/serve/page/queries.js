@@ -1,16 +1,17 @@
 // For a search model: pasted rows, and their queries with the weakest first.
 import { ask, byId, interval, on, panel, say, showWarnings, table } from "./common.js";
 
-// Where the rows come from. Null while they are being edited, since no answer is then theirs.
+// Gives the request's rows. Null while they are being edited, since no answer is then theirs.
 let readRows = null;
 
-async function readFile(file) {
-  const stream = file.name.endsWith(".gz") ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file;
-  byId("letor").value = "";
-  byId("letor").value = await new Response(stream).text().catch(() => {
-    throw new Error(`${file.name} cannot be read. Is it whole?`);
+// The server unpacks and decodes a file, with the code that the commands use.
+function inBase64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split("base64,")[1] ?? "");
+    reader.onerror = () => reject(new Error(`${file.name} cannot be read. Choose it again.`));
+    reader.readAsDataURL(file);
   });
-  return byId("letor").value;
 }
 
 function show(answer) {
@@ -22,7 +23,7 @@ function show(answer) {
   const promise = (query) => query.forecasts[0]?.forecast ?? query.items[0].score;
   say("order", measures.length
     ? `Weakest first, by the forecast of ${measures[0]}`
-    : "Lowest top score first. Train with --forecast for a measured forecast.");
+    : "Lowest top score first, since this model makes no forecast");
   const headings = ["Query", ...measures.flatMap((name) => [name, "90% interval"]), "Documents", "Top three"];
   const rows = answer.queries.sort((a, b) => promise(a) - promise(b)).map(({ query, items, forecasts }) => [
     query,
@@ -33,16 +34,27 @@ function show(answer) {
   byId("queries").append(table(headings, rows));
 }
 
-const refresh = panel({ part: "queries", load: async () => readRows && ask("rank", { letor: await readRows(), log: false }), show });
+export const refreshQueries = panel({
+  part: "queries",
+  load: async () => readRows && ask("rank", { ...(await readRows()), log: false }),
+  show,
+});
 
-function rank(source) {
+function rank(source, fileName = "") {
   readRows = source;
-  refresh();
+  say("file-name", fileName && `From ${fileName}`);
+  refreshQueries();
 }
 
 on("letor", "input", () => rank(null));
-on("paste", "submit", () => rank(() => byId("letor").value));
+on("paste", "submit", () => {
+  if (readRows && !byId("letor").value) refreshQueries();
+  else rank(() => ({ letor: byId("letor").value }));
+});
 on("upload", "change", () => {
   const [file] = byId("upload").files;
-  if (file) rank(() => readFile(file));
+  if (!file) return;
+  byId("upload").value = byId("letor").value = ""; // or choosing the same file again is no change
+  const content = inBase64(file);
+  rank(async () => ({ letor_file: await content }), file.name);
 });
