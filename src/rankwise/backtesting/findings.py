@@ -8,6 +8,7 @@ import polars as pl
 from rankwise.backtesting.plan import Plan
 from rankwise.backtesting.results import POOLED
 from rankwise.backtesting.windows import ALL, FIRSTS, NEW_ITEMS, NEW_USERS, REPEATS
+from rankwise.data.tables.table import counted
 from rankwise.reports.report import signed
 
 
@@ -66,22 +67,33 @@ class Findings:
         return table.with_columns(pl.Series(name, own) for name, own in columns.items() if own)
 
     def verdict(self) -> str:
-        """Say which model led, and whether the lead over the baseline is more than chance."""
-        baseline, best = self.plan.baseline, self.ranked.row(0, named=True)
-        said = f"{self.plan.measure.heading} {best['value']:.4f}"
-        if best["model"] == baseline:
-            return f"No model beat the baseline, “{baseline}”, which had {said}."
-        text = f"“{best['model']}” led with {said}, {self.lead_of(best)} against “{baseline}”"
-        text += f", and beat it in {self.wins(best['model'])} of {len(self.windows)} windows. "
+        """Say how the best model did beside the baseline, and whether that is more than chance."""
+        plan = self.plan
+        best = self.ranked.filter(pl.col("model") != plan.baseline).row(0, named=True)
+        model, baseline = f"“{best['model']}”", f"the baseline, “{plan.baseline}”"
         low, high = best["difference_low"], best["difference_high"]
-        if low is None:
-            return text + "There are too few users for an interval."
-        interval = f"The difference's 95% interval is {signed(low, '.4f')} to {signed(high, '.4f')}"
-        return text + interval + (", so it may be chance." if low <= 0 <= high else ".")
+        if low is None or low <= 0 <= high:
+            opening = f"There is no clear difference between {model} and {baseline}."
+        elif (low > 0) != plan.measure.lower_is_better:
+            opening = f"{model} beat {baseline}."
+        else:
+            opening = f"No model beat {baseline}. The nearest was {model}."
+        doubt = "too few users for an interval"
+        doubt = doubt if low is None else f"95% interval {self.interval_of(best)}"
+        windows = counted(len(self.windows), "window")
+        return (
+            f"{opening} In {plan.measure.heading}, {model} was {self.lead_of(best)} against it "
+            f"({doubt}), and ahead in {self.wins(best['model'])} of {windows}."
+        )
 
     @staticmethod
-    def lead_of(row: dict[str, Any]) -> str:
+    def lead_of(row: dict[str, Any], column: str = "difference") -> str:
         """Spell a row's difference as a share of the baseline's value, unless that is 0."""
         theirs = row["value"] - row["difference"]
-        is_share = theirs > 1e-9
-        return signed(row["difference"] / theirs) if is_share else signed(row["difference"], ".4f")
+        return signed(row[column] / theirs) if theirs > 1e-9 else signed(row[column], ".4f")
+
+    @classmethod
+    def interval_of(cls, row: dict[str, Any]) -> str | None:
+        """Spell the 95% interval of a row's difference, in the unit of `lead_of`."""
+        ends = "difference_low", "difference_high"
+        return None if row[ends[0]] is None else " to ".join(cls.lead_of(row, end) for end in ends)

@@ -16,6 +16,7 @@ from rankwise.backtesting.windows import (
     NEW_USERS,
     REPEATS,
 )
+from rankwise.reports.commands import next_step
 from rankwise.reports.report import (
     Block,
     Bullets,
@@ -34,16 +35,21 @@ from rankwise.reports.report import (
 _GROUPS = [REPEATS, FIRSTS, KNOWN_USERS, NEW_USERS, NEW_ITEMS]
 
 
-def write_page(found: Findings, folder: Path) -> Path:
+def write_page(found: Findings, folder: Path, command: str | None) -> Path:
     plan, count = found.plan, len(found.windows)
     what = "each user's next like" if plan.horizon.is_next else f"the next {plan.horizon}"
-    lead = (
+    question = (
         f"Which model would have made the best lists of {plan.n} for {what}? Each was trained on "
-        f"the past alone, and judged on what followed, in {count} window{'s' * (count > 1)}."
+        f"the past alone, and judged on what followed, in {count} window{'s' * (count > 1)}. "
+        "A like is an event that counts for the item, such as a purchase. The baseline is the "
+        "simple list to beat. Accuracy is higher where more likes are nearer the top of a list."
     )
-    sections = [_result, _over_time, _groups, _new_items, _lists, _method]
+    opening = [*next_step(f"“{found.ranked['model'][0]}”", command), question]
+    parts = [_over_time, _groups, _new_items, _lists, _method]
+    sections = [Section("Result", [*opening, cards(found), _result(found)])]
+    sections += [part(found) for part in parts]
     inputs = {"Models": ", ".join(plan.models), "Windows": ", ".join(map(str, found.windows))}
-    return write_report(folder, "Backtest", lead, [section(found) for section in sections], inputs)
+    return write_report(folder, "Backtest", found.verdict(), sections, inputs)
 
 
 def cards(found: Findings) -> Cards:
@@ -58,24 +64,24 @@ def cards(found: Findings) -> Cards:
     return Cards(shown)
 
 
-def _result(found: Findings) -> Section:
+def _result(found: Findings) -> ReportTable:
     plan, rows = found.plan, []
     for row in found.ranked.iter_rows(named=True):
+        is_rival = row["model"] != plan.baseline
         rows.append(
             {
                 "Model": row["model"],
                 plan.measure.heading: row["value"],
-                f"Against “{plan.baseline}”": row["difference"],
-                "95% interval": _interval(row["difference_low"], row["difference_high"]),
-                "Windows won": None if row["model"] == plan.baseline else found.wins(row["model"]),
+                f"Against “{plan.baseline}”": found.lead_of(row) if is_rival else None,
+                "95% interval": found.interval_of(row) if is_rival else None,
+                "Windows won": found.wins(row["model"]) if is_rival else None,
             }
         )
     others = [pl.Series(each.heading, found.column(ALL, each.text)) for each in plan.measures[1:]]
     frame = pl.DataFrame(rows, infer_schema_length=None).with_columns(others)
     caption = f"Means over all {found.ranked['lists'][0]:,} lists: one for each user and window."
     best = {each.heading: _end(each.lower_is_better) for each in plan.measures}
-    table = ReportTable("result", frame, caption, {f"Against “{plan.baseline}”": "+.4f"}, best)
-    return Section("Result", [found.verdict(), cards(found), table])
+    return ReportTable("result", frame, caption, best=best)
 
 
 def _over_time(found: Findings) -> Section:

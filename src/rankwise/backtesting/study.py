@@ -18,9 +18,13 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_interactions, as_items
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.reading import Reading
+from rankwise.diversity import Diversified
 from rankwise.io.writers import write_results
 from rankwise.measures.measure import MeasuresLike
+from rankwise.recipe.settings import SETTINGS
 from rankwise.reports.cells import Cells, Result
+from rankwise.reports.commands import Files, train_command
 from rankwise.reports.folders import check_folder
 from rankwise.tasks.timed import TimedTask
 
@@ -97,6 +101,7 @@ def run_backtest(
     out: Path | None,
     threads: int | None = None,
     executor: Executor | None = None,
+    files: Files | None = None,
 ) -> Findings:
     """Fit and judge. With `out`, keep the fits there, and write the table and the report."""
     if plan.new_items and items is None:
@@ -123,8 +128,19 @@ def run_backtest(
     note(found.verdict())
     if out is not None:
         write_results(found.results, out / "results.csv")
-        note(f"The report is {write_page(found, out)}.")
+        command = _command(found, data.reading, files or Files(), has_items=items is not None)
+        note(f"The report is {write_page(found, out, command)}.")
     return found
+
+
+def _command(found: Findings, reading: Reading, files: Files, *, has_items: bool) -> str | None:
+    """Return the command that trains the best model."""
+    model, settings = found.plan.models[found.ranked["model"][0]], {}
+    if isinstance(model, Diversified):
+        own = model.get_params()
+        settings = {name: own[name] for name in own.keys() & SETTINGS.keys() - {"model", "threads"}}
+        model, settings["diversity"] = model.model, own["method"]
+    return train_command(model, reading, files, has_items=has_items, **settings)
 
 
 def _fit_all(

@@ -66,6 +66,7 @@ def backtest(
     from rankwise.core.errors import SettingError
     from rankwise.diversity import Diversified
     from rankwise.io.readers import read_interactions
+    from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
 
     own = _settings_by_model(models or [], settings)
@@ -97,8 +98,9 @@ def backtest(
         data, min_rating=min_rating, weight=weight, events=events, hide=hide, **inputs.text
     )
     catalogue = inputs.items(items, distance)
+    files = Files(data, items, inputs.text | {"distance": distance})
     with executor_on(cluster, threads) as executor:
-        found = run_backtest(plan, log, catalogue, out, 1 if cluster else threads, executor)
+        found = run_backtest(plan, log, catalogue, out, 1 if cluster else threads, executor, files)
     emit(found.summary(), None)
 
 

@@ -68,6 +68,10 @@ Repeats = Annotated[bool, option("repeats")]
 
 ItemsFile = Annotated[Path | None, option("items")]
 Distance = Annotated[str, option("distance")]
+ItemText = Annotated[
+    str | None,
+    Option("--text", metavar="COLUMN", help="The columns of --items whose words describe them."),
+]
 Group = Annotated[str | None, option("group")]
 History = Annotated[Path | None, Option("--history", help="The users' past interactions.")]
 

@@ -39,6 +39,7 @@ def study_diversity(
     events: options.Events = None,
     hide: options.Hide = None,
     distance: options.Distance = "cosine",
+    text: options.ItemText = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     cluster: options.Cluster = None,
@@ -49,6 +50,7 @@ def study_diversity(
     from rankwise.cluster.connection import executor_on
     from rankwise.io.readers import read_interactions, read_items
     from rankwise.recipe.declaring import parse_settings
+    from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
     from rankwise.research.diversity_study.plan import DiversityPlan
     from rankwise.research.diversity_study.study import FILES, run_study
@@ -77,6 +79,7 @@ def study_diversity(
         columns=columns,
         encoding=encoding,
     )
-    catalogue = read_items(items, distance=distance, columns=columns, encoding=encoding)
+    catalogue = read_items(items, distance=distance, text=text, columns=columns, encoding=encoding)
+    files = Files(data, items, {"text": text, "columns": columns, "encoding": encoding})
     with executor_on(cluster, threads) as executor:
-        run_study(plan, likes, catalogue, out, 1 if cluster else threads, executor)
+        run_study(plan, likes, catalogue, out, 1 if cluster else threads, executor, files)

@@ -10,6 +10,8 @@ from rankwise.core.types import PathLike
 from rankwise.forecast.signals.reference import MISSING
 from rankwise.monitoring.drift import Shift, shares_under
 from rankwise.monitoring.result import JudgedForecasts, Monitoring
+from rankwise.recipe.files import recipe_text
+from rankwise.recipe.recording import recipe_of
 from rankwise.reports import figures
 from rankwise.reports.report import Block, Folded, Plot, ReportTable, Section, write_report
 
@@ -29,6 +31,8 @@ def write_page(folder: PathLike, result: Monitoring) -> Path:
         result.drift.lists if result.drift else len(result.judged.truth if result.judged else ())
     )
     inputs = {"Model": repr(result.forecaster), "Lists": f"{lists:,}"}
+    if result.forecaster.recipe_ is not None:
+        inputs["Recipe"] = "; ".join(recipe_text(recipe_of(result.forecaster)).strip().splitlines())
     lead = " ".join(result.findings())
     return write_report(folder, f"Monitor: {result.verdict}", lead, sections, inputs)
 

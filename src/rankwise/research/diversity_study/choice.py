@@ -1,10 +1,11 @@
 """The report's first section: which method to use."""
 
-import shlex
+from typing import Any
 
 import polars as pl
 
-from rankwise.reports.report import Block, Card, Cards, Code, Plot, ReportTable, Section, signed
+from rankwise.reports.commands import Files, next_step, train_command
+from rankwise.reports.report import Block, Card, Cards, Plot, ReportTable, Section, signed
 from rankwise.research.diversity_study import plots
 from rankwise.research.diversity_study.findings import LEVEL, DiversityFindings, stage_of
 from rankwise.research.diversity_study.points import Point, heading
@@ -32,14 +33,22 @@ def advice(found: DiversityFindings) -> str:
     return text
 
 
-def choice_section(found: DiversityFindings) -> Section:
+def choice_section(found: DiversityFindings, files: Files, question: str) -> Section:
     names, plan = found.names, found.plan
-    blocks: list[Block] = [advice(found)]
+    blocks: list[Block] = []
+    if found.reached:
+        best = found.reached[0]
+        blocks += next_step(best.name, _command(found, best, files))
+    blocks += [
+        question,
+        "nDCG says how near the top a user's held-out likes come, from 0 to 1. ILD is the mean "
+        f"distance between two items of a list, from 0 (all alike) to 1 (nothing in common). Both "
+        f"are over the top {plan.n}. {heading(names.top_ild)} and EILD, which gives most weight to "
+        "the first items, show whether the variety is where people look.",
+    ]
     if found.reached:
         blocks += [
             Cards(_cards(found)),
-            "To train the first of these on all your data:",
-            Code(_command(found, found.reached[0])),
             Plot(
                 "headline",
                 plots.headline(found),
@@ -49,10 +58,6 @@ def choice_section(found: DiversityFindings) -> Section:
         ]
     blocks += [
         _table(found),
-        f"nDCG says how near the top a user's held-out likes come, from 0 to 1. ILD is the mean "
-        f"distance between two items of a list, from 0 (all alike) to 1 (nothing in common). Both "
-        f"are over the top {plan.n}. {heading(names.top_ild)} and EILD, which gives most weight to "
-        "the first items, show whether the variety is where people look.",
         "The ranking comes from one split, and the best of many is flattered a little by chance. "
         "Among rows that are level, take the simplest to serve, or the most varied at the top.",
     ]
@@ -80,35 +85,15 @@ def _cards(found: DiversityFindings) -> list[Card]:
     return list(cards.values())
 
 
-def _command(found: DiversityFindings, point: Point) -> str:
-    model, plan = found.plan.models[point.model], found.plan
-    defaults = type(model)().get_params()
-    words = [f"rankwise train DATA --items ITEMS --model {model.kind}"]
-    words += [
-        f"--set {name}={value}"
-        for name, value in model.get_params().items()
-        if value != defaults[name] and name not in ("seed", "threads", "horizon", "repeats")
-    ]
-    if (least := found.baseline.train.min_rating) is not None:
-        words.append(f"--min-rating {least:g}")
-    if (weight := found.baseline.train.weighted_by) is not None:
-        words.append(f"--weight {shlex.quote(weight)}")
-    reading = found.baseline.train.reading
-    if reading.events is not None:
-        weights = ",".join(f"{name}={weight:g}" for name, weight in reading.events.items())
-        words.append(f"--events {shlex.quote(weights)}")
-    if reading.hide is not None:
-        words.append(f"--hide {shlex.quote(','.join(reading.hide))}")
-    words += [f"--horizon {plan.task.horizon}"]
-    words += ["--repeats"] * plan.task.repeats
+def _command(found: DiversityFindings, point: Point, files: Files) -> str | None:
+    plan, items = found.plan, found.baseline.items
+    settings: dict[str, Any] = {"horizon": str(plan.task.horizon), "repeats": plan.task.repeats}
+    settings["distance"] = "matrix" if items.matrix is not None else items.distance
     if point.strength:
-        words.append(f"--diversity {point.method} --gain {point.gain:.3f}")
-        words += [f"--gain-of {shlex.quote(plan.measure)}"] * (plan.gain_of is not None)
-        words += [f"-n {plan.n}"] * (plan.n != 20)
-        words += [f"--candidates {point.candidates}"] * (point.candidates not in (None, 100))
-        words += ["--distance jaccard"] * (found.baseline.items.distance == "jaccard")
-        words += ["--distance matrix"] * (found.baseline.items.matrix is not None)
-    return " ".join([*words, "--out model.rw"])
+        settings |= {"diversity": point.method, "gain": point.gain, "gain_of": plan.gain_of}
+        settings |= {"n": plan.n, "candidates": point.candidates}
+    model, reading = plan.models[point.model], found.baseline.train.reading
+    return train_command(model, reading, files, has_items=True, **settings)
 
 
 def _table(found: DiversityFindings) -> ReportTable:

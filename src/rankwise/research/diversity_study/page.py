@@ -7,6 +7,7 @@ import polars as pl
 
 from rankwise.diversity import METHODS
 from rankwise.reports.cells import fingerprint
+from rankwise.reports.commands import Files
 from rankwise.reports.report import (
     Block,
     Facts,
@@ -19,23 +20,24 @@ from rankwise.reports.report import (
     write_report,
 )
 from rankwise.research.diversity_study import plots
-from rankwise.research.diversity_study.choice import choice_section
+from rankwise.research.diversity_study.choice import advice, choice_section
 from rankwise.research.diversity_study.examples import TAGS, TOP_TAG, before_and_after
 from rankwise.research.diversity_study.findings import DiversityFindings
 from rankwise.research.diversity_study.paper import paper_section
 from rankwise.research.diversity_study.points import heading
 
 
-def write_page(found: DiversityFindings, folder: Path) -> Path:
+def write_page(found: DiversityFindings, folder: Path, files: Files) -> Path:
     plan, train, truth = found.plan, found.baseline.train, found.baseline.truth
-    lead = (
+    question = (
         f"Which way to make lists of {plan.n} more varied costs the least accuracy? Models learned "
         f"from {len(train):,} likes of {len(train.items):,} items, and are judged on "
         f"{len(truth.item):,} likes held out from {len(truth.queries):,} users."
     )
-    sections = [choice_section, _trade_off, _lists, _users, paper_section, _record]
+    parts = [_trade_off, _lists, _users, paper_section, _record]
+    sections = [choice_section(found, files, question), *(part(found) for part in parts)]
     inputs = {"Training": repr(train), "Held out": repr(truth)}
-    return write_report(folder, "Diversity study", lead, [part(found) for part in sections], inputs)
+    return write_report(folder, "Diversity study", advice(found), sections, inputs)
 
 
 def _trade_off(found: DiversityFindings) -> Section:

@@ -15,6 +15,7 @@ from rankwise.data.coerce import as_interactions, as_items
 from rankwise.data.log.interactions import Interactions
 from rankwise.io.writers import write_results
 from rankwise.reports.cells import Cells
+from rankwise.reports.commands import Files
 from rankwise.reports.folders import check_folder
 from rankwise.research.diversity_study import trials
 from rankwise.research.diversity_study.choice import advice
@@ -80,7 +81,8 @@ def study_diversity(
         seed=seed,
     )
     check_folder(out, FILES)
-    return run_study(plan, as_interactions(data), as_items(items), Path(out), threads, executor)
+    likes, catalogue = as_interactions(data), as_items(items)
+    return run_study(plan, likes, catalogue, Path(out), threads, executor, Files())
 
 
 def run_study(
@@ -90,13 +92,14 @@ def run_study(
     out: Path,
     threads: int | None,
     executor: Executor | None,
+    files: Files,
 ) -> pl.DataFrame:
     findings = find(plan, data, items, out / "cells", threads, executor)
     for name, problem in findings.problems.items():
         warn(f"The study goes on without {name}. {problem}")
     results = findings.to_frame()
     write_results(results, out / "results.csv")
-    report = write_page(findings, out)
+    report = write_page(findings, out, files)
     note(advice(findings))
     note(f"The report is {report}.")
     return results

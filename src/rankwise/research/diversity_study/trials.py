@@ -131,7 +131,7 @@ def _curve(
             method=method,
             target=target,
             reached=bool((varied.gain_ or 0) >= wanted - NEAR * target),
-            gain=varied.gain_,
+            gain=max(wanted, 0.0),
             strength=float(varied.strength_),
             scale=varied.scale_,
             candidates=candidates if varied.record.is_adjustable else None,

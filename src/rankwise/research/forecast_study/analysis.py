@@ -45,12 +45,13 @@ def results(forecasts: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 
 def overall(forecasts: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return each forecaster's mean R² over the measures, and the paired contests between them."""
+    """Return each forecaster's mean R² over the measures, best first, and the paired contests."""
     means, contests = [], []
     for keys, ranked in _groups(forecasts, ["ranker"]):
         value, draws = {}, {}
         for (name,), own in ranked.group_by("forecaster", maintain_order=True):
             value[name], draws[name] = _mean_r2(own, seed)
+        for name in sorted(value, key=lambda name: np.nan_to_num(-value[name], nan=np.inf)):
             low, high = interval(draws[name])
             means.append(keys | {"forecaster": name, "r2": value[name], "low": low, "high": high})
         for question, sides in _CONTESTS.items():

@@ -10,6 +10,7 @@ from rankwise.data.search.documents import Documents
 from rankwise.forecast.methods import BASELINES
 from rankwise.forecast.predictors.predictor import SKILL_LEVEL
 from rankwise.forecast.skill import STATISTICS
+from rankwise.reports.commands import Files, changed_settings, command_for, next_step
 from rankwise.reports.report import (
     Block,
     Bullets,
@@ -26,7 +27,7 @@ from rankwise.reports.report import (
 from rankwise.research.forecast_study import plots
 from rankwise.research.forecast_study.analysis import SET_ASIDE
 from rankwise.research.forecast_study.bootstrap import RESAMPLES
-from rankwise.research.forecast_study.plan import ForecastGrid
+from rankwise.research.forecast_study.plan import THESIS_RANKERS, ForecastGrid
 from rankwise.research.forecast_study.tables import ForecastStudy
 from rankwise.research.thesis import NETWORKS
 
@@ -36,15 +37,25 @@ _HEADINGS = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE"} | {
 
 
 def write_page(
-    folder: Path, plan: ForecastGrid, study: ForecastStudy, parts: Sequence[Documents]
+    folder: Path, plan: ForecastGrid, study: ForecastStudy, parts: Sequence[Documents], files: Files
 ) -> Path:
     """Write the study's report.html into the folder, and return its path."""
+    best = study.overall.filter(ranker=plan.ranker).row(0, named=True)
     lead = (
-        f"How well a list's score can be forecast before anyone has judged it, on "
-        f"{study.results['queries'][0]:,} test queries that no ranker or forecaster had seen."
+        f"For the lists of {plan.ranker}, {best['forecaster']} forecasts best, with a mean R² of "
+        f"{_number(best['r2'])} ({_range(best)}). It {_verdict(best, 'a constant forecast')}."
+    )
+    question = (
+        f"The study asks how well a list's score can be forecast before anyone has judged it, on "
+        f"{study.results['queries'][0]:,} test queries that no ranker or forecaster had seen. "
+        "R² is 1 for perfect forecasts, and 0 for the mean of the test queries. The best of "
+        "several forecasters is flattered a little by chance."
+    )
+    step = next_step(
+        f"{plan.ranker} with that forecaster", _command(plan, best["forecaster"], files)
     )
     sections = [
-        Section("Findings", _findings(plan, study)),
+        Section("Findings", [*step, question, *_findings(plan, study)]),
         Section("Forecasters", _forecasters(plan, study)),
         Section("Decisions", _decisions(plan, study)),
         Section("Robustness", _robustness(plan, study)),
@@ -53,6 +64,16 @@ def write_page(
     ]
     inputs = {"Data": ", ".join(map(repr, parts))}
     return write_report(folder, "Forecasting study", lead, sections, inputs)
+
+
+def _command(plan: ForecastGrid, forecaster: str, files: Files) -> str | None:
+    ranker, method = plan.rankers[plan.ranker], plan.methods[forecaster]
+    if plan.ranker not in THESIS_RANKERS and not plan.ranker.startswith("column:"):
+        return None
+    own = {} if plan.ranker.startswith("column:") else changed_settings(ranker)
+    own |= {f"forecaster.{name}": value for name, value in changed_settings(method).items()}
+    recipe = {"model": plan.ranker, "set": own, "forecast": plan.measures, "seed": plan.seed}
+    return command_for(files, recipe | {"forecaster": forecaster})
 
 
 def _findings(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
@@ -87,10 +108,7 @@ def _findings(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
 
 
 def _forecasters(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
-    caption = (
-        "Mean R² over the measures, with 95% intervals. R² is 1 for perfect forecasts, and 0 for "
-        "the mean of the test queries."
-    )
+    caption = "Mean R² over the measures, with 95% intervals."
     blocks: list[Block] = [Plot("skill", plots.skill(study.overall), caption)]
     if len(study.contests):
         caption = (
@@ -100,7 +118,15 @@ def _forecasters(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
         blocks.append(ReportTable("contests", study.contests, caption, formats))
     for ranker in plan.rankers:
         own = study.results.filter(ranker=ranker)
-        wide = own.pivot("measure", index="forecaster", values="r2")
+        wide = (
+            study.overall.filter(ranker=ranker)
+            .select("forecaster")
+            .join(
+                own.pivot("measure", index="forecaster", values="r2"),
+                "forecaster",
+                maintain_order="left",
+            )
+        )
         best: dict[str, Literal["max", "min"]] = dict.fromkeys(plan.measures, "max")
         caption = f"R² for the lists of {ranker}. The best of each column is in bold."
         blocks.append(ReportTable(f"r2-{ranker}", wide, caption, dict.fromkeys(best, ".3f"), best))

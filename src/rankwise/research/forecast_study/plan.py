@@ -21,6 +21,7 @@ class ForecastGrid:
     """The grid. One ranker, forecaster and measure are featured: the report looks closer at them.
 
     Only the featured forecaster gets intervals, since for most methods they cost five more fits.
+    They are chosen before any test query is seen, and whatever order they were named in.
     """
 
     rankers: dict[str, Ranker]
@@ -63,9 +64,10 @@ def rankers_of(
         if not all(isinstance(ranker, Ranker) for ranker in asked.values()):
             raise SettingError("rankers must be names, or a dict from names to rankers.")
         rankers = {name: ranker.clone(threads=shared["threads"]) for name, ranker in asked.items()}
+        rankers = {name: rankers[name] for name in _in_order(rankers, THESIS_RANKERS)}
     else:
         names = _listed(asked) or _usable(THESIS_RANKERS, ["ranknet"])
-        rankers = {name: _ranker_named(name, shared) for name in names}
+        rankers = {name: _ranker_named(name, shared) for name in _in_order(names, THESIS_RANKERS)}
     for ranker in rankers.values():
         if isinstance(ranker, RankNet):
             choose_device(ranker.device)
@@ -79,7 +81,8 @@ def methods_of(
     shared: Mapping[str, Any],
 ) -> dict[str, ForecastMethod]:
     """Each setting goes to the methods that have it. The mean is always among them."""
-    names = list(dict.fromkeys([*(_listed(asked) or _usable(METHODS, NETWORKS)), "mean"]))
+    named = _listed(asked) or _usable(METHODS, NETWORKS)
+    names = [*_in_order(set(named) - {"mean"}, METHODS), "mean"]
     if preset is not None:
         require_choice("preset", preset, ["thesis"])
     for name in names:
@@ -104,6 +107,14 @@ def _ranker_named(name: str, shared: Mapping[str, Any]) -> Ranker:
 
 def _listed(names: Iterable[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
+
+
+def _in_order(names: Collection[str], usual: Sequence[str]) -> list[str]:
+    """
+    >>> _in_order(["z", "b", "y", "a"], ["b", "c", "a"])
+    ['b', 'a', 'y', 'z']
+    """
+    return [name for name in usual if name in names] + sorted(set(names) - set(usual))
 
 
 def _usable(names: Iterable[str], neural: Collection[str]) -> list[str]:

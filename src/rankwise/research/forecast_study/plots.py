@@ -29,8 +29,10 @@ def skill(overall: pl.DataFrame) -> "Figure":
     rankers = overall.partition_by("ranker")
     height = 1.1 + 0.26 * len(rankers[0])
     figure, panels = new_figure(len(rankers), columns=3, height=height, share_x=True, share_y=True)
-    for axes, own in zip(panels, rankers, strict=True):
-        names = own["forecaster"].to_list()
+    order = rankers[0].select("forecaster")  # the panels share their labels
+    names = order["forecaster"].to_list()
+    for axes, ranked in zip(panels, rankers, strict=True):
+        own = order.join(ranked, "forecaster", maintain_order="left")
         value, low, high = columns(own, "r2", "low", "high")
         axes.axvline(0, color=MUTED, linewidth=1)
         intervals(axes, names, value, low, high, [_family_colour(name) for name in names])

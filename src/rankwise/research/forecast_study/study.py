@@ -18,6 +18,7 @@ from rankwise.measures.conventions import convention_named
 from rankwise.model.settings import Positive, Share, check_setting
 from rankwise.rankers.base import Ranker
 from rankwise.reports.cells import Cells
+from rankwise.reports.commands import Files
 from rankwise.reports.folders import check_folder
 from rankwise.research.forecast_study.folds import chosen_folds, parts_of
 from rankwise.research.forecast_study.page import write_page
@@ -54,6 +55,7 @@ def study_forecast(
     seed: int = 0,
     threads: int | None = None,
     executor: Executor | None = None,
+    files: Files | None = None,
 ) -> ForecastStudy:
     """Run rankers × forecasters × measures, and write the tables and report.html into `out`.
 
@@ -69,6 +71,7 @@ def study_forecast(
         settings: Settings for the forecasters that have them, such as `epochs`.
         trials, minutes: Tune each forecaster in each fold, within this budget.
         executor: Runs the cells, in place of this process.
+        files: What the data was read from, for the command in the report.
     """
     check_setting("rel", rel, Positive)
     check_setting("below", below, Share)
@@ -76,7 +79,7 @@ def study_forecast(
         raise SettingError("rel shapes the default measures. Put it in your own, as in p(rel=3)@5.")
     convention_named(convention)
     shared = {"seed": seed, "threads": threads}
-    texts = measure_texts(measures or thesis_measures(rel))
+    texts = sorted(measure_texts(measures)) if measures else measure_texts(thesis_measures(rel))
     models = rankers_of(rankers, shared), methods_of(forecasters, preset, settings or {}, shared)
     budget = None if trials is None and minutes is None else SearchLimits(trials, minutes)
     check_folder(out, FILES)
@@ -91,5 +94,5 @@ def study_forecast(
     study = ForecastStudy.of(plan, run_grid(plan, Cells(folder / "cells", parts, executor)))
     for name, file in _TABLES.items():
         write_results(getattr(study, name), folder / file)
-    note(f"Wrote {write_page(folder, plan, study, parts)}.")
+    note(f"Wrote {write_page(folder, plan, study, parts, files or Files())}.")
     return study

@@ -16,7 +16,7 @@ class ForecastStudy:
     Attributes:
         results: MSE, RMSE, MAE, R² and three correlations, with 95% intervals, for each ranker,
             forecaster and measure.
-        overall: Each forecaster's mean R² over the measures.
+        overall: Each forecaster's mean R² over the measures, best first for each ranker.
         contests: Paired differences of that mean: `blend` less the best of the thesis's nine, and
             `lightgbm` less the best network.
         clusters: The errors within five K-means clusters of the forecasts.

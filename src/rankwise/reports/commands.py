@@ -1,0 +1,97 @@
+"""The command that trains what a report recommends."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rankwise.core.types import PathLike
+from rankwise.data.log.reading import Reading
+from rankwise.model.base import Model
+from rankwise.recipe.declaring import flag_of
+from rankwise.recipe.settings import Recipe
+from rankwise.reports.report import Block, Code
+from rankwise.stack import RECOMMENDERS
+from rankwise.store.location import shown
+
+_OWN_FLAGS = ("seed", "horizon", "repeats", "new_items")
+
+
+@dataclass(frozen=True)
+class Files:
+    """The files that a study read, and the settings by which it read them.
+
+    A study that is called from Python has no files, so its commands have DATA and ITEMS instead.
+    """
+
+    data: Sequence[PathLike] = ("DATA",)
+    items: PathLike | None = "ITEMS"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def train_command(
+    model: Model, reading: Reading, files: Files, *, has_items: bool, **settings: Any
+) -> str | None:
+    """Return the command that trains this model, or None if only Python can say what it is.
+
+    Args:
+        model: A recommender, with the horizon that it was judged for.
+        reading: What the study took the log's rows to mean.
+        files: What the study read.
+        has_items: Whether the model was given the items.
+        settings: More of the recipe, such as its diversity.
+
+    >>> import rankwise as rw
+    >>> model, files = rw.EASE(horizon="7d", regularisation=5), Files(["my log.csv"])
+    >>> train_command(model, Reading(), files, has_items=False).partition(" --horizon")[0]
+    "rankwise train 'my log.csv' --model ease --set regularisation=5"
+    """
+    if RECOMMENDERS.get(model.kind) is not type(model):
+        return None
+    params = model.get_params()
+    recipe: dict[str, Any] = {"model": model.kind, "set": changed_settings(model)}
+    recipe |= {"items": files.items if has_items else None}
+    recipe |= {name: params.get(name) or None for name in _OWN_FLAGS}
+    recipe |= {"repeats": bool(params["repeats"])}  # or else train would infer it
+    recipe |= {"min_rating": reading.min_rating, "weight": reading.weight}
+    recipe |= {"events": reading.events, "hide": reading.hide and list(reading.hide)}
+    return command_for(files, recipe | settings)
+
+
+def changed_settings(model: Any) -> dict[str, Any]:
+    """Return the settings that are not the model's defaults, and have no flag of their own."""
+    usual = type(model)().get_params()
+    return {
+        name: value
+        for name, value in model.get_params().items()
+        if value != usual[name] and name not in (*_OWN_FLAGS, "threads")
+    }
+
+
+def command_for(files: Files, settings: Mapping[str, Any]) -> str | None:
+    """Return the command for a recipe, or None if --set cannot spell one of its values."""
+    if not all(isinstance(each, str | int | float | None) for each in settings["set"].values()):
+        return None
+    recipe = Recipe.of({**files.settings, **settings})
+    flags = [word for name, value in recipe.given.items() for word in _words(name, value)]
+    return shlex.join(["rankwise", "train", *map(shown, files.data), *flags, "--out", "model.rw"])
+
+
+def next_step(what: str, command: str | None) -> list[Block]:
+    """Return the blocks that say how to train a model on all the data."""
+    if command is None:
+        return [f"To use {what}, fit it on all your data in Python."]
+    return [f"To train {what} on all your data:", Code(command)]
+
+
+def _words(name: str, value: Any) -> list[str]:
+    if name in ("set", "forecast"):  # whose flags are repeated
+        texts = [f"{key}={each}" for key, each in value.items()] if name == "set" else value
+        return [word for text in texts for word in (flag_of(name), text)]
+    if isinstance(value, bool):
+        return [flag_of(name if value else f"no_{name}")]
+    if isinstance(value, Mapping):
+        value = [f"{key}={each:.12g}" for key, each in value.items()]
+    if isinstance(value, list):
+        value = ",".join(value)
+    return [flag_of(name), f"{value:.12g}" if isinstance(value, float) else str(value)]

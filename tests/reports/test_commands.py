@@ -1,0 +1,98 @@
+"""The command that a report opens with is run, and must train what the report judged."""
+
+import html
+import re
+import shlex
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import rankwise as rw
+from rankwise.synthetic.documents import generate_documents
+from rankwise.synthetic.ratings import generate_ratings
+from rankwise.synthetic.shop import generate_shop
+
+pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+
+
+def text_in(folder, pattern):
+    return html.unescape(re.search(pattern, Path(folder, "report.html").read_text())[1])
+
+
+def trained_as_printed(cli, folder):
+    program, *arguments = shlex.split(text_in(folder, "<code>(.*?)</code>"))
+    assert program == "rankwise"
+    cli(*arguments)
+    return rw.load("model.rw")
+
+
+def test_a_diversity_studys_command_reproduces_its_row(cli):
+    ratings, films = generate_ratings(120, 150, 3000)
+    log = ratings.select(a=pl.nth(0), b=pl.nth(1))
+    log.write_csv("my log.csv")
+    words = pl.col("genres").cast(pl.String).str.replace_all(r"\W", " ")
+    films.select(b=pl.nth(0), about=words).write_csv("films.csv")
+    reading = [
+        "my log.csv",
+        "--items",
+        "films.csv",
+        "--columns",
+        "user=a,item=b",
+        "--text",
+        "about",
+    ]
+    model = ["--model", "ials", "--set", "factors=4", "--set", "iterations=3", "--seed", 3]
+    aim = ["--method", "mmr", "-n", 5, "--candidates", 100, "--gain", 0.0525]
+    cli("study", "diversity", *reading, *model, *aim, "--out", "study")
+
+    whole = rw.read_interactions("my log.csv", columns="user=a,item=b")
+    train, test = whole.split(0.2, by="random", seed=3)
+    train.to_frame().select(a="user", b="item").write_csv("my log.csv")
+    lists = trained_as_printed(cli, "study").rank()
+    test = test.keep(train.users.find(test.users)[test.user] >= 0)
+    results = pl.read_csv("study/results.csv", infer_schema_length=None)
+    [value] = results.filter(method="mmr", target=0.0525, measure="ndcg@5")["value"]
+    assert rw.evaluate(test, lists, "ndcg@5")["ndcg@5"] == pytest.approx(value)
+
+
+def test_a_backtest_opens_with_its_verdict_in_one_unit_and_trains_its_best_model(cli):
+    log, _ = generate_shop(150, 60, 3000)
+    log.rename({"user": "who"}).write_csv("log.csv")
+    flags = ["--horizon", "56d", "--windows", 1, "--repeats", "--columns", "user=who"]
+    models = ["--model", "ease", "--set", "regularisation=7", "--baseline", "trending"]
+    table = cli("backtest", "log.csv", *flags, *models, "--out", "out").table
+    best = table.row(0, named=True)
+    base = table.filter(model="trending")["ndcg@20"].item()
+    verdict = text_in("out", '"lead">(.*?)<')
+    assert verdict.startswith(f"“{best['model']}” beat the baseline")
+    shares = [float(each) / 100 for each in re.findall(r"\+([\d.]+)%", verdict)]
+    assert shares == pytest.approx(
+        [best[k] / base for k in ("difference", "low", "high")], abs=0.01
+    )
+
+    model = trained_as_printed(cli, "out")
+    assert (model.kind, model.horizon, model.repeats) == (best["model"], "56d", True)
+
+
+def test_a_backtest_does_not_word_a_tie_as_a_loss(tmp_path):
+    log, _ = generate_shop(60, 40, 900)
+    twins = {"old": "trending", "new": "trending"}
+    rw.backtest(log, twins, horizon="56d", windows=1, baseline="old", out=tmp_path)
+    assert text_in(tmp_path, '"lead">(.*?)<').startswith("There is no clear difference between")
+
+
+def test_a_forecast_study_finds_the_same_in_any_order_of_flags_and_trains_its_best(cli):
+    rw.write(generate_documents(100, 4, length=8)[0], "rows.txt")
+    flags = [("--ranker", f"column:{at}") for at in (2, 1)] + [("-m", "p@5"), ("-m", "ndcg@5")]
+    flags += [("--forecaster", name) for name in ("wig", "top-score")]
+    pages = []
+    for order in (flags, flags[::-1]):
+        words = [word for pair in order for word in pair]
+        cli("study", "forecast", "rows.txt", *words, "--fold", 1, "--out", "study")
+        pages.append(text_in("study", r"(?s)<body>(.*)<footer>"))
+    assert pages[0] == pages[1]
+    overall = pl.read_csv("study/overall.csv").filter(ranker="column:1")
+    assert overall["r2"].is_sorted(descending=True)
+    recipe = trained_as_printed(cli, "study").recipe_
+    assert (recipe["model"], recipe["forecaster"]) == ("column:1", overall["forecaster"][0])
