@@ -16,6 +16,12 @@ from rankwise.synthetic.shop import generate_shop
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 
 
+@pytest.fixture(autouse=True)
+def blank_figures(monkeypatch):
+    """Drawing them would take most of these tests' time."""
+    monkeypatch.setattr("rankwise.reports.report.to_png", lambda figure: b"")
+
+
 def text_in(folder, pattern):
     return html.unescape(re.search(pattern, Path(folder, "report.html").read_text())[1])
 

@@ -274,8 +274,9 @@ def live(serve, tmp_path_factory):
 def test_every_route_that_can_be_tried_works_and_leaves_no_trace(desk, live):
     before = metric(live, "rankwise_lists_total")
     desk.goto(f"{live.base_url}/docs")
-    tried = desk.locator("#routes details:has(form)")
-    expect(tried.first).to_be_visible()
+    audience = desk.locator("#routes details", has_text="GET /audience")
+    expect(audience).to_contain_text("cannot be tried here. This model's scores are not chances.")
+    tried = desk.locator("#routes details:has(form:not([hidden]))")
     assert tried.count() > 12
     desk.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
     for route in tried.all():

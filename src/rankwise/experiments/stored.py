@@ -80,8 +80,8 @@ def read_experiment(store: Store) -> StoredExperiment:
         metrics += [_DIVERSITY] if rows["lists_with_ild"].any() else []
     rows = rows.fill_null(0).with_columns(time=pl.from_epoch(pl.col("time") * 1e6, "us"))
     found = metrics, before, shares, setup["interleaved"], coverage
-    names = setup["name"], str(store.location)
-    return StoredExperiment(*names, rows, *found, promises_of(lists, setup), remarks)
+    source, promises = str(store.location), promises_of(lists, setup)
+    return StoredExperiment(setup["name"], source, rows, *found, promises, remarks)
 
 
 def _latest(every: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Any], float]:

@@ -137,7 +137,7 @@ def _add_status(app: FastAPI, slot: Slot, metrics: Metrics) -> None:
         )
 
     @app.get("/examples", include_in_schema=False)
-    def examples() -> dict[str, Fields]:
+    def examples() -> dict[str, Fields | str]:
         """For /docs. They name users and items, so they stay out of the open /openapi.json."""
         return examples_for(slot.service)
 

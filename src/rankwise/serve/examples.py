@@ -1,16 +1,20 @@
 """Requests that work on the model which is being served."""
 
+from rankwise.rules.sources import NO_CHANCES
 from rankwise.serve.answers import Fields
 from rankwise.serve.service import Service
 
 _TAGS = ["tea", "tea", "mugs", "jam"]
 
 
-def examples_for(service: Service) -> dict[str, Fields]:
-    """Return the fields of a request for each path that needs some, by GET or by POST."""
+def examples_for(service: Service) -> dict[str, Fields | str]:
+    """Return the fields of a request for each path that needs some, by GET or by POST.
+
+    A path that this model cannot answer has the reason instead.
+    """
     scored = [{"item": f"item-{at + 1}", "score": 1 - at / 10} for at in range(len(_TAGS))]
     tagged = [entry | {"tags": [tag]} for entry, tag in zip(scored, _TAGS, strict=True)]
-    examples: dict[str, Fields] = {"/diversify": {"items": tagged, "n": 3}}
+    examples: dict[str, Fields | str] = {"/diversify": {"items": tagged, "n": 3}}
     if service.serves == "users":
         return examples | _for_users(service)
     if service.serves == "documents":
@@ -23,18 +27,21 @@ def examples_for(service: Service) -> dict[str, Fields]:
     return examples | {"/forecast": {"items": scored}}
 
 
-def _for_users(service: Service) -> dict[str, Fields]:
+def _for_users(service: Service) -> dict[str, Fields | str]:
     # Ids go as text, since JavaScript would round a long number.
     users, labels = service.users, service.users.labels
     kept = (user for user in users.starting_with("") if service.visitor(user).user is not None)
-    user, item = next(kept, "newcomer"), str(labels.ids[0])
+    retired = None if users.items is None else users.items.retired
+    code = 0 if retired is None else int(retired.argmin())
+    user, item = next(kept, "newcomer"), str(labels.ids[code])
+    has_chances = users.pipeline.stage.scorer.gives_chances
     return {
         "/recommend": {"user": user, "n": 5},
         "/recommend/batch": {"users": [user], "n": 5},
         "/similar": {"item": item, "n": 5},
-        "/audience": {"item": item, "n": 5},
+        "/audience": {"item": item, "n": 5} if has_chances else NO_CHANCES,
         "/history": {"user": user, "limit": 5},
-        "/items": {"search": labels.names[0][:20], "limit": 5},
+        "/items": {"search": labels.names[code][:20], "limit": 5},
     }
 
 

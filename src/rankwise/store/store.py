@@ -179,7 +179,7 @@ class Store:
     def latest_events(self, most: int) -> list[dict[str, Any]]:
         """Return the events that were stored last, newest first."""
         columns = events.c["position", "person", "item", "event", "received"]
-        latest = select(columns).order_by(events.c.position.desc()).limit(most)
+        latest = select(*columns).order_by(events.c.position.desc()).limit(most)
         with self.database.reading() as connection:
             return [dict(row) for row in connection.execute(latest).mappings()]
 

@@ -89,8 +89,8 @@ export const lookUp = (path, fields) => ask(`${path}?${new URLSearchParams(field
 // Runs `work` every two seconds while the page is in view, and never two at a time.
 export async function poll(work) {
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, 2000));
     if (!document.hidden) await work().then(() => say("offline", ""), (error) => say("offline", error.message));
+    await new Promise((resolve) => setTimeout(resolve, 2000));
   }
 }
 

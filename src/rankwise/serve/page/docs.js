@@ -53,9 +53,13 @@ function trial(path, isPosted, { properties }) {
   let isEdited = false;
   input.addEventListener("input", () => (isEdited = true));
   suggesters.push((examples) => {
+    const isRefused = typeof examples[path] === "string";
+    form.hidden = isRefused;
+    reason.textContent = isRefused ? `This route cannot be tried here. ${examples[path]}` : "";
     const own = Object.entries(examples[path] ?? {}).filter(([name]) => name in properties);
     if (!isEdited) input.value = isPosted ? JSON.stringify(Object.fromEntries(own)) : new URLSearchParams(own);
   });
+  const reason = element("p.muted");
   const output = Object.assign(element("pre"), { hidden: true, role: "status" });
   const form = element("form", element("label", isPosted ? "Body" : "Query string", input), element("button", "Send"), output);
   form.addEventListener("submit", async (event) => {
@@ -69,7 +73,7 @@ function trial(path, isPosted, { properties }) {
       output.textContent = error.message;
     }
   });
-  return form;
+  return element("div", form, reason);
 }
 
 function tokenProblem() {

@@ -1,7 +1,7 @@
 // The events that came into the store last.
 import { element, fill, lookUp, table } from "./common.js";
 
-let newest; // the position of the last event shown
+let newest = 0; // the position of the last event shown
 let drawn;
 
 // Returns the events that have come since the last call.

@@ -30,7 +30,7 @@ async function show(about) {
   byId("activity").hidden = !about.has_store;
   const [part, refresh] = PARTS[about.serves];
   byId(part).hidden = false;
-  await Promise.all([refresh?.(about), about.has_store && showEvents()]);
+  await refresh?.(about);
   shown = about;
 }
 
@@ -48,5 +48,5 @@ on("sign-in", "submit", async () => {
   // The form is gone, and the focus with it.
   if (byId("sign-in").hidden) document.querySelector("section:not([hidden]) :is(input, textarea)")?.focus();
 });
-open();
+await open();
 poll(follow);
