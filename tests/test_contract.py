@@ -131,7 +131,7 @@ def test_with_filters_lists_are_full_and_hold_nothing_banned(name):
     allowed = table[15:110].filter(~pl.col("tags").list.contains("Drama"))
     assert set(listed["item"]) <= set(allowed["item"])
     assert listed.group_by("query", "group").len()["len"].max() == 2
-    seen, catalogue = films()[0].to_frame(), fitted(name).catalogue.to_list()
+    seen, catalogue = films()[0].to_frame(), fitted(name).pipeline_.stage.catalogue.to_list()
     for user in range(1, 101):
         left = allowed.filter(pl.col("item").is_in(catalogue)).join(
             seen.filter(user=user), "item", how="anti"
@@ -142,7 +142,7 @@ def test_with_filters_lists_are_full_and_hold_nothing_banned(name):
 
 @pytest.mark.parametrize("name", RECOMMENDERS)
 def test_a_user_who_has_seen_everything_gets_no_rows_unless_seen_items_are_kept(name):
-    items = fitted(name).catalogue.to_list()
+    items = fitted(name).pipeline_.stage.catalogue.to_list()
     everything = {"user": ["glutton"] * len(items), "item": items}
     assert fitted(name).rank(everything)["glutton"] == []
     assert len(fitted(name).rank(everything, n=5, keep_seen=True)["glutton"]) == 5
@@ -150,7 +150,7 @@ def test_a_user_who_has_seen_everything_gets_no_rows_unless_seen_items_are_kept(
 
 @pytest.mark.parametrize("name", RECOMMENDERS)
 def test_similar_lists_other_items_and_refuses_an_unknown_one(name):
-    item = fitted(name).catalogue.to_list()[3]
+    item = fitted(name).pipeline_.stage.catalogue.to_list()[3]
     found = fitted(name).similar([item], n=5)[item]
     assert len(set(found) - {item}) == 5
     with pytest.raises(rw.RankwiseError, match="no such item"):

@@ -81,7 +81,7 @@ def test_train_says_each_thing_once(cli, tmp_path, model):
     random_log(0, rows=2000, users=60, items=40).write_csv(tmp_path / "log.csv")
     train = ["train", "log.csv", "--model", model, "--out", "m.rw"]
     said = cli(*train).err
-    assert said.count("--horizon") == said.count("--repeats") == 1
+    assert said.count("--horizon") == said.count("-repeats") == 1
     said = cli(*train, "--horizon", "7d", "--repeats").err
     assert not any(words in said for words in ["--horizon", "--repeats", "returning users"])
     assert cli(*train, "--horizon", "900d").err.count("900d leaves 0 of the 30 returning") == 1

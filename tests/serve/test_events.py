@@ -207,11 +207,11 @@ def test_while_the_database_is_down_lists_are_served_and_events_are_refused(post
             postgres.start()
         assert items_of(during) == items_of(before) and "may be missing" in during["warnings"][0]
         assert refused.status_code == 503 and PASSWORD not in refused.text + during["warnings"][0]
-        send(client, {"user": 1, "item": 7, "session": during["session"]})
-        assert stored_items(client, user=1) == [7, 5]
-    assert (
-        len(rw.read_clicks(url).to_judgments()) == 1
-    )  # the list was kept until it could be stored
+        clicked = items_of(during)[0]
+        send(client, {"user": 1, "item": clicked, "session": during["session"]})
+        assert stored_items(client, user=1) == [clicked, 5]
+    # The list was kept until it could be stored.
+    assert len(rw.read_clicks(url).to_judgments()) == 1
 
 
 def test_items_change_at_once_on_every_worker_and_after_a_restart(location):

@@ -14,7 +14,7 @@ from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.recipe.settings import Recipe
 from rankwise.stack import Stack
 
-_EARLIER = ", as of the last training from nothing"
+_EARLIER = ", as of the last training from scratch"
 
 
 def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search: Any) -> Model:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from rankwise.core.errors import SettingError, require_choice
 from rankwise.experiments.assignment import CONTROL, Assignment
@@ -11,19 +11,17 @@ from rankwise.serve.answers import Answer, Fields, answering
 from rankwise.serve.drafts import drafted
 from rankwise.serve.routes import require_within_limits
 from rankwise.serve.schemas import BatchRequest, ListOptions
+from rankwise.serve.service import Service
 from rankwise.serve.trial import Trial
 
-if TYPE_CHECKING:
-    from rankwise.serve.service import Service
-
-Route: TypeAlias = Callable[["Service", Any], Answer]
+Route: TypeAlias = Callable[[Service, Any], Answer]
 
 
 class Arm(NamedTuple):
     """A model, and the strength that it serves at if that is not its own."""
 
     name: str
-    service: "Service"
+    service: Service
     strength: float | None
 
     def answer(self, route: Route, asked: Any) -> Answer:
@@ -44,7 +42,7 @@ class Arms:
         others: The model of each arm that has its own.
     """
 
-    def __init__(self, trial: Trial, control: "Service", others: Mapping[str, "Service"]) -> None:
+    def __init__(self, trial: Trial, control: Service, others: Mapping[str, Service]) -> None:
         self.trial, self.others = trial, list(others.values())
         self.arms = {
             name: Arm(name, others.get(name, control), trial.strengths.get(name))
@@ -102,7 +100,7 @@ class Arms:
         return Answer(lists, many=True, log_forecast=log_forecast)
 
 
-def _check(arm: Arm, control: "Service") -> None:
+def _check(arm: Arm, control: Service) -> None:
     """Refuse, before it serves anyone, an arm that could not answer the control's requests."""
     service = arm.service
     if control.serves == "runs":

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
@@ -12,14 +12,12 @@ from rankwise.experiments.interleaving import team_draft
 from rankwise.serve.answers import Answer, Fields
 from rankwise.serve.schemas import BatchRequest, RankRequest, UserQuery
 from rankwise.serve.search import SearchQuery
-
-if TYPE_CHECKING:
-    from rankwise.serve.service import Service
+from rankwise.serve.service import Service
 
 INTERLEAVED = "interleaved"
 
 
-def drafted(answers: Mapping[str, Answer], asked: Any, control: "Service", salt: str) -> Answer:
+def drafted(answers: Mapping[str, Answer], asked: Any, control: Service, salt: str) -> Answer:
     """Return a team draft of each pair of lists. Each credited item names its arm as `team`.
 
     Args:
@@ -75,7 +73,7 @@ def _draft(
     return entries, origins
 
 
-def _described(asked: Any, control: "Service") -> Items | None:
+def _described(asked: Any, control: Service) -> Items | None:
     """Return the items as this request knows them, if its limits need them."""
     if not asked.may_look_deep:
         return None

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from rankwise.core.errors import SettingError
 from rankwise.core.progress import muted
@@ -15,22 +15,32 @@ from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.pipeline.request import Id, Visitor
 from rankwise.serve import lists
-from rankwise.serve.answers import answering
+from rankwise.serve.answers import Answer, answering
 from rankwise.serve.documents import Queries
 from rankwise.serve.limits import Limits
 from rankwise.serve.live.exploring import STORED_LISTS, Explorer
 from rankwise.serve.live.follower import Follower
 from rankwise.serve.releases import Release, Reloads
 from rankwise.serve.search import DocumentFollower, Searcher
+from rankwise.serve.trial import Trial
 from rankwise.serve.users import Users
 
 if TYPE_CHECKING:
-    from rankwise.serve.arms import Arms
     from rankwise.store.store import Store
 
 # A list that takes no longer than this is made on the event loop. `/health` then stays within
 # 100 ms behind ten of them.
 _QUICK_SECONDS = 0.01
+
+
+class Experiment(Protocol):
+    """Answers for all the arms of a trial. `others` has the models beside the first."""
+
+    trial: Trial
+    others: list["Service"]
+
+    def answer(self, route: Callable[["Service", Any], Answer], asked: Any) -> Answer:
+        """Return what the route gives in the asker's arm."""
 
 
 class Service:
@@ -64,7 +74,7 @@ class Service:
         self.pipeline = adjustable(pipeline_of(model))
         self.serves, self.is_quick = self.pipeline.stage.serves, True
         self.store, self.card = store, model.card_
-        self.arms: Arms | None = None
+        self.arms: Experiment | None = None
         self.follower: Follower | None = None
         self._documents: DocumentFollower | None = None
         with answering():

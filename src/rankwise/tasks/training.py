@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rankwise.core.errors import warn
+from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import Stored
 from rankwise.core.types import Codes, Mask, Singles
 from rankwise.data.catalogue.items import Items
@@ -148,7 +149,10 @@ class TrainingSet:
         ):
             return None
         likes, last = timeline.likes, np.full(len(self.histories.items), np.nan)
-        np.fmax.at(last, likes.item, likes.time)
+        limits = self.histories.limits
+        outliers = self.histories.users.find([] if limits is None else limits.outliers)
+        counted = ~np.isin(row_of_each(likes.offsets), outliers)  # a crawler wakes nothing
+        np.fmax.at(last, likes.item[counted], likes.time[counted])
         dormant = timeline.end - last > _FEWEST_IDLE_WINDOWS * window
         if dormant.any():
             dormant &= timeline.end - last > timeline.rhythm.longest_lull()

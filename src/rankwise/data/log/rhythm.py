@@ -104,11 +104,19 @@ class Rhythm:
         )
 
     def longest_lull(self) -> float:
-        """Return how long an item may go unliked, for all but one in a hundred of recent likes."""
+        """Return how long an item may go unliked, for all but one in a hundred of recent likes.
+
+        A user's likes weigh one in all, so that no one who repeats a thing can shorten that.
+        """
         order = np.lexsort((self.time, self.item))
         item, time = self.item[order], self.time[order]
-        again = (item[1:] == item[:-1]) & (time[1:] >= np.quantile(time, 0.75))
-        return float(np.quantile(np.diff(time)[again], 0.99)) if again.any() else np.inf
+        weight = 1 / np.bincount(self.user)[self.user[order]]
+        recent = np.quantile(time, 0.75, weights=weight, method="inverted_cdf")
+        again = (item[1:] == item[:-1]) & (time[1:] >= recent)
+        if not again.any():
+            return np.inf
+        lulls = np.diff(time)[again]
+        return float(np.quantile(lulls, 0.99, weights=weight[1:][again], method="inverted_cdf"))
 
     def _window(self) -> tuple[Horizon, str]:
         """Take the shortest span that outlasts the usual absence and holds plenty of users."""

@@ -56,6 +56,9 @@ def _with_availability(users: Users, said: Said) -> Users:
 
 def _described(trained: Users, said: Said) -> Users:
     said = {item: own for item, own in said.items() if own.keys() & _DESCRIBING}
+    stage = trained.pipeline.stage
+    if not stage.new_items and (stage.catalogue.find(list(said)) < 0).all():
+        return trained
     try:
         return trained.with_items(_items(trained, said))
     except RankwiseError as error:  # they may have been posted for another model
