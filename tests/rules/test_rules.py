@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -36,7 +37,9 @@ OTHERS = {
 
 @cache
 def fitted(name):
-    return (PLAIN | OTHERS)[name].clone().fit(RATINGS, items=ITEMS)
+    model = (PLAIN | OTHERS)[name].clone().fit(RATINGS, items=ITEMS)
+    model.pipeline_ = replace(model.pipeline_, stage=model.pipeline_.stage.with_dormant_items())
+    return model
 
 
 def distance(a, b):

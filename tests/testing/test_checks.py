@@ -93,8 +93,8 @@ class InfiniteWhenTiny(rw.Popular):
         run = super().rank(*given, **named)
         return replace(run, score=run.score * (np.inf if len(run) < 3 else 1))
 
-    def training_set(self, data, items):
-        return replace(super().training_set(data, items), repeats=True)
+    def repeats_in(self, reading):
+        return True
 
 
 class ListsSeenItems(rw.Popular):

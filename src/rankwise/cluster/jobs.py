@@ -150,9 +150,10 @@ class Cluster:
         self.require_suits(pipeline)
         pipeline, workers = pipeline.with_items(request.items), self._workers
         candidates, n, rules = pipeline.prepare(request)
+        assert isinstance(candidates, UserCandidates)
         histories = candidates.histories
-        assert histories is not None
-        job = workers.send((replace(pipeline, stage=pipeline.stage.without_users()), n, rules))
+        stage = candidates.stage.without_users()
+        job = workers.send((replace(pipeline, stage=stage), n, rules))
 
         def task(rows: Array) -> Remote:
             block = replace(histories.take(rows), items=_NO_ITEMS)

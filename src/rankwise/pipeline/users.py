@@ -56,7 +56,7 @@ class UserStage(Stored, kind="user-stage"):
         drift: The share of likes that have changed since a fit last learned from nothing.
         searched_on: How many likes there were when its settings were searched for, or 0 if they
             are a fallback. None stands for as many as there are.
-        dormant: Marks the items that have long gone unliked, which only a pin lists.
+        dormant: Marks the items that have long gone unliked, which only a pin or --only lists.
     """
 
     serves: ClassVar[Serves] = "users"
@@ -116,11 +116,20 @@ class UserStage(Stored, kind="user-stage"):
         self, request: Request, threads: int | None
     ) -> "UserCandidates | SimilarCandidates":
         request.refuse("for a recommender", "run")
+        stage = self.with_dormant_items() if "only" in request.rules else self
         if request.similar_to is not None:
-            return self._similar(request.similar_to, threads)
+            return stage._similar(request.similar_to, threads)
         histories = self.histories_for(request)
         self._warn_of_cold(histories, request)
-        return UserCandidates(self, histories, threads, "keep_seen" in request.rules)
+        return UserCandidates(stage, histories, threads, "keep_seen" in request.rules)
+
+    def with_dormant_items(self) -> "UserStage":
+        """Return this stage for a caller who says what may be listed."""
+        if self.dormant is None:
+            return self
+        stage = replace(self, dormant=None)
+        vars(stage)["titles"] = self.titles
+        return stage
 
     def histories_for(self, request: Request) -> Histories:
         """Return the request's users, each with their stored history and their new events."""

@@ -51,10 +51,7 @@ def lists_are_full_and_unseen(subject: Subject) -> None:
 @_check
 def scores_ignore_the_other_items(subject: Subject) -> None:
     """An item's score is the same whichever other items are scored with it."""
-    users, items = (
-        subject.model.pipeline_.stage.histories.users,
-        subject.model.pipeline_.stage.catalogue,
-    )
+    users, items = subject.stage.histories.users, subject.stage.catalogue
     some = np.arange(len(items), dtype=np.int32)[::-3]
     user = np.repeat(np.arange(len(users), dtype=np.int32), len(some))
     scores = subject.model.score(Events(users, items, user, np.tile(some, len(users))))
@@ -69,7 +66,7 @@ def scores_ignore_the_other_items(subject: Subject) -> None:
 @_check
 def lists_carry_the_models_scores(subject: Subject) -> None:
     """The scores on a list are those that `score` gives, and vectors give the same."""
-    run, stage = subject.lists, subject.model.pipeline_.stage
+    run, stage = subject.lists, subject.stage
     user, slack = row_of_each(run.offsets), rounding_of(subject.scores)
     wanted = subject.scores[user, run.item]
     require(
@@ -91,7 +88,7 @@ def lists_carry_the_models_scores(subject: Subject) -> None:
 def a_short_list_starts_a_long_one(subject: Subject) -> None:
     """Asking for more items only adds to the end, unless a re-ranker picks them."""
     if subject.model.pipeline_.reranker is None:
-        whole = subject.model.rank(n=len(subject.model.pipeline_.stage.catalogue))
+        whole = subject.model.rank(n=len(subject.stage.catalogue))
         require_alike(subject.lists, whole.top(N), "A short list is not the start of a long one.")
 
 
@@ -110,7 +107,7 @@ def lists_ignore_the_other_users(subject: Subject) -> None:
 @_check
 def equal_histories_get_equal_lists(subject: Subject) -> None:
     """A new user with a known user's events gets their list."""
-    if subject.model.pipeline_.stage.scorer.needs_users:
+    if subject.stage.scorer.needs_users:
         return
     for user in subject.some_users:
         require_alike(
@@ -139,7 +136,7 @@ def an_unknown_user_gets_a_list(subject: Subject) -> None:
 @_check
 def rules_are_obeyed(subject: Subject) -> None:
     """With filters, lists hold nothing banned and are still as full as they can be."""
-    model, codes = subject.model, np.arange(len(subject.model.pipeline_.stage.catalogue))
+    model, codes = subject.model, np.arange(len(subject.stage.catalogue))
     only, exclude = codes % 4 > 0, codes % 3 == 0
     ids = model.pipeline_.stage.catalogue.values
     run = model.rank(n=N, only=ids.filter(only), exclude=ids.filter(exclude))
@@ -185,7 +182,7 @@ def fits_share_nothing(subject: Subject) -> None:
 @_check
 def training_leaves_the_data_alone(subject: Subject) -> None:
     """The histories that a scorer is given are the model's own, and must not be written to."""
-    held = subject.model.pipeline_.stage.histories
+    held = subject.stage.histories
     fresh = subject.unfitted.training_set(subject.data, subject.items).histories
     require(
         np.array_equal(held.item, fresh.item) and np.array_equal(held.weight, fresh.weight),
@@ -196,7 +193,7 @@ def training_leaves_the_data_alone(subject: Subject) -> None:
 @_check
 def tiny_logs_train_or_are_refused(subject: Subject) -> None:
     """A log of a few rows gives finite scores, or a `RankwiseError` that says why not."""
-    item = subject.model.pipeline_.stage.catalogue.to_list()
+    item = subject.stage.catalogue.to_list()
     for pairs in [[(1, 0)], [(1, 0), (2, 1)], [(1, 0), (1, 1), (2, 0), (2, 1)], [(1, 0), (2, 0)]]:
         log = {"user": [user for user, _ in pairs], "item": [item[at] for _, at in pairs]}
         try:

@@ -13,6 +13,7 @@ from rankwise.data.ids import Ids
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
+from rankwise.pipeline.users import UserStage
 from rankwise.sources import CustomRecommender, Recommender, Scorer
 from rankwise.synthetic.shop import generate_shop
 
@@ -44,6 +45,12 @@ class Subject:
             data, products = generate_shop(users=150, items=90, events=3000)
             items = Items.from_frame(products, group="brand") if items is None else items
         self.unfitted = model if isinstance(model, Recommender) else CustomRecommender(model)
+        plain = self.unfitted.plain.get_params()
+        if (
+            plain.get("repeats", False) is None
+        ):  # if they were inferred, nothing would count as seen
+            self.unfitted = self.unfitted.clone()
+            self.unfitted.plain.set_params(repeats=False)
         self.data = as_interactions(data)
         self.items = None if items is None else as_items(items)
 
@@ -56,6 +63,10 @@ class Subject:
     def model(self) -> Recommender:
         return self.fit()
 
+    @property
+    def stage(self) -> UserStage:
+        return self.model.pipeline_.stage
+
     @cached_property
     def lists(self) -> Run:
         """Every training user's list."""
@@ -64,29 +75,28 @@ class Subject:
     @cached_property
     def scores(self) -> Doubles:
         """[users, catalogue], from one call for all of them."""
-        users, items = (
-            self.model.pipeline_.stage.histories.users,
-            self.model.pipeline_.stage.catalogue,
-        )
+        users, items = self.stage.histories.users, self.stage.catalogue
         user, item = np.divmod(np.arange(len(users) * len(items), dtype=np.int32), len(items))
         return self.model.score(Events(users, items, user, item)).reshape(len(users), len(items))
 
     @cached_property
     def unseen(self) -> Any:
         """[users, catalogue]: whether the log leaves the item free to be listed for the user."""
-        pairs, stage = self.data, self.model.pipeline_.stage
+        pairs, stage = self.data, self.stage
         hides = pairs.like_weight == 0 if stage.task.repeats else pairs.hides
         user = stage.histories.users.find(pairs.users)[pairs.user]
         item = stage.catalogue.find(pairs.items)[pairs.item]
         hidden = (item >= 0) if hides is None else (item >= 0) & hides
         free = np.ones((len(stage.histories), len(stage.catalogue)), np.bool_)
+        if stage.dormant is not None:
+            free[:, stage.dormant] = False
         free[user[hidden], item[hidden]] = False
         return free
 
     @cached_property
     def some_users(self) -> list[Any]:
         """A few users who like something, from all through the log, the last one first."""
-        histories = self.model.pipeline_.stage.histories
+        histories = self.stage.histories
         warm = np.flatnonzero(~histories.cold)[::-1]
         return histories.users.decode(warm[:: -(-len(warm) // 5)]).to_list()
 
