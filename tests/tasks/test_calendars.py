@@ -75,3 +75,4 @@ def test_no_model_lists_an_item_that_has_long_been_dead():
         assert model.rank(n=5).to_frame()["item"].min() >= 180
         assert min(model.similar([0], n=5)[0]) >= 180
         assert model.rank(users=["new"], pin={0: 1})["new"][0] == 0
+        assert set(model.rank(users=["new"], only=[0, 190])["new"]) == {0, 190}

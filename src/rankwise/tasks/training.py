@@ -15,7 +15,7 @@ from rankwise.data.log.activity import latest_likes
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
-from rankwise.data.log.rhythm import is_large_enough
+from rankwise.data.log.rhythm import Rhythm, is_large_enough
 from rankwise.data.log.timeline import Timeline
 from rankwise.data.splits import sample_rows
 from rankwise.tasks.folds import UserFold
@@ -151,11 +151,13 @@ class TrainingSet:
         likes, last = timeline.likes, np.full(len(self.histories.items), np.nan)
         limits = self.histories.limits
         outliers = self.histories.users.find([] if limits is None else limits.outliers)
-        counted = ~np.isin(row_of_each(likes.offsets), outliers)  # a crawler wakes nothing
+        user = row_of_each(likes.offsets)
+        counted = ~np.isin(user, outliers)  # a crawler wakes nothing
         np.fmax.at(last, likes.item[counted], likes.time[counted])
         dormant = timeline.end - last > _FEWEST_IDLE_WINDOWS * window
         if dormant.any():
-            dormant &= timeline.end - last > timeline.rhythm.longest_lull()
+            rhythm = Rhythm.of(user, likes.item, likes.time, counted, timeline.clock)
+            dormant &= timeline.end - last > rhythm.longest_lull()
         return dormant if dormant.any() else None
 
 
