@@ -41,8 +41,10 @@ def calibration_for(
         return None
     score, hits, trials, top = map(np.concatenate, zip(*parts, strict=True))
     line = Calibration.fit(score, hits, trials)
+    if line is None:
+        return None
     top &= trials > 0
-    return line and (line, reliability(line.chances(score[top]), hits[top], trials[top]))
+    return line, reliability(line.chances(score[top]), hits[top], trials[top])
 
 
 def _outcomes(documents: Documents) -> tuple[Array, Array]:

@@ -67,7 +67,8 @@ class Values:
             return np.lexsort((-chance * ((1 - weight[row]) * value + weight[row]), row))
 
         def accuracy(weight: Doubles) -> Doubles:
-            return np.bincount(row, discount * chance[order_at(weight)], len(run))
+            gains = discount * chance[order_at(weight)]
+            return np.asarray(np.bincount(row, gains, len(run)), np.float64)
 
         low, high = np.zeros(len(run)), np.ones(len(run))
         if self.budget is None:
