@@ -64,7 +64,9 @@ def test_an_export_ranks_mq2008_as_the_model_does(system, on_mq2008, shared, tmp
     test = first_fold(shared)[2]
     theirs = scored_by(system, on_mq2008, test.values, tmp_path)
     assert_same_but_for_a_constant(theirs, on_mq2008.score(test))
-    assert np.array_equal(test.ranked_by(theirs).item, on_mq2008.rank(test).item)
+    # An engine adds in single precision, so it may tie two documents that the model barely parts.
+    in_their_order = on_mq2008.score(test)[test.order_by(theirs, "hash")]
+    assert in_their_order == pytest.approx(on_mq2008.rank(test).score, abs=1e-5)
     assert system != "elasticsearch" or theirs.min() >= 0
 
 

@@ -80,7 +80,7 @@ def test_monotone_flags_that_mean_nothing_are_refused(cli):
     with_kinds().write_csv("train.csv")
     for model, flag, cause in [
         ("lambdamart", "bm25", "NAME=up"),
-        ("lambdamart", "bm25=sideways", "up or down"),
+        ("lambdamart", "bm25=sideways", "one of up, down"),
         ("lambdamart", "age=up", "no feature 'age'"),
         ("ranksvm", "kind=up", "categorical"),
         ("ranknet", "bm25=up", "lambdamart"),

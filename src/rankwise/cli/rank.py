@@ -68,6 +68,7 @@ def rank(
     from rankwise.cli.inputs import Inputs, refuse_flags
     from rankwise.cli.output import emit
     from rankwise.cli.rules import RuleFlags, say_cost
+    from rankwise.core.limits import require_list_length
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.readers import read_judgments, read_run
     from rankwise.io.writers import check_table_output
@@ -77,6 +78,8 @@ def rank(
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     files = [model, *(data or []), users, hits, *flags.files, truth, items, feature_names]
     check_table_output(out, files, run=True)
+    if n is not None:
+        require_list_length(n)
     if out is not None and out.name.lower().endswith((".trec", ".trec.gz")):
         refuse_flags("for a .trec file, which has no column for it", explain=explain)
     pipeline = pipeline_of(ranking_model(load(model, threads=threads)))

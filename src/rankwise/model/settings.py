@@ -1,7 +1,7 @@
 """Settings are checked against their annotations, so a model states each range once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeAlias, Union, get_args, get_origin
@@ -80,4 +80,6 @@ def _describe(option: Any) -> str:
         return "one of " + ", ".join(map(str, arguments))
     if origin in (Sequence, list):
         return f"a list, each {_describe(arguments[0])}"
+    if origin in (Mapping, dict):
+        return f"a dict, each value {_describe(arguments[1])}"
     return _WORDS.get(option, f"a {(origin or option).__name__}")

@@ -15,7 +15,7 @@ from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Range, Real, Whole
 from rankwise.rankers.base import Ranker, Report, mean_ndcg
 from rankwise.rankers.boosting import LONGEST_QUERY, Examples, boost
-from rankwise.rankers.monotone import Monotone, check_directions, monotone_signs
+from rankwise.rankers.monotone import Monotone, monotone_signs
 from rankwise.rankers.trees import Trees
 
 Fraction = Annotated[float, Within(0.001, 1)]
@@ -84,10 +84,6 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
     cutoff: Annotated[int, Within(1, LONGEST_QUERY)] = 10
     patience: Count = 50
     monotone: Monotone = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_directions(self.monotone)
 
     def lightgbm_parameters(self, rows: int) -> dict[str, Any]:
         """Return what LightGBM is told for this many training rows, apart from the gains."""

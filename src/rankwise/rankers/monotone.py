@@ -14,13 +14,6 @@ Monotone: TypeAlias = Mapping[str, Literal["up", "down"]] | None
 _SIGNS = {"up": 1, "down": -1}
 
 
-def check_directions(monotone: Monotone) -> None:
-    """Refuse any direction but up and down."""
-    for name, direction in (monotone or {}).items():
-        if direction not in ("up", "down"):
-            raise SettingError(f"The monotone feature {name} goes up or down, not {direction!r}.")
-
-
 def monotone_signs(monotone: Monotone, features: Features) -> Array:
     """Return 1 for each feature that may only raise the score, −1 for only lower, and else 0.
 

@@ -22,7 +22,7 @@ from rankwise.rankers.indicators import (
     with_indicators,
 )
 from rankwise.rankers.layers import forward
-from rankwise.rankers.monotone import Monotone, check_directions, monotone_signs
+from rankwise.rankers.monotone import Monotone, monotone_signs
 from rankwise.rankers.scaling import Scaling
 
 _STRENGTHS = [0.1, 1.0, 10.0, 100.0, 1000.0]
@@ -87,10 +87,6 @@ class RankSVM(LinearRanker, kind="ranksvm"):
     monotone: Monotone = None
 
     c_: float = learned()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_directions(self.monotone)
 
     def chosen_settings(self, losses: Sequence[float]) -> dict[str, Any]:
         return {"c": self.c_} if self.c is None else {}

@@ -280,8 +280,9 @@ class Recommender(Model):
         histories = stage.histories_for(Request(data))
         users = np.vstack([scorer.user_vectors(histories.take(at)) for at in histories.blocks()])
         items = vector_frame(stage.catalogue, scorer.index.vectors)
-        if stage.items is not None and stage.items.retired is not None:
-            items = items.filter(~stage.items.retired)
+        retired = None if stage.items is None else stage.items.retired
+        if unlisted := [marks for marks in (retired, stage.dormant) if marks is not None]:
+            items = items.filter(~np.any(unlisted, axis=0))
         return vector_frame(histories.users, users), items
 
     @property

@@ -25,7 +25,7 @@ def test_every_method_and_model_is_compared_at_the_same_diversity(shop, tmp_path
     assert set(METHODS) <= set(results["method"])
     assert set(results["model"]) == {"ials", "rankals", "ease", "stack", "random"}
 
-    train, test = rw.Interactions.from_frame(ratings).split()
+    train, test = rw.Interactions.from_frame(ratings).split(by="random")
     test = test.keep(train.users.find(test.users)[test.user] >= 0)
     measures = ["ndcg@10", "ild@10", "ild@5", "eild@10"]
     plain = rw.IALS(factors=8).fit(train)

@@ -13,7 +13,9 @@ from rankwise.data.coerce import as_new_events
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.histories import Histories
 from rankwise.data.splits import sample_rows
+from rankwise.diversity import Diversified
 from rankwise.diversity.adjusting import adjustable
+from rankwise.diversity.scores import run_scale
 from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists, require_enough
 from rankwise.forecast.methods.small_ridge import SmallRidge
 from rankwise.forecast.predictors.bands import LengthBands, bands_below
@@ -44,6 +46,7 @@ _MOST_PARTS = 4
 _FEWEST_IN_A_PART = 10
 _SHORT_LISTS = 1500  # for each band of lengths
 _WHOLE_LISTS = 4000  # at other strengths
+_USERS_FOR_A_SCALE = 1000
 _BATCHES = 24  # of users who share a length and a strength, in each band over all the folds
 
 
@@ -113,8 +116,20 @@ class UserLists(ListSource):
                 copy = self.model.with_chosen_settings().fit_on(fold.known)
             most = self.how.most // _FEWEST_WINDOWS if self.is_timed else self.how.most
             rows = sample_rows(np.arange(len(fold)), most, self.how.seed)
-            made = self._fold(copy, fold.asked.take(rows), fold.truth, fold.whole_rows[rows])
+            asked, whole_rows = fold.asked.take(rows), fold.whole_rows[rows]
+            copy = self._rescaled(copy, asked, whole_rows)
+            made = self._fold(copy, asked, fold.truth, whole_rows)
             yield replace(made, share=1 / count, has_future_likes=not self.is_timed)
+
+    def _rescaled(self, copy: Recommender, asked: Histories, whole_rows: Array) -> Recommender:
+        """Users with likes held out have smaller scores, which one scale would diversify more."""
+        if not isinstance(copy, Diversified) or copy.scale_ is None:
+            return copy
+        some = sample_rows(np.arange(len(asked)), _USERS_FOR_A_SCALE, self.how.seed)
+        own = copy.pipeline_.stage.top(asked.take(some), copy.n, copy.threads)
+        served = self.stage.top(self.stage.histories.take(whole_rows[some]), copy.n, copy.threads)
+        ratio = (run_scale(own, copy.n) or 1) / (run_scale(served, copy.n) or 1)
+        return copy.with_strength(copy.strength_, scale=copy.scale_ * ratio)
 
     def _windows(self) -> tuple[Iterator[TrainingFold], int]:
         """The log's last windows stop once enough users are judged, or one has too few."""
@@ -162,14 +177,16 @@ class UserLists(ListSource):
     def _varied_lists(
         self, fold: ListFold, band: range, rng: np.random.Generator
     ) -> Iterator[JudgedLists]:
-        """Judge lists of a band of lengths, a third of them at the model's own strength."""
+        """Judge lists of a band of lengths, a third at the model's own strength and a sixth at 0."""
         wanted = _SHORT_LISTS if band.start < self.subject.depth else _WHOLE_LISTS
         users = rng.permutation(len(fold.group))[: math.ceil(wanted * fold.share)]
-        for rows in np.array_split(users, min(math.ceil(_BATCHES * fold.share), len(users))):
+        batches = np.array_split(users, min(math.ceil(_BATCHES * fold.share), len(users)))
+        for batch, rows in enumerate(batches):
             n, strength = int(rng.integers(band.start, band.stop)), None
             if self.subject.strengths:
                 own, most = self.subject.strengths
-                strength = own if rng.random() < 1 / 3 else most * max(rng.uniform(-0.1, 1), 0) ** 2
+                drawn = most * rng.random() ** 2
+                strength = (own, drawn, 0.0, drawn, own, drawn)[batch % 6]
             judged = fold.judged(self.measures, rows=np.sort(rows), n=n, strength=strength)
             yield replace(judged, lists=with_strength_signal(judged.lists, strength or 0.0))
 
