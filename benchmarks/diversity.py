@@ -30,7 +30,7 @@ def implicit_lists(train, settings):
 
 
 def tuned_implicit(train):
-    inner, valid = train.split(0.2)
+    inner, valid = train.split(0.2, by="random")
     steps = [(1, 1, 1.6), (1, 2, 1.6), (1, 2, 1), (2, 1, 1)]
     moves = [
         lambda at, f=f**way, c=c**way, r=r**way: (

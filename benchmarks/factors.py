@@ -27,7 +27,7 @@ NEAR = 0.99  # of the nDCG that irspack has after ten iterations
 class Workload:
     def __init__(self):
         self.whole, self.items = shapes.nouns(shapes.MOVIELENS_20M)
-        self.train, test = self.whole.split(0.1)
+        self.train, test = self.whole.split(0.1, by="random")
         self.matrix = peers.matrix_of(self.train)
         judged = np.flatnonzero(test.users.find(self.train.users) >= 0)
         self.rows = np.random.default_rng(0).choice(judged, 5000, replace=False)
