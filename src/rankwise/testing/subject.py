@@ -46,7 +46,7 @@ class Subject:
             items = Items.from_frame(products, group="brand") if items is None else items
         self.unfitted = model if isinstance(model, Recommender) else CustomRecommender(model)
         plain = self.unfitted.plain.get_params()
-        if plain.get("repeats", False) is None:  # with inferred repeats, nothing would be seen
+        if plain.get("repeats", False) is None:  # or no item would count as seen
             self.unfitted = self.unfitted.clone()
             self.unfitted.plain.set_params(repeats=False)
         self.data = as_interactions(data)

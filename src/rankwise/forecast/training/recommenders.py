@@ -177,7 +177,7 @@ class UserLists(ListSource):
     def _varied_lists(
         self, fold: ListFold, band: range, rng: np.random.Generator
     ) -> Iterator[JudgedLists]:
-        """Judge lists of a band of lengths, a third at the model's own strength and a sixth at 0."""
+        """Judge lists of a band of lengths, a third at the usual strength and a sixth at 0."""
         wanted = _SHORT_LISTS if band.start < self.subject.depth else _WHOLE_LISTS
         users = rng.permutation(len(fold.group))[: math.ceil(wanted * fold.share)]
         batches = np.array_split(users, min(math.ceil(_BATCHES * fold.share), len(users)))
