@@ -41,7 +41,7 @@ def audience(model: Model, item: Any, n: int = 100) -> Audience:
 
     Args:
         model: A `stack`, since only its scores are chances.
-        item: The item's id. Those whose own lists could not have it are left out.
+        item: The item's id. Those who dislike it or, without repeats, have it are left out.
         n: How many users to list.
     """
     return Audiences(pipeline_of(model), model.threads).of(item, n)

@@ -112,6 +112,15 @@ def test_the_command_and_the_server_give_the_same(shop, cli):
     ]
 
 
+def test_later_values_replace_the_trained_ones_or_are_refused(shop):
+    model, _, products = shop
+    later = {"item": products["item"][:2], "currency": ["EUR"] * 2, "Margin": ["50", "60"]}
+    items = model.with_items(later).pipeline_.stage.items
+    assert items.numbers["margin"][items.ids.find(later["item"])].tolist() == [50, 60]
+    with pytest.raises(InputError, match="TBD"):
+        model.with_items(later | {"Margin": ["50", "TBD"]})
+
+
 def test_an_audience_has_the_takers(shop):
     model, later, _ = shop
     known = later.filter(pl.col("query").is_in(model.rank().queries.to_list()))

@@ -58,3 +58,11 @@ def test_a_product_is_in_stock_while_any_variant_is(sized):
 def test_unclear_parents_are_refused(item, parent, message):
     with pytest.raises(InputError, match=message):
         rw.Items.from_frame({"item": list(item), "style": list(parent)}, parent="style")
+
+
+def test_variants_may_bring_prices_and_vectors():
+    rows = {"item": ["a1", "a2", "b1"], "style": list("aab")}
+    priced = rw.Items.from_frame(rows | {"price": [4, None, 7]}, parent="style")
+    assert priced.numbers["price"].tolist() == [4, 7]
+    placed = rw.Items.from_frame(rows | {"vector": [[1, 0], [1, 1], [0, 1]]}, parent="style")
+    assert placed.vectors.tolist() == [[1, 0], [0, 1]]

@@ -37,10 +37,14 @@ def judge_ranker(
     if has_preference(documents).sum() < _FEWEST_QUERIES:
         return None
     most = max(len(documents) * _MOST_ROWS // len(documents.item), _ENOUGH_QUERIES)
-    sample = documents.take(sample_rows(np.arange(len(documents)), most, model.seed))
+    task, rows = JudgedQueries(seed=model.seed), np.arange(len(documents))
     # Tuning deals the queries out by the same seed, and judges on the first fold.
-    folds = JudgedQueries(seed=model.seed).folds(sample, None if is_tuned else fingerprints(sample))
-    if is_tuned and valid is None:
+    skips_first = is_tuned and valid is None
+    if skips_first and len(rows) > most:  # a sample is dealt out anew
+        rows, skips_first = rows[task.fold_of_each(rows) > 0], False
+    sample = documents.take(sample_rows(rows, most, model.seed))
+    folds = task.folds(sample, None if skips_first else fingerprints(sample))
+    if skips_first:
         next(folds, None)
     own, base, widening, held, names = [], [], [], [], Counter[str]()
     for fold in track(folds, "Judging a copy for the report card"):

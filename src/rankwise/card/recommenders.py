@@ -63,7 +63,10 @@ def judge_recommender(
     if not users or len(np.unique(owner := np.concatenate(users))) < FEWEST_USERS:
         return None
     own, *others = ((name, np.concatenate(parts)) for name, parts in values.items())
-    judged_on = f"{training.task.held_out(len(users))}, for {len(np.unique(owner)):,} known users"
+    held_out = training.task.held_out(len(users))
+    if is_tuned and training.task.is_timed:
+        held_out += " before what tuning used"
+    judged_on = f"{held_out}, for {len(np.unique(owner)):,} known users"
     if sample is not training:
         judged_on += f", by a copy that saw only {len(sample.histories):,} of the users"
     widening = _FOR_THE_NEXT_WINDOW if training.task.is_timed else 1.0

@@ -235,7 +235,8 @@ def items_of(
     if text is None and like is not None and (by_text := like.words or like.encoded):
         usual = [column_called(name, table.frame.columns) for name in by_text.columns]
         text = ",".join(filter(None, usual))
-    fields = item_fields(table, distance, group, text)
+    numbers = (None if like is None else like.numbers) or {}
+    fields = item_fields(table, distance, group, text, numbers, has_variants=variants is not None)
     items = Items(fields[0], None if fields[1] is None else Tags(*fields[1]), *fields[2:])
     items = replace(items, variants=variants)
     if encoder is not None and items.words is None:

@@ -12,6 +12,7 @@ from rankwise.core.types import Codes, Mask, Offsets, Positions, Singles
 from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids, concat_ids
+from rankwise.data.tables.columns import column_called
 
 _PLAIN = ["tags", "titles", "groups", "available"]
 # Each of these sets all the distances, so a table must describe most items to bring a new one.
@@ -105,6 +106,7 @@ def _cells(under: pl.Series | None, over: pl.Series | None, replaced: Mask) -> p
 
 
 def _columns(under: dict[str, Singles], over: dict[str, Singles], replaced: Mask) -> dict[str, Any]:
+    over = {column_called(name, list(under)) or name: cells for name, cells in over.items()}
     return over | {name: _numbers(cells, over.get(name), replaced) for name, cells in under.items()}
 
 

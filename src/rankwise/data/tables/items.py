@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
@@ -40,8 +41,19 @@ def with_named(columns: Columns, **roles: str | None) -> dict[str, str]:
     return parse_columns(columns) | {role: name for role, name in roles.items() if name is not None}
 
 
-def item_fields(table: Table, distance: str, group: str | None, text: str | None) -> Fields:
-    """An item may have several rows, each with more of its tags."""
+def item_fields(
+    table: Table,
+    distance: str,
+    group: str | None,
+    text: str | None,
+    known_numbers: Iterable[str] = (),
+    *,
+    has_variants: bool = False,
+) -> Fields:
+    """An item may have several rows, each with more of its tags, or one for each variant.
+
+    `known_numbers` names the columns of numbers that a model has, in which no cell may be bad.
+    """
     require_choice("distance", distance, ["cosine", "jaccard", "matrix"])
     group_column = table.roles.get("group")
     if group is not None and (group_column := column_called(group, table.frame.columns)) is None:
@@ -67,15 +79,24 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
         tags = tags_from_flags(table, item, len(ids))
     vectors = None
     if distance == "cosine" and ("vector" in table or numbered):
-        _require_one_row_each(table, item)
+        if not has_variants:
+            _require_one_row_each(table, item)
         vectors = _listed_vectors(table) if "vector" in table else _block(table, numbered)
         vectors = _checked_vectors(table, vectors)
+        if has_variants:
+            vectors = vectors[np.unique(item, return_index=True)[1]]
         if "vector" not in table:
             table.note(f"vectors from the columns {numbered[0]} to {numbered[-1]}")
-    amounts = _amounts(table, [] if vectors is None else numbered, item, len(ids))
-    is_price_list = len(ids) == len(item) and 0 < len(amounts) == len(table.other_columns)
+    named = [
+        table.roles.get("amount"),
+        *(column_called(n, table.other_columns) for n in known_numbers),
+    ]
+    wanted_numbers = list(filter(None, named))
+    amounts = _amounts(table, [] if vectors is None else numbered, wanted_numbers, item, len(ids))
+    has_one_row_each = has_variants or len(ids) == len(item)
+    is_price_list = has_one_row_each and 0 < len(amounts) == len(table.other_columns)
     if (
-        not (is_price_list or "amount" in table)
+        not (is_price_list or wanted_numbers)
         and tags is None
         and vectors is None
         and words is None
@@ -94,15 +115,16 @@ def item_fields(table: Table, distance: str, group: str | None, text: str | None
     return ids, tags, vectors, None, titles, groups, distance, words, available, amounts or None
 
 
-def _amounts(table: Table, taken: list[str], item: Codes, items: int) -> dict[str, Singles]:
+def _amounts(
+    table: Table, taken: list[str], wanted: list[str], item: Codes, items: int
+) -> dict[str, Singles]:
     """Return the columns that hold only numbers. Of an item's rows, the last with one counts."""
-    named, found = table.roles.get("amount"), {}
-    columns = [name for name in table.other_columns if name not in taken]
-    for name in [*(columns if len(columns) <= _MOST_NUMBERS else []), *filter(None, [named])]:
+    columns, found = [name for name in table.other_columns if name not in taken], {}
+    for name in dict.fromkeys([*(columns if len(columns) <= _MOST_NUMBERS else []), *wanted]):
         try:
             values = prices(table, name)
         except InputError:
-            if name == named:
+            if name in wanted:
                 raise
             continue
         given, found[name] = ~np.isnan(values), np.full(items, np.nan, np.float32)
