@@ -103,6 +103,8 @@ def small_models(folder):
     for model in (rw.Popular(), rw.RankALS(**few), rw.IALS(**few), rw.EASE()):
         yield model.kind, model.fit(likes, items=films)
     yield "stack", rw.Stack(**few).fit(shop(220, 2400)[0], items=films)
+    untimed = shop(220, 2400)[0].drop("timestamp")
+    yield "stack-with-no-horizon", rw.Stack(trees=3, **few).fit(untimed, items=films)
     for method, strength, items in [
         ("msd", 0.1, films),
         ("tilt", 1, vectors),

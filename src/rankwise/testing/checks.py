@@ -44,7 +44,8 @@ def lists_are_full_and_unseen(subject: Subject) -> None:
     pairs = np.unique(np.column_stack([user, run.item]), axis=0)
     require(len(pairs) == len(user), "A list holds an item twice.")
     require((np.diff(run.score)[np.diff(user) == 0] <= 0).all(), "Scores rise along a list.")
-    listable = (subject.unseen & ~np.isnan(subject.scores)).sum(axis=1)
+    in_use = True if subject.stage.dormant is None else ~subject.stage.dormant
+    listable = (subject.unseen & in_use & ~np.isnan(subject.scores)).sum(axis=1)
     require((run.lengths >= np.minimum(listable, N)).all(), "A list is shorter than it could be.")
 
 
@@ -125,10 +126,8 @@ def an_unknown_user_gets_a_list(subject: Subject) -> None:
     with collected_warnings() as said:
         named = model.rank(users=[name], n=N)
         posted = model.rank({"user": [name], "item": ["no such item"]}, n=N)
-    require(
-        len(named[name]) == min(N, len(model.pipeline_.stage.catalogue)),
-        "An unknown user's list is short.",
-    )
+    is_full = len(named[name]) == min(N, len(subject.stage.catalogue))
+    require(is_full, "An unknown user's list is short.")
     require(named[name] == posted[name], "An event on an unknown item changed a list.")
     require(any(name in line for line in said), "Nothing says that the user is unknown.")
 
@@ -138,7 +137,7 @@ def rules_are_obeyed(subject: Subject) -> None:
     """With filters, lists hold nothing banned and are still as full as they can be."""
     model, codes = subject.model, np.arange(len(subject.stage.catalogue))
     only, exclude = codes % 4 > 0, codes % 3 == 0
-    ids = model.pipeline_.stage.catalogue.values
+    ids = subject.stage.catalogue.values
     run = model.rank(n=N, only=ids.filter(only), exclude=ids.filter(exclude))
     allowed = subject.unseen & only & ~exclude
     require(allowed[row_of_each(run.offsets), run.item].all(), "A list holds a banned item.")

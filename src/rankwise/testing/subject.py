@@ -86,8 +86,6 @@ class Subject:
         item = stage.catalogue.find(pairs.items)[pairs.item]
         hidden = (item >= 0) if hides is None else (item >= 0) & hides
         free = np.ones((len(stage.histories), len(stage.catalogue)), np.bool_)
-        if stage.dormant is not None:
-            free[:, stage.dormant] = False
         free[user[hidden], item[hidden]] = False
         return free
 
