@@ -162,6 +162,10 @@ class TiltScorer(VectorScorer, kind="tilt-scorer"):
         exclusions = exclusions_of(histories, repeats=self.repeats)
         return self._tilted(histories, exclusions, threads)[0]
 
+    def user_vectors_among(self, histories: Histories, allowed: Mask) -> Singles:
+        exclusions = exclusions_of(histories, repeats=self.repeats)._replace(allowed=allowed)
+        return self._tilted(histories, exclusions, None)[0]
+
     def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
         users, pool = self._tilted(histories, exclusions, threads)
         run = self.index.top(histories.users, users, n, exclusions, threads)

@@ -11,7 +11,7 @@ import polars as pl
 from rankwise.core.jit import summing_kernel
 from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import require_finite
-from rankwise.core.types import Codes, Doubles, Offsets, Singles, for_kernel
+from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles, for_kernel
 from rankwise.data.catalogue.distances import unit_rows
 from rankwise.data.ids import Ids
 from rankwise.data.log.histories import Histories
@@ -34,6 +34,10 @@ class VectorScorer(FittedScorer):
 
     def user_vectors(self, histories: Histories, threads: int | None = None) -> Singles:
         raise NotImplementedError
+
+    def user_vectors_among(self, histories: Histories, allowed: Mask) -> Singles:
+        """Return the vectors for an index that holds only the marked items."""
+        return self.user_vectors(histories)
 
     def embeddings(self) -> Singles:
         """Return the vectors whose cosines say how alike two items are."""

@@ -278,11 +278,12 @@ class Recommender(Model):
                 "Train ials or rankals, plain or with --diversity tilt or a regulariser."
             )
         histories = stage.histories_for(Request(data))
-        users = np.vstack([scorer.user_vectors(histories.take(at)) for at in histories.blocks()])
-        items = vector_frame(stage.catalogue, scorer.index.vectors)
-        retired = None if stage.items is None else stage.items.retired
-        if unlisted := [marks for marks in (retired, stage.dormant) if marks is not None]:
-            items = items.filter(~np.any(unlisted, axis=0))
+        listed = np.ones(len(stage.catalogue), np.bool_)
+        for marks in (None if stage.items is None else stage.items.retired, stage.dormant):
+            listed &= True if marks is None else ~marks
+        blocks = map(histories.take, histories.blocks())
+        users = np.vstack([scorer.user_vectors_among(block, listed) for block in blocks])
+        items = vector_frame(stage.catalogue, scorer.index.vectors).filter(listed)
         return vector_frame(histories.users, users), items
 
     @property
