@@ -1,7 +1,6 @@
 """The users who are most likely to want an item."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,52 +43,44 @@ def audience(model: Model, item: Any, n: int = 100) -> Audience:
         item: The item's id. Those who dislike it or, without repeats, have it are left out.
         n: How many users to list.
     """
-    return Audiences(pipeline_of(model), model.threads).of(item, n)
+    return audience_in(pipeline_of(model), item, n, model.threads)
 
 
-class Audiences:
-    """Finds the audience of any of a model's items."""
+def audience_in(pipeline: Pipeline[Any], item: Any, n: int, threads: int | None) -> Audience:
+    """Return what `audience` does, for a model's pipeline."""
+    stage = pipeline.stage
+    if stage.serves != "users":
+        raise SettingError("A search model knows no users. Give a recommender.")
+    if not stage.scorer.gives_chances:
+        raise SettingError(NO_CHANCES)
+    require_list_length(n)
+    chance = _chances(stage, _code_of(stage, item))
+    returning = chances_of_return(stage.training_set(0, threads))
+    if returning is not None:
+        chance *= returning
+    best = np.argsort(-chance, kind="stable")[: min(n, np.count_nonzero(chance))]
+    users = {"user": stage.histories.users.decode(best), "rank": np.arange(len(best)) + 1}
+    frame = pl.DataFrame(users | {"chance": chance[best]})
+    if returning is None:
+        return Audience(frame, None, None)
+    return Audience(frame, float(chance[best].sum()), float(chance.sum()))
 
-    def __init__(self, pipeline: Pipeline[Any], threads: int | None = None) -> None:
-        if pipeline.stage.serves != "users":
-            raise SettingError("A search model knows no users. Give a recommender.")
-        self.stage: UserStage = pipeline.stage
-        self.threads = threads
-        if not self.stage.scorer.gives_chances:
-            raise SettingError(NO_CHANCES)
 
-    def of(self, item: Any, n: int) -> Audience:
-        require_list_length(n)
-        histories, chance = self.stage.histories, self._chances(self._code_of(item))
-        if self._returning is not None:
-            chance *= self._returning
-        best = np.argsort(-chance, kind="stable")[: min(n, np.count_nonzero(chance))]
-        users = {"user": histories.users.decode(best), "rank": np.arange(len(best)) + 1}
-        frame = pl.DataFrame(users | {"chance": chance[best]})
-        if self._returning is None:
-            return Audience(frame, None, None)
-        return Audience(frame, float(chance[best].sum()), float(chance.sum()))
+def _code_of(stage: UserStage, item: Any) -> int:
+    code, items = int(stage.catalogue.find([item])[0]), stage.items
+    if code < 0:
+        raise InputError(f"The model does not know the item {str(item)[:60]}.")
+    if items is not None and items.retired is not None and items.retired[code]:
+        raise InputError(f"The item {str(item)[:60]} is not available, so it has no audience.")
+    return code
 
-    def _code_of(self, item: Any) -> int:
-        code, items = int(self.stage.catalogue.find([item])[0]), self.stage.items
-        if code < 0:
-            raise InputError(f"The model does not know the item {str(item)[:60]}.")
-        if items is not None and items.retired is not None and items.retired[code]:
-            raise InputError(f"The item {str(item)[:60]} is not available, so it has no audience.")
-        return code
 
-    def _chances(self, code: int) -> Doubles:
-        """Return each user's chance of liking the item, given that they like anything."""
-        histories = self.stage.histories
-        chance = np.zeros(len(histories))
-        for rows in track(list(histories.blocks()), "Scoring users"):
-            users = histories.take(rows)
-            offsets, item = np.arange(len(rows) + 1), np.full(len(rows), code, np.int32)
-            seen = users.seen(repeats=self.stage.task.repeats)
-            is_out = users.cold | contained(offsets, item, *seen)
-            chance[rows] = np.where(is_out, 0, self.stage.score_pairs(users, offsets, item))
-        return chance
-
-    @cached_property
-    def _returning(self) -> Doubles | None:
-        return chances_of_return(self.stage.training_set(0, self.threads))
+def _chances(stage: UserStage, code: int) -> Doubles:
+    """Return each user's chance of liking the item, given that they like anything."""
+    chance = np.zeros(len(stage.histories))
+    for rows in track(list(stage.histories.blocks()), "Scoring users"):
+        users = stage.histories.take(rows)
+        offsets, item = np.arange(len(rows) + 1), np.full(len(rows), code, np.int32)
+        is_out = users.cold | contained(offsets, item, *users.seen(repeats=stage.task.repeats))
+        chance[rows] = np.where(is_out, 0, stage.score_pairs(users, offsets, item))
+    return chance

@@ -15,7 +15,7 @@ def audience(
     threads: options.Threads = None,
 ) -> None:
     """List the users most likely to want an item, and say how many of them will."""
-    from rankwise.audiences import Audiences
+    from rankwise.audiences import audience_in
     from rankwise.cli.output import emit
     from rankwise.core.progress import note
     from rankwise.formats.loading import load, ranking_model
@@ -24,7 +24,7 @@ def audience(
 
     check_table_output(out, [model])
     pipeline = pipeline_of(ranking_model(load(model, threads=threads)))
-    found = Audiences(pipeline, threads).of(item, n)
+    found = audience_in(pipeline, item, n, threads)
     if found.takers is not None:
         note(
             f"In {pipeline.stage.task.about}, about {found.takers:,.1f} of these "

@@ -14,6 +14,7 @@ from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.recipe.settings import Recipe
 from rankwise.stack import Stack
 
+NO_CARD = "There is no report card, since too little can be held out to judge by."
 _EARLIER = ", as of the last training from scratch"
 
 
@@ -23,7 +24,7 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
     if recipe.card is False:
         return fitted
     if (card := _earlier_card(recipe.previous, fitted)) is not None:
-        return _given(fitted, card)
+        return announced(fitted, card)
     plain = model.get_params().get("model", model)
     try:
         verdict = _verdict(plain, fitted, bool(recipe.tune), search)
@@ -31,7 +32,7 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
         note(f"There is no report card, since {plain.kind} cannot be trained on part of this data.")
         return fitted
     if verdict is None:
-        note("There is no report card, since too little can be held out to judge by.")
+        note(NO_CARD)
         return fitted
     if baseline := verdict.lost_to and _baseline_for(plain, verdict.lost_to, recipe):
         card = replace(verdict.card, instead=verdict.lost_to, reliability=None)
@@ -41,12 +42,13 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
         card = verdict.card
     else:
         card = verdict.calibrate(fitted)
-    if plain is not model:
+    return announced(fitted, card, is_diverse=plain is not model)
+
+
+def announced(fitted: Model, card: ReportCard, *, is_diverse: bool = False) -> Model:
+    """Give the model its card, and print that. A diverse model was judged as a plain one."""
+    if is_diverse:
         card = replace(card, judged_on=f"{card.judged_on}, before diversity")
-    return _given(fitted, card)
-
-
-def _given(fitted: Model, card: ReportCard) -> Model:
     fitted.card_ = card
     for line in str(card).splitlines():
         note(line)
@@ -69,10 +71,15 @@ def _verdict(plain: Any, fitted: Model, is_tuned: bool, search: dict[str, Any]) 
     return judge_recommender(plain, training, is_tuned=is_tuned)
 
 
+def may_give_way(recipe: Recipe) -> bool:
+    """Whether the user asked nothing of the model that a single feature would fail to be."""
+    return "model" in (recipe.inferred or ()) and not recipe.monotone
+
+
 def _baseline_for(plain: Model, name: str, recipe: Recipe) -> Model | None:
     """A stack can go by any baseline. Another model gives way only if the user did not name it."""
     if plain.kind == Stack.kind:
         return plain.clone(combiner=name)
-    if "model" in (recipe.inferred or ()) and not recipe.monotone:
+    if may_give_way(recipe):
         return model_named(name, recipe.pick("seed", "threads"))
     return None

@@ -22,6 +22,7 @@ from rankwise.model.base import Model
 from rankwise.rankers import ColumnRanker, Ranker
 from rankwise.recipe.declaring import no_use
 from rankwise.recipe.inputs import Inputs, paths_in
+from rankwise.recipe.judging import NO_CARD, announced, may_give_way
 from rankwise.recipe.settings import Recipe
 from rankwise.text import TextSearch
 from rankwise.text.corpus import Choices, Corpus
@@ -102,31 +103,19 @@ def fitted_search(
         verdict = judge_text(TextSearch(plain), data, is_tuned=bool(recipe.tune))
     except RankwiseError:
         verdict = None
-    card = None if verdict is None else verdict.card
-    if card is not None and plain is not ranker:
-        card = replace(card, judged_on=f"{card.judged_on}, before diversity")
-    if (
-        verdict
-        and card
-        and verdict.lost_to
-        and "model" in (recipe.inferred or ())
-        and not recipe.monotone
-    ):
-        card, baseline = (
-            replace(card, instead=verdict.lost_to),
-            ColumnRanker(column=TEXT_BASELINES[verdict.lost_to]),
-        )
-        ranker = baseline if plain is ranker else ranker.clone(model=baseline)
+    is_diverse = plain is not ranker
+    instead = verdict.lost_to if verdict is not None and may_give_way(recipe) else None
+    if instead:
+        baseline = ColumnRanker(column=TEXT_BASELINES[instead])
+        ranker = ranker.clone(model=baseline) if is_diverse else baseline
         index = replace(data.index, vectors=None, encoder=None)
         data = replace(data, index=index, remembers=False, only_bm25=True)
     model = fit(TextSearch(ranker, **recipe.pick("seed", "threads")), data)
-    if verdict and card and card.instead is None:
-        card = verdict._replace(card=card).calibrate(model)
-    model.card_ = card
-    said = str(card or "There is no report card, since too little can be held out to judge by.")
-    for line in said.splitlines():
-        note(line)
-    return model
+    if verdict is None:
+        note(NO_CARD)
+        return model
+    card = replace(verdict.card, instead=instead) if instead else verdict.calibrate(model)
+    return announced(model, card, is_diverse=is_diverse)
 
 
 def _refuse_without_judgments(recipe: Recipe) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from rankwise.audiences import Audiences
+from rankwise.audiences import audience_in
 from rankwise.core.errors import InputError
 from rankwise.diversity.goal import CANDIDATES_PER_PLACE
 from rankwise.serve import lists, schemas, storefront
@@ -70,7 +70,7 @@ def audience(service: Served, asked: schemas.AudienceRequest) -> Answer:
     """The users from training who are most likely to want an item."""
     require_at_most("n", asked.n, service.limits.rows)
     require_at_most("The number of users to score", len(service.users.user_ids), MAX_AUDIENCE)
-    found = Audiences(service.users.pipeline, 1).of(asked.item, asked.n)
+    found = audience_in(service.users.pipeline, asked.item, asked.n, 1)
     users = found.users.to_dicts()
     if service.follower is not None:
         users = [each for each in users if not service.follower.is_erased(str(each["user"]))]

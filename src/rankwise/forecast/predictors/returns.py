@@ -15,6 +15,7 @@ from rankwise.forecast import skill
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.signals.scale import Scale, require_scale
 from rankwise.forecast.signals.times import HABIT_SIGNALS, habit_signals
+from rankwise.rankers.calibration import logistic
 from rankwise.tasks import TrainingSet
 
 _MOST_USERS = 20_000  # of a window, to learn from
@@ -71,7 +72,7 @@ class ReturnModel(Stored, kind="forecast-return-model"):
 
     def of_habits(self, habits: Doubles) -> Doubles:
         odds = _terms(self.scale, habits) @ self.weights[:-1] + self.weights[-1]
-        return np.asarray((1 + np.tanh(odds / 2)) / 2)
+        return logistic(odds)
 
     def verify(self) -> None:
         require_scale(self.scale, len(HABIT_SIGNALS))

@@ -17,6 +17,7 @@ from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.methods.rescaled import DISCOUNTS, left_signal
 from rankwise.forecast.target import TargetMeasures
+from rankwise.rankers.calibration import logistic
 
 _TERMS = 3
 _MOST_ENTRIES = 200_000
@@ -50,7 +51,7 @@ class Relevance(Stored, kind="forecast-relevance"):
     ) -> dict[str, Doubles]:
         """Return the log of the served lists' expected gain over the usual ones', by signal."""
         odds = _terms(candidates.offsets, candidates.score) @ self.weights[:-1] + self.weights[-1]
-        chance, keys = (1 + np.tanh(odds / 2)) / 2 + 1e-9, _keys(candidates)
+        chance, keys = logistic(odds) + 1e-9, _keys(candidates)
         order = np.argsort(keys)
         own, whole = (
             _gains(run, chance[order[np.searchsorted(keys, _keys(run), sorter=order)]], measures)
