@@ -41,6 +41,8 @@ def test_rows_with_no_qid_and_no_sizes_name_both_remedies(saved):
     ("comment", "columns", "item"),
     [
         ("#docid = a inc = 1", None, "a"),
+        ("#docid = a#1", "item=comment", "a#1"),
+        ("#docid =  a", None, "a"),
         ("# query=red doc_id:a", None, "a"),
         ("# a\tred hat", "item=comment", "a"),
         ("# url=x sku=a", "item=sku", "a"),
@@ -60,6 +62,17 @@ def test_an_infinite_value_is_the_lowest_or_highest(content, saved, remark):
     largest = np.finfo(np.float32).max
     assert rw.read_documents(saved(content)).values.ravel().tolist() == [-largest, largest]
     assert "2 infinite values" in remark()
+
+
+def test_six_places_are_read_as_python_reads_them(saved):
+    random = np.random.default_rng(0)
+    words = [f"{x:f}" for x in random.normal(size=300) * 10.0 ** random.integers(-6, 12, 300)]
+    words += [".123456", "1.12345", "1.1234567", "1.123456e2", "99999999.999999", "1.000000"]
+    rows = "".join(f"0 qid:1 1:{word} 2:{word}\n" for word in words)
+    wanted = np.float32([[float(word)] * 2 for word in words])
+    np.testing.assert_array_equal(rw.read_letor(saved(rows)).values, wanted)
+    with pytest.raises(rw.RankwiseError, match="not a number"):
+        rw.read_letor(saved("0 qid:1 1:0.12345: 2:0.123456\n"))
 
 
 @pytest.fixture

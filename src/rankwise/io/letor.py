@@ -48,7 +48,7 @@ class _Scratch(threading.local):
             # The shortest row is "0\n" and the shortest entry "1: ". Unused pages cost nothing.
             self.size = most = 2 * size
             shapes = {
-                "u1": 2 * most,
+                "u1": 3 * most,
                 "i8": (most // 2, 2),
                 "u8": most // 3 + 1,
                 "f4": most // 3 + 1,
@@ -164,11 +164,12 @@ def _scan(scratch: _Scratch, text: bytes) -> _Block:
         form = "Write a whole number, a colon and a value, such as 1:0.5"
         problem = f"{_word(text, int(at))!r} is not a feature, or is cut off. {form}."
         raise _BadLineError(line_count, problem)
-    lines, lengths = rows[:row_count, 0].copy(), np.diff(rows[:row_count, 1], prepend=0)
+    lines, lengths = rows[:row_count].T.copy()
     count = int(lengths.sum())
     distinct, column = _columns(numbers[:count], lengths, lines)
     kept, named = values[:count].copy(), keys[:filled].tobytes()
-    return _Block(line_count, lines, named, lengths, distinct, kept, column, cap_infinite(kept))
+    infinite = cap_infinite(kept) if odd_count else 0
+    return _Block(line_count, lines, named, lengths, distinct, kept, column, infinite)
 
 
 def _word(text: bytes, start: int) -> str:
@@ -221,13 +222,16 @@ def _keys(source: Source, blocks: list[_Block], key: str) -> Table:
         has_header=False,
         separator=chr(letor_scan.FIELD_END),
         quote_char=None,
-        schema=dict.fromkeys(["grade", "query", "comment"], pl.String),
+        schema=dict.fromkeys(["grade", "query", "item", "comment"], pl.String),
     )
     keyed = rf"(?i)[\s#,;](?:doc[_-]?(?:id|no)|{pl.escape_regex(key or 'docid')})\s*[=:]\s*(\S+)"
-    item = frame["comment"].str.extract(r"^[\s#]*([^\s#]\S*)" if key == "comment" else keyed)
+    commented = frame["comment"].str.extract(r"^[\s#]*([^\s#]\S*)" if key == "comment" else keyed)
+    item = frame["item"].fill_null(commented)
     lines = np.concatenate([block.lines for block in blocks])
     roles = {"grade": "grade", "query": "query"}
-    table = Table(frame.drop("comment"), roles, source.name, lines, decimal="point", form="LETOR")
+    table = Table(
+        frame.drop("item", "comment"), roles, source.name, lines, decimal="point", form="LETOR"
+    )
     table.count("infinite values read as the lowest or highest", sum(b.infinite for b in blocks))
     if frame["query"].null_count() == len(frame) and source.query_sizes:
         table.frame = table.frame.with_columns(query=source.queries(len(frame)))
@@ -245,7 +249,8 @@ def _keys(source: Source, blocks: list[_Block], key: str) -> Table:
             raise table.error(len(frame) - 1, f"the file stops inside its last row. {remedy}")
     if item.null_count() < len(item):
         position = pl.int_range(pl.len()).over("query").cast(pl.String)
-        table.frame = table.frame.with_columns(item=pl.lit(item).fill_null(position))
+        named = pl.lit(item).fill_null(position) if item.has_nulls() else item
+        table.frame = table.frame.with_columns(item=named)
         table.roles["item"] = "item"
     elif frame["comment"].null_count() == 0:
         table.note("items are positions (for a comment's first word, give --columns item=comment)")
