@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 import rankwise as rw
 from rankwise.core.errors import InputError, SettingError
 from rankwise.fusion import pool
+from rankwise.fusion.fusing import pool_of
 from rankwise.fusion.learning import EQUAL, LEARNED
-from rankwise.fusion.votes import NORMS
+from rankwise.fusion.votes import NORMS, Voting
 from tests.measures.builders import run_of
 
 SCORES = st.dictionaries(st.integers(0, 70), st.integers(1, 40), min_size=1, max_size=50)
@@ -103,6 +104,25 @@ def test_learned_weights_drop_a_useless_run_and_beat_the_best_one():
     assert means["good"] == rw.evaluate(truth, runs["good"], "ndcg@10")["ndcg@10"]
     assert means[LEARNED] > max(means["good"], means[EQUAL]) + 0.03
     assert means[LEARNED] == rw.evaluate(truth, learned.run, "ndcg@10")["ndcg@10"]
+
+
+@pytest.mark.parametrize(("norm", "n"), [("none", 3), ("z-score", 3), ("sum", 40), ("none", None)])
+def test_one_more_share_for_each_run_ranks_as_those_weights_do(norm, n):
+    random = np.random.default_rng(0)
+
+    def run():
+        pairs = np.nonzero(random.random((8, 60)) < np.linspace(0.02, 0.6, 8)[:, None])
+        score = random.random(len(pairs[0]))
+        return rw.Run.from_frame({"query": pairs[0], "item": pairs[1], "score": score})
+
+    pool = pool_of({name: run() for name in "abcd"}, Voting(None, norm))
+    for weights in np.array([[0.0, 0, 0, 0], [2, 0, 1, 0]]):
+        for step, found in zip(weights + np.eye(4), pool.each_raised(weights, n, 1), strict=True):
+            wanted = pool.ranked(step, n, 1)
+            for query in pool.queries.to_list():
+                scores = wanted.to_frame().filter(query=query)["score"]
+                sure = int((scores > 0).sum())  # below that are ties, and runs with no weight
+                assert found[query][:sure] == wanted[query][:sure]
 
 
 def test_the_reported_figure_shows_no_gain_where_the_runs_are_only_noise():

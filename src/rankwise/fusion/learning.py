@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -116,25 +116,26 @@ def learn_fusion(
     def lists(part: PooledRuns, shares: Sequence[int], length: int | None) -> Run:
         return part.ranked(np.array(shares) / sum(shares), length, threads)
 
-    @cache
-    def merits(shares: tuple[int, ...]) -> Doubles:
-        # A run with no weight only fills a list's tail, and reading it would make the search
-        # grow as the square of the number of runs.
-        voters = np.flatnonzero(shares) if depth else np.arange(len(shares))
-        run = lists(judged.of_runs(voters), [shares[at] for at in voters], depth)
+    def merits(run: Run) -> Doubles:
         values = per_query(target, run, truth, threads=threads)[:, 0]
         return -values if target.lower_is_better else values
 
+    @cache
+    def of_next_share(shares: tuple[int, ...]) -> list[Doubles]:
+        return list(map(merits, judged.each_raised(np.array(shares, np.float64), depth, threads)))
+
+    equal = lists(judged, (1,) * len(named), depth)
+    search = partial(_best_shares, of_next_share, merits(equal), len(named))
     fold = fold_of_each(len(rows), FOLDS, seed)
-    shares = _best_shares(merits, len(named), np.ones(len(rows), np.bool_))
+    shares = search(np.ones(len(rows), np.bool_))
     groups = [rows[fold == at] for at in range(FOLDS)]
     groups.append(np.setdiff1d(np.arange(len(pool.queries)), rows))
-    each = [*(_best_shares(merits, len(named), fold != at) for at in range(FOLDS)), shares]
+    each = [*(search(fold != at) for at in range(FOLDS)), shares]
     parts = [lists(pool.of_queries(group), own, n) for group, own in zip(groups, each, strict=True)]
     fused = Run.concat(parts).take(np.argsort(np.concatenate(groups)))
 
     singles = {name: run.top(depth) if depth else run for name, run in named.items()}
-    compared = singles | {EQUAL: lists(judged, (1,) * len(named), depth), LEARNED: fused.take(rows)}
+    compared = singles | {EQUAL: equal, LEARNED: fused.take(rows)}
     comparison = evaluate(truth, compared, target, threads=threads)
     means = np.array([comparison[name, target.text] for name in named])
     best = list(named)[np.nanargmax(-means if target.lower_is_better else means)]
@@ -150,21 +151,24 @@ def require_learnable(measure: Measure) -> None:
 
 
 def _best_shares(
-    merits: Callable[[tuple[int, ...]], Doubles], runs: int, training: Mask
+    of_next_share: Callable[[tuple[int, ...]], list[Doubles]],
+    of_equal: Doubles,
+    runs: int,
+    training: Mask,
 ) -> tuple[int, ...]:
-    """Return the best of equal weights and each step of the greedy search, in lowest terms."""
+    """Return the best of equal weights and each step of the greedy search.
 
-    def merit(shares: tuple[int, ...]) -> float:
-        return float(np.nanmean(merits(shares)[training]))
-
-    shares, tried = np.zeros(runs, np.int64), [(1,) * runs]
+    Args:
+        of_next_share: Gives each query's merit when each run has one share more than these.
+        of_equal: Each query's merit under equal weights.
+        runs, training: How many runs there are, and the queries to go by.
+    """
+    shares, tried = [0] * runs, {(1,) * runs: np.nanmean(of_equal[training])}
     for _ in range(_SHARES):
-        steps = shares + np.eye(runs, dtype=np.int64)
-        lowest_terms = [tuple((step // np.gcd.reduce(step)).tolist()) for step in steps]
-        best = max(range(runs), key=lambda run: merit(lowest_terms[run]))
-        shares = steps[best]
-        tried.append(lowest_terms[best])
-    return max(tried, key=merit)
+        merit = np.nanmean(np.array(of_next_share(tuple(shares)))[:, training], axis=1)
+        shares[merit.argmax()] += 1
+        tried[tuple(shares)] = merit.max()
+    return max(tried, key=lambda each: round(tried[each], 12))  # the simplest of any that tie
 
 
 def _judged_rows(pool: PooledRuns, truth: Judgments) -> Positions:

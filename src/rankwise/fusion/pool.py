@@ -1,19 +1,21 @@
 """Every item that any run lists for each query, ready to be ranked under any weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel
-from rankwise.core.ragged import offsets_of
-from rankwise.core.threads import map_spans, weighted_spans
+from rankwise.core.ragged import offsets_of, place_in_row
+from rankwise.core.threads import Span, map_spans, weighted_spans
 from rankwise.core.types import Array, Codes, Doubles, Offsets, for_kernel
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.run import Run
 
 _SPAN_ENTRIES = 2**17
+_SHALLOW = 100  # lists up to this long are cheap to hold for every run at once
 _FEW = 32  # up to this many best items, insertion beats sorting them all
 
 
@@ -51,11 +53,6 @@ class PooledRuns:
         starts, lengths = self.starts[rows], self.lengths[rows]
         return replace(self, queries=self.queries.take(rows), starts=starts, lengths=lengths)
 
-    def of_runs(self, runs: Array) -> "PooledRuns":
-        """Return the pool of the runs at these positions."""
-        starts, lengths = self.starts.take(runs, axis=1), self.lengths.take(runs, axis=1)
-        return replace(self, starts=starts, lengths=lengths)
-
     def ranked(self, weights: Doubles, n: int | None, threads: int | None) -> Run:
         """Rank each query's items by their weighted votes, and keep the best n, or all."""
         weights = for_kernel(weights, np.float64)
@@ -65,12 +62,37 @@ class PooledRuns:
             lists = self.starts[start:stop], self.lengths[start:stop]
             return _rank(*lists, self.item, self.vote, weights, len(self.items), most)
 
-        spans = weighted_spans(offsets_of(self.lengths.sum(axis=1)), _SPAN_ENTRIES) or [(0, 0)]
-        parts = map_spans(work, spans, threads)
+        parts = map_spans(work, self._spans, threads)
         lengths, item, score = (np.concatenate(part) for part in zip(*parts, strict=True))
         if not np.isfinite(score).all():
             raise InputError("The fused scores overflow. Use smaller weights, or --method rrf.")
         return Run(self.queries, self.items, offsets_of(lengths), item, score)
+
+    def each_raised(self, weights: Doubles, n: int | None, threads: int | None) -> Iterator[Run]:
+        """Yield for each run the best n when its weight is 1 more. Ties may fall otherwise."""
+        if n is None or n > _SHALLOW:
+            yield from (self.ranked(step, n, threads) for step in weights + np.eye(len(weights)))
+            return
+        shape = len(weights), len(self.queries)
+        counts, best = np.empty(shape, np.int64), np.empty((*shape, n), np.int32)
+
+        def work(start: int, stop: int) -> None:
+            pool = self.starts, self.lengths, self.item, self.vote, len(self.items)
+            _rank_each_raised(*pool, weights, self._has_negative_votes, start, stop, counts, best)
+
+        map_spans(work, self._spans, threads)
+        for lengths, item in zip(counts, best, strict=True):
+            offsets = offsets_of(lengths)
+            listed, score = item[np.arange(n) < lengths[:, None]], -1.0 * place_in_row(offsets)
+            yield Run(self.queries, self.items, offsets, listed, score)
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        return weighted_spans(offsets_of(self.lengths.sum(axis=1)), _SPAN_ENTRIES) or [(0, 0)]
+
+    @cached_property
+    def _has_negative_votes(self) -> bool:
+        return bool((self.vote < 0).any())
 
 
 def _shared(each: list[Ids]) -> tuple[Ids, list[Codes]]:
@@ -109,10 +131,7 @@ def _rank(
                     members += 1
                 total[slot_of[item[entry]]] += weights[run] * vote[entry]
         counts[query] = min(members, most)
-        if counts[query] <= _FEW:
-            ranked = _insert_best(total, members, counts[query], order)
-        else:
-            ranked = _merge_sort(total, members, order, spare)
+        ranked = _best_first(total, members, counts[query], order, spare)
         for place in range(counts[query]):
             best[written], score[written] = member[ranked[place]], total[ranked[place]]
             written += 1
@@ -122,7 +141,65 @@ def _rank(
 
 
 @kernel
-def _insert_best(total: Doubles, members: int, wanted: int, order: Codes) -> Codes:
+def _rank_each_raised(
+    starts: Offsets,
+    lengths: Offsets,
+    item: Codes,
+    vote: Doubles,
+    item_count: int,
+    weights: Doubles,
+    may_fall: bool,
+    start: int,
+    stop: int,
+    counts: Offsets,
+    best: Codes,
+) -> None:
+    """The totals are summed once. Only their best, and the raised run's items, can then lead."""
+    most, widest = best.shape[2], 0
+    for query in range(start, stop):
+        widest = max(widest, lengths[query].sum() + 1)
+    slot_of, raised = np.full(item_count, -1, np.int32), np.zeros(widest, np.bool_)
+    member, rival = np.empty(widest, np.int32), np.empty(widest, np.int32)
+    total, score = np.empty(widest), np.empty(widest)
+    order, spare = np.empty((2, widest), np.int32), np.empty((2, widest), np.int32)
+    for query in range(start, stop):
+        members = 0
+        for run in range(len(weights)):
+            first = starts[query, run]
+            for entry in range(first, first + (lengths[query, run] if weights[run] else 0)):
+                if slot_of[item[entry]] < 0:
+                    slot_of[item[entry]], member[members], total[members] = members, item[entry], 0
+                    members += 1
+                total[slot_of[item[entry]]] += weights[run] * vote[entry]
+        leaders = members if may_fall else min(members, most)
+        ranked = _best_first(total, members, leaders, order[0], spare[0])
+        total[members] = 0  # that of an item with no vote so far
+        floor = total[ranked[most - 1]] if members >= most and not may_fall else -np.inf
+        for run in range(len(weights)):
+            rivals = 0
+            for entry in range(starts[query, run], starts[query, run] + lengths[query, run]):
+                slot = slot_of[item[entry]] if slot_of[item[entry]] >= 0 else members
+                rival[rivals], score[rivals] = item[entry], total[slot] + vote[entry]
+                raised[slot] = True
+                rivals += score[rivals] >= floor
+            enough = rivals + most
+            for slot in ranked[:leaders]:
+                if not raised[slot] and rivals < enough:
+                    rival[rivals], score[rivals] = member[slot], total[slot]
+                    rivals += 1
+            raised[: members + 1] = False
+            counts[run, query] = min(rivals, most)
+            places = _best_first(score, rivals, counts[run, query], order[1], spare[1])
+            for place in range(counts[run, query]):
+                best[run, query, place] = rival[places[place]]
+        for slot in range(members):
+            slot_of[member[slot]] = -1
+
+
+@kernel
+def _best_first(total: Doubles, members: int, wanted: int, order: Codes, spare: Codes) -> Codes:
+    if wanted > _FEW:
+        return _merge_sort(total, members, order, spare)
     for slot in range(members):
         at = min(slot, wanted)
         while at > 0 and total[order[at - 1]] < total[slot]:
