@@ -1,6 +1,7 @@
-"""Each job's time and memory as its data grows tenfold, with the catalogue held fixed.
+"""Each job's time and memory as its data grows tenfold.
 
-Memory is the peak of what NumPy and Python allocate during the job.
+The catalogue is held fixed, but for `content` and `--min-distance`, where it grows with the users.
+Learned fusion has 3, 9 and 30 runs. Memory is the peak of what NumPy and Python allocate.
 """
 
 import tempfile
@@ -19,9 +20,34 @@ from rankwise.synthetic.documents import generate_documents
 SIZES = [1, 3, 10]
 
 
-def jobs(size, folder):
-    data, items = shapes.nouns(shapes.MOVIELENS_20M.scaled(size / 5))
-    documents, model = generate_documents(400 * size, 50, length=100)[0], rw.RankALS().fit(data)
+def noisy_runs(count, queries):
+    """Return runs that each see the items' worth through their own noise, and the truth."""
+    rng = np.random.default_rng(0)
+    worth, runs = rng.normal(size=(queries, 1000)), []
+    for _ in range(count):
+        score = worth + rng.normal(size=worth.shape) * rng.uniform(1, 3)
+        query, item = np.nonzero(score >= np.sort(score)[:, [-100]])
+        runs.append(rw.Run.from_frame({"query": query, "item": item, "score": score[query, item]}))
+    query, item = np.nonzero(worth > 2)
+    return runs, rw.Judgments.from_frame({"query": query, "item": item, "grade": item * 0 + 1})
+
+
+def with_more_items(size, scale):
+    users = round(max(2000 * scale, 30) * size)
+    data, items = shapes.nouns(shapes.Shape(users, 2 * users, 10 * users))
+    content = rw.Content(regularisation=10).fit(data, items=items)
+    factors = rw.IALS(factors=16, regularisation=1, iterations=3).fit(data, items=items)
+    return {
+        "top 20 by content": content.rank,
+        "--min-distance 0.5": partial(factors.rank, min_distance=0.5),
+    }
+
+
+def jobs(size, scale, folder):
+    shape = shapes.MOVIELENS_20M.scaled(size * scale / 5)
+    data, items = shapes.nouns(shape._replace(items=max(round(shape.items * scale), 200)))
+    documents = generate_documents(round(max(400 * scale, 5) * size), 50, length=100)[0]
+    model = rw.RankALS().fit(data)
     rw.write(documents, folder / "documents.txt")
     run, truth = model.rank(n=100), data.to_judgments()
     return {
@@ -32,14 +58,17 @@ def jobs(size, folder):
         "measures": partial(rw.evaluate, truth, run, ["ndcg@10", "map"]),
         "read LETOR": partial(rw.read_letor, folder / "documents.txt"),
         "fit lambdamart": partial(rw.LambdaMART(trees=30, leaves=31).fit, documents),
-    }
+        "learned fusion": partial(
+            rw.learn_fusion, *noisy_runs(3 * size, max(int(500 * scale), 10))
+        ),
+    } | with_more_items(size, scale)
 
 
-def measure():
+def measure(scale=1.0):
     with tempfile.TemporaryDirectory() as folder:
         for size in SIZES:
-            for name, job in jobs(size, Path(folder)).items():
-                seconds = timed(job, 3).seconds
+            for name, job in jobs(size, scale, Path(folder)).items():
+                seconds = timed(job, 3 if scale >= 1 else 1).seconds
                 tracemalloc.start()
                 job()
                 peak = tracemalloc.get_traced_memory()[1]

@@ -96,3 +96,16 @@ def test_a_user_who_likes_only_undescribed_items_gets_the_popular_list():
 def test_it_needs_the_liked_items_described(items):
     with pytest.raises(InputError, match="--items"):
         rw.Content().fit({"user": [1], "item": ["a"]}, items=items)
+
+
+@pytest.mark.parametrize("words", [3, 400])
+def test_lists_are_the_best_scores_with_ties_in_the_items_order(words):
+    titles, _, likes = shop(words)
+    model = fitted(likes, titled(titles), rw.Content(regularisation=3, length_power=0.1))
+    scores = all_scores(model)
+    scores[:, :KNOWN][likes > 0], scores[:, ::7] = -np.inf, -np.inf
+    run = model.rank(n=15, exclude=list(range(0, ITEMS, 7)))
+    listed = np.array([run[user] for user in range(USERS)])
+    best = -np.sort(-scores, axis=1)[:, :15]
+    np.testing.assert_allclose(np.take_along_axis(scores, listed, 1), best, atol=1e-5)
+    assert model.rank(n=4, users=[9], exclude=list(range(0, ITEMS, 7)))[9] == run[9][:4]

@@ -229,6 +229,25 @@ def test_min_distance_takes_vectors_and_matrices():
         assert model.rank(run, items=items, min_distance=0.2)[1] == ["a", "c"]
 
 
+@pytest.mark.parametrize("cap", [None, 1])
+def test_min_distance_through_many_alike_items_is_the_plain_walk(cap):
+    random = np.random.default_rng(0)
+    tags = [set(random.choice(list("abcde"), 2)) for _ in range(400)]
+    brand = random.integers(4, size=400)
+    frame = {"item": range(400), "tags": ["|".join(each) for each in tags], "brand": brand}
+    items = rw.Items.from_frame(frame, group="brand", distance="jaccard")
+    query, item = np.indices((4, 400)).reshape(2, -1)
+    rows = {"query": query, "item": item, "grade": item % 2, "bm25": random.random(1600)}
+    model = rw.ColumnRanker(column="bm25").fit(rows)
+    found = model.rank(rows, 6, items=items, min_distance=0.9, max_per_group=cap)
+    for each in range(4):
+        kept = []
+        for at in model.rank(rows)[each]:
+            if not any(tags[at] & tags[k] or (cap and brand[at] == brand[k]) for k in kept):
+                kept.append(at)
+        assert found[each] == kept
+
+
 SHOP = rw.Items.from_frame(
     {"item": list("abcd"), "tags": ["x", "x", "y", "z"], "brand": ["p", "q", "q", "r"]}
 )

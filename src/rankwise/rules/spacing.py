@@ -5,6 +5,7 @@ part of what stays keeps the limits too, so a re-ranker may pick from it freely.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel
 from rankwise.core.limits import require_list_length
 from rankwise.core.types import Codes, Mask, Offsets, for_kernel
+from rankwise.data.catalogue.alike import first_alike
 from rankwise.data.catalogue.distances import (
     COSINE,
+    JACCARD,
     MATRIX,
     Space,
     chain_heads,
@@ -26,6 +29,7 @@ from rankwise.model.settings import NonNegative, check_setting
 from rankwise.rules.described import distances_of, groups_of
 
 _ROUNDING = 1e-6  # of single-precision distances, so that a pair at just the limit may stay
+_DEEP = 10  # times a list's length. Such a search is long, and mostly among alike items
 _NO_CODES = np.zeros(0, np.int32)
 _NO_SPACE = Space(
     COSINE, np.zeros(0, np.bool_), np.zeros(1, np.int64), _NO_CODES, 0, np.zeros((0, 0), np.float32)
@@ -66,7 +70,17 @@ class Spacing:
         lists = for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32), most
         cap = self.group, len(self.group_names), self.max_per_group
         least = max(self.min_distance - _ROUNDING, self.min_distance / 2)
-        return _within(*lists, *cap, self.space, least)
+        is_deep = len(run.item) > max(_DEEP * most * len(run), len(self.space.tagged))
+        alike = self._alike if is_deep and least and self.space.form <= JACCARD else _NO_CODES
+        return _within(*lists, *cap, self.space, least, alike)
+
+    @cached_property
+    def _alike(self) -> Codes:
+        """Each item's first with the same tags and group. An untagged one is like no other."""
+        space, own = self.space, np.arange(len(self.space.tagged), dtype=np.int32)
+        first = first_alike(space.offsets, space.tag, space.weight)
+        is_same = space.tagged & (not self.max_per_group or self.group[first] == self.group)
+        return np.where(is_same, first, own)
 
     def require_fits(self, pins: Run) -> None:
         """Refuse pins that break a limit among themselves."""
@@ -105,14 +119,20 @@ def _within(
     cap: int,
     space: Space,
     least: float,
+    alike: Codes,
 ) -> Mask:
-    keep, held, heads = (
-        np.zeros(len(item), np.bool_),
-        np.zeros(groups, np.int64),
-        chain_heads(space),
-    )
+    keep, held = np.zeros(len(item), np.bool_), np.zeros(groups, np.int64)
+    heads, last_list = chain_heads(space), np.full(len(alike), -1, np.int64)
     for row in range(len(offsets) - 1):
-        members = item[offsets[row] : offsets[row + 1]]
+        # An item that is like an earlier one is too near to it, or breaks the same limit.
+        size, count = offsets[row + 1] - offsets[row], 0
+        entries, members = np.empty(size, np.int64), np.empty(size, np.int32)
+        for entry in range(offsets[row], offsets[row + 1]):
+            entries[count], members[count] = entry, item[entry]
+            count += not len(alike) or last_list[alike[item[entry]]] != row
+            if len(alike):
+                last_list[alike[item[entry]]] = row
+        members = members[:count]
         spaced = len(members) if least > 0 else 0
         # With no sources a pool copies nothing from a matrix, which is read in place below.
         pool = open_pool(space, members[:spaced], 0, heads)
@@ -123,7 +143,7 @@ def _within(
             own = group[members[a]] if cap else -1
             if too_near[a] or (own >= 0 and held[own] == cap):
                 continue
-            keep[offsets[row] + a] = True
+            keep[entries[a]] = True
             kept += 1
             if own >= 0:
                 held[own] += 1

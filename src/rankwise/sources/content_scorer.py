@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.jit import inner_kernel, summing_kernel
+from rankwise.core.jit import summing_kernel
 from rankwise.core.ragged import keep_entries
 from rankwise.core.stored import require, require_array, require_finite
 from rankwise.core.threads import even_spans, serial_blas
@@ -28,6 +28,7 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import FittedScorer
+from rankwise.sources.content_top import DistinctRows, along_directions, fill_best
 from rankwise.sources.item_features import ItemFeatures, features_of
 from rankwise.tasks import TrainingSet
 
@@ -87,6 +88,16 @@ class ContentScorer(FittedScorer, kind="content-scorer"):
 
     def score_pairs(self, histories: Histories, offsets: Offsets, item: Codes) -> Doubles:
         return self.pair_scores(histories.likes, offsets, item)
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        if self.items.vectors is not None:
+            return super().top(histories, n, exclusions, threads)
+        ridge = self.features, self._distinct_rows, self.directions, self._shrink, histories.likes
+
+        def fill(start: int, stop: int, best: Positions) -> None:
+            fill_best(*ridge, exclusions, start, best)
+
+        return select(histories.users, self.catalogue, n, fill, threads)
 
     def item_scores(self, likes: Likes, items: Codes) -> Singles:
         """Return [users, items] scores, for users with these likes."""
@@ -176,6 +187,10 @@ class ContentScorer(FittedScorer, kind="content-scorer"):
     def _scale(self) -> Singles:
         favour = np.maximum(np.diff(self.features.offsets), 1) ** self.length_power
         return np.asarray(favour / (self._rest + self.regularisation), np.float32)
+
+    @cached_property
+    def _distinct_rows(self) -> DistinctRows:
+        return DistinctRows.of(self.features, self._scale)
 
     @cached_property
     def _has_features(self) -> Mask:
@@ -280,7 +295,7 @@ def _ridge_products(
             along[k] *= shrink[k]
 
         for f in range(dimensions):
-            weights[f] = profile[f] - _along(directions, f, along)
+            weights[f] = profile[f] - along_directions(directions, f, along)
         for pair in range(offsets[user - 1], offsets[user]):
             listed, total = item[pair], np.float32(0)
             for f in range(dimensions):
@@ -288,17 +303,12 @@ def _ridge_products(
             for entry in range(starts[listed], starts[listed + 1]):
                 f = dimensions + term[entry]
                 if weighed[f] != user:
-                    weighed[f], weights[f] = user, profile[f] - _along(directions, f, along)
+                    weighed[f], weights[f] = (
+                        user,
+                        profile[f] - along_directions(directions, f, along),
+                    )
                 total += weights[f] * value[entry]
             products[pair] = total
         for at in range(count):
             profile[touched[at]] = 0
     return products
-
-
-@inner_kernel
-def _along(directions: Singles, feature: int, amounts: Singles) -> np.float32:
-    total = np.float32(0)
-    for k in range(len(amounts) if feature < len(directions) else 0):
-        total += directions[feature, k] * amounts[k]
-    return total
