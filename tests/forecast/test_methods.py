@@ -133,7 +133,7 @@ def test_pooling_equals_its_plain_twin():
         x = (lists.features_of(entries) - pooling.scale.center) * pooling.scale.factor
         x, s = np.nan_to_num(x).clip(-4, 4), score[entries]
         z = (x - x.mean(axis=0)) / (x.std(axis=0) + 1e-3)
-        top = x[:10]
+        top, first = x[:10], (x[:5] - x[:5].mean(axis=0)) / (x[:5].std(axis=0) + 1e-3)
         expected = [
             x.mean(axis=0),
             x.std(axis=0),
@@ -143,6 +143,7 @@ def test_pooling_equals_its_plain_twin():
             (x == x.min(axis=0)).mean(axis=0),
             [1 - len(set(column)) / len(x) for column in x.T],
             (z.T @ z / len(x))[np.triu_indices(5, 1)],
+            (first.T @ first / 5)[np.triu_indices(5, 1)],
         ]
         np.testing.assert_allclose(found[len(SCORE_SIGNALS) :], np.concatenate(expected), atol=1e-4)
 

@@ -1,5 +1,6 @@
 """A list of any length as one row of numbers."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ _DEEPEST = 200
 _MOST_PAIRED = 48
 _POOLS = 7
 _PAIRS_WEIGHT = 3.0
+# The depth and the weight of the pairs at the top, both chosen on MQ2008's validation folds.
+_TOP, _TOP_PAIRS_WEIGHT = 5, 6.0
 _SAMPLE_CELLS = 2**21
 
 
@@ -26,11 +29,13 @@ class Pooling(Stored, kind="forecast-pooling"):
 
     Each feature is itself a simple ranker. So its correlation with the score, and with the other
     features, says how far rankers agree about this query. Only the `paired` features, the 48 that
-    follow the score most closely, are compared with each other. Nothing here depends on a grade.
+    follow the score most closely, are compared with each other: over the list, and again over its
+    first `top` entries. Nothing here depends on a grade.
     """
 
     scale: Scale
     paired: Codes
+    top: int = 0
 
     @staticmethod
     def of(lists: RankedLists) -> "Pooling":
@@ -41,11 +46,12 @@ class Pooling(Stored, kind="forecast-pooling"):
         scale = Scale.of(features)
         agreement = np.abs(Scale.of(score).apply(score).T @ scale.apply(features))[0]
         closest = np.argsort(-agreement, kind="stable")[:_MOST_PAIRED]
-        return Pooling(scale, np.sort(closest[agreement[closest] > 0]).astype(np.int32))
+        return Pooling(scale, np.sort(closest[agreement[closest] > 0]).astype(np.int32), _TOP)
 
     @property
     def pairs(self) -> int:
-        return len(self.paired) * (len(self.paired) - 1) // 2
+        """The number of columns that hold correlations between features."""
+        return math.comb(len(self.paired), 2) * (2 if self.top else 1)
 
     @property
     def width(self) -> int:
@@ -60,19 +66,21 @@ class Pooling(Stored, kind="forecast-pooling"):
         if len(self.scale):
             require(lists.values.shape[1] == len(self.scale), "The lists have other features.")
             entries = for_kernel(lists.offsets), lists.score, lists.rows, for_kernel(lists.values)
-            _pool(*entries, *self.scale.singles, for_kernel(self.paired), signals, pooled)
+            _pool(*entries, *self.scale.singles, for_kernel(self.paired), self.top, signals, pooled)
         return pooled
 
     def column_weights(self, signals: int) -> Singles:
         """Weigh the columns so that each kind counts alike, however many columns it has."""
-        sizes = np.array([signals, *[len(self.scale)] * _POOLS, self.pairs])
-        shares = np.r_[np.ones(1 + _POOLS), _PAIRS_WEIGHT] * (sizes > 0)
+        whole = math.comb(len(self.paired), 2)
+        sizes = np.array([signals, *[len(self.scale)] * _POOLS, whole, self.pairs - whole])
+        shares = np.r_[np.ones(1 + _POOLS), _PAIRS_WEIGHT, _TOP_PAIRS_WEIGHT] * (sizes > 0)
         weights = np.sqrt(shares / shares.sum() / np.maximum(sizes, 1))
         return np.repeat(weights, sizes).astype(np.float32)
 
     def verify(self) -> None:
         require(isinstance(self.scale, Scale), "the features' scale is missing")
         require_codes("a paired feature", self.paired, len(self.scale))
+        require(type(self.top) is int and 0 <= self.top <= _DEEPEST, "the top has no length")
 
 
 @summing_kernel
@@ -84,12 +92,14 @@ def _pool(
     center: Singles,
     factor: Singles,
     paired: Codes,
+    top: int,
     signals: int,
     pooled: Singles,
 ) -> None:
     width = len(center)
     room = np.empty((_DEEPEST, width), np.float32)
-    spare = np.empty(width, np.float32)
+    own = np.empty((_DEEPEST, width), np.float32)
+    spare, spread = np.empty(width, np.float32), np.empty(width, np.float32)
     for row in range(len(pooled)):
         start, stop = offsets[row], min(offsets[row + 1], offsets[row] + _DEEPEST)
         features = room[: stop - start]
@@ -99,17 +109,29 @@ def _pool(
         _mean_by_rank(features[:10], pools[2])
         _mean_and_spread(features[:5], spare, pools[3])
         _ties(features, spare, pools[5], pools[6])
-        for entry in features:  # from here on, in units of this list's own spread
-            for f in range(width):
-                entry[f] = (entry[f] - pools[0, f]) / (pools[1, f] + np.float32(1e-3))
-        _with_score(features, score[start:stop], pools[4])
-        _with_each_other(features, paired, pooled[row, signals + _POOLS * width :])
+        standard = _in_units(features, pools[0], pools[1], own)
+        _with_score(standard, score[start:stop], pools[4])
+        pairs = pooled[row, signals + _POOLS * width :]
+        _with_each_other(standard, paired, pairs)
+        if top:
+            _mean_and_spread(features[:top], spare, spread)
+            standard = _in_units(features[:top], spare, spread, own)
+            _with_each_other(standard, paired, pairs[len(pairs) // 2 :])
+
+
+@summing_kernel
+def _in_units(features: Singles, mean: Singles, spread: Singles, room: Singles) -> Singles:
+    for entry in range(len(features)):
+        for f in range(len(mean)):
+            room[entry, f] = (features[entry, f] - mean[f]) / (spread[f] + np.float32(1e-3))
+    return room[: len(features)]
 
 
 @summing_kernel
 def _mean_and_spread(features: Singles, mean: Singles, spread: Singles) -> None:
     count = np.float32(len(features))
     mean[:] = 0
+    spread[:] = 0
     for entry in range(len(features)):
         for f in range(len(mean)):
             mean[f] += features[entry, f]
@@ -172,15 +194,18 @@ def _with_score(standard: Singles, score: Doubles, out: Singles) -> None:
 
 @summing_kernel
 def _with_each_other(standard: Singles, paired: Codes, out: Singles) -> None:
-    columns = np.empty((len(paired), len(standard)), np.float32)
-    for at in range(len(paired)):
-        for entry in range(len(standard)):
-            columns[at, entry] = standard[entry, paired[at]]
+    values, sums = (
+        np.empty(len(paired), np.float32),
+        np.zeros((len(paired), len(paired)), np.float32),
+    )
+    for entry in range(len(standard)):
+        for at in range(len(paired)):
+            values[at] = standard[entry, paired[at]]
+        for first in range(len(paired)):
+            for second in range(len(paired)):  # whole rows are quicker than a triangle's
+                sums[first, second] += values[first] * values[second]
     pair = 0
     for first in range(len(paired)):
         for second in range(first + 1, len(paired)):
-            total = np.float32(0)
-            for entry in range(len(standard)):
-                total += columns[first, entry] * columns[second, entry]
-            out[pair] = total / len(standard)
+            out[pair] = sums[first, second] / len(standard)
             pair += 1
