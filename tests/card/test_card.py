@@ -8,6 +8,7 @@ import pytest
 import rankwise as rw
 from rankwise.card.verdict import verdict_on
 from rankwise.recipe.recording import recipe_of
+from rankwise.synthetic.documents import generate_documents
 from tests.logs import shoppers
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
@@ -62,6 +63,16 @@ def test_a_stack_that_loses_gives_way_to_the_baseline(monkeypatch):
     assert model.kind == "stack" and model.card_.instead == "again"
     assert model.rank().to_frame().equals(rw.Again().fit(log).rank().to_frame())
     assert "set.combiner" in recipe_of(model).inferred
+
+
+def test_a_forecasters_copies_give_the_card_that_its_own_would(monkeypatch):
+    documents, settings = (
+        generate_documents(60, 4, length=8)[0],
+        {"model": "ranksvm", "set": {"c": 1}},
+    )
+    alone = rw.train(documents, **settings).card_
+    monkeypatch.setattr("rankwise.card.rankers._trained", None)
+    assert rw.train(documents, **settings, forecast="p@1", forecaster="mean").card_ == alone
 
 
 def test_a_ranker_that_nobody_named_gives_way_to_a_better_feature():

@@ -71,3 +71,11 @@ def test_trees_that_would_read_out_of_bounds_or_loop_are_refused(part, at, value
     getattr(trees, part)[at] = value
     with pytest.raises(InputError):
         trees.verify()
+
+
+def test_a_stand_in_for_many_queries_ranks_as_well_with_a_third_of_the_trees():
+    many, new, model = planted(1000, 5), planted(300, seed=1), rw.LambdaMART(trees=30)
+    quick = model.stand_in(many, validates=False).fit(many)
+    assert len(quick.trees_) == 10
+    assert ndcg(quick, new) == pytest.approx(ndcg(model.fit(many), new), abs=0.005)
+    assert model.stand_in(new, validates=False).get_params() == model.get_params()

@@ -1,6 +1,8 @@
 """A search ranker's card."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from rankwise.measures.significance import mean_by_user
 from rankwise.rankers.base import Ranker, has_preference, mean_ndcg
 from rankwise.rankers.fingerprints import fingerprints
 from rankwise.tasks import JudgedQueries, QueryFold
+from rankwise.tasks.folds import Fold
 
 _MEASURE = "ndcg@10"
 _FEWEST_QUERIES, _ENOUGH_QUERIES = 20, 250
@@ -28,11 +31,17 @@ _LOWEST_FIRST = ", lowest first"
 
 
 def judge_ranker(
-    model: Ranker, documents: Documents, valid: Documents | None, *, is_tuned: bool = False
+    model: Ranker,
+    documents: Documents,
+    valid: Documents | None,
+    *,
+    is_tuned: bool = False,
+    copies: Sequence[Ranker] = (),
 ) -> Verdict | None:
     """Judge copies of the ranker, and the best single feature, on queries that neither has seen.
 
     A feature is a baseline by the name `column:NAME`. The arguments are as for `judge_recommender`.
+    `copies` were each trained without a fold of the queries, and save training others.
     """
     if has_preference(documents).sum() < _FEWEST_QUERIES:
         return None
@@ -43,13 +52,11 @@ def judge_ranker(
     if skips_first and len(rows) > most:  # a sample is dealt out anew
         rows, skips_first = rows[task.fold_of_each(rows) > 0], False
     sample = documents.take(sample_rows(rows, most, model.seed))
-    folds = task.folds(sample, None if skips_first else fingerprints(sample))
-    if skips_first:
-        next(folds, None)
+    is_shared = bool(copies) and not (is_tuned and valid is None)
+    pairs = _unseen_by(copies, sample) if is_shared else _trained(model, sample, valid, skips_first)
     own, base, widening, held, names = [], [], [], [], Counter[str]()
-    for fold in track(folds, "Judging a copy for the report card"):
+    for fold, copy in track(pairs, "Judging a copy for the report card"):
         with muted(), collected_warnings():
-            copy = model.clone().fit(fold.known, valid=valid)
             name, column, sign = _best_feature(fold.known)
             held.append(HeldOut(fold.asked, copy.score(fold.asked)))
             runs = copy.rank(fold.asked), fold.asked.ranked_by(_by(fold.asked, column, sign))
@@ -64,13 +71,37 @@ def judge_ranker(
     values, others = np.concatenate(own), np.concatenate(base)
     judged, baseline = ~np.isnan(values + others), f"column:{names.most_common(1)[0][0]}"
     judged_on = f"{judged.sum():,} held-out queries"
-    if len(sample) < len(documents):
+    if len(sample) < len(documents) and not is_shared:
         judged_on += f", by a copy that saw only {len(fold.known):,} of the others"
+    elif copy.clone(threads=model.threads).get_params() != model.get_params():
+        judged_on += ", by a copy that is quicker to train"
     query = np.flatnonzero(judged).astype(np.int32)
     compared = (model.kind, values[judged]), {baseline: others[judged]}, query
     verdict = verdict_on(*compared, "nDCG@10", judged_on, float(np.mean(widening)))
     lost_to = None if baseline.endswith(_LOWEST_FIRST) else verdict.lost_to
     return Verdict(verdict.card, lost_to, held)
+
+
+def _trained(
+    model: Ranker, documents: Documents, valid: Documents | None, skips_first: bool
+) -> Iterator[tuple[QueryFold, Ranker]]:
+    task = JudgedQueries(seed=model.seed)
+    folds = task.folds(documents, None if skips_first else fingerprints(documents))
+    for fold in islice(folds, int(skips_first), None):
+        with muted(), collected_warnings():
+            copy = model.stand_in(documents, validates=valid is not None)
+            copy.fit(fold.known, valid=valid)
+        yield fold, copy
+
+
+def _unseen_by(
+    copies: Sequence[Ranker], documents: Documents
+) -> Iterator[tuple[QueryFold, Ranker]]:
+    for copy in copies:
+        seen = copy.saw(documents)
+        if 0 < seen.sum() < len(seen):
+            known, asked = (documents.take(np.flatnonzero(own)) for own in (seen, ~seen))
+            yield Fold(known, asked, asked.to_judgments()), copy
 
 
 def _widening(fold: QueryFold, runs: tuple[Run, Run], gaps: Doubles) -> float:

@@ -156,6 +156,7 @@ class Forecaster(Model, kind="forecaster"):
             source, given, method_for
         )
         self.model_, self.target_, self.beside_ = model, source.measures, len(others)
+        self._copies = source.copies
         gain = "" if costly is None else "what the run routed to gains over "
         self.stands_for_ = gain + source.stands_for
         self._forget_pipeline()
@@ -358,6 +359,10 @@ class Forecaster(Model, kind="forecaster"):
     def __getstate__(self) -> dict[str, Any]:
         """A copy may be given other predictors, so it makes its own pipeline."""
         return {name: part for name, part in vars(self).items() if name not in _MADE}
+
+    def take_copies(self) -> Sequence[Ranker]:
+        """Give up the search rankers that the last fit trained on its folds, for a report card."""
+        return cast("Sequence[Ranker]", vars(self).pop("_copies", ()))
 
     def calibrate(self, calibration: Calibration) -> None:
         """Give a search model's lists their chances."""

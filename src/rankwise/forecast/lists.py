@@ -13,7 +13,7 @@ from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.target import TargetMeasures
 
 FEWEST_QUERIES = 10
-MANY_QUERIES = 5_000  # from here on, one held-out fifth measures skill well enough
+_MANY_QUERIES = 1000  # two thirds of these teach a copy nearly as much as four fifths
 
 _LARGEST_SCORE = 1e30
 _NO_FEATURES = np.zeros((1, 0), np.float32)
@@ -175,8 +175,8 @@ class JudgedLists:
             self.measures,
         )
 
-    def folds(self, seed: int) -> Codes:
-        """Deal the groups into five folds, each with its share of good and bad lists.
+    def folds(self, seed: int, count: int = 5) -> Codes:
+        """Deal the groups into folds, each with its share of good and bad lists.
 
         Otherwise a fold that is easy by chance is forecast by a model of the hard rest, which on a
         hundred queries takes 0.02 off the τ of the folds pooled.
@@ -184,7 +184,7 @@ class JudgedLists:
         code = np.unique(self.group, return_inverse=True)[1]
         level = np.bincount(code, self.target.mean(axis=1)) / np.bincount(code)
         rng = np.random.default_rng(seed)
-        rounds = rng.permuted(np.tile(np.arange(5), (len(level) // 5 + 1, 1)), axis=1)
+        rounds = rng.permuted(np.tile(np.arange(count), (len(level) // count + 1, 1)), axis=1)
         fold = np.empty(len(level), np.int32)
         fold[np.lexsort((rng.random(len(level)), level))] = rounds.ravel()[: len(level)]
         return fold[code]
@@ -193,6 +193,11 @@ class JudgedLists:
         """Return four fifths of the queries, and the other fifth."""
         held = self.folds(seed) == 0
         return self.take(~held), self.take(held)
+
+
+def fold_count(queries: int) -> int:
+    """Return how many folds cross-validate a model of so many queries or users."""
+    return 5 if queries < _MANY_QUERIES else 3
 
 
 def require_enough(count: int, what: str) -> None:

@@ -97,6 +97,10 @@ class Ranker(Model):
         """Return the chance of relevance that each score stands for, if it is calibrated."""
         return None if self.calibration_ is None else self.calibration_.chances(scores)
 
+    def stand_in(self, data: Documents, *, validates: bool) -> Self:
+        """Return an unfitted copy, whose lists for part of `data` will stand for this model's."""
+        return self.clone()
+
     def most_steps(self) -> int:
         """Return how many trees or epochs a fit with validation data may report."""
         return 1

@@ -1,7 +1,8 @@
 """LambdaMART (Burges, 2010): boosted trees on gradients weighted by the change in nDCG."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from rankwise.core.ragged import group_by_row, offsets_of, place_in_row, row_of_
 from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles, Offsets, Positions
 from rankwise.data.search.documents import Documents
+from rankwise.data.search.sparse import is_sparse
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Range, Real, Whole
@@ -21,6 +23,9 @@ from rankwise.rankers.trees import Trees
 Fraction = Annotated[float, Within(0.001, 1)]
 
 _MOST_LEVELS = 1024  # LightGBM's work on each query grows with the number of distinct grades
+_MOST_BINNED_ROWS = 200_000  # LightGBM's own
+# From so many queries on, a stand-in takes up to three steps in one, and has coarser bins.
+_QUERIES_FOR_HASTE, _MOST_HASTE, _HASTY_RATE, _HASTY_BINS = 1000, 3, 0.15, 63
 
 
 class TreeRanker(Ranker):
@@ -58,6 +63,7 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         feature_share: The share of the features that each split may choose from.
         row_share: The share of the rows that each tree sees.
         regularisation: The L2 penalty on leaf values.
+        bins: The most ranges that a feature's values are cut into, for splits to fall between.
         gain: A grade g is worth g if `linear`, and 2^g − 1 if `exponential`.
         cutoff: The k of the nDCG@k that decides, on validation data, how many trees to keep.
         patience: How many trees may pass without a gain on validation data.
@@ -80,6 +86,7 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
     feature_share: Fraction = 0.5
     row_share: Fraction = 1.0
     regularisation: NonNegative = 0.0
+    bins: Annotated[int, Within(2, 65_535)] = 255
     gain: Literal["linear", "exponential"] = "linear"
     cutoff: Annotated[int, Within(1, LONGEST_QUERY)] = 10
     patience: Count = 50
@@ -97,11 +104,26 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
             "num_leaves": self.leaves or int(np.clip(np.sqrt(rows) / 16, 7, 63)),
             "min_data_in_leaf": min_leaf,
             "min_data_in_bin": min(min_leaf, 3),
+            "max_bin": self.bins,
+            "bin_construct_sample_cnt": min(4 * max(self.bins, 32) ** 2, _MOST_BINNED_ROWS),
             "feature_fraction_bynode": self.feature_share,
             "bagging_fraction": max(self.row_share, min(2 / rows, 1)),
             "bagging_freq": int(self.row_share < 1),
             "lambda_l2": self.regularisation,
         }
+
+    def stand_in(self, data: Documents, *, validates: bool) -> Self:
+        haste = min(round(_HASTY_RATE / self.learning_rate), _MOST_HASTE)
+        if len(data) < _QUERIES_FOR_HASTE or haste <= 1:
+            return self.clone()
+        # Rare values would fall out of the smaller sample that fewer bins are drawn from.
+        has_rare_values = is_sparse(data.stored) or data.features.categories
+        return self.clone(
+            trees=math.ceil(self._most_trees(data, validates) / haste),
+            patience=math.ceil(self.patience / haste),
+            learning_rate=self.learning_rate * haste,
+            bins=self.bins if has_rare_values else min(self.bins, _HASTY_BINS),
+        )
 
     def most_steps(self) -> int:
         return self.trees or 1000
@@ -110,11 +132,10 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         return {"trees": len(self.trees_)} if self.trees is None else {}
 
     def _fit(self, data: Documents, valid: Documents | None, report: Report | None) -> None:
-        rows = len(data.item)
         grades = [part.targets() for part in (data, valid) if part is not None]
         levels = _levels(np.concatenate(grades))
-        unwatched = int(np.clip(np.sqrt(rows) / 2, 100, 500))
-        parameters = self.lightgbm_parameters(rows) | {"label_gain": self._gains(levels).tolist()}
+        parameters = self.lightgbm_parameters(len(data.item))
+        parameters["label_gain"] = self._gains(levels).tolist()
         if data.weight is not None:
             # Evening out the queries' gradients would give a noisy query the say of a sure one.
             parameters["lambdarank_norm"] = False
@@ -127,7 +148,7 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         self.trees_, self.gain_ = boost(
             _examples(data, levels, *_dealt(data, self.seed)),
             parameters,
-            rounds=(self.trees or unwatched) if valid is None else self.most_steps(),
+            rounds=self._most_trees(data, valid is not None),
             valid=None if valid is None else _examples(valid, levels, *self._for_validation(valid)),
             valid_loss=None if valid is None else self._click_loss(valid),
             patience=self.patience,
@@ -137,6 +158,10 @@ class LambdaMART(TreeRanker, kind="lambdamart"):
         )
         if valid is not None:
             note(f"Kept {len(self.trees_):,} trees, the best on the validation data.")
+
+    def _most_trees(self, data: Documents, validates: bool) -> int:
+        unwatched = int(np.clip(np.sqrt(len(data.item)) / 2, 100, 500))
+        return self.most_steps() if validates else self.trees or unwatched
 
     def _for_validation(self, valid: Documents) -> tuple[Offsets, Positions]:
         """LightGBM leaves ties in row order. In a file sorted by grade, one tree would win."""

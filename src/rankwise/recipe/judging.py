@@ -7,6 +7,7 @@ from typing import Any
 from rankwise.card import Verdict, judge_ranker, judge_recommender
 from rankwise.core.errors import RankwiseError
 from rankwise.core.progress import muted, note
+from rankwise.forecast import Forecaster
 from rankwise.formats.names import model_named
 from rankwise.model.base import Model
 from rankwise.model.card import ReportCard
@@ -66,7 +67,8 @@ def _earlier_card(previous: Any, fitted: Model) -> ReportCard | None:
 
 def _verdict(plain: Any, fitted: Model, is_tuned: bool, search: dict[str, Any]) -> Verdict | None:
     if search:
-        return judge_ranker(plain, **search, is_tuned=is_tuned)
+        copies = fitted.take_copies() if isinstance(fitted, Forecaster) else ()
+        return judge_ranker(plain, **search, is_tuned=is_tuned, copies=copies)
     training = pipeline_of(fitted).stage.training_set(plain.seed, plain.threads)
     return judge_recommender(plain, training, is_tuned=is_tuned)
 

@@ -8,12 +8,13 @@ import numpy as np
 from rankwise.core.progress import track
 from rankwise.core.threads import even_spans, serial_blas
 from rankwise.core.types import Array, Doubles, Mask
-from rankwise.forecast.lists import MANY_QUERIES, JudgedLists, RankedLists
+from rankwise.forecast.lists import JudgedLists, RankedLists, fold_count
 from rankwise.model.base import Model
 
 LossReport: TypeAlias = Callable[[int, float], None] | None
 
 _BLOCK = 256
+_ENOUGH_CHECKED = 1000  # held-out lists, which fix coverage to about a point
 
 
 class ForecastMethod(Model):
@@ -47,14 +48,14 @@ class ForecastMethod(Model):
     def fit_checked(self, examples: JudgedLists) -> Doubles:
         """Fit, and return forecasts from copies that never saw their query, or NaN.
 
-        Few queries are all forecast, by cross-validation. Of many, a fifth is held out for good.
+        Few queries are all forecast, by cross-validation. Of many, only one fold is.
         """
         forecast = np.full(examples.target.shape, np.nan)
-        folds = held_out_folds(examples, self.seed)
+        folds, refits = held_out_folds(examples, self.seed)
         for held in track(folds, "Measuring the forecaster's skill"):
-            copy = (self.clone() if folds[1:] else self).fit(examples.take(~held))
+            copy = (self.clone() if refits else self).fit(examples.take(~held))
             forecast[held] = copy.predict(examples.lists.take(np.flatnonzero(held)))
-        if folds[1:]:
+        if refits:
             self.fit(examples)
         return forecast
 
@@ -82,11 +83,18 @@ class ForecastMethod(Model):
         raise NotImplementedError
 
 
-def held_out_folds(examples: JudgedLists, seed: int) -> list[Mask]:
-    """Mark the lists of each of five folds, or of only one where there are many."""
-    fold = examples.folds(seed)
-    count = 1 if len(examples) >= MANY_QUERIES else int(fold.max()) + 1
-    return [fold == number for number in range(count)]
+def held_out_folds(examples: JudgedLists, seed: int) -> tuple[list[Mask], bool]:
+    """Mark the lists of each fold to check on, and say whether a fit on all of them is to follow.
+
+    Where a fifth is enough to check on, the model of the other four is kept.
+    """
+    if len(examples) >= 5 * _ENOUGH_CHECKED:
+        return [examples.folds(seed) == 0], False
+    queries = len(np.unique(examples.group))
+    if queries >= 2 * _ENOUGH_CHECKED:
+        return [examples.folds(seed, queries // _ENOUGH_CHECKED) == 0], True
+    fold = examples.folds(seed, fold_count(queries))
+    return [fold == number for number in range(fold.max() + 1)], True
 
 
 def by_name(*methods: type[ForecastMethod]) -> dict[str, type[ForecastMethod]]:

@@ -76,16 +76,18 @@ class Blend(ForecastMethod, kind="forecast-blend"):
         with serial_blas():
             self._fit_scales(examples.lists)
             views = np.full((*examples.target.shape, len(MEMBERS)), np.nan)
-            folds = held_out_folds(examples, self.seed)
+            folds, refits = held_out_folds(examples, self.seed)
             for held in track(folds, "Fitting the forecaster"):
                 self.members_ = self._fit_members(examples.take(~held))
                 views[held] = self.in_blocks(self._views, examples.take(held).lists)
-            if folds[1:]:
+            if refits:
                 self.members_ = self._fit_members(examples)
 
         target, group = examples.target, examples.group
         checked, fold = np.any(folds, axis=0), examples.folds(self.seed + 1)
         self.shares_ = fit_shares(views[checked], target[checked], group[checked])
+        if refits and not checked.all():  # the intercept made up for the luck of one copy's sample
+            self.shares_[-1] += (target - self.predict(examples.lists)).mean(axis=0)
         forecast = np.full(target.shape, np.nan)
         for number in np.unique(fold[checked]):
             held, rest = checked & (fold == number), checked & (fold != number)

@@ -106,19 +106,19 @@ class _Inputs(NamedTuple):
     context: Singles
     offsets: Offsets
 
-    def log_odds(self, weights: Doubles) -> Doubles:
+    def log_odds(self, weights: Doubles) -> Singles:
         first = self.features.shape[1]
         second = first + _PLACE_COLUMNS
         single = weights.astype(np.float32)
         own = self.features @ single[:first] + self.places @ single[first:second]
-        shared = self.context @ weights[second:-1] + weights[-1]
+        shared = self.context @ single[second:-1] + single[-1]
         return np.asarray(own + shared.repeat(self.offsets[1:] - self.offsets[:-1], axis=0))
 
-    def gradient(self, slope: Doubles) -> Doubles:
+    def gradient(self, slope: Singles) -> Doubles:
         """Turn a cost's slope in the log-odds into its gradient in the weights."""
-        summed, single = np.add.reduceat(slope, self.offsets[:-1]), slope.astype(np.float32)
-        own = self.features.T @ single, self.places.T @ single
-        return np.vstack([*own, self.context.T @ summed, summed.sum(axis=0)])
+        summed = np.add.reduceat(slope, self.offsets[:-1])
+        own = self.features.T @ slope, self.places.T @ slope
+        return np.vstack([*own, self.context.T @ summed, summed.sum(axis=0)], dtype=np.float64)
 
 
 def _places(lists: RankedLists) -> tuple[Offsets, Positions, Doubles]:
@@ -150,7 +150,7 @@ def _describe_places(whole: Offsets, score: Doubles) -> tuple[Offsets, Positions
 
 @kernel
 def _draw(
-    odds: Doubles, offsets: Offsets, noise: Singles, levels: Doubles
+    odds: Singles, offsets: Offsets, noise: Singles, levels: Doubles
 ) -> tuple[Doubles, Offsets]:
     """Return the grades of every draw of every list, and the offsets of those draws."""
     grades = np.zeros(len(noise) * len(odds))
@@ -182,24 +182,33 @@ def _fit_logistic(inputs: _Inputs, reached: Array) -> Doubles:
 
     lengths = np.diff(inputs.offsets)
     # A long list is not worth many short ones, since its grades are not independent.
-    worth = np.repeat(np.minimum(1, 10 / lengths), lengths)[:, None]
+    worth = np.repeat(np.minimum(1, 10 / lengths), lengths).astype(np.float32)
+    worth = np.tile(worth[:, None], reached.shape[1])
+    hits = worth * reached
     width = inputs.features.shape[1] + _PLACE_COLUMNS + inputs.context.shape[1]
     penalty = np.r_[np.full(width, 300.0), 0.01][:, None]
     shape = len(penalty), reached.shape[1]
 
-    def cost(flat: Doubles) -> tuple[float, Doubles]:
-        weights = flat.reshape(shape)
-        odds = inputs.log_odds(weights)
-        softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
-        loss = (worth * (softplus - reached * odds)).sum()
-        gradient = inputs.gradient(worth * (np.exp(odds - softplus) - reached))
-        return loss + (penalty * weights**2).sum() / 2, (gradient + penalty * weights).ravel()
+    # In these units each weight's curvature is near 1, which saves about half of the steps.
+    unit = 1 / np.sqrt(penalty + np.maximum(hits.sum(axis=0) * (1 - reached.mean(axis=0)), 1))
 
-    start = np.zeros(shape).ravel()
-    found = minimize(
-        cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 50, "ftol": 1e-6}
-    )
-    return np.asarray(found.x.reshape(shape))
+    def cost(flat: Doubles) -> tuple[float, Doubles]:
+        weights = flat.reshape(shape) * unit
+        odds = inputs.log_odds(weights)
+        softplus = _softplus(odds)
+        loss = (worth * softplus - hits * odds).sum(dtype=np.float64)
+        gradient = inputs.gradient(worth * np.exp(odds - softplus) - hits) + penalty * weights
+        return loss + (penalty * weights**2).sum() / 2, (gradient * unit).ravel()
+
+    start, options = np.zeros(shape), {"maxiter": 50, "ftol": 1e-6}
+    start[-1] = np.log((hits.sum(axis=0) + 0.5) / ((worth - hits).sum(axis=0) + 0.5))
+    found = minimize(cost, (start / unit).ravel(), jac=True, method="L-BFGS-B", options=options)
+    return np.asarray(found.x.reshape(shape) * unit)
+
+
+def _softplus(odds: Singles) -> Singles:
+    """log(1 + eˣ), in calls that NumPy has vector code for, as it has not for `logaddexp`."""
+    return np.asarray(np.maximum(odds, 0) + np.log(1 + np.exp(-np.abs(odds))))
 
 
 def _widening(luck: float) -> float:
@@ -207,12 +216,12 @@ def _widening(luck: float) -> float:
     return float(np.sqrt(1 + 0.346 * luck**2))
 
 
-def _likelihood(odds: Doubles, relevant: Array, offsets: Offsets, luck: float) -> float:
+def _likelihood(odds: Singles, relevant: Array, offsets: Offsets, luck: float) -> float:
     """The log likelihood of the lists, with the shared term integrated out by quadrature."""
     nodes, shares = np.polynomial.hermite_e.hermegauss(15)
-    shifted = odds[:, None] * _widening(luck) + luck * nodes
-    each = np.add.reduceat(relevant[:, None] * shifted - np.logaddexp(0, shifted), offsets[:-1])
-    return float(np.logaddexp.reduce(each + np.log(shares), axis=1).sum())
+    shifted = odds * _widening(luck) + (luck * nodes[:, None]).astype(np.float32)
+    each = np.add.reduceat(relevant * shifted - _softplus(shifted), offsets[:-1], axis=1)
+    return float(np.logaddexp.reduce(each + np.log(shares)[:, None], axis=0).sum())
 
 
 def _noise(draws: int, luck: float, rng: np.random.Generator) -> Singles:

@@ -10,6 +10,7 @@ from rankwise.core.stored import Stored, require_finite
 from rankwise.core.types import Doubles, Singles
 
 _PENALTIES = np.geomspace(1e-2, 1e4, 37)
+_JITTER = 1e-6  # of the trace: above what single precision can take off an eigenvalue
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +43,20 @@ class KernelRidge(Stored, kind="forecast-kernel-ridge"):
             blocks: `kernel_of` the rows, a block of them at a time.
             target: [rows, targets].
         """
+        from scipy.linalg import eigh
+
         own = kernel_of(landmarks, landmarks, curvature)
-        origin, whitening = own.mean(axis=0), _whitening(own)
-        del own
         count, mean = len(target), target.mean(axis=0)
-        gram, moments, center = _sums(blocks, origin, target - mean)
-        gram = whitening.T @ gram @ whitening
-        sizes, axes = np.linalg.eigh(gram)
-        moments = axes.T @ (whitening.T @ moments)
+        gram, moments, center = _sums(blocks, own.mean(axis=0), target - mean)
+        own[np.diag_indices(len(own))] += _JITTER * max(own.trace(), 1)
+        sizes, axes = eigh(gram.T, own.T, overwrite_a=True, overwrite_b=True, check_finite=False)
+        moments = axes.T @ moments
 
         damped = np.maximum(sizes, 0) + _PENALTIES[:, None]
         unexplained = ((target - mean) ** 2).sum(axis=0) - (1 / damped) @ moments**2
         complexity = np.log(damped / _PENALTIES[:, None]).sum(axis=1, keepdims=True)
         surprise = (count - 1) * np.log(np.maximum(unexplained, 1e-12)) + complexity
-        coefficients = whitening @ (axes @ (moments / damped[surprise.argmin(axis=0)].T))
+        coefficients = axes @ (moments / damped[surprise.argmin(axis=0)].T)
         return KernelRidge(landmarks, curvature, coefficients, mean - center @ coefficients)
 
     @cached_property
@@ -80,23 +81,16 @@ def kernel_of(rows: Singles, landmarks: Singles, curvature: float) -> Doubles:
 
 
 def _kernel(rows: Singles, landmarks: Singles, far: Singles, curvature: float) -> Doubles:
-    product = (rows @ landmarks.T).astype(np.float64)
+    product = rows @ landmarks.T
     gaussian = product - far
     gaussian -= _half_squares(rows)[:, None]
     np.exp(gaussian, out=gaussian)
     gaussian *= curvature
-    product += gaussian
-    return product
+    return np.add(product, gaussian, dtype=np.float64)
 
 
 def _half_squares(rows: Singles) -> Singles:
     return np.asarray(np.einsum("ij,ij->i", rows, rows) / 2)
-
-
-def _whitening(own: Doubles) -> Doubles:
-    sizes, axes = np.linalg.eigh(own)
-    kept = sizes > 1e-5 * max(sizes[-1], 1)
-    return np.asarray(axes[:, kept] / np.sqrt(sizes[kept]))
 
 
 def _sums(

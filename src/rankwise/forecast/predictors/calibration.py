@@ -55,10 +55,13 @@ def calibrate(
 ) -> tuple[Calibration, Doubles, Doubles]:
     """Learn from held-out forecasts. Also return each list's interval from the other folds."""
     values = typical_values(truth)
+    whole = ScoreDistribution.fit(forecast, signals, truth, values)
     reach = np.empty((len(truth), len(values)))
     folds = [fold == number for number in np.unique(fold)]
     for held in folds:
-        outcomes = ScoreDistribution.fit(forecast[~held], signals[~held], truth[~held], values)
+        outcomes = ScoreDistribution.fit(
+            forecast[~held], signals[~held], truth[~held], values, whole
+        )
         chances = outcomes.chances(forecast[held], signals[held])
         reach[held] = reaches_of(values, forecast[held], chances)
     # A truth is covered once the value at it, or the next beyond it, has joined.
@@ -68,8 +71,7 @@ def calibrate(
     inside = np.empty(reach.shape, np.bool_)
     for held in folds:
         inside[held] = reach[held] <= conformal_quantile(np.sort(needed[~held]), level)
-    outcomes = ScoreDistribution.fit(forecast, signals, truth, values)
-    return Calibration(outcomes, np.sort(needed), np.sort(truth)), *_ends(values, forecast, inside)
+    return Calibration(whole, np.sort(needed), np.sort(truth)), *_ends(values, forecast, inside)
 
 
 def conformal_quantile(ordered: Doubles, level: float) -> float:

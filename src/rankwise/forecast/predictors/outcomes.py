@@ -28,9 +28,16 @@ class ScoreDistribution(Stored, kind="forecast-outcomes"):
 
     @staticmethod
     def fit(
-        forecast: Doubles, signals: Array, truth: Doubles, values: Doubles
+        forecast: Doubles,
+        signals: Array,
+        truth: Doubles,
+        values: Doubles,
+        near: "ScoreDistribution | None" = None,
     ) -> "ScoreDistribution":
-        """Learn from held-out forecasts, their lists' standard `signals`, and the truth."""
+        """Learn from held-out forecasts, their lists' standard `signals`, and the truth.
+
+        The cost has one minimum, which the search reaches sooner from a fit that is `near` it.
+        """
         from scipy.optimize import minimize
 
         error = np.sqrt(np.mean((forecast - truth) ** 2))
@@ -53,26 +60,25 @@ class ScoreDistribution(Stored, kind="forecast-outcomes"):
             return histogram + base, weights.reshape(-1, _TERMS)
 
         def cost(point: Doubles) -> tuple[float, Doubles]:
-            logs = _log_chances(inputs, terms, *unpack(point))
-            slope = np.exp(logs)
+            slope, pulled = _chances(inputs, terms, *unpack(point)), point * steps / spreads
+            loss = pulled @ pulled / 2 - np.log(slope[lists, place] + 1e-300).sum()
             slope[lists, place] -= 1
-            gradient = np.r_[
-                slope.sum(axis=0), (inputs.T @ (terms @ slope[..., None])[..., 0]).ravel()
-            ]
-            pulled = point * steps / spreads
-            return pulled @ pulled / 2 - logs[lists, place].sum(), (
-                gradient + pulled / spreads
-            ) * steps
+            by_weight = inputs.T @ (terms @ slope[..., None])[..., 0]
+            gradient = np.concatenate([slope.sum(axis=0), by_weight.ravel()])
+            return loss, (gradient + pulled / spreads) * steps
 
+        start = np.zeros(len(steps))
+        if near is not None:
+            start = np.r_[near.base - histogram, near.weights.ravel()] / steps
         options = {"maxiter": 100, "ftol": 1e-6}
-        found = minimize(cost, np.zeros(len(steps)), jac=True, method="L-BFGS-B", options=options)
+        found = minimize(cost, start, jac=True, method="L-BFGS-B", options=options)
         return ScoreDistribution(values, *unpack(found.x), moments)
 
     def chances(self, forecast: Doubles, signals: Array) -> Doubles:
         """Return [lists, values], where each row sums to 1."""
         inputs = _inputs(forecast, signals, self.moments)
         terms = _terms(forecast, self.values, self.moments)
-        return np.exp(_log_chances(inputs, terms, self.base, self.weights))
+        return _chances(inputs, terms, self.base, self.weights)
 
     def verify(self) -> None:
         require_finite("the outcomes", self.values, np.float64, None)
@@ -110,7 +116,7 @@ def _terms(forecast: Doubles, values: Doubles, moments: Doubles) -> Doubles:
     return terms
 
 
-def _log_chances(inputs: Doubles, terms: Doubles, base: Doubles, weights: Doubles) -> Doubles:
+def _chances(inputs: Doubles, terms: Doubles, base: Doubles, weights: Doubles) -> Doubles:
     logs = base + ((inputs @ weights)[:, None] @ terms)[:, 0]
-    logs -= logs.max(axis=1, keepdims=True)
-    return np.asarray(logs - np.log(np.exp(logs).sum(axis=1, keepdims=True)))
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -1,6 +1,7 @@
 """Scores for a ranker's queries, each from a model that never saw it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rankwise.core.threads import weighted_spans
 from rankwise.core.types import Array, Doubles
 from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
-from rankwise.forecast.lists import MANY_QUERIES, require_enough
+from rankwise.forecast.lists import fold_count, require_enough
 from rankwise.forecast.training.quiet import quietly
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
@@ -21,6 +22,14 @@ _REFERENCE_QUERIES = 500
 _BLOCK_CELLS = 2**22
 
 
+class CrossFitted(NamedTuple):
+    """Each part's scores, the positions of the scored queries among all, and who scored them."""
+
+    scores: list[Doubles]
+    scored: Array
+    copies: list[Ranker]
+
+
 def cross_fit(
     ranker: Ranker,
     parts: Sequence[Documents],
@@ -28,7 +37,7 @@ def cross_fit(
     most: int,
     seed: int,
     group: Array | None = None,
-) -> tuple[list[Doubles], Array]:
+) -> CrossFitted:
     """Score each query with a copy of the fitted ranker that was trained without it.
 
     A copy neither trains nor stops on its fold. Its scores are moved onto the fitted ranker's
@@ -41,31 +50,29 @@ def cross_fit(
         most: Folds stop once this many queries are scored.
         seed: Fixes the folds.
         group: The fingerprints of all the parts' queries, if they are at hand.
-
-    Returns:
-        Each part's scores, and the positions of the scored queries among those of all parts.
     """
     group = np.concatenate([fingerprints(part) for part in parts]) if group is None else group
     if not ranker.trained_on_:
-        return [ranker.score(part) for part in parts], sample_rows(
-            np.arange(len(group)), most, seed
-        )
-    count = folds or (5 if len(group) < MANY_QUERIES else 3)
-    fold = JudgedQueries(count, seed).fold_of_each(group)
+        scored = sample_rows(np.arange(len(group)), most, seed)
+        return CrossFitted([ranker.score(part) for part in parts], scored, [])
+    fold = JudgedQueries(folds or fold_count(len(group)), seed).fold_of_each(group)
     needed = np.unique(fold)[: np.searchsorted(np.cumsum(np.bincount(fold)), most) + 1]
     part_folds = np.split(fold, np.cumsum([len(part) for part in parts])[:-1])
     reference = parts[0].take(sample_rows(np.arange(len(parts[0])), _REFERENCE_QUERIES, seed))
     wanted = ranker.score(reference)
-    scores = [np.zeros(len(part.item)) for part in parts]
+    scores, copies = [np.zeros(len(part.item)) for part in parts], []
     for number in track(needed, "Ranking each fold with a model that has not seen it"):
         copy = _fit_copy(ranker, parts, [np.flatnonzero(own != number) for own in part_folds])
+        copies.append(copy)
         found = copy.score(reference)
         stretch = wanted.std() / found.std() if wanted.std() and found.std() else 1.0
         for part, own, score in zip(parts, part_folds, scores, strict=True):
             for held in _in_blocks(part, np.flatnonzero(own == number)):
                 raw = copy.score(part.take(held)) - found.mean()
                 score[take_rows(part.offsets, held)[1]] = raw * stretch + wanted.mean()
-    return scores, sample_rows(np.flatnonzero(np.isin(fold, needed)), most, seed)
+    return CrossFitted(
+        scores, sample_rows(np.flatnonzero(np.isin(fold, needed)), most, seed), copies
+    )
 
 
 def unseen(ranker: Ranker, parts: Sequence[Documents], most: int, seed: int) -> Array:
@@ -89,4 +96,6 @@ def _in_blocks(documents: Documents, queries: Array) -> list[Array]:
 def _fit_copy(ranker: Ranker, parts: Sequence[Documents], kept: Sequence[Array]) -> Ranker:
     train, *valid = (part.take(rows) for part, rows in zip(parts, kept, strict=True) if len(rows))
     with quietly():
-        return ranker.clone().fit(train, valid=valid[0] if valid else None)
+        return ranker.stand_in(parts[0], validates=bool(valid)).fit(
+            train, valid=valid[0] if valid else None
+        )

@@ -19,6 +19,7 @@ from rankwise.forecast.training.future_likes import without_future_likes
 from rankwise.measures.entries import grades_of_entries
 from rankwise.pipeline.candidates import Candidates, in_blocks
 from rankwise.pipeline.pipeline import Pipeline, Response
+from rankwise.rankers.base import Ranker
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,7 @@ class ListSource:
         stands_for: What a forecast will mean, in words.
         counted: What the lists are for, in the plural.
         is_timed: Whether each fold is a window of time, the latest first.
+        copies: The search rankers that scored the folds.
     """
 
     subject: Subject
@@ -96,6 +98,7 @@ class ListSource:
     stands_for: str
     counted: str
     is_timed: bool = False
+    copies: Sequence[Ranker] = ()
 
     def folds(self) -> Iterator[ListFold]:
         """Yield the folds one at a time, since each may hold a model."""

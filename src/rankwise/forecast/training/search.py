@@ -81,7 +81,9 @@ class RankerLists(_QueryLists):
             scores = [self.ranker.score(part) for part in parts]
         else:
             group = np.concatenate(groups)
-            scores, chosen = cross_fit(self.ranker, parts, how.folds, how.most, how.seed, group)
+            scores, chosen, self.copies = cross_fit(
+                self.ranker, parts, how.folds, how.most, how.seed, group
+            )
 
         truths = [part.to_judgments() if truth is None else truth for part in parts]
         self.measures = replace(measures, top=max(each.top_grade for each in truths) or 1.0)

@@ -28,7 +28,7 @@ def rank_fold(parts: Sequence[Documents], *, fold: int, ranker: Ranker) -> Resul
     """Score the test queries, and each other query with a copy that never saw it."""
     known, test = fold_of(parts, fold)
     fitted = _fitted(ranker, known)
-    scores, _ = cross_fit(fitted, known, None, sum(map(len, known)), ranker.seed)
+    scores = cross_fit(fitted, known, None, sum(map(len, known)), ranker.seed).scores
     return {"scores": [*scores, fitted.score(test)]}
 
 
