@@ -25,11 +25,11 @@ JOBS = [
 ]
 
 
-def generate():
+def generate(queries):
     """Return runs in which any two lists for a query share about half their items."""
     rng = np.random.default_rng(0)
-    pool = np.array([rng.choice(CATALOGUE, 2 * LENGTH, replace=False) for _ in range(QUERIES)])
-    query = np.repeat(np.arange(QUERIES), LENGTH)
+    pool = np.array([rng.choice(CATALOGUE, 2 * LENGTH, replace=False) for _ in range(queries)])
+    query = np.repeat(np.arange(queries), LENGTH)
     for _ in WEIGHTS:
         item = rng.permuted(pool, axis=1)[:, :LENGTH].ravel()
         frame = pl.DataFrame({"query": query, "item": item, "score": rng.random(len(item))})
@@ -43,17 +43,25 @@ def largest_gap(ours, theirs):
     return max(abs(score - scores[query][item]) for query, item, score in rows)
 
 
-def measure():
+def with_ranx(frames, settings):
     import ranx
 
-    frames = list(generate())
+    runs = [ranx.Run(nested(frame)) for frame in frames]
+    with warnings.catch_warnings(action="ignore"):
+        return timed(lambda: ranx.fuse(runs, **settings), repeats=3)
+
+
+def measure(scale=1.0):
+    queries = max(round(QUERIES * scale), 2)
+    frames = list(generate(queries))
     runs = [rw.Run.from_frame(frame) for frame in frames]
-    peer_runs = [ranx.Run(nested(frame)) for frame in frames]
     for name, ours, theirs in JOBS:
         seconds, fused = timed(lambda ours=ours: rw.fuse(runs, **ours))
-        with warnings.catch_warnings(action="ignore"):
-            peer = timed(lambda theirs=theirs: ranx.fuse(peer_runs, **theirs), repeats=3)
+        if scale < 1:  # ranx is slow to compile
+            yield {"job": name, "rankwise, s": seconds}
+            continue
+        peer = with_ranx(frames, theirs)
         gap = largest_gap(fused, peer.result)
         assert gap < 1e-12
-        job = f"{name} of three runs, {QUERIES:,} lists of {LENGTH}"
+        job = f"{name} of three runs, {queries:,} lists of {LENGTH}"
         yield race(job, "ranx", seconds, peer.seconds, f"scores differ by at most {gap:.0e}")

@@ -10,14 +10,15 @@ from rankwise.measures.catalogue import random_run
 from rankwise.measures.diversity import per_list
 from rankwise.synthetic.ratings import generate_ratings
 
-USERS, CATALOGUE, LENGTHS = 500, 10_000, [50, 500, 5000]
+USERS, LENGTHS = 500, [50, 500, 5000]
 
 
-def measure():
-    ratings, films = generate_ratings(USERS, CATALOGUE, 50_000)
+def measure(scale=1.0):
+    users = max(round(USERS * scale), 20)
+    ratings, films = generate_ratings(users, 20 * users, 100 * users)
     history, tags = rw.Interactions.from_frame(ratings, min_rating=0), rw.Items.from_frame(films)
     vectors = rw.Items.from_vectors(np.random.default_rng(0).normal(size=(len(tags), 64)), tags.ids)
-    runs = {n: random_run(history.users, tags.ids, n) for n in LENGTHS}
+    runs = {n: random_run(history.users, tags.ids, min(n, len(tags))) for n in LENGTHS}
     for form, items in {"tags": tags, "64 dimensions": vectors}.items():
         for name in ("ild", "eild", "epd"):
             row = {"measure": name, "items": form}

@@ -26,8 +26,15 @@ def one_split(train, test, items):
     return rw.evaluate(test, runs, MEASURES, items=items).per_query()
 
 
-def measure(data):
-    for name in real.SPLITS:
-        values = pl.concat([one_split(*split) for split in real.splits(data, name)])
+def some_users(train, test, items, scale):
+    train = train.keep(train.user < len(train.users) * max(scale, 0.05))
+    return train, test.keep(train.users.find(test.users)[test.user] >= 0), items
+
+
+def measure(data, scale=1.0):
+    for name in real.SPLITS if scale >= 1 else ["ml-latest-small"]:
+        splits = real.splits(data, name)
+        splits = splits if scale >= 1 else [some_users(*next(splits), scale)]
+        values = pl.concat([one_split(*split) for split in splits])
         yield from rows_for(name, values, values["run"].unique(maintain_order=True), PLAIN)
         yield {name: f"{MSD} against {PEER}", "nDCG": change(values, MSD, PEER)}

@@ -23,18 +23,18 @@ MEASURES = [
 ]
 
 
-def generate():
+def generate(queries):
     """Return a run and graded judgments, about half of which the run lists."""
     rng = np.random.default_rng(0)
-    pool = np.array([rng.choice(CATALOGUE, 2 * LENGTH, replace=False) for _ in range(QUERIES)])
+    pool = np.array([rng.choice(CATALOGUE, 2 * LENGTH, replace=False) for _ in range(queries)])
     judged = rng.permuted(pool, axis=1)[:, :JUDGED]
 
     def frame(items, **values):
-        query = np.repeat(np.arange(QUERIES), items.shape[1])
+        query = np.repeat(np.arange(queries), items.shape[1])
         ids = pl.DataFrame({"query": query, "item": items.ravel()})
         return ids.select(query=pl.format("q{}", "query"), item=pl.format("d{}", "item"), **values)
 
-    run = frame(pool[:, :LENGTH], score=np.tile(np.arange(LENGTH, 0.0, -1), QUERIES))
+    run = frame(pool[:, :LENGTH], score=np.tile(np.arange(LENGTH, 0.0, -1), queries))
     truth = frame(judged, grade=rng.integers(1, 4, judged.size))
     return run, truth
 
@@ -81,13 +81,17 @@ def with_ranx(run, truth):
         )
 
 
-def measure():
-    run, truth = generate()
+def measure(scale=1.0):
+    queries = max(round(QUERIES * scale), 2)
+    run, truth = generate(queries)
     seconds, means = ours(run, truth)
     dicts = nested(run), nested(truth)
-    for peer, job in {"pytrec_eval": with_pytrec_eval, "ranx": with_ranx}.items():
+    peers = {"pytrec_eval": with_pytrec_eval}
+    if scale >= 1:  # ranx is slow to compile
+        peers["ranx"] = with_ranx
+    for peer, job in peers.items():
         peer_seconds, peer_means = job(*dicts)
         np.testing.assert_allclose(means, peer_means, atol=1e-9)
         check = f"means differ by at most {np.abs(np.subtract(means, peer_means)).max():.0e}"
-        name = f"Five measures on {QUERIES:,} lists of {LENGTH}"
+        name = f"Five measures on {queries:,} lists of {LENGTH}"
         yield race(name, peer, seconds, peer_seconds, check)

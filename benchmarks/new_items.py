@@ -26,10 +26,12 @@ LIGHTFM_EPOCHS = 20
 class Task:
     """One data set with some items hidden, in the forms that each tool needs."""
 
-    def __init__(self, data, name, seed=0):
+    def __init__(self, data, name, scale, seed=0):
         log, table, min_rating, text = SETS[name]
         likes = rw.read_interactions(data / name / log, min_rating=min_rating)
-        likes = likes.keep(likes.like_weight > 0)
+        likes = likes.keep(
+            (likes.like_weight > 0) & (likes.user < len(likes.users) * max(scale, 0.05))
+        )
         self.items = rw.read_items(data / name / table, text=text).aligned(likes.items)
         order = np.random.default_rng(seed).permutation(len(self.items))
         self.hidden, self.known = (np.sort(part) for part in np.split(order, [len(order) // 5]))
@@ -77,9 +79,9 @@ class Task:
         return model.rank(n=N, users=self.users, only=self.items.ids.take(self.hidden))
 
 
-def measure(data):
-    for name in SETS:
-        task = Task(data, name)
+def measure(data, scale=1.0):
+    for name in SETS if scale >= 1 else ["ml-latest-small"]:
+        task = Task(data, name, scale)
         runs = {
             "TF-IDF similarity": task.by_similarity(1),
             "TF-IDF similarity, terms on 5 items or more": task.by_similarity(5),

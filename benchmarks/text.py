@@ -14,7 +14,7 @@ import polars as pl
 import rankwise as rw
 from benchmarks.timing import in_a_process
 
-WORDS, JUDGED, ASKED = 200_000, 200, 200
+WORDS, QUERIES = 200_000, 400
 _SERVE = """
 import sys, rankwise
 from fastapi.testclient import TestClient
@@ -24,6 +24,7 @@ assert client.get("/search", params={"query": sys.argv[2]}).json()["items"]
 
 
 def generate(count):
+    """Return documents, judgments, and as many other queries."""
     rng = np.random.default_rng(0)
     letters = np.array(list("etaoinshrdlcumwfgypbvk"))
     chance = 1 / np.arange(3, len(letters) + 3)
@@ -37,11 +38,11 @@ def generate(count):
         return pl.concat_str([pl.lit(words.gather(row)) for row in ranks], separator=" ")
 
     documents = pl.select(item=pl.int_range(count), title=text(6), text=text(18))
-    sought = documents.sample(JUDGED + ASKED, seed=0)
+    sought = documents.sample(min(QUERIES, count // 10), seed=0)
     query = pl.col("title").str.split(" ").list.head(3).list.join(" ")
-    return documents, sought.select(query.alias("query"), "item", grade=1).unique(
-        "query", maintain_order=True
-    )
+    truth = sought.select(query.alias("query"), "item", grade=1)
+    truth = truth.unique("query", maintain_order=True)
+    return documents, truth[: len(sought) // 2], truth["query"][len(sought) // 2 :].to_list()
 
 
 def spent(job):
@@ -59,8 +60,7 @@ def speed(count):
     import bm25s
     import Stemmer
 
-    documents, truth = generate(count)
-    queries = truth["query"][JUDGED:].to_list()
+    documents, truth, queries = generate(count)
     how = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
     texts, peer = (documents["title"] + " " + documents["text"]).to_list(), bm25s.BM25()
     seconds, _ = spent(lambda: peer.index(bm25s.tokenize(texts, **how), show_progress=False))
@@ -69,21 +69,21 @@ def speed(count):
     )
     yield {"tool": "bm25s", "documents": count, "indexing, s": seconds, "a query, ms": each}
     settings = {"documents": documents, "card": False, "threads": 1}
-    seconds, model = spent(lambda: rw.train(truth[:JUDGED], **settings))
+    seconds, model = spent(lambda: rw.train(truth, **settings))
     each = median_ms(lambda query: model.rank(query, 10), queries)
     name = "rankwise, with training"
     yield {"tool": name, "documents": count, "indexing, s": seconds, "a query, ms": each}
 
 
 def memory(count):
-    documents, truth = generate(count)
+    documents, truth, queries = generate(count)
     with tempfile.TemporaryDirectory() as folder:
         docs, qrels, model = (Path(folder) / name for name in ("docs.csv", "qrels.csv", "m.rw"))
         documents.write_csv(docs)
-        truth[:JUDGED].write_csv(qrels)
+        truth.write_csv(qrels)
         del documents
         _, training = in_a_process("train", qrels, "--documents", docs, "--no-card", "--out", model)
-        _, serving = in_a_process(model, truth["query"][-1], code=_SERVE)
+        _, serving = in_a_process(model, queries[-1], code=_SERVE)
         sizes = {
             "train, MB": training,
             "serve, MB": serving,
@@ -92,6 +92,6 @@ def memory(count):
     yield {"documents": count} | sizes
 
 
-def measure():
-    yield from speed(100_000)
-    yield from memory(1_000_000)
+def measure(scale=1.0):
+    yield from speed(max(round(100_000 * scale), 200))
+    yield from memory(max(round(1_000_000 * scale), 200))

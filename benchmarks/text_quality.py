@@ -1,4 +1,7 @@
-"""Search from text on scifact's test claims and on five folds of cranfield, with its forecasts."""
+"""Search from text on scifact's test claims and on five folds of cranfield, with its forecasts.
+
+MiniLM needs the encoder extra, and at first ten minutes of a processor to encode the documents.
+"""
 
 import numpy as np
 import polars as pl
@@ -28,11 +31,13 @@ def cranfield(data):
         yield truth.filter(~is_held), truth.filter(is_held)
 
 
-def judged(data, folds, settings):
+def judged(data, folds, settings, scale=1.0):
     """Return the table's row. With no settings the model is BM25."""
     folder, parts = data / folds.__name__, []
     documents, queries = folder / "documents.csv.gz", rw.read_queries(folder / "queries.csv.gz")
     for train, test in folds(data):
+        if scale < 1:
+            train = train.filter(pl.col("query").rank("dense") <= max(1000 * scale, 12))
         asked = queries.take(queries.ids.find(test["query"].unique().sort()))
         if settings is None:
             model = rw.train(documents=documents)
@@ -49,7 +54,11 @@ def judged(data, folds, settings):
     return row
 
 
-def measure(data):
-    for folds in (scifact, cranfield):
-        for name, settings in ({"BM25": None} | SETTINGS).items():
-            yield {"data": folds.__name__, "model": name} | judged(data, folds, settings)
+def measure(data, scale=1.0):
+    models = {"BM25": None} | SETTINGS
+    if scale < 1:
+        yield judged(data, scifact, SETTINGS["words and memory"], scale)
+        return
+    for folds, names in [(scifact, models), (cranfield, ["BM25", "words and memory"])]:
+        for name in names:
+            yield {"data": folds.__name__, "model": name} | judged(data, folds, models[name])
