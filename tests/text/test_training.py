@@ -12,6 +12,7 @@ from rankwise.recipe.text import text_training
 from rankwise.synthetic.searches import generate_searches
 from rankwise.text.corpus import Corpus
 from rankwise.text.features import REMEMBERED
+from rankwise.text.reading import read_corpus
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 
@@ -130,6 +131,10 @@ def test_a_beir_folder_is_read_as_it_comes_and_its_test_is_not(cli, shop):
         ("q.tsv", "7\tmug, red\n8\tjug\n", {7: "mug, red", 8: "jug"}),
         ("q.csv", '7,"mug, red"\n8,jug\n', {7: "mug, red", 8: "jug"}),
         ("q.csv", "qid;query\n7;007\n8;\n", {7: "007", 8: ""}),
+        ("q.csv", "Report,\n,\n# by me\nqid,query\n7,mug\n", {7: "mug"}),
+        ("q.tsv", 'Report\n"7"\t"mug"\n"8"\t"jug"\n', {7: "mug", 8: "jug"}),
+        ("q.tsv", "7;mug, red\n8;jug\n", {7: "mug, red", 8: "jug"}),
+        ("q.txt", "1,000 pins\n", {"1,000 pins": "1,000 pins"}),
         ("q.csv", "query,text\n7,mug\n", {7: "mug"}),
         ("q.jsonl", '{"id": "a", "query": "mug"}\n', {"a": "mug"}),
         (
@@ -137,13 +142,41 @@ def test_a_beir_folder_is_read_as_it_comes_and_its_test_is_not(cli, shop):
             "<top>\n<num> Number: 051\n<title> Topic: red\nmug\n\n<desc> x\n</top>",
             {51: "red mug"},
         ),
-        ("t.xml", '<w><topic number="201" type="a"><query>pi</query></topic></w>', {201: "pi"}),
+        (
+            "t.xml",
+            '<w><topic number="201" type="a"><query>R&amp;D</query></topic></w>',
+            {201: "R&D"},
+        ),
     ],
 )
 def test_queries_are_read_as_people_keep_them(tmp_path, name, text, wanted):
     (tmp_path / name).write_text(text)
     queries = rw.read_queries(tmp_path / name)
     assert dict(zip(queries.ids.to_list(), queries.texts, strict=True)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("query_id\n1\n2\n", "no text column"),
+        ("1\tmug\nand jug\n2\tpot\n", "line 2: this query has no id"),
+        ("\tmug\n2\tjug\n3\tpot\n", "line 1: this query has no id"),
+        ('// export\n{"id": 1, "text": "a"}\n{"id": 2, "text": "b"}\n', "among its JSON"),
+    ],
+)
+def test_a_broken_file_is_not_taken_for_one_query_a_line(tmp_path, text, cause):
+    (tmp_path / "q").write_text(text)
+    with pytest.raises(rw.RankwiseError, match=cause):
+        rw.read_queries(tmp_path / "q")
+
+
+@pytest.mark.parametrize("day", ["2024-01-31", "31/01/2024", "1/31/2024", "31 Jan 2024"])
+def test_a_spreadsheets_dates_count_in_days_and_its_total_is_no_document(tmp_path, day):
+    (tmp_path / "d.csv").write_text(f"id,name,added,price\n1,Mug,{day},4\n2,Jug,,5\nTotal,,,9\n")
+    corpus = read_corpus(tmp_path / "d.csv")
+    assert corpus.ids.to_list() == [1, 2]
+    assert corpus.attributes["added"].to_list() == [19_753, None]
 
 
 def test_each_column_of_the_documents_finds_its_use():

@@ -63,10 +63,15 @@ def filled_tables(
 
 
 def one_table(
-    sources: Sequence[Source], kind: Kind, named: Mapping[str, str], style: Style
+    sources: Sequence[Source],
+    kind: Kind,
+    named: Mapping[str, str],
+    style: Style,
+    *,
+    verbatim: bool = False,
 ) -> Table:
     """Read files that must all be parts of one table."""
-    first, *others = filled_tables(sources, kind, named, style)
+    first, *others = filled_tables(sources, kind, named, style, verbatim=verbatim)
     if others:
         raise _unlike(first, others[0])
     return first
@@ -149,9 +154,11 @@ def _decimal_mark(source: Source, layout: Layout, numeric: set[str]) -> str | No
 
 def _without_totals(table: Table, kind: Kind) -> Table:
     """A last row that starts with Total is a spreadsheet's sum if its other id is blank or new."""
-    if len(table) < 3 or len(kind.needed) < 2 or table.lines is None:
+    if len(table) < 3 or table.lines is None:
         return table
     above, last = table.frame.tail(2).select(table.roles[role] for role in kind.needed).rows()
+    if len(kind.needed) < 2 and not ("item" in kind.needed and str(above[0]).isdigit()):
+        return table  # among names, a lone Total may be one too
     if not any(_TOTAL.fullmatch(str(cell)) and cell not in above for cell in last):
         return table
     is_known = [

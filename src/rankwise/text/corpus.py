@@ -18,9 +18,10 @@ from rankwise.data.tables.columns import ITEMS, Columns, column_called, some
 from rankwise.data.tables.documents import Names, listed
 from rankwise.data.tables.items import with_named
 from rankwise.data.tables.names import plain
-from rankwise.data.tables.numbers import present_text, prices
+from rankwise.data.tables.numbers import may_be_prices, present_text, prices
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import tags_from_cells
+from rankwise.data.tables.times import times
 
 CORPUS = replace(ITEMS, what="documents' text", unheaded=["item", "text"])
 CORPUS = replace(CORPUS, usual={**CORPUS.usual, "text": ["text", "contents", "body"]})
@@ -28,6 +29,8 @@ CORPUS = replace(CORPUS, usual={**CORPUS.usual, "text": ["text", "contents", "bo
 # Columns that people search by, though they may hold only digits.
 _CODE = re.compile(r".*(sku|isbn|ean|upc|gtin|mpn|code)\d*|(part|model|serial)(no|number)?")
 _ID = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z]I[dD]")
+_DATE = r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|(\d\d?|[a-z]{3,9})[-/. ](\d\d?,?|[a-z]{3,9})[-/. ]\d{4})"
+_DATE += r"([ t]\d\d?:.*)?$"
 _MOST_CATEGORIES = 1000
 _LEAST_REPEATS = 5  # documents to a category, on average
 
@@ -139,7 +142,10 @@ def unit_length(vectors: Singles) -> Singles:
 
 
 def _layout_of(table: Table, said: Choices) -> Layout:
-    text, features, ignored, categorical = (_named(table, names) for names in said)
+    text, features, ignored, categorical = (
+        list(dict.fromkeys(table.column(name, f"--{flag}") for name in listed(names)))
+        for flag, names in said._asdict().items()
+    )
     others = [table.roles.get(role) for role in ("item", "vector", "available")]
     first = [table.roles[role] for role in ("title", "text", "tags", "group") if role in table]
     usable = list(dict.fromkeys([*first, *table.other_columns, *features]))
@@ -163,22 +169,12 @@ def _layout_of(table: Table, said: Choices) -> Layout:
     return Layout(fields, counted, [*categorical, *categories])
 
 
-def _named(table: Table, names: Names) -> list[str]:
-    found = []
-    for name in listed(names):
-        if (column := column_called(name, table.frame.columns)) is None:
-            have = some(table.frame.columns)
-            raise InputError(f"{table.source} has no column {name!r}. Its columns are: {have}.")
-        found.append(column)
-    return list(dict.fromkeys(found))
-
-
 def _kind_of(table: Table, name: str) -> str:
     """Return "text", "number", "id", or "unused" for a column of addresses, objects or blanks."""
     dtype = table.frame[name].dtype
     if (dtype.is_nested() and dtype != pl.List(pl.String)) or dtype in (pl.Object, pl.Binary):
         return "unused"
-    sample = _text(table, name).drop_nulls().head(200)
+    sample = present_text(_text(table, name).drop_nulls().head(200)).drop_nulls()
     if not len(sample) or 2 * sample.str.contains(r"^(https?:)?//\S*$").sum() > len(sample):
         return "unused"
     if name in (table.roles.get("title"), table.roles.get("text")) or _CODE.fullmatch(plain(name)):
@@ -186,9 +182,11 @@ def _kind_of(table: Table, name: str) -> str:
     if _ID.fullmatch(name):
         return "id"
     try:
-        _numbers(replace(table, frame=table.frame.head(200)), name)  # prose fails at once
-        return "number" if _numbers(table, name).is_not_null().any() else "unused"
-    except InputError:
+        is_possible = sample.str.contains(_DATE).all() or may_be_prices(table, name)
+        return "number" if is_possible and _numbers(table, name).count() else "text"
+    except InputError as error:
+        if "--dates" in str(error):  # the user can settle these
+            raise
         return "text"
 
 
@@ -218,9 +216,7 @@ def _text(table: Table, name: str) -> pl.Series:
 def _numbers(table: Table, name: str) -> pl.Series:
     """A date counts in days, and a price may have its currency's sign."""
     text = _text(table, name)
-    dates = text.str.extract(r"^(\d{4}-\d\d-\d\d)").str.to_date("%Y-%m-%d", strict=False)
-    if dates.null_count() == text.null_count():
-        return dates.cast(pl.Int32).cast(pl.Float32)
-    return pl.Series(
-        prices(replace(table, frame=text.alias(name).to_frame()), name), nan_to_null=True
-    )
+    own = replace(table, frame=text.alias(name).to_frame(), roles={"time": name})
+    if text.count() and text.drop_nulls().head(200).str.contains(_DATE).all():
+        return times(own).cast(pl.Date).cast(pl.Int32).cast(pl.Float32)
+    return pl.Series(prices(own, name), nan_to_null=True)

@@ -1,5 +1,6 @@
 """Reading documents' text and queries from files."""
 
+import html
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +12,14 @@ from rankwise.core.progress import note
 from rankwise.core.types import PathLike
 from rankwise.data.tables.columns import Columns, match_roles, parse_columns
 from rankwise.data.tables.items import with_named
+from rankwise.data.tables.names import plain
 from rankwise.data.tables.table import Table, counted
 from rankwise.io import remarks
+from rankwise.io.dialect import rows_among
 from rankwise.io.finding import Paths, sources_of
 from rankwise.io.source import Source
 from rankwise.io.style import Style
-from rankwise.io.tables import filled_tables
+from rankwise.io.tables import one_table
 from rankwise.io.typed import text_form
 from rankwise.text.corpus import CORPUS, Choices, Corpus, Layout
 from rankwise.text.queries import QUERIES, Queries
@@ -24,6 +27,9 @@ from rankwise.text.queries import QUERIES, Queries
 _TOPIC = re.compile(r"<top(?:ic)?\b([^<>]*)>", re.IGNORECASE)
 _NUMBER = re.compile(r"""number=["']([^"'<]+)|<num>\s*(?:number:)?\s*([^\s<]+)""", re.IGNORECASE)
 _TITLE = re.compile(r"<(?:title|query)>\s*(?:topic:)?([^<]*)", re.IGNORECASE)
+# An id, and the words after it. Outside a .csv file only a tab can follow an id that is no number.
+_AFTER_ID = r'"?({}(?="?[,;])|[^\s"]+(?="?\t))"?[,;\t](.*)'
+_MOST_TITLE_LINES = 30
 
 
 class Beir(NamedTuple):
@@ -57,7 +63,7 @@ def read_corpus(
     """Read a table with a row for each document."""
     style, named = Style.of(encoding), with_named(columns, group=group)
     sources = sources_of(paths, style.encoding)
-    table = _only(filled_tables(sources, CORPUS, named, style, verbatim=True))
+    table = one_table(sources, CORPUS, named, style, verbatim=True)
     corpus = Corpus.of(table, layout)
     if not isinstance(layout, Layout):
         for what, names in zip(("searching", "numbers", "categories"), corpus.layout, strict=True):
@@ -80,7 +86,7 @@ def read_queries(paths: Paths, *, columns: Columns = None, encoding: str | None 
     files = [beir.queries if (beir := Beir.at(path)) else path for path in given]
     sources = sources_of(files, style.encoding)
     if sources[1:] or _is_table(sources[0], named):
-        table = _only(filled_tables(sources, QUERIES, named, style))
+        table = one_table(sources, QUERIES, named, style)
         queries = Queries.of_table(table)
         remarks.say([table], {"query": len(queries)}, {})
         return queries
@@ -95,24 +101,18 @@ def read_queries(paths: Paths, *, columns: Columns = None, encoding: str | None 
     return queries
 
 
-def _only(tables: list[Table]) -> Table:
-    if tables[1:]:
-        raise InputError(
-            f"{tables[0].source} and {tables[1].source} differ in format or in their columns. "
-            "Give parts of one table."
-        )
-    return tables[0]
-
-
 def _is_table(source: Source, named: dict[str, str]) -> bool:
     """Whether a file has a format of its own, or a header that names several columns."""
-    if source.is_blank:
-        return False
-    if text_form(source) in (None, "JSON", "LETOR", "TREC run"):
+    if source.is_blank or text_form(source) in (None, "JSON", "LETOR", "TREC run"):
         return True
-    header = re.split(r"[,;\t|]", next((line for line in source.head if line.strip()), ""))
-    names = [name.strip('" ') for name in header]
-    return names[0] == "sep=" or (len(names) > 1 and bool(match_roles(names, QUERIES, named)))
+    lines = rows_among(source.head)[:_MOST_TITLE_LINES]
+    for at, line in enumerate(lines):
+        names = [name.strip('" ') for name in re.split(r"[,;\t|]", line)]
+        roles = match_roles(names, QUERIES, named)
+        is_header = roles and (names[1:] or plain(names[0]) in ("queryid", "qid"))
+        if names[0] == "sep=" or len(roles) > 1 or (is_header and not at):
+            return True
+    return not lines
 
 
 def _topics(source: Source, text: str) -> dict[str, list[str]]:
@@ -125,22 +125,34 @@ def _topics(source: Source, text: str) -> dict[str, list[str]]:
             raise InputError(f"Topic {len(ids) + 1} of {source.name} lacks a number or a title.")
         # The early topics are numbered 051, and their judgments 51.
         ids.append(re.sub(r"^0+(?=\d+$)", "", number[1] or number[2]))
-        texts.append(" ".join(title[1].split()))
+        texts.append(" ".join(html.unescape(title[1]).split()))
     return {"query": ids, "text": texts}
 
 
 def _lines(source: Source, text: str) -> dict[str, list[str]]:
-    """Each line is a query, which may follow its id and a tab, or in a .csv file a comma."""
-    lines = [line for line in text.split("\n") if line.strip()]
-    is_csv = ".csv" in Path(source.name).suffixes
-    if lines and "text" in match_roles([lines[0]], QUERIES, {}) and lines[1:]:
-        lines = lines[1:]
-    elif lines and all(re.match(r"[\w.-]+,|\S+\t" if is_csv else r"\S+\t", line) for line in lines):
-        ids, texts = zip(*(re.split("[,\t]", line, maxsplit=1) for line in lines), strict=True)
-        return {"query": list(ids), "text": [_unquoted(each, is_csv) for each in texts]}
-    return {"text": [_unquoted(line, is_csv) for line in lines]}
+    """Each line is a query. If most start with an id, any lines above those are a title."""
+    lines = {at: line for at, line in enumerate(text.split("\n"), 1) if line.strip()}
+    if 2 * sum(line.startswith('{"') for line in lines.values()) > len(lines):
+        raise InputError(f"{source.name} has other lines among its JSON. Remove those.")
+    is_table = bool({".csv", ".tsv"} & set(Path(source.name).suffixes))
+    pattern = re.compile(_AFTER_ID.format(r"[\w.-]+" if ".csv" in source.name else r"\d+"))
+    pairs = {at: found for at, line in lines.items() if (found := pattern.fullmatch(line))}
+    if 2 * len(pairs) > len(lines) and (
+        is_table or all("\t" in pair[0] for pair in pairs.values())
+    ):
+        others = lines.keys() - pairs.keys()
+        if stray := [at for at in others if at > min(pairs) or re.search(r"[,;\t]\w", lines[at])]:
+            raise InputError(
+                f"{source.name}, line {min(stray)}: this query has no id, and the others have. "
+                "Give each query one line, or add the header query_id,query."
+            )
+        ids, texts = zip(*(pair.groups() for pair in pairs.values()), strict=True)
+        return {"query": list(ids), "text": [_unquoted(each, is_table) for each in texts]}
+    queries = list(lines.values())
+    is_headed = len(queries) > 1 and "text" in match_roles(queries[:1], QUERIES, {})
+    return {"text": [_unquoted(line, is_table) for line in queries[is_headed:]]}
 
 
-def _unquoted(cell: str, is_csv: bool) -> str:
-    is_quoted = is_csv and re.fullmatch(r'"([^"]|"")*"', cell)
+def _unquoted(cell: str, is_table: bool) -> str:
+    is_quoted = is_table and re.fullmatch(r'"([^"]|"")*"', cell)
     return cell[1:-1].replace('""', '"') if is_quoted else cell.strip()

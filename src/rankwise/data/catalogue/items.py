@@ -237,8 +237,8 @@ def items_of(
         text = ",".join(filter(None, usual))
     numbers = (None if like is None else like.numbers) or {}
     fields = item_fields(table, distance, group, text, numbers, has_variants=variants is not None)
-    items = Items(fields[0], None if fields[1] is None else Tags(*fields[1]), *fields[2:])
-    items = replace(items, variants=variants)
+    tags = fields.pop("tags", None)
+    items = Items(**fields, tags=tags and Tags(*tags), variants=variants)
     if encoder is not None and items.words is None:
         raise InputError("An encoder needs the items' text. Name its column with --text.")
     if encoder is not None:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,23 +15,9 @@ from rankwise.data.ids import Ids
 from rankwise.data.tables.availability import availability, of_items
 from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
 from rankwise.data.tables.documents import natural_key
-from rankwise.data.tables.numbers import numbers, present_text, prices
+from rankwise.data.tables.numbers import may_be_prices, numbers, present_text, prices
 from rankwise.data.tables.table import Table
-from rankwise.data.tables.tags import TagFields, as_first_spelt, tags_from_cells, tags_from_flags
-
-# The ids, tags, vectors, matrix, titles, groups, distance, words, availability and numbers.
-Fields: TypeAlias = tuple[
-    Ids,
-    TagFields | None,
-    Singles | None,
-    Singles | None,
-    pl.Series | None,
-    pl.Series | None,
-    str,
-    Words | None,
-    Singles | None,
-    dict[str, Singles] | None,
-]
+from rankwise.data.tables.tags import as_first_spelt, tags_from_cells, tags_from_flags
 
 _MOST_NUMBERS = 20  # columns; a table with more holds features, which no rule goes by
 
@@ -49,18 +35,14 @@ def item_fields(
     known_numbers: Iterable[str] = (),
     *,
     has_variants: bool = False,
-) -> Fields:
-    """An item may have several rows, each with more of its tags, or one for each variant.
+) -> dict[str, Any]:
+    """Return the fields by name, with those of `Tags` for the tags.
 
+    An item may have several rows, each with more of its tags, or one for each variant.
     `known_numbers` names the columns of numbers that a model has, in which no cell may be bad.
     """
     require_choice("distance", distance, ["cosine", "jaccard", "matrix"])
-    group_column = table.roles.get("group")
-    if group is not None and (group_column := column_called(group, table.frame.columns)) is None:
-        raise InputError(
-            f"{table.source} has no column {group!r}. Its columns are: "
-            f"{some(table.frame.columns)}. Give --group one of them."
-        )
+    group_column = table.roles.get("group") if group is None else table.column(group, "--group")
     ids, item = Ids.encode(table.ids("item"))
     titles = _commonest(table, table.roles.get("title"), item, len(ids))
     groups = _commonest(table, group_column, item, len(ids))
@@ -69,9 +51,9 @@ def item_fields(
     if titles is None and words is not None:
         titles = _commonest(table, words.columns[0], item, len(ids))
     available = of_items(availability(table), item, len(ids))
+    fields = {"ids": ids, "titles": titles, "groups": groups, "words": words}
     if distance == "matrix":
-        matrix = _matrix(table, ids, item)
-        return ids, None, None, matrix, titles, groups, "cosine", words, available, None
+        return fields | {"matrix": _matrix(table, ids, item), "available": available}
 
     tags = tags_from_cells(table, item, len(ids)) if "tags" in table else None
     numbered = [] if "tags" in table or words else _numbered_columns(table)
@@ -112,7 +94,8 @@ def item_fields(
             "If it does describe items, say which with --columns tags=NAME or vector=NAME, "
             "or name a column of titles or descriptions with --text."
         )
-    return ids, tags, vectors, None, titles, groups, distance, words, available, amounts or None
+    described = {"tags": tags, "vectors": vectors, "distance": distance}
+    return fields | described | {"available": available, "numbers": amounts or None}
 
 
 def _amounts(
@@ -120,7 +103,10 @@ def _amounts(
 ) -> dict[str, Singles]:
     """Return the columns that hold only numbers. Of an item's rows, the last with one counts."""
     columns, found = [name for name in table.other_columns if name not in taken], {}
-    for name in dict.fromkeys([*(columns if len(columns) <= _MOST_NUMBERS else []), *wanted]):
+    spare = [
+        name for name in columns if len(columns) <= _MOST_NUMBERS and may_be_prices(table, name)
+    ]
+    for name in dict.fromkeys([*spare, *wanted]):
         try:
             values = prices(table, name)
         except InputError:
@@ -165,16 +151,10 @@ def _commonest(table: Table, column: str | None, item: Codes, items: int) -> pl.
 
 def _words(table: Table, text: str, item: Codes, items: int) -> Words:
     """`text` names one column, or several with commas between."""
-    present = table.frame.columns
-    wanted = [text] if text in present else [name.strip() for name in text.split(",")]
+    wanted = [text] if text in table.frame.columns else [name.strip() for name in text.split(",")]
     columns, parts = [], []
     for name in dict.fromkeys(wanted):
-        column = column_called(name, present)
-        if column is None:
-            raise InputError(
-                f"{table.source} has no column {name!r}. Its columns are: {some(present)}. "
-                "Give --text one of them."
-            )
+        column = table.column(name, "--text")
         cells = table.frame[column]
         if cells.dtype == pl.List(pl.String):
             cells = cells.list.join(" ")

@@ -1,5 +1,6 @@
 """Numbers as people and spreadsheets write them."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -51,6 +52,16 @@ def prices(table: Table, column: str) -> Singles:
     with np.errstate(over="ignore"):
         values = numbers(replace(table, frame=cells.to_frame()), column).astype(np.float32)
     return np.where(np.isfinite(values), values, np.float32(np.nan))
+
+
+def may_be_prices(table: Table, column: str) -> bool:
+    """Whether a column starts as numbers do, with either decimal mark."""
+    start = table.frame[column].head(200).to_frame()
+    for mark in ("point", "comma"):
+        with suppress(InputError):
+            prices(replace(table, frame=start, decimal=mark), column)
+            return True
+    return False
 
 
 def finite_numbers(table: Table, role: str, remedy: str = "Correct it.") -> Doubles:

@@ -146,6 +146,15 @@ class Table:
             if name not in taken and plain(name) not in ("", "index", "level0")
         ]
 
+    def column(self, name: str, flag: str) -> str:
+        """Return the column that the user gave to a flag, however its name is spelt."""
+        if (found := kinds.column_called(name, self.frame.columns)) is None:
+            raise InputError(
+                f"{self.source} has no column {name!r}. Its columns are: "
+                f"{kinds.some(self.frame.columns)}. Give {flag} one of them."
+            )
+        return found
+
     def note(self, guess: str) -> None:
         """Add to the line that says how the table was read."""
         if guess not in self.notes:
