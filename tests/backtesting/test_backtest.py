@@ -174,6 +174,16 @@ def test_a_model_that_lists_new_items_is_credited_with_them(tmp_path):
     assert (tmp_path / "figures/new-items.png").exists()
 
 
+def test_the_command_leaves_out_items_and_so_does_the_one_that_it_suggests(cli):
+    LOG.write_csv("log.csv")
+    item = LOG["item"].mode().min()
+    flags = ["--horizon", "70d", "--windows", 1, "--guests", "none"]
+    found = cli("backtest", "log.csv", *flags, "--drop-items", item, "--out", "out").table
+    LOG.filter(pl.col("item") != item).write_csv("less.csv")
+    assert found.equals(cli("backtest", "less.csv", *flags).table)
+    assert f"--guests none --drop-items {item}" in Path("out/report.html").read_text()
+
+
 def test_the_command_writes_a_table_and_a_page_that_fits_a_phone(cli):
     LOG.with_columns(pl.when(pl.int_range(pl.len()) > 2).then("time")).write_csv("log.csv")
     PRODUCTS.write_csv("products.csv")

@@ -51,6 +51,8 @@ def backtest(
     weight: options.Weight = None,
     events: options.Events = None,
     hide: options.Hide = None,
+    guests: Annotated[str | None, options.option("guests")] = None,
+    drop_items: Annotated[str | None, options.option("drop_items")] = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     cluster: options.Cluster = None,
@@ -60,12 +62,13 @@ def backtest(
     """Judge recommenders on a log's latest windows, each trained on what came before."""
     from rankwise.backtesting.plan import Plan, recommender_of
     from rankwise.backtesting.study import FILES, run_backtest
-    from rankwise.cli.inputs import Inputs, refuse_flags
+    from rankwise.cli.inputs import refuse_flags
     from rankwise.cli.output import emit
     from rankwise.cluster.connection import executor_on
     from rankwise.core.errors import SettingError
     from rankwise.diversity import Diversified
-    from rankwise.io.readers import read_interactions
+    from rankwise.recipe.inputs import Inputs
+    from rankwise.recipe.settings import Recipe
     from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
 
@@ -93,12 +96,11 @@ def backtest(
     )
     if out is not None:
         check_folder(out, FILES, [*data, *filter(None, [items])])
-    inputs = Inputs(columns, encoding)
-    log = read_interactions(
-        data, min_rating=min_rating, weight=weight, events=events, hide=hide, **inputs.text
-    )
-    catalogue = inputs.items(items, distance)
-    files = Files(data, items, inputs.text | {"distance": distance})
+    meaning = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
+    said = {"guests": guests, "drop_items": drop_items, "distance": distance}
+    said |= {"columns": columns, "encoding": encoding}
+    inputs, files = Inputs(Recipe.of(meaning, said, {"items": items})), Files(data, items, said)
+    log, catalogue = inputs.interactions(data), inputs.items()
     with executor_on(cluster, threads) as executor:
         found = run_backtest(plan, log, catalogue, out, 1 if cluster else threads, executor, files)
     emit(found.summary(), None)

@@ -38,6 +38,8 @@ def study_diversity(
     weight: options.Weight = None,
     events: options.Events = None,
     hide: options.Hide = None,
+    guests: Annotated[str | None, options.option("guests")] = None,
+    drop_items: Annotated[str | None, options.option("drop_items")] = None,
     distance: options.Distance = "cosine",
     text: options.ItemText = None,
     columns: options.Columns = None,
@@ -48,8 +50,9 @@ def study_diversity(
 ) -> None:
     """Compare ways to make lists diverse, and write results.csv and report.html."""
     from rankwise.cluster.connection import executor_on
-    from rankwise.io.readers import read_interactions, read_items
     from rankwise.recipe.declaring import parse_settings
+    from rankwise.recipe.inputs import Inputs
+    from rankwise.recipe.settings import Recipe
     from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
     from rankwise.research.diversity_study.plan import DiversityPlan
@@ -70,16 +73,11 @@ def study_diversity(
         seed=seed,
     )
     check_folder(out, FILES, [*data, items])
-    likes = read_interactions(
-        data,
-        min_rating=min_rating,
-        weight=weight,
-        events=events,
-        hide=hide,
-        columns=columns,
-        encoding=encoding,
-    )
-    catalogue = read_items(items, distance=distance, text=text, columns=columns, encoding=encoding)
-    files = Files(data, items, {"text": text, "columns": columns, "encoding": encoding})
+    meaning = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
+    said = {"guests": guests, "drop_items": drop_items, "text": text, "distance": distance}
+    said |= {"columns": columns, "encoding": encoding}
+    inputs, files = Inputs(Recipe.of(meaning, said, {"items": items})), Files(data, items, said)
+    likes, catalogue = inputs.interactions(data), inputs.items()
+    assert catalogue is not None
     with executor_on(cluster, threads) as executor:
         run_study(plan, likes, catalogue, out, 1 if cluster else threads, executor, files)

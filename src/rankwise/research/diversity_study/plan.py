@@ -6,18 +6,17 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
+from rankwise.backtesting.windows import KNOWN_USERS, Window, steps_back, task_on, timed
 from rankwise.core.errors import InputError, SettingError, require_choice
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.core.ragged import row_of_each
 from rankwise.data.catalogue.items import Items
 from rankwise.data.log.clock import Horizon
 from rankwise.data.log.interactions import Interactions
-from rankwise.data.log.pairs import among, pair_keys
 from rankwise.data.splits import Split
 from rankwise.diversity import METHODS, REGULARISERS, paper
 from rankwise.diversity.goal import CANDIDATES_PER_PLACE, DiversityGoal
 from rankwise.model.settings import Positive, Share, Within, check_setting
-from rankwise.sources import Histories, RankALS, Recommender, ScorerModel
+from rankwise.sources import RankALS, Recommender, ScorerModel
 from rankwise.stack import RECOMMENDERS
 from rankwise.tasks import NextStep, RandomShare, Task, TimeWindow
 from rankwise.tasks.inference import is_none
@@ -105,12 +104,15 @@ class DiversityPlan:
         return [self.gain if step == 1 else round(self.gain * step, 12) for step in _CURVE]
 
     def split(self, data: Interactions, items: Items) -> tuple[Interactions, Interactions]:
-        """Return the training and test likes."""
+        """Return the training and test likes: of a backtest's last window, or as in the paper."""
         if self.preset:
             data = paper.as_in_the_paper(data, items)
         if self.task.is_timed:
-            train, test = data.split(horizon=self.task.horizon)
-            test = _listable(test, train, repeats=self.task.repeats)
+            log = timed(data.events)
+            task = task_on(log, Horizon.parse(self.task.horizon))
+            window = Window(log, task, *steps_back(log, task, 1))
+            listable = window.groups(repeats=self.task.repeats)[KNOWN_USERS]
+            train, test = window.before.likes(), Interactions.of(window.likes.keep(listable))
         else:
             train, test = data.split(self.test, by="random", seed=self.seed)
         tagged = int(items.aligned(train.items).tagged.sum())
@@ -139,14 +141,6 @@ def _task(test: float, horizon: str | float | None, *, repeats: bool) -> Task:
     if Horizon.parse(horizon).is_next:
         return NextStep(repeats=repeats)
     return TimeWindow(length=str(Horizon.parse(horizon)), repeats=repeats)
-
-
-def _listable(test: Interactions, train: Interactions, *, repeats: bool) -> Interactions:
-    """Leave out the likes that a list may not hold, since the user has seen them."""
-    offsets, item = Histories.of(train, train.items).seen(repeats=repeats)
-    user, wanted = train.users.find(test.users)[test.user], train.items.find(test.items)[test.item]
-    seen = among(pair_keys(user, wanted), pair_keys(row_of_each(offsets), item))
-    return test.keep(~seen)
 
 
 def _named_models(
