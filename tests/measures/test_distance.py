@@ -7,9 +7,10 @@ import pytest
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.data.catalogue.distances import space_of
 from rankwise.data.catalogue.items import Items
 from rankwise.measures import distance as module
-from rankwise.measures.distance import eild, epd, ild
+from rankwise.measures.distance import eild, epd, ild, ild_of_list
 from rankwise.measures.diversity import per_list
 from rankwise.measures.evaluation import evaluate
 from rankwise.measures.ild_variance import ild_variance
@@ -81,6 +82,13 @@ def test_each_measure_equals_its_definition(form, monkeypatch):
             away / norm / len(past) if tagged and past else np.nan,
         ]
         np.testing.assert_allclose([values[query] for values in found], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_list_alone_has_the_ild_that_it_has_in_a_run(form):
+    items, run = random_items(40, form, untagged=0.25)[0], run_of(random_lists(20, 30, (0, 8)))
+    space, lists = space_of(items, run.items), np.split(run.item, run.offsets[1:-1])
+    np.testing.assert_allclose([ild_of_list(space, each) for each in lists], ild(run, items))
 
 
 def test_the_full_estimator_is_the_sample_variance_over_the_number_of_users():

@@ -16,6 +16,7 @@ from rankwise.core.types import Array, Codes
 IdsLike: TypeAlias = "Ids | pl.Series | Iterable[Any] | str | int"
 
 _FEW = 2000  # up to this many look-ups, a dictionary beats a join
+_PLAIN = {int, str, type(None)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ class Ids(Stored, kind="ids"):
         """Return the code of each id, or -1. Ids of different types match by their text."""
         if wanted is self:
             return np.arange(len(self), dtype=np.int32)
-        if isinstance(wanted, list) and all(type(each) in (int, str) for each in wanted):
+        if isinstance(wanted, list) and _PLAIN.issuperset(map(type, wanted)):
             return self._looked_up(wanted)
         series = as_series(wanted)
         if len(series) <= _FEW:

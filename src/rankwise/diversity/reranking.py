@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rankwise.core.jit import kernel
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.core.ragged import keep_entries, offsets_of, place_in_row
+from rankwise.core.ragged import keep_entries
 from rankwise.core.stored import Stored, require
 from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Mask, Offsets, Positions, for_kernel
+from rankwise.core.types import Bytes, Doubles, Mask, Offsets, Positions, for_kernel
 from rankwise.data.catalogue.distances import Space, space_of
 from rankwise.data.catalogue.items import Items
 from rankwise.data.run import PINNED, VARIETY, Run
@@ -131,14 +132,13 @@ class RerankStage(Stored, kind="rerank-stage"):
         """Return n of each list. The new scores count down from n; `model_score` has the old."""
         run, space = with_falling_scores(best), self.space or candidates.space
         require(len(space.tagged) == len(run.items), "The re-ranker has another catalogue.")
-        lengths = np.minimum(run.lengths, n)
-        kept = offsets_of(lengths)
-        picks = np.empty(kept[-1], np.int64) if self.strength else place_in_row(kept)
+        batch = self._batch(run, space, n, candidates.off_scale)
         if self.strength:
-            batch = self._batch(run, space, kept, picks, candidates.off_scale)
             self._pick(batch, self._tastes(space, candidates), threads)
-        picked = run.gather(kept, picks + np.repeat(run.offsets[:-1], lengths))
-        return picked.marked(picks >= n, VARIETY).counting_down(n)
+        entries, marks, falling = _picked(batch.offsets, batch.kept, batch.picks, n)
+        picked = run.gather(batch.kept, entries)
+        marks = marks if picked.placed_by is None else marks | picked.placed_by
+        return replace(picked, score=falling, model_score=picked.own_score, placed_by=marks)
 
     def _tastes(self, space: Space, candidates: Candidates) -> Tastes:
         histories = candidates.histories
@@ -148,22 +148,21 @@ class RerankStage(Stored, kind="rerank-stage"):
             space = space_of(candidates.items, histories.items)
         return Tastes(space, histories.likes.offsets, histories.likes.item)
 
-    def _batch(
-        self, run: Run, space: Space, kept: Offsets, picks: Positions, off_scale: Mask | None
-    ) -> Batch:
-        pinned, scale = np.zeros(len(kept) - 1, np.int64), np.zeros(len(kept) - 1)
+    def _batch(self, run: Run, space: Space, n: int, off_scale: Mask | None) -> Batch:
+        offsets = for_kernel(run.offsets, "i8")
+        pinned, scale = np.zeros(len(offsets) - 1, np.int64), np.zeros(len(offsets) - 1)
         if run.placed_by is not None:
-            pinned = np.diff(keep_entries(run.offsets, (run.placed_by & PINNED) > 0))
+            pinned = np.diff(keep_entries(offsets, (run.placed_by & PINNED) > 0))
         if self.scale is not None:
             scale[slice(None) if off_scale is None else ~off_scale] = self.scale
-        lists = (
-            for_kernel(run.offsets, "i8"),
-            for_kernel(run.item, "i4"),
-            for_kernel(run.score, "f8"),
-        )
-        return Batch(space, *lists, pinned, scale, kept, picks)
+        item, score = for_kernel(run.item, "i4"), for_kernel(run.score, "f8")
+        return Batch(space, offsets, item, score, pinned, scale, *_plain_picks(offsets, n))
 
     def _pick(self, batch: Batch, liked: Tastes, threads: int | None) -> None:
+        if len(batch.item) <= _BLOCK_ENTRIES:
+            self.method.pick(batch, float(self.strength), self.goal, liked)
+            return
+
         def block(start: int, stop: int) -> None:
             own = liked._replace(offsets=liked.offsets[start : stop + 1])
             self.method.pick(batch.part(start, stop), float(self.strength), self.goal, own)
@@ -175,3 +174,31 @@ class RerankStage(Stored, kind="rerank-stage"):
         require(isinstance(self.items, Items | None), "the items are missing")
         require(0 < self.n <= self.candidates, "nothing to pick")
         self.method.check(self.goal)
+
+
+@kernel
+def _plain_picks(offsets: Offsets, n: int) -> tuple[Offsets, Positions]:
+    """Return where each list's picks start, and picks that take its first n."""
+    kept = np.zeros(len(offsets), np.int64)
+    for row in range(len(offsets) - 1):
+        kept[row + 1] = kept[row] + min(offsets[row + 1] - offsets[row], n)
+    picks = np.empty(kept[-1], np.int64)
+    for row in range(len(offsets) - 1):
+        for at in range(kept[row], kept[row + 1]):
+            picks[at] = at - kept[row]
+    return kept, picks
+
+
+@kernel
+def _picked(
+    offsets: Offsets, kept: Offsets, picks: Positions, n: int
+) -> tuple[Positions, Bytes, Doubles]:
+    """Return each pick's entry, its mark if the plain list lacks it, and a score from n down."""
+    count = len(picks)
+    entries, marks, falling = np.empty(count, np.int64), np.empty(count, np.uint8), np.empty(count)
+    for row in range(len(offsets) - 1):
+        for at in range(kept[row], kept[row + 1]):
+            entries[at] = offsets[row] + picks[at]
+            marks[at] = VARIETY * (picks[at] >= n)
+            falling[at] = n - (at - kept[row])
+    return entries, marks, falling

@@ -74,7 +74,7 @@ def _ordered_bits(value: float) -> np.int64:
 def with_falling_scores(run: Run) -> Run:
     """Let rank stand in for score in each list whose scores are infinite or rise with rank."""
     unusable = _unusable(run.offsets, run.score)
-    if not unusable.any():
+    if not np.count_nonzero(unusable):
         return run
     warn(
         f"In {unusable.sum():,} of {len(run):,} lists the scores are infinite or rise with rank, "

@@ -56,6 +56,19 @@ def ild(
     return eild(run, items, n, discounted=False, threads=threads)
 
 
+def ild_of_list(space: Space, item: Codes) -> float:
+    """Return the `ild` of one list of codes, at a fraction of the cost that a run has."""
+    offsets, tagged, means = np.array([0, len(item)]), space.tagged[item], np.zeros(len(item))
+    if _is_cosine(space):
+        own_list = offsets, item, tagged
+        pair_sums.by_sums(space, *own_list, *own_list, 1, _zero_sums(space), means)
+    else:
+        require_pairwise_length(len(item))
+        pair_sums.by_pairs(space, offsets, item, tagged, np.ones(len(item)), means)
+    count = int(np.count_nonzero(tagged))
+    return sum(means.tolist()) / count if count > 1 else np.nan
+
+
 def eild(
     run: Run,
     items: Items | Space,

@@ -65,10 +65,12 @@ def merged_pairs(
     [3.0]
     """
     keys = pair_keys(user, item)
-    order = np.argsort(keys, kind="stable")
+    order = keys.argsort(kind="stable")
     keys = keys[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    ends = np.append(starts[1:], len(keys))[: len(starts)]
+    is_edge = np.ones(len(keys) + 1, np.bool_)
+    is_edge[1:-1] = keys[1:] != keys[:-1]
+    [edges] = is_edge.nonzero()
+    starts, ends = edges[:-1], edges[1:]
     last = order[ends - 1]
     total = weight[last]
     if len(starts) == len(keys):
