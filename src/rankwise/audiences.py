@@ -55,7 +55,9 @@ def audience_in(pipeline: Pipeline[Any], item: Any, n: int, threads: int | None)
         raise SettingError(NO_CHANCES)
     require_list_length(n)
     chance = _chances(stage, _code_of(stage, item))
-    returning = chances_of_return(stage.training_set(0, threads))
+    returning = stage.histories.once(
+        chances_of_return, lambda: chances_of_return(stage.training_set(0, threads))
+    )
     if returning is not None:
         chance *= returning
     best = np.argsort(-chance, kind="stable")[: min(n, np.count_nonzero(chance))]

@@ -1,5 +1,6 @@
 """Scores as chances, and what is done with them: value and audiences."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -80,7 +81,7 @@ def test_no_order_has_both_more_value_and_more_accuracy(budget):
     rng = np.random.default_rng(1)
     chance, value = np.sort(rng.random(6))[::-1], rng.normal(2, 2, 6)
     run = rw.Run.from_frame({"query": [1] * 6, "item": range(6), "score": chance})
-    chosen = Values(value, budget).applied(run, chance, 3).item[:3]
+    chosen = Values(value, budget).applied(replace(run, chance=chance), 3).item[:3]
     orders = np.array([chosen, *permutations(range(6), 3)])
     accuracy, worth = (each[orders] @ DISCOUNT[:3] for each in (chance, chance * value))
     at_least_as_accurate = accuracy >= (0 if budget is None else accuracy[0])

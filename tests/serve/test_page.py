@@ -80,7 +80,7 @@ def test_a_user_is_picked_and_the_slider_changes_their_list(page, shop):
     expect(page.locator("#list .detail")).to_have_text(because)
 
     page.locator("#strength").fill("0.3")
-    varied = rw.diversify(model().rank(users=[17], n=100), titled(), strength=0.3)[17]
+    varied = rw.Diversified.around(model().model_, "msd", titled(), strength=0.3).rank()[17]
     assert varied != plain
     expect_items(page, "list", varied)
     expect(page.locator("#list li.new")).to_have_count(len(set(varied) - set(plain)))

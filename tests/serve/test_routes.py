@@ -67,6 +67,14 @@ def test_a_stranger_gets_a_list_and_a_warning(users):
     assert len(answer["items"]) == 10 and "popular list" in answer["warnings"][0]
 
 
+def test_a_plain_model_takes_a_strength_on_the_scale_that_a_fit_would_find():
+    model, items = fitted("ials"), films()[1]
+    expected = rw.Diversified.around(model, "msd", items, strength=0.3).rank()
+    users = expected.queries.to_list()
+    answers = posted(client_for(model, items=items), "/recommend/batch", users=users, strength=0.3)
+    assert [items_of(each) for each in answers["queries"]] == [expected[user] for user in users]
+
+
 def test_another_strength_changes_one_answer_only(users):
     plain, strong, own = (posted(users, "/recommend", user=1, strength=s) for s in (0, 0.5, None))
     assert items_of(plain) == recommender().model_.model_.rank(n=10)[1]

@@ -1,11 +1,20 @@
 """A pipeline's diversity method, so that a request can ask for another strength."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from rankwise.core.stored import Stored, require
+from rankwise.data.splits import sample_rows
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.methods import METHODS, method_named
+from rankwise.diversity.reranking import RerankStage
 from rankwise.pipeline.pipeline import AnyStage, Pipeline
+from rankwise.pipeline.users import USUAL_LENGTH, UserCandidates
+
+_LISTS_FOR_A_SCALE = 500  # few, since a server makes them each time that it takes up a model
 
 
 @dataclass(frozen=True)
@@ -29,13 +38,42 @@ class AdjustableDiversity(Stored, kind="adjustable-diversity"):
         require(self.method in METHODS and self.strength >= 0, "no such diversity method")
 
 
+@dataclass(frozen=True, eq=False)
+class UnfittedDiversity:
+    """msd, for a pipeline that was trained with no diversity."""
+
+    plain: Pipeline[Any]
+    method: str = "msd"
+    strength: float = 0.0
+
+    @property
+    def most(self) -> float:
+        return method_named(self.method).most
+
+    def adjusted(self, pipeline: Pipeline[AnyStage], strength: float) -> Pipeline[AnyStage]:
+        varied = AdjustableDiversity(self.method, self.strength).adjusted(pipeline, strength)
+        assert isinstance(varied.reranker, RerankStage)
+        return replace(varied, reranker=replace(varied.reranker, scale=self.scale))
+
+    @cached_property
+    def scale(self) -> float | None:
+        """What a fit would divide the scores by. Only a recommender has lists to find it from."""
+        stage = self.plain.stage
+        if stage.serves != "users":
+            return None
+        rows = sample_rows(np.arange(len(stage.histories)), _LISTS_FOR_A_SCALE, 0)
+        sample = UserCandidates(stage, stage.histories.take(rows), 1)
+        goal = DiversityGoal(self.plain.n or USUAL_LENGTH, self.strength)
+        return method_named(self.method).variants(self.plain, sample, goal, None, 1).scale
+
+
 def adjustable(pipeline: Pipeline[AnyStage]) -> Pipeline[AnyStage]:
     """Return a pipeline that takes a strength: of its own method, or else of msd.
 
     >>> from rankwise import Popular
-    >>> adjustable(Popular().fit({"user": [1], "item": ["a"]}).pipeline_).diversity
-    AdjustableDiversity(method='msd', strength=0.0)
+    >>> adjustable(Popular().fit({"user": [1], "item": ["a"]}).pipeline_).diversity.method
+    'msd'
     """
     if pipeline.diversity is not None:
         return pipeline
-    return replace(pipeline, diversity=AdjustableDiversity("msd", 0.0))
+    return replace(pipeline, diversity=UnfittedDiversity(pipeline))

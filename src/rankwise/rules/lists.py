@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from rankwise.core.errors import SettingError
 from rankwise.core.ragged import keep_entries, row_of_each
-from rankwise.core.types import Array, Codes, Doubles, Offsets
+from rankwise.core.types import Array, Codes, Offsets
 from rankwise.data.run import Run
 from rankwise.rules.lines import Lines
 from rankwise.rules.pins import in_their_places, led_by, pinned
@@ -117,7 +118,7 @@ class _Candidates:
         run, rules = self._filtered(rows, depth), self.rules
         is_all = run.lengths < depth
         if rules.values is not None:
-            run = rules.values.applied(run, self._chances(rows, run), self.n)
+            run = rules.values.applied(self._with_chances(rows, run), self.n)
         if rules.boosts is not None:
             sure_below = np.where(is_all, np.inf, (depth + 1) / reach)
             run = rules.boosts.applied(run, self.boost_user[rows], sure_below)
@@ -127,12 +128,11 @@ class _Candidates:
             return run.keep(rules.spacing.within(run, most)), is_all
         return cut(run, most), is_all
 
-    def _chances(self, rows: Array, run: Run) -> Doubles:
-        """A user with no history gets the trend, whose scores are in proportion to chances."""
+    def _with_chances(self, rows: Array, run: Run) -> Run:
         chance = self.source.chances(rows, run)
         if chance is None:
             raise SettingError(f"--value needs chances. {NO_CHANCES}")
-        return np.where(np.isnan(chance), run.own_score, chance)
+        return replace(run, chance=chance)
 
     def _filtered(self, rows: Array, depth: int) -> Run:
         filters = self.rules.filters

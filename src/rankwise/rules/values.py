@@ -51,12 +51,15 @@ class Values:
         """Return how many of the model's best to choose so many from."""
         return max(wanted, _FEWEST_CANDIDATES)
 
-    def applied(self, run: Run, chance: Doubles, n: int) -> Run:
-        """Reorder a model's lists. As with a boost, each place keeps its score.
+    def applied(self, run: Run, n: int) -> Run:
+        """Reorder lists that have a `chance`. As with a boost, each place keeps its score.
 
         The order is by chance × ((1 − w)·value + w). No other order has both more expected value
         and more expected DCG, so each list takes the least w that keeps it within the budget.
         """
+        assert run.chance is not None
+        # A user with no history gets the trend, whose scores are in proportion to chances.
+        chance = np.where(np.isnan(run.chance), run.own_score, run.chance)
         row, place = row_of_each(run.offsets), place_in_row(run.offsets)
         discount = (place < n) / np.log2(place + 2)
         value = self.value[run.item]
