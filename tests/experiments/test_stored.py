@@ -9,6 +9,7 @@ import pytest
 import rankwise as rw
 from rankwise.store.records import NewEvent, ServedList
 from rankwise.store.store import Store
+from tests.reports.test_commands import text_in
 
 CARDS = {"control": ["nDCG@20", "90 users", 0.2, 0.1], "new": ["nDCG@20", "90 users", 0.25, 0.375]}
 
@@ -21,7 +22,8 @@ class Shop:
 
     def show(self, time, arms, share=0.5, name="spring"):
         shares = {"control": 1 - share, "new": share}
-        setup = json.dumps({"name": name, "shares": shares, "interleaved": False, "cards": CARDS})
+        setup = {"name": name, "shares": shares, "interleaved": False, "cards": CARDS}
+        setup = json.dumps(setup | {"served": {"control": ["a.rw", None], "new": ["b.rw", None]}})
         lists = []
         for user, arm in arms.items():
             entries = [{"item": 7, "forecast": 0.6 if arm == "new" else 0.5}]
@@ -93,6 +95,23 @@ def test_the_cards_and_forecasts_stand_beside_what_happened(shop, cli):
     assert new.row(0) == pytest.approx((0.25, 0.375, 0.25, 0.6, 0.2, 0.5))
     said = cli("experiment", shop.path, "--out", "report").err
     assert "gained +37.5%" in said and "forecast was 0.600" in said and "by +50.0%" in said
+
+
+@pytest.mark.parametrize(
+    ("clickers", "command"),
+    [
+        (range(1, 400, 2), "rankwise serve b.rw --store events.db"),
+        (range(0, 400, 2), "rankwise serve a.rw --store events.db"),
+        ([], "rankwise experiment events.db --out report"),
+    ],
+    ids=["ship", "stop", "go on"],
+)
+def test_the_report_opens_with_the_command_to_run_next(shop, cli, monkeypatch, clickers, command):
+    monkeypatch.setattr("rankwise.reports.report.to_png", lambda figure: b"")
+    shop.show(10, {user: ["control", "new"][user % 2] for user in range(400)})
+    shop.click(15, [*range(40), *clickers])
+    cli("experiment", "events.db", "--out", "report")
+    assert text_in("report", "<code>(.*?)</code>") == command
 
 
 def test_an_experiment_that_has_just_begun_goes_on(shop, tmp_path):

@@ -19,6 +19,7 @@ from rankwise.monitoring.accuracy import skill_checks
 from rankwise.monitoring.drift import distance
 from rankwise.synthetic.documents import generate_documents
 from rankwise.synthetic.shop import generate_shop
+from tests.reports.test_commands import text_in
 
 
 @cache
@@ -142,6 +143,9 @@ def test_the_command_prints_reports_and_exits_for_a_scheduled_job(cli):
     finished = cli("monitor", "m.rw", "broken.txt", "--out", "report", status=1)
     assert finished.table["name"][0].startswith("feature 5") and "Alarm" in finished.err
     assert "feature 5: mean" in Path("report/report.html").read_text(encoding="utf-8")
+    assert (
+        text_in("report", "<code>(.*?)</code>") == "rankwise train DATA --previous m.rw --out m.rw"
+    )
 
     anew = "--truth", "other.txt", "--recalibrate"
     cli("monitor", "m.rw", "other.txt", *anew, "new.rw", "--out", "report", status=1)

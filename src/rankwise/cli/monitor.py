@@ -53,6 +53,7 @@ def monitor(
     from rankwise.core.errors import SettingError
     from rankwise.core.progress import note
     from rankwise.io.atomic import check_output
+    from rankwise.monitoring.page import write_page
     from rankwise.monitoring.served import holds_served_log
     from rankwise.reports.folders import check_folder
 
@@ -83,10 +84,9 @@ def monitor(
         users=inputs.ids(users, "user"),
         beside=files.read_runs(others, inputs),
         route_to=files.read_run(route_to, inputs),
-        out=out,
     )
     if out is not None:
-        note(f"Wrote {out / 'report.html'}.")
+        note(f"Wrote {write_page(out, result, model)}.")
     if recalibrate is not None:
         result.recalibrated().save(recalibrate)
         note(f"Wrote {recalibrate}, with its intervals and skill from this truth.")

@@ -88,9 +88,8 @@ def experiment(
     intended = all_shares(outcomes.arms, {str(arm): s for arm, s in (shares or {}).items()})
     result = _analysed(outcomes, parsed, goal, design, intended)
     if stored is not None:
-        result = replace(
-            result, coverage={} if metrics else stored.coverage, promised=stored.promises
-        )
+        result = replace(result, coverage={} if metrics else stored.coverage, store=stored.source)
+        result = replace(result, promised=stored.promises, served=stored.served)
     if out is not None:
         write_page(out, result)
     return result

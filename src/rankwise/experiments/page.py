@@ -1,5 +1,6 @@
 """The report of `experiment`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,11 +10,13 @@ import polars as pl
 from rankwise.core.types import PathLike
 from rankwise.experiments.result import Experiment
 from rankwise.reports import figures
+from rankwise.reports.provenance import provenance
 from rankwise.reports.report import (
     Block,
     Bullets,
     Card,
     Cards,
+    Code,
     Folded,
     Plot,
     ReportTable,
@@ -32,10 +35,16 @@ _FORMATS = dict.fromkeys(["difference", "low", "high"], "+.4g") | {
 _PROMISE_FORMATS = dict.fromkeys(
     ["card_gain", "card_change", "forecast_change", "real_change"], "+.1%"
 )
+_TERMS = (
+    "An arm is one version of the lists, and each user is put in one at random. The baseline is "
+    "the arm to beat. A metric is what is counted for each user. The range in brackets after a "
+    "change is its 95% interval, in which the true change very likely lies."
+)
 _PROMISES = (
-    "A report card judges a model on held-out data, and its gain is over the best obvious "
-    "baseline. The forecast is the mean for the lists that the arm served. Each change is from the "
-    "baseline arm, and the real one is in the metric that decides."
+    "A report card judges a model on data that was held out of its training, and its gain is over "
+    "the best obvious list, such as the most popular items. The forecast is the mean accuracy that "
+    "the model expected of the lists that it served. Each change is from the baseline arm, and the "
+    "real one is in the metric that decides."
 )
 _OVER_TIME = (
     "The line is the difference from the baseline as it stood at each moment, and the band is its "
@@ -46,7 +55,7 @@ _OVER_TIME = (
 def write_page(folder: PathLike, result: Experiment) -> Path:
     """Write report.html into the folder, and return its path."""
     history = result.over_time()
-    looks = Folded("The figures at each look", [ReportTable("over-time", history, "", _FORMATS)])
+    looks = Folded("The figures at each moment", [ReportTable("over-time", history, "", _FORMATS)])
     sections = [
         Section("Result", _result(result)),
         Section("Over time", [plot(result, history), looks]),
@@ -79,11 +88,42 @@ def plot(result: Experiment, history: pl.DataFrame) -> Plot:
 def _result(result: Experiment) -> list[Block]:
     caption = (
         "The value is the mean for a user, or a ratio of two such means. The difference from the "
-        "baseline lies between low and high with 95% confidence, and is clear if p is under 0.05."
+        "baseline lies between low and high with 95% confidence. p is the chance of so large a "
+        "difference between two arms that are alike, and one under 0.05 makes it clear."
     )
+    if result.coverage:
+        caption += " Coverage is an arm's share of the items that any arm listed."
     table = ReportTable("effects", result.to_frame(), caption, _FORMATS)
     trusted = result.decision != "no verdict"
-    return [*([cards(result)] * trusted), table, *result.outcomes.remarks]
+    opening = [*_next_step(result), _TERMS]
+    return [*opening, *([cards(result)] * trusted), table, *result.outcomes.remarks]
+
+
+def _next_step(result: Experiment) -> list[Block]:
+    """Where a file's name is not known, as in a call from Python, its word is in capitals."""
+    if result.decision in ("go on", "no verdict"):
+        usual = ["rankwise", "experiment", result.store or "DATA", "--metric", result.goal.metric]
+        usual += ["--baseline", result.goal.baseline, "--out", "report"]
+        advice = "Leave the experiment running, and look again when more users have come:"
+        if result.decision == "no verdict":
+            advice = "Mend the assignment, start a new experiment, and give its data to:"
+        return [advice, Code(provenance().get("Command") or shlex.join(usual))]
+    arm = result.verdict.winner or result.goal.baseline
+    model, strength = result.served.get(arm, (None, None))
+    model, store = model or "MODEL", ["--store", result.store] if result.store else []
+    if strength is not None:
+        train = [
+            "train",
+            result.store or "DATA",
+            "--previous",
+            model,
+            "--strength",
+            f"{strength:g}",
+        ]
+        advice = f"To give everyone {arm}, train at its strength on all your logs, and serve that:"
+        return [advice, Code(shlex.join(["rankwise", *train, "--out", model]))]
+    advice = f"To give everyone {arm}, serve its model alone, with no --arm:"
+    return [advice, Code(shlex.join(["rankwise", "serve", model, *store]))]
 
 
 def _method(result: Experiment) -> list[str]:
@@ -92,17 +132,24 @@ def _method(result: Experiment) -> list[str]:
         f"Only {result.goal.metric} decides. The intervals of other metrics are each at 95%.",
     ]
     if result.design.final:
-        points.append("The table's intervals are Student's, which hold for one planned look only.")
+        points.append("The table's intervals hold only if this is the one time that you look.")
     else:
         points.append("The intervals hold however often you look, so you may stop at any time.")
     if result.design.comparisons > 1:
-        points.append(f"Intervals and p are corrected for {result.design.comparisons} comparisons.")
+        points.append(
+            f"With {result.design.comparisons} arms against the baseline, one could win by luck, "
+            "so the intervals are wider and p is larger."
+        )
     if result.outcomes.interleaved:
         points.append(
-            "Everyone saw both arms, and a click counts for the one that drafted its item."
+            "Everyone saw one list that mixed both arms' items, which is called interleaving. A "
+            "click counts for the arm that put its item there."
         )
     if result.outcomes.earlier.shape[1]:
-        points.append("Differences are adjusted by each user's earlier values (CUPED).")
+        points.append(
+            "What each user's values from before the experiment predict is subtracted, which "
+            "narrows the intervals. The method is known as CUPED."
+        )
     return points
 
 

@@ -24,6 +24,8 @@ class Experiment:
         users: How many each arm has.
         effects: Each other arm beside the baseline, on each metric.
         coverage, promised: Each arm's, from a store.
+        store: That store, without any password.
+        served: Each arm's model file and any other strength, as far as the store has them.
     """
 
     outcomes: Outcomes
@@ -35,6 +37,8 @@ class Experiment:
     verdict: Verdict
     coverage: dict[str, float] = field(default_factory=dict)
     promised: dict[str, Promise] = field(default_factory=dict)
+    store: str | None = None
+    served: dict[str, tuple[str | None, float | None]] = field(default_factory=dict)
 
     @property
     def decision(self) -> str:

@@ -36,6 +36,7 @@ class StoredExperiment:
         shares: Those that the server gave the arms.
         coverage: Each arm's share of the items that any arm served.
         promises: What each arm's model led one to expect.
+        served: Each arm's model file and any other strength.
     """
 
     name: str
@@ -48,6 +49,7 @@ class StoredExperiment:
     coverage: dict[str, float]
     promises: dict[str, Promise]
     remarks: list[str]
+    served: dict[str, tuple[str | None, float | None]]
 
 
 def read_experiment(store: Store) -> StoredExperiment:
@@ -81,7 +83,8 @@ def read_experiment(store: Store) -> StoredExperiment:
     rows = rows.fill_null(0).with_columns(time=pl.from_epoch(pl.col("time") * 1e6, "us"))
     found = metrics, before, shares, setup["interleaved"], coverage
     source, promises = str(store.location), promises_of(lists, setup)
-    return StoredExperiment(setup["name"], source, rows, *found, promises, remarks)
+    served = setup.get("served", {})
+    return StoredExperiment(setup["name"], source, rows, *found, promises, remarks, served)
 
 
 def _latest(every: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Any], float]:

@@ -13,11 +13,12 @@ MIN_LIFT = 0.02
 
 
 class Verdict(NamedTuple):
-    """The decision, the sentences that give it, and for "go on" how many more users it may take."""
+    """The decision and its sentences, with the users that "go on" may take or the arm to ship."""
 
     decision: Literal["ship", "stop", "go on", "no verdict"]
     lines: list[str]
     more_users: int | None = None
+    winner: str | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _ship(best: Effect, effects: Sequence[Effect], goal: Goal) -> Verdict:
         for each in effects
         if each.arm == best.arm and goal.gain(each)[2] < 0
     ]
-    return Verdict("ship", [f"Ship {best.arm}.", _finding(best, goal), *costs])
+    return Verdict("ship", [f"Ship {best.arm}.", _finding(best, goal), *costs], winner=best.arm)
 
 
 def _finding(effect: Effect, goal: Goal) -> str:

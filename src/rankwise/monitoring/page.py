@@ -1,5 +1,6 @@
 """The report of `monitor`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,15 @@ import polars as pl
 
 from rankwise.core.types import PathLike
 from rankwise.forecast.signals.reference import MISSING
+from rankwise.monitoring.accuracy import COVERAGE
 from rankwise.monitoring.drift import Shift, shares_under
 from rankwise.monitoring.result import JudgedForecasts, Monitoring
+from rankwise.monitoring.verdicts import BROKEN, HOLDS, TOO_LITTLE
 from rankwise.recipe.files import recipe_text
 from rankwise.recipe.recording import recipe_of
 from rankwise.reports import figures
-from rankwise.reports.report import Block, Folded, Plot, ReportTable, Section, write_report
+from rankwise.reports.provenance import provenance
+from rankwise.reports.report import Block, Code, Folded, Plot, ReportTable, Section, write_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,11 +25,24 @@ if TYPE_CHECKING:
 _PLOTTED = 6
 _GROUPS = 10
 _MEDIANS = {"training": ".4g", "today": ".4g", "shift": ".2f"}
+_LEADS = {
+    HOLDS: "All is well in what was checked, so keep serving this model.",
+    TOO_LITTLE: "Nothing is clearly broken, but there is too little to rule a fault out.",
+    BROKEN: "Something has changed since this model was trained, and it needs your attention.",
+}
+_TERMS = (
+    "A forecast is how good the model expects a list to be, and its interval is the range that "
+    "should hold the real score nine times in ten. The truth is what later turned out to be "
+    "relevant, and a list that has one is judged. Drift is a difference between today's lists and "
+    "training's. A shift measures it, from 0 for none to 1 for no overlap."
+)
 
 
-def write_page(folder: PathLike, result: Monitoring) -> Path:
-    """Write report.html into the folder, and return its path."""
-    sections = [] if result.judged is None else [_skill(result, result.judged)]
+def write_page(folder: PathLike, result: Monitoring, model: PathLike = "MODEL") -> Path:
+    """Write report.html into the folder, and return its path. `model` is the file that was read."""
+    opening = [*_next_step(result, str(model)), _TERMS, *result.findings()]
+    sections = [Section("Result", opening)]
+    sections += [] if result.judged is None else [_skill(result, result.judged)]
     sections += [_drift(result)] if result.shifts else []
     lists = (
         result.drift.lists if result.drift else len(result.judged.truth if result.judged else ())
@@ -33,8 +50,30 @@ def write_page(folder: PathLike, result: Monitoring) -> Path:
     inputs = {"Model": repr(result.forecaster), "Lists": f"{lists:,}"}
     if result.forecaster.recipe_ is not None:
         inputs["Recipe"] = "; ".join(recipe_text(recipe_of(result.forecaster)).strip().splitlines())
-    lead = " ".join(result.findings())
-    return write_report(folder, f"Monitor: {result.verdict}", lead, sections, inputs)
+    title, lead = f"Monitor: {result.verdict}", _LEADS[result.verdict]
+    return write_report(folder, title, lead, sections, inputs)
+
+
+def _next_step(result: Monitoring, model: str) -> list[Block]:
+    """Where a file's name is not known, its word is in capitals."""
+    usual = "rankwise monitor MODEL DATA" + ("" if result.judged is None else " --truth TRUTH")
+    again = provenance().get("Command", usual)
+    broken = {check.figure for check in result.skills if check.verdict == BROKEN}
+    if broken == {COVERAGE} and not result.moved:
+        advice = "Only the intervals are wrong. Set them anew, and serve the file that this writes:"
+        return [
+            advice,
+            Code(again if "--recalibrate" in again else f"{again} --recalibrate new.rw"),
+        ]
+    if result.alarm:
+        advice = "Check the inputs named below. If they are sound, train again on recent DATA:"
+        train = ["rankwise", "train", "DATA", "--previous", model, "--out", model]
+        return [advice, Code(shlex.join(train))]
+    if result.judged is None:
+        advice = "Once you know what was relevant, check the forecasts themselves:"
+        return [advice, Code(f"{again} --truth TRUTH")]
+    when = "the next day's lists" if result.verdict == HOLDS else "more lists"
+    return [f"Check again with {when}:", Code(again)]
 
 
 def _skill(result: Monitoring, judged: JudgedForecasts) -> Section:
@@ -44,7 +83,8 @@ def _skill(result: Monitoring, judged: JudgedForecasts) -> Section:
         "Do the forecasts hold?",
         [
             f"A forecast stands for {result.forecaster.stands_for_}. R² is the share of the "
-            "variation that the forecasts explain, and τ is how well they order the lists. "
+            "variation that the forecasts explain, and Kendall's τ is how well they order the "
+            "lists, from 0 for no better than chance to 1. "
             "Coverage is the share of truths inside their intervals, bias is the mean forecast "
             "less the mean truth, and the mean is how good the lists themselves were.",
             ReportTable("skill", table, "The figures that training printed, and today's."),

@@ -59,7 +59,9 @@ class Arms:
             for name, arm in self.arms.items()
         }
         setup = {"name": trial.name, "shares": trial.shares, "interleaved": trial.interleave}
-        self.setup = json.dumps(setup | {"cards": cards}, separators=(",", ":"))
+        served = {name: (arm.service.release.file, arm.strength) for name, arm in self.arms.items()}
+        setup |= {"cards": cards, "served": served}
+        self.setup = json.dumps(setup, separators=(",", ":"), default=str)
 
     def answer(self, route: Route, asked: Any) -> Answer:
         """Return what the route gives in the asker's arm, or a draft of what it gives in both."""
