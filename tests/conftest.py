@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from rankwise.cli.main import main
-from tests.databases import location, postgres  # noqa: F401
+from tests.databases import location, new_location, postgres  # noqa: F401
 
 SHARED = Path(os.environ.get("RANKWISE_SHARED", Path(__file__).resolve().parents[2] / "shared"))
 

@@ -1,4 +1,4 @@
-"""Fixtures that give each test an empty SQLite file, and then an empty PostgreSQL database."""
+"""Fixtures that give each test an empty SQLite file, and then an empty PostgreSQL schema."""
 
 import os
 import shutil
@@ -24,7 +24,8 @@ class Postgres:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         (folder / "password").write_text(PASSWORD)
-        self.run("initdb", "--no-sync", "--username=shop", "--pwfile=password", "--auth=password")
+        access = "--username=shop", "--pwfile=password", "--auth=password"
+        self.run("initdb", "--no-sync", "--encoding=UTF8", *access)
         self.start()
 
     def run(self, program, *arguments):
@@ -34,22 +35,22 @@ class Postgres:
         )
 
     def start(self):
-        settings = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories="
+        # No test stops the machine, and syncing would take most of their time.
+        settings = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories= -c fsync=off"
         self.run("pg_ctl", "--log=log", "--options", settings, "start")
 
     def stop(self):
         self.run("pg_ctl", "--mode=immediate", "stop")
 
-    def url(self, database):
-        return f"postgresql://shop:{PASSWORD}@127.0.0.1:{self.port}/{database}"
-
-    def new_database(self):
+    def new_schema(self):
+        """Return the URL of an empty schema, which costs far less than a database."""
         import psycopg
 
+        url = f"postgresql://shop:{PASSWORD}@127.0.0.1:{self.port}/postgres"
         name = f"test{next(self.numbers)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
-        return self.url(name)
+        with psycopg.connect(url, autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{url}?options=-csearch_path%3D{name}"
 
 
 @pytest.fixture(scope="session")
@@ -65,7 +66,13 @@ def postgres():
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def location(request, tmp_path):
+def new_location(request, tmp_path_factory):
+    """Return a function that gives another empty place for a store."""
     if request.param == "sqlite":
-        return str(tmp_path / "events.db")
-    return request.getfixturevalue("postgres").new_database()
+        return lambda: str(tmp_path_factory.mktemp("store") / "events.db")
+    return request.getfixturevalue("postgres").new_schema
+
+
+@pytest.fixture
+def location(new_location):
+    return new_location()

@@ -8,9 +8,10 @@ import pytest
 
 import rankwise as rw
 from rankwise.diversity.adjusting import adjustable
+from rankwise.pipeline.event_columns import Event
 from rankwise.pipeline.listed import RunStage
 from rankwise.pipeline.pipeline import Pipeline
-from rankwise.pipeline.request import Event, ForecastOptions, Request, Visitor
+from rankwise.pipeline.request import ForecastOptions, Request, Visitor
 from rankwise.synthetic.shop import generate_shop
 from tests.models import fitted, queries
 

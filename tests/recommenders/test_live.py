@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import rankwise as rw
 from rankwise.data.log import crowd
+from rankwise.pipeline.event_columns import Event
 from rankwise.pipeline.live import Live
-from rankwise.pipeline.request import Event, Request, Visitor
+from rankwise.pipeline.request import Request, Visitor
 from rankwise.sources.live import Glance
 from tests.logs import readers, shoppers
 from tests.serve.helpers import client_for, items_of, posted

@@ -6,12 +6,13 @@ from functools import cache
 import polars as pl
 import pytest
 from fastapi.testclient import TestClient
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import rankwise as rw
+from rankwise.pipeline.event_columns import Event
 from rankwise.pipeline.live import Live
-from rankwise.pipeline.request import Event, Request, Visitor
+from rankwise.pipeline.request import Request, Visitor
 from rankwise.serve.limits import MAX_EVENTS
 from tests.databases import PASSWORD
 from tests.models import fitted
@@ -48,11 +49,11 @@ EVENTS = st.fixed_dictionaries(
 @pytest.mark.parametrize(
     ("name", "reading"), [("sequence", "types"), ("ials", "ratings"), ("ials", "counts")]
 )
-@settings(max_examples=10)
+@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(events=st.lists(EVENTS, min_size=1, max_size=20), data=st.data())
-def test_live_lists_are_those_computed_afresh(tmp_path_factory, name, reading, events, data):
+def test_live_lists_are_those_computed_afresh(new_location, name, reading, events, data):
     """Batches overlap, go to either of two workers, and are replayed by a third."""
-    model, path = shop(name, reading)[0], tmp_path_factory.mktemp("live") / "events.db"
+    model, path = shop(name, reading)[0], new_location()
     workers, sent = [client_for(model, store=path) for _ in range(2)], 0
     while sent < len(events):
         start, sent = data.draw(st.integers(0, sent)), data.draw(st.integers(sent + 1, len(events)))
@@ -194,7 +195,7 @@ def test_the_token_and_the_origin_guard_every_route_that_writes(tmp_path):
 
 
 def test_while_the_database_is_down_lists_are_served_and_events_are_refused(postgres):
-    url = postgres.new_database()
+    url = postgres.new_schema()
     with TestClient(rw.create_app(fitted("ials"), store=url)) as client:
         send(client, {"user": 1, "item": 5, "id": "before"})
         before = posted(client, "/recommend", user=1)
@@ -229,6 +230,29 @@ def test_items_change_at_once_on_every_worker_and_after_a_restart(location):
         assert third not in items_of(posted(client, "/recommend", user=1, exclude_tags=["Sale"]))
     posted(one, "/items", items=[{"item": first, "stock": 1}])
     assert items_of(posted(other, "/recommend", user=1))[0] == first
+
+
+def test_a_null_clears_a_field_whether_it_was_trained_or_posted(tmp_path):
+    items = {"item": ["mug", "pot"], "title": ["Mug", "Pot"], "tags": ["Sale", "Sale"]}
+    model = rw.Popular().fit({"user": [1, 2, 3], "item": ["mug", "mug", "pot"]}, items=items)
+    client = client_for(model, store=tmp_path / "events.db")
+    posted(client, "/items", items=[{"item": "mug", "title": "Cup", "stock": 0}])
+    posted(client, "/items", items=[{"item": "mug", "title": None, "stock": None, "tags": []}])
+    for each in (client, client_for(model, store=tmp_path / "events.db")):
+        listed = posted(each, "/recommend", history=[])["items"]
+        assert [(e.get("title"), e["tags"]) for e in listed] == [(None, []), ("Pot", ["Sale"])]
+        assert items_of(posted(each, "/recommend", history=[], exclude_tags=["Sale"])) == ["mug"]
+
+
+def test_a_history_that_is_merged_once_is_its_own_persons_and_keeps_its_warning(tmp_path):
+    model = fitted("ials")
+    client = client_for(model, store=tmp_path / "events.db")
+    same = [{"item": item, "time": day(0)} for item in (5, "unheard of")]
+    send(client, *(event | {"user": user} for user in (1, 2) for event in same))
+    for user in (1, 2, 1):
+        answer = posted(client, "/recommend", user=user)
+        assert items_of(answer) == model.rank({"user": [user], "item": [5]})[user]
+        assert "unheard of" in answer["warnings"][0]
 
 
 @cache

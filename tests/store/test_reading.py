@@ -8,6 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import rankwise as rw
+from rankwise.io.stored_items import with_posted_items
 from rankwise.store.database import Database
 from rankwise.store.location import Location
 from rankwise.store.records import NewEvent
@@ -62,6 +63,24 @@ def test_commands_take_a_store_and_print_no_password(cli, location):
     assert "20 rows, 7 users, 5 items" in said and "0.142857" in judged.out
     assert PASSWORD not in said + judged.err + judged.out
     assert PASSWORD.encode() not in Path("m.rw").read_bytes()
+
+
+def test_posted_items_are_laid_over_those_of_a_training(location):
+    given = {"item": ["mug", "pot"], "title": ["Red mug", "Blue pot"], "tags": ["Sale", "Sale"]}
+    given = rw.Items.from_frame(given, text="title", columns="tags=tags")
+    with Store(location, create=True) as store:
+        assert with_posted_items(given, [location, "history.csv"]) is given
+        store.change_items([("jug", {"title": "Red jug"}), ("pot", {"stock": 0, "tags": None})])
+    items = with_posted_items(given, [location])
+    assert items.to_frame().rows() == [
+        ("mug", "Red mug", ["Sale"], None),
+        ("pot", "Blue pot", [], False),
+        ("jug", "Red jug", [], None),
+    ]
+    assert rw.Content().fit({"user": [1, 2], "item": ["mug", "pot"]}, items=items).rank()[1] == [
+        "jug"
+    ]
+    assert with_posted_items(None, [location]).to_frame()["available"].to_list() == [None, False]
 
 
 def test_a_teams_own_table_is_a_log(location, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.store.location import shown
-from rankwise.store.records import NewEvent, ServedList
+from rankwise.store.records import NewEvent, ServedList, StoredEvents
 from rankwise.store.store import Store
 from tests.databases import PASSWORD
 
@@ -35,7 +35,8 @@ def served(session, person, when=THEN):
 
 
 def read(store, after=0):
-    return [each for block in store.events_between(after, store.head().position) for each in block]
+    blocks = store.events_between(after, store.head().position)
+    return [StoredEvents(*row) for block in blocks for row in zip(*block, strict=True)]
 
 
 def pairs(store, after=0):
@@ -58,7 +59,7 @@ def test_a_reader_beside_several_writers_skips_nothing_and_repeats_nothing(locat
         writers, seen, position = [pool.submit(write, name) for name in "abc"], [], 0
         while True:
             finished, last = all(each.done() for each in writers), store.head().position
-            seen += [each.item for block in store.events_between(position, last) for each in block]
+            seen += [item for block in store.events_between(position, last) for item in block.item]
             position = last
             if finished:
                 break

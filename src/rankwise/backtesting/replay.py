@@ -10,9 +10,10 @@ from rankwise.core.ragged import place_in_row
 from rankwise.core.types import Positions
 from rankwise.data.log.events import Events
 from rankwise.data.run import Run
+from rankwise.pipeline.event_columns import Event, Id
 from rankwise.pipeline.live import Live
 from rankwise.pipeline.pipeline import Pipeline
-from rankwise.pipeline.request import Event, Id, Request, Visitor
+from rankwise.pipeline.request import Request, Visitor
 from rankwise.pipeline.users import UserStage
 
 _UPDATES = 200  # of what all users share, in a window; a user's own events count at once

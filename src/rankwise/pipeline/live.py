@@ -11,7 +11,7 @@ from rankwise.data.ids import Ids, as_series, typed_ids
 from rankwise.data.log.activity import Activity, latest_likes
 from rankwise.data.log.crowd import Crowd, user_keys
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.new_events import visitors_rows
+from rankwise.pipeline.event_columns import EventColumns, clock_of
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Visitor
 from rankwise.pipeline.users import UserStage
@@ -31,7 +31,8 @@ class Live:
         grown: The same with the `added` items, in the order of their ids, after its own.
 
     >>> from rankwise import Trending
-    >>> from rankwise.pipeline.request import Event, Request
+    >>> from rankwise.pipeline.request import Request
+    >>> from rankwise.pipeline.event_columns import Event
     >>> log = {"user": [1, 2], "item": ["old", "old"], "time": [1, 2]}
     >>> live = Live.of(Trending(half_life=1).fit(log).pipeline_)
     >>> live = live.observing([Visitor(3, [Event("new", time=9)])])
@@ -55,17 +56,25 @@ class Live:
 
     def observing(self, visitors: Sequence[Visitor]) -> "Live":
         """Take in some people's new events, which are read as the training rows were."""
-        if not visitors:
+        people = [visitor.user for visitor in visitors for _ in visitor.events]
+        if not people:
             return self
+        events = [event for visitor in visitors for event in visitor.events]
+        return self.after(people, EventColumns.of(events, clock_of(self.trained.stage.histories)))
+
+    def after(self, people: Sequence[object], events: EventColumns) -> "Live":
+        """Do as `observing`, for events in columns and each one's person."""
+        # Each event is read by itself, so that its batch makes no difference.
+        each = np.arange(len(events), dtype=np.int32)
         with collected_warnings():  # each was given when the event was first taken
-            live = self._with_items_of(visitors)
+            live = self._with_items_of(events)
             stage = live.grown.stage
-            rows = visitors_rows(visitors, stage.histories, stage.reading)
+            rows = events.rows(each, stage.catalogue, stage.reading)
         rows = rows.take(rows.weight > 0)
         if not len(rows.user):
             return self
         assert rows.time is not None
-        limits, keys = stage.histories.limits, user_keys(visitor.user for visitor in visitors)
+        limits, keys = stage.histories.limits, user_keys(people)
         weight = np.minimum(
             rows.weight, np.inf if limits is None else limits.pair, dtype=np.float32
         )
@@ -90,18 +99,16 @@ class Live:
         )
         return replace(pipeline, stage=pipeline.stage.as_of(activity, self.crowd.for_items(count)))
 
-    def _with_items_of(self, visitors: Sequence[Visitor]) -> "Live":
+    def _with_items_of(self, events: EventColumns) -> "Live":
         """Add the items that someone likes and the catalogue lacks."""
         stage = self.grown.stage
-        named = list({str(event.item) for visitor in visitors for event in visitor.events})
-        if stage.reading.variants is not None:
-            named = list({*map(stage.reading.variants.parent_of, named)})
+        named = list(map(str, set(events.products(stage.reading))))
         unknown = {n for n, at in zip(named, stage.catalogue.find(named), strict=True) if at < 0}
         if not unknown or len(self.added) + len(unknown) > MOST_ADDED_ITEMS:
             return self
-        own = replace(stage.histories, items=Ids(as_series(sorted(unknown))))
-        rows = visitors_rows(visitors, own, stage.reading)
-        added = self.added | set(own.items.text.gather(rows.item[rows.weight > 0]))
+        own = Ids(as_series(sorted(unknown)))
+        rows = events.rows(np.arange(len(events), dtype=np.int32), own, stage.reading)
+        added = self.added | set(own.text.gather(rows.item[rows.weight > 0]))
         if added == self.added:
             return self
         items = Items(Ids(typed_ids(as_series(sorted(added)))))

@@ -124,7 +124,8 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
         forecaster: Lets a request ask for forecasts.
 
     >>> from rankwise import Popular
-    >>> from rankwise.pipeline.request import Event, Visitor
+    >>> from rankwise.pipeline.event_columns import Event
+    >>> from rankwise.pipeline.request import Visitor
     >>> pipeline = Popular().fit({"user": [1, 2, 2, 2], "item": list("aabc")}).pipeline_
     >>> request = Request(visitors=[Visitor(None, [Event("b")])], rules={"exclude": ["c"]})
     >>> pipeline.answer(request).run[0]
@@ -225,6 +226,6 @@ def pipeline_of(model: Model) -> Pipeline[Any]:
 
 def annotated(run: Run, candidates: Candidates, *, explain: bool) -> Run:
     """Return these queries' lists with any `chance`, and with `because` if that is wanted."""
-    chance = candidates.chances(np.arange(len(run)), run)
-    because = np.array(candidates.reasons(run), dtype=object) if explain else None
+    chance = candidates.chances(np.arange(len(run)), run) if run.chance is None else run.chance
+    because = np.array(candidates.reasons(run), dtype=object) if explain else run.because
     return run if chance is None and not explain else replace(run, chance=chance, because=because)

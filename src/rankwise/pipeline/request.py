@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from rankwise.core.errors import SettingError
 from rankwise.core.limits import require_list_length
@@ -11,28 +11,23 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, IdsLike
 from rankwise.data.log.clock import Moment
 from rankwise.data.run import Run
+from rankwise.pipeline.event_columns import Event, EventColumns, Id
 from rankwise.pipeline.exploring import Exploration
-
-Id: TypeAlias = int | str
 
 _FLAGS = {"users": "--users", "keep_seen": "--keep-seen", "run": "--run"}
 
 
-class Event(NamedTuple):
-    """One thing that a user did. `event` is its type, such as "purchase"."""
-
-    item: Id
-    time: Moment | None = None
-    event: Id | None = None
-    rating: float | None = None
-    weight: float | None = None
-
-
 class Visitor(NamedTuple):
-    """A user, or None for someone anonymous, and what they did since training, oldest first."""
+    """A user, or None for someone anonymous, and what they did since training, oldest first.
+
+    Attributes:
+        events: Those that come with the request.
+        stored: Earlier ones, which a server holds for this user alone.
+    """
 
     user: Id | None
     events: Sequence[Event] = ()
+    stored: EventColumns | None = None
 
 
 class ForecastOptions(NamedTuple):

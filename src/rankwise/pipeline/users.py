@@ -204,7 +204,7 @@ class UserStage(Stored, kind="user-stage"):
         if self.dormant is not None:
             exclusions = exclusions._replace(allowed=exclusions.allowed & ~self.dormant)
         cold = self._falls_back(histories)
-        if not cold.any():
+        if not np.count_nonzero(cold):
             return self.scorer.top(histories, n, exclusions, threads)
         if cold.all():
             return self.fallback.top(histories, n, exclusions, threads)
@@ -263,7 +263,7 @@ class UserStage(Stored, kind="user-stage"):
         return self.scorer.cold(histories) & (not self.scorer.ranks_cold_users)
 
     def _warn_of_cold(self, histories: Histories, request: Request) -> None:
-        cold = np.flatnonzero(self.scorer.cold(histories))
+        [cold] = self.scorer.cold(histories).nonzero()
         if not cold.size:
             return
         if request.visitors is None:

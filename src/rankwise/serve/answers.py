@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import pydantic_core
-
 from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted
+from rankwise.store.records import to_json
 
 Fields: TypeAlias = dict[str, Any]
 
@@ -76,15 +75,6 @@ class Answer:
 def _as_text(found: re.Match[bytes]) -> bytes:
     """Quote an id that JavaScript would round, as it reads every number as a float."""
     return found[0] if abs(int(found[2])) < 2**53 else b'%b"%b"' % found.groups()
-
-
-def to_json(value: Any) -> bytes:
-    """Encode a value. JSON has no NaN, so that becomes null.
-
-    >>> to_json({"é": float("nan")}).decode()
-    '{"é":null}'
-    """
-    return pydantic_core.to_json(value, inf_nan_mode="null")
 
 
 @contextmanager

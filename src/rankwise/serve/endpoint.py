@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeAlias, get_type_hints
 
-from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
-from fastapi.exception_handlers import http_exception_handler
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
-from starlette.exceptions import HTTPException as AnyHTTPException
+from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from rankwise.core.errors import RankwiseError, SettingError, StoreError, collected_warnings
@@ -88,18 +88,21 @@ class Endpoint(APIRoute):
     """A route whose function takes the `service` and what was `asked`, and gives an `Answer`."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self._respond
+        async def handle(request: Request) -> Response:
+            return await self.respond(request.app.state.site, request.scope, request.receive)
+
+        return handle
 
     @cached_property
     def _schema(self) -> type[Body]:
         schema: type[Body] = get_type_hints(self.endpoint)["asked"]
         return schema
 
-    async def _respond(self, request: Request) -> Response:
-        site: Site = request.app.state.site
-        scope, method = request.scope, request.method
+    async def respond(self, site: Site, scope: Scope, receive: Receive) -> Response:
+        """Return the answer, or raise `HTTPException`."""
+        method = scope["method"]
         if method == "POST":
-            text = await read_json_body(scope, request.receive, site.slot.service.limits.body)
+            text = await read_json_body(scope, receive, site.slot.service.limits.body)
         else:
             text = scope["query_string"]
         service = site.slot.service  # read once, so that a swap cannot mix two models
@@ -111,7 +114,7 @@ class Endpoint(APIRoute):
             return asked if method == "GET" else asked.model_copy(update={"log": False})
 
         try:
-            body = await self._answer(request, site, service, parse, len(text))
+            body = await self._answer(scope, site, service, parse, len(text))
         except StoreError as error:
             raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
         except RankwiseError as error:
@@ -120,7 +123,7 @@ class Endpoint(APIRoute):
         return Response(body, 200, {"rankwise-model": service.release.name}, "application/json")
 
     async def _answer(
-        self, request: Request, site: Site, service: Service, parse: Callable[[], Body], size: int
+        self, scope: Scope, site: Site, service: Service, parse: Callable[[], Body], size: int
     ) -> bytes:
         if size <= _SMALL_BYTES:
             asked, remark = await _refreshed(site, service, parse())
@@ -163,28 +166,26 @@ async def _refreshed(site: Site, service: Service, asked: Body) -> tuple[Body, s
 class Shortcut:
     """Hands a request for an `Endpoint` straight to its handler, and any other to the application.
 
-    FastAPI's layers on the way there would add a fifth to the time of a short list.
+    `./run bench serving` measures what FastAPI's layers on the way there would add.
     """
 
     def __init__(self, app: FastAPI) -> None:
-        self.app = app
-        self.handlers = {
-            (method, route.path): route.get_route_handler()
+        self.app, self.site = app, app.state.site
+        self.routes = {
+            (method, route.path): route
             for route in app.routes
             if isinstance(route, Endpoint)
             for method in route.methods or ()
         }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        handler = self.handlers.get((scope.get("method", ""), scope.get("path", "")))
-        if handler is None:
+        route = self.routes.get((scope.get("method", ""), scope.get("path", "")))
+        if route is None:
             return await self.app(scope, receive, send)
-        scope["app"] = self.app
-        request = Request(scope, receive)
         try:
-            response = await handler(request)
-        except AnyHTTPException as error:
-            response = await http_exception_handler(request, error)
+            response = await route.respond(self.site, scope, receive)
+        except HTTPException as error:
+            response = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
         return await response(scope, receive, send)
 
 

@@ -1,15 +1,14 @@
 """What is known of a user: the events in a store, and those that the model remembers."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from rankwise.core.types import Positions
-from rankwise.data.log.clock import Clock
 from rankwise.data.log.histories import Histories
-from rankwise.data.log.reading import Reading, Types
-from rankwise.pipeline.request import Event, Visitor
+from rankwise.data.log.reading import Reading
+from rankwise.pipeline.event_columns import EventColumns, clock_of
+from rankwise.pipeline.request import Visitor
 from rankwise.serve.answers import Fields
 from rankwise.serve.labels import Labels
 from rankwise.serve.users import Users
@@ -21,7 +20,7 @@ def history_of(users: Users, visitor: Visitor, limit: int, offset: int) -> Field
     histories, timeline = stage.histories, stage.histories.timeline
     row = -1 if visitor.user is None else histories.users.find([visitor.user])[0]
     at = np.arange(0) if row < 0 else _positions(histories, row)
-    stored = _stored(visitor.events[::-1], histories, stage.reading, users.labels)
+    stored = _stored(visitor.stored, histories, stage.reading, users.labels)
     if timeline is not None and stored:
         ids = [users.labels.ids[code] for code in timeline.item[at].tolist()]
         known = set(zip(timeline.time[at].tolist(), ids, strict=True))
@@ -62,31 +61,23 @@ def _remembered(histories: Histories, at: Positions, labels: Labels) -> list[tup
 
 
 def _stored(
-    events: Sequence[Event], histories: Histories, reading: Reading, labels: Labels
+    events: EventColumns | None, histories: Histories, reading: Reading, labels: Labels
 ) -> list[tuple[float, Fields]]:
-    """Return all of these events with their times, even those that the model has no use for."""
-    if not events:
+    """Return all of these events with their times, last first, even those of no use to a model."""
+    if events is None:
         return []
     said = reading.feedback(
-        len(events),
-        rating=np.array([each.rating for each in events], np.float64),
-        weight=np.array([each.weight for each in events], np.float64),
-        types=Types(
-            [None if each.event is None else str(each.event) for each in events],
-            np.arange(len(events)),
-        ),
+        len(events), rating=events.rating, weight=events.weight, types=events.types()
     )
     weights = np.ones(len(events)) if said.weight is None else said.weight
     weights = weights if said.liked is None else weights * said.liked
-    clock = Clock(False, 1.0) if histories.timeline is None else histories.timeline.clock
-    found, codes = [], histories.items.find([each.item for each in events])
-    for event, code, weight in zip(events, codes.tolist(), weights.tolist(), strict=True):
-        [entry] = [{"item": event.item}] if code < 0 else labels.of([code])
-        entry |= {"weight": weight, "stored": True} | (
-            {"event": event.event} if event.event else {}
-        )
-        tick = math.inf if event.time is None else clock.tick(event.time)
-        if event.time is not None:
-            entry["time"] = clock.show(tick)
-        found.append((tick, entry))
-    return found
+    found, codes = [], histories.items.find(list(events.item)).tolist()
+    for at, (code, tick) in enumerate(zip(codes, events.time.tolist(), strict=True)):
+        entry: Fields = {"item": events.item[at]} if code < 0 else labels.of([code])[0]
+        entry |= {"weight": float(weights[at]), "stored": True}
+        if events.event[at]:
+            entry["event"] = events.event[at]
+        if not math.isnan(tick):
+            entry["time"] = clock_of(histories).show(tick)
+        found.append((math.inf if math.isnan(tick) else tick, entry))
+    return found[::-1]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
+from rankwise.core.types import Doubles
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.run import Run
@@ -42,19 +43,19 @@ class Labels:
             entries.append(entry)
         return entries
 
-    def lists(self, run: Run) -> list[Fields]:
+    def lists(self, run: Run, propensities: Doubles | None = None) -> list[Fields]:
         """Return the fields of a `RankedList` for each of a run's lists, with no query yet."""
         entries = self.of(run.item.tolist())
-        own = None if run.model_score is None else run.model_score.tolist()
-        because = None if run.because is None else run.because.tolist()
-        columns = {"score": run.score.tolist(), "model_score": own, "because": because}
+        columns = {"score": run.score, "model_score": run.model_score, "because": run.because}
         for name, cells in columns.items():
-            for entry, cell in zip(entries, cells or [], strict=False):
-                entry[name] = cell
-        chances = [] if run.chance is None else run.chance.tolist()
-        for entry, chance in zip(entries, chances, strict=False):
-            if not math.isnan(chance):
-                entry["chance"] = chance
+            if cells is not None:
+                for entry, cell in zip(entries, cells.tolist(), strict=True):
+                    entry[name] = cell
+        for name, cells in {"chance": run.chance, "propensity": propensities}.items():
+            if cells is not None:
+                for entry, cell in zip(entries, cells.tolist(), strict=True):
+                    if not math.isnan(cell):
+                        entry[name] = cell
         lists = [entries[start:stop] for start, stop in pairwise(run.offsets.tolist())]
         for listed in lists:
             for rank, entry in enumerate(listed, 1):

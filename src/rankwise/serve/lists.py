@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.data.catalogue.items import Items
+from rankwise.data.catalogue.posted import posted_items
 from rankwise.data.ids import Ids, as_series
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
@@ -18,7 +20,6 @@ from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.serve.answers import Answer
 from rankwise.serve.forecasts import attach_forecasts
 from rankwise.serve.labels import Labels
-from rankwise.serve.posted_items import posted_items
 from rankwise.serve.schemas import Candidate, DiversifyRequest, ForecastRequest, Scored
 
 _ONE_QUERY = Ids(as_series([0]))
@@ -28,7 +29,7 @@ def diversify_posted(asked: DiversifyRequest, known: Items | None) -> Answer:
     """Return a diverse top n of a posted list, by its own tags or vectors or else the known."""
     usual = reranker_named(asked.method).usual
     run, past = _run_of(asked.items), asked.history
-    items = posted_items(run.items, asked.items) or known
+    items = posted_items(run.items, [vars(each) for each in asked.items]) or known
     if items is None:
         raise InputError("This model has no tags of its own. Give each item its tags or vector.")
     if known is not None and known.retired is not None and items is not known:
@@ -56,12 +57,17 @@ def forecast_posted(asked: ForecastRequest, pipeline: Pipeline[Any]) -> Answer:
 
 def warm_up(pipeline: Pipeline[Any]) -> None:
     """Compile and cache whatever the first requests would wait for."""
+    _warm_up_rerankers()
+    if pipeline.stage.serves == "runs":
+        scored = [Scored(item=at, score=1 / (at + 1)) for at in range(3)]
+        forecast_posted(ForecastRequest(items=scored), pipeline)
+
+
+@cache
+def _warm_up_rerankers() -> None:
     tagged = [Candidate(item=at, score=1 / (at + 1), tags=[str(at)]) for at in range(3)]
     for method in RERANKERS:
         diversify_posted(DiversifyRequest(items=tagged, n=2, method=method), None)
-    if pipeline.stage.serves == "runs":
-        scored = [Scored(item=each.item, score=each.score) for each in tagged]
-        forecast_posted(ForecastRequest(items=scored), pipeline)
 
 
 def _run_of(entries: Sequence[Candidate | Scored]) -> Run:

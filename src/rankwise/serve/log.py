@@ -8,8 +8,7 @@ from typing import IO
 
 from rankwise.core.errors import OutputError
 from rankwise.core.types import PathLike
-from rankwise.serve.answers import to_json
-from rankwise.store.records import ServedList
+from rankwise.store.records import ServedList, to_json
 
 _LINE_START = b'{"time":'
 

@@ -11,6 +11,7 @@ from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Singles
 from rankwise.data.catalogue.items import Items
+from rankwise.data.catalogue.posted import posted_items
 from rankwise.data.ids import Ids, as_series
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
@@ -18,8 +19,7 @@ from rankwise.data.tables.columns import some
 from rankwise.io.letor import parse_letor
 from rankwise.serve.answers import Fields
 from rankwise.serve.limits import MAX_CELLS, Limits, require_at_most
-from rankwise.serve.posted_items import posted_items
-from rankwise.serve.schemas import Description, Document, Id
+from rankwise.serve.schemas import Document, Id
 
 _FEATURE_NUMBER = re.compile(r"(?<![0-9])([0-9]+):")
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0")
@@ -77,9 +77,8 @@ class DocumentReader:
             return None
         if any(each.item is None for each in bringing):
             raise InputError("A document with tags, a vector or a group needs its item too.")
-        by_item = {str(each.item): each for each in bringing}
-        nothing = Description()
-        return posted_items(ids, [by_item.get(str(item), nothing) for item in ids.to_list()])
+        by_item = {str(each.item): vars(each) for each in bringing}
+        return posted_items(ids, [by_item.get(str(item), {}) for item in ids.to_list()])
 
     def read_letor(self, text: str) -> Documents:
         """Return the documents in LETOR rows."""

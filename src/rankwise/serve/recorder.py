@@ -52,7 +52,7 @@ def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[Ser
         query: Any = listed.get("query", person)
         if str(query) == answer.unnamed_query:
             query = GUEST + session
-        entries = [_entry(each, listed, features) for each in listed["items"]]
+        entries = _entries(listed, features)
         if entries and listed["forecasts"] and answer.log_forecast is not None:
             entries[0] |= answer.log_forecast(at)
         if entries and answer.experiment is not None and "ild" in listed:
@@ -61,11 +61,16 @@ def _served(answer: Answer, asked: Body, model: str, route: str) -> Iterator[Ser
         yield ServedList(session, now, person, query, *made_by, entries, answer.experiment)
 
 
-def _entry(item: Fields, listed: Fields, features: Iterator[Fields] | None) -> Fields:
-    entry = {"item": item["item"], "position": item["rank"], "score": item["score"]}
-    entry |= {name: item[name] for name in ("model_score", "team", "propensity") if name in item}
-    if features is not None:
-        entry["features"] = next(features)
-    if listed["forecasts"]:
-        entry["forecast"] = listed["forecasts"][0]["forecast"]
-    return entry
+def _entries(listed: Fields, features: Iterator[Fields] | None) -> list[Fields]:
+    items = listed["items"]
+    entries = [{"item": e["item"], "position": e["rank"], "score": e["score"]} for e in items]
+    for name in ("model_score", "team", "propensity"):
+        for entry, item in zip(entries, items, strict=True):
+            if name in item:
+                entry[name] = item[name]
+    for entry in entries if features is not None or listed["forecasts"] else ():
+        if features is not None:
+            entry["features"] = next(features)
+        if listed["forecasts"]:
+            entry["forecast"] = listed["forecasts"][0]["forecast"]
+    return entries

@@ -293,9 +293,6 @@ class Document(Description):
         description="By name, or by LETOR number. A categorical feature takes text."
     )
 
-    def model_post_init(self, context: Any, /) -> None:
-        """Do nothing, but in Python: only then can other threads run while many are checked."""
-
 
 class RankRequest(Controls, Forecasting, Visiting):
     model_config = example({"letor": "0 qid:1 1:0.2\n0 qid:1 1:0.9"})

@@ -11,7 +11,8 @@ from pydantic import AliasChoices, ConfigDict, Field, StrictStr
 
 from rankwise.core.errors import InputError, RankwiseError, warn
 from rankwise.data.catalogue.items import Items
-from rankwise.data.ids import Ids, as_series, typed_ids
+from rankwise.data.catalogue.posted import ids_of, is_available
+from rankwise.data.ids import Ids, as_series
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import column_called, some
 from rankwise.pipeline.pipeline import Pipeline
@@ -20,7 +21,6 @@ from rankwise.serve.answers import Answer, Fields
 from rankwise.serve.forecasts import attach_forecasts, forecast_options
 from rankwise.serve.labels import Labels
 from rankwise.serve.limits import MAX_NEW_ITEMS
-from rankwise.serve.live.catalogue import is_available
 from rankwise.serve.live.schemas import ItemChange, Writing
 from rankwise.serve.schemas import Controls, Forecasting, Id, Length, Many, Visiting, example
 from rankwise.text.corpus import Corpus, unit_length
@@ -229,8 +229,7 @@ class DocumentFollower:
         self.searcher = Searcher(self.searcher.pipeline.with_items(corpus))
 
     def _corpus(self, said: Mapping[str, Mapping[str, Any]]) -> Corpus:
-        ids = typed_ids(pl.Series(list(said), dtype=pl.String))
-        return self.searcher.corpus_of(ids, list(said.values()))
+        return self.searcher.corpus_of(ids_of(said).values, list(said.values()))
 
     @staticmethod
     def _usable(fields: Mapping[str, Any]) -> dict[str, Any]:

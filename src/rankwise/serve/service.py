@@ -12,8 +12,9 @@ from rankwise.data.catalogue.items import Items
 from rankwise.diversity.adjusting import adjustable
 from rankwise.formats.loading import describe
 from rankwise.model.base import Model
+from rankwise.pipeline.event_columns import Id
 from rankwise.pipeline.pipeline import pipeline_of
-from rankwise.pipeline.request import Id, Visitor
+from rankwise.pipeline.request import Visitor
 from rankwise.serve import lists
 from rankwise.serve.answers import Answer, answering
 from rankwise.serve.documents import Queries

@@ -1,7 +1,10 @@
 """One person's list as a shop asks for it: by what they did, for a basket, or a later page."""
 
+from dataclasses import replace
+
 from rankwise.core.errors import InputError
-from rankwise.pipeline.request import Event, Visitor
+from rankwise.pipeline.event_columns import Event, EventColumns
+from rankwise.pipeline.request import Visitor
 from rankwise.serve import schemas
 from rankwise.serve.answers import Answer
 from rankwise.serve.limits import require_at_most
@@ -24,7 +27,7 @@ def recommend(
     if asked.person is None and history is None and not asked.basket:
         raise InputError("Give a user, a session or a history. A new visitor's history is [].")
     users, known = service.users.with_new_items(asked.new_items), visitor_of(service, asked)
-    visitor = Visitor(known.user, [*known.events, *map(_as_event, history)]) if history else known
+    visitor = known._replace(events=list(map(_as_event, history))) if history else known
     if asked.basket:
         # Beside a long history, a basket would hardly move the list.
         seen = [] if asked.keep_seen else users.seen_by(visitor)
@@ -44,7 +47,9 @@ def visitor_of(service: Service, asked: schemas.Visiting) -> Visitor:
     visitor = service.visitor(asked.person)
     if asked.user is None or asked.guest is None:
         return visitor
-    return Visitor(visitor.user, [*visitor.events, *service.visitor(asked.guest).events])
+    both = [each.stored for each in (visitor, service.visitor(asked.guest)) if each.stored]
+    # A copy, since the guest's own hold the history that was merged for the guest.
+    return visitor._replace(stored=replace(EventColumns.joined(both)) if both else None)
 
 
 def _next_page(users: Users, visitor: Visitor, asked: UserQuery, longest: int) -> Answer:

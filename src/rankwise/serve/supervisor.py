@@ -75,6 +75,7 @@ class Supervisor(Multiprocess):
             http=Http,
             ws="none",
             proxy_headers=False,
+            server_header=False,
             access_log=False,
             log_level="warning",
             timeout_keep_alive=keep_alive,

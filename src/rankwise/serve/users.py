@@ -3,22 +3,24 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Self
 
 from rankwise.core.errors import SettingError
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, as_series
-from rankwise.measures.distance import ild
+from rankwise.measures.distance import ild_of_list
+from rankwise.pipeline.event_columns import Event
 from rankwise.pipeline.live import Live
 from rankwise.pipeline.pipeline import Pipeline, Response
-from rankwise.pipeline.request import Event, Request, Visitor
+from rankwise.pipeline.request import Request, Visitor
 from rankwise.pipeline.users import UserStage
 from rankwise.rules.described import distances_of
 from rankwise.serve.answers import Answer, Fields, new_session
 from rankwise.serve.forecasts import attach_forecasts, forecast_options
 from rankwise.serve.labels import Labels
 from rankwise.serve.live.exploring import Explorer
-from rankwise.serve.posted_items import new_items
+from rankwise.serve.new_items import new_items
 from rankwise.serve.schemas import (
     Boost,
     Id,
@@ -145,18 +147,14 @@ class Users:
 
     def _described(self, response: Response) -> list[Fields]:
         run = response.run
-        lists = self.labels.lists(run)
-        if response.propensities is not None:
-            entries = [entry for served in lists for entry in served["items"]]
-            for entry, chance in zip(entries, response.propensities.tolist(), strict=True):
-                if not math.isnan(chance):
-                    entry["propensity"] = chance
-        spreads = [] if self.space is None else ild(run, self.space, threads=1).tolist()
-        for served, spread in zip(lists, spreads, strict=False):
+        lists = self.labels.lists(run, response.propensities)
+        for served, (start, stop) in zip(lists, pairwise(run.offsets.tolist()), strict=True):
+            spread = (
+                math.nan if self.space is None else ild_of_list(self.space, run.item[start:stop])
+            )
             if math.isfinite(spread):
                 served["ild"] = spread
-        for served in lists:
-            if len(served["items"]) < response.n:
+            if stop - start < response.n:
                 served["short"] = True
         return lists
 
@@ -165,5 +163,5 @@ class Users:
         row = self.pipeline.stage.histories.users.find([user]).item()
         # Guests' ids make all of a model's ids text, which a client that sends numbers is spared.
         served["query"] = self.user_ids[row] if row >= 0 and isinstance(user, str) else user
-        if (row < 0 or visitor.user is None) and not visitor.events:
+        if (row < 0 or visitor.user is None) and visitor.stored is None:
             served["unknown_user"] = True

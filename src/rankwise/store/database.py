@@ -2,12 +2,13 @@
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event, text
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from rankwise.core.errors import SettingError, StoreError
@@ -42,11 +43,14 @@ class Database:
         else:
             self.engine = _postgres(location)
         self.autocommitting = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._of_thread: dict[int, Any] = {}  # SQLite connections, outside the pool
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *raised: object) -> None:
+        while self._of_thread:
+            self._of_thread.popitem()[1].close()
         self.engine.dispose()
 
     @contextmanager
@@ -55,6 +59,22 @@ class Database:
         engine = self.engine if self.location.is_file else self.autocommitting
         with self.explained(), engine.connect() as connection:
             yield connection
+
+    def rows(self, query: str, **values: Any) -> list[Any]:
+        """Return the rows of a query that a list waits for, as the driver gives them.
+
+        On SQLite, the pool and the rest of SQLAlchemy would take ten times as long as the query.
+        """
+        try:
+            if not self.location.is_file:
+                with self.autocommitting.connect() as connection:
+                    return list(connection.execute(text(query), values).cursor.fetchall())
+            if (thread := threading.get_ident()) not in self._of_thread:
+                self._of_thread[thread] = self.engine.raw_connection()
+                self._of_thread[thread].detach()
+            return list(self._of_thread[thread].dbapi_connection.execute(query, values))
+        except (SQLAlchemyError, sqlite3.Error) as error:
+            raise self._naming(error) from None
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -84,9 +104,12 @@ class Database:
         try:
             yield
         except (SQLAlchemyError, sqlite3.Error) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error
-            said = str(cause).partition("\n")[0].rstrip(".")
-            raise StoreError(f"Cannot use {self.location}: {said}.") from None
+            raise self._naming(error) from None
+
+    def _naming(self, error: Exception) -> StoreError:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        said = str(cause).partition("\n")[0].rstrip(".")
+        return StoreError(f"Cannot use {self.location}: {said}.")
 
 
 def _sqlite(path: Path, create: bool) -> Engine:

@@ -1,13 +1,18 @@
 """What goes into a store and comes out of it, as plain values."""
 
 import hashlib
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
+
+import msgspec
 
 # A person is a user's id as text, or else this and a guest's session.
 GUEST = "visit-"
 LONGEST_ID = 256  # characters
 EARLIEST_DATE = 3e8  # a smaller time is a number in a log's own unit, as for `Clock`
+
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda scalar: scalar.item())  # one of NumPy's
 
 
 class NewEvent(NamedTuple):
@@ -33,21 +38,21 @@ class NewEvent(NamedTuple):
     session: str | None = None
 
 
-class StoredEvent(NamedTuple):
-    """An event as a reader gets it.
+class StoredEvents(NamedTuple):
+    """Events as a reader gets them: in columns, and in order of position.
 
     A guest's event takes a new `position` when it joins their user. `first_position` is then the
-    old one.
+    old one, and otherwise None.
     """
 
-    position: int
-    person: str
-    item: str
-    time: float
-    event: str | None
-    rating: float | None
-    weight: float | None
-    first_position: int | None
+    position: Sequence[int]
+    person: Sequence[str]
+    item: Sequence[str]
+    time: Sequence[float]
+    event: Sequence[str | None]
+    rating: Sequence[float | None]
+    weight: Sequence[float | None]
+    first_position: Sequence[int | None]
 
 
 class ServedList(NamedTuple):
@@ -88,6 +93,15 @@ class Head(NamedTuple):
     position: int
     items_changed: int
     last_erasure: int
+
+
+def to_json(value: Any) -> bytes:
+    """Encode a value. JSON has no NaN, so that becomes null.
+
+    >>> to_json({"é": float("nan")}).decode()
+    '{"é":null}'
+    """
+    return _ENCODER.encode(value)
 
 
 def digest_of(person: str, store_name: str) -> bytes:

@@ -3,24 +3,20 @@
 import json
 import math
 import secrets
-import threading
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import (
     Connection,
     Table,
-    bindparam,
     case,
     delete,
     func,
     insert,
     inspect,
     select,
-    text,
     update,
 )
 
@@ -37,26 +33,24 @@ from rankwise.store.records import (
     Head,
     NewEvent,
     ServedList,
-    StoredEvent,
+    StoredEvents,
     digest_of,
+    to_json,
 )
 from rankwise.store.schema import erasures, events, head, items, lists, sessions
 
-_ROWS_AT_ONCE = 10_000  # read or pruned, so that nothing is held for long
+_PRUNED_AT_ONCE = 10_000  # so that no write waits long
+_READ_AT_ONCE = 50_000  # some 30 MB of rows
 _CREATION_LOCK = 0x72616E6B  # any number would do
-_HEAD = select(head.c.position, head.c.items_changed, head.c.last_erasure)
+_HEAD = f"SELECT {', '.join(Head._fields)} FROM {head.name}"
 _PEEK = f"""SELECT position,
     (SELECT person FROM {sessions.name} WHERE session = :session),
     EXISTS (SELECT 1 FROM {lists.name} WHERE session = :session)
 FROM {head.name}"""
-_LOCKED_HEAD = _HEAD.with_for_update()
+_LOCKED_HEAD = select(*head.c[Head._fields]).with_for_update()
 _NEW_EVENTS = insert(events)
-_EVENTS_BETWEEN = (
-    select(*(events.c[name] for name in StoredEvent._fields))
-    .where(events.c.position > bindparam("after"), events.c.position <= bindparam("last"))
-    .order_by(events.c.position)
-    .limit(_ROWS_AT_ONCE)
-)
+_EVENTS_BETWEEN = f"""SELECT {", ".join(StoredEvents._fields)} FROM {events.name}
+WHERE position > :after AND position <= :last ORDER BY position LIMIT {_READ_AT_ONCE}"""
 _EVENT_IDS = among(select(events.c.id), events.c.id)
 _LIST_IDS = among(select(lists.c.session), lists.c.session)
 _WITH_EVENTS = among(select(events.c.person).distinct(), events.c.person)
@@ -93,7 +87,7 @@ class Store:
 
     def __init__(self, location: PathLike, *, create: bool = False) -> None:
         self.database = Database(Location.of(location), create=create)
-        self.location, self._peeking = self.database.location, threading.Lock()
+        self.location = self.database.location
         if not holds_store(self.database):
             if not create:
                 raise StoreError(f"{self.location} holds no store. Make one with serve --store.")
@@ -115,25 +109,12 @@ class Store:
 
     def head(self) -> Head:
         """Return how far the store has got."""
-        with self.database.reading() as connection:
-            return Head(*connection.execute(_HEAD).one())
+        return Head(*self.database.rows(_HEAD)[0])
 
     def peek(self, session: str | None) -> tuple[int, str | None, bool]:
-        """Return the position, who signed in with a session, and whether that is a list's id.
-
-        Every request asks this, so on SQLite it goes straight to the driver.
-        """
-        if not self.location.is_file:
-            with self.database.reading() as connection:
-                row = connection.execute(text(_PEEK), {"session": session}).one()
-        else:
-            with self._peeking, self.database.explained():
-                [row] = self._own_connection.execute(_PEEK, {"session": session}).fetchall()
-        return row[0], row[1], bool(row[2])
-
-    @cached_property
-    def _own_connection(self) -> Any:
-        return self.database.engine.raw_connection()
+        """Return the position, who signed in with a session, and whether that is a list's id."""
+        [(position, user, is_list)] = self.database.rows(_PEEK, session=session)
+        return position, user, bool(is_list)
 
     def digest_of(self, person: str) -> bytes:
         """Return what stands for a person once they are erased."""
@@ -167,14 +148,13 @@ class Store:
                 connection.execute(_NEW_EVENTS, rows)
         return Added(len(kept), len(new) - len(unseen), len(unseen) - len(kept))
 
-    def events_between(self, after: int, last: int) -> Iterator[list[StoredEvent]]:
+    def events_between(self, after: int, last: int) -> Iterator[StoredEvents]:
         """Yield the events above one position and up to another, in order and in blocks."""
         while after < last:
-            with self.database.reading() as connection:
-                rows = connection.execute(_EVENTS_BETWEEN, {"after": after, "last": last}).all()
+            rows = self.database.rows(_EVENTS_BETWEEN, after=after, last=last)
             if rows:
-                yield [StoredEvent._make(row) for row in rows]
-            after = rows[-1].position if len(rows) == _ROWS_AT_ONCE else last
+                yield StoredEvents(*zip(*rows, strict=True))
+            after = rows[-1][0] if len(rows) == _READ_AT_ONCE else last
 
     def latest_events(self, most: int) -> list[dict[str, Any]]:
         """Return the events that were stored last, newest first."""
@@ -203,6 +183,7 @@ class Store:
     def items_after(self, position: int) -> dict[str, dict[str, Any]]:
         """Return all that has been said of each item which changed after this position."""
         changed = select(items.c.item, items.c.fields).where(items.c.position > position)
+        changed = changed.order_by(items.c.item)
         with self.database.reading() as connection:
             return {item: json.loads(own) for item, own in connection.execute(changed)}
 
@@ -265,9 +246,9 @@ class Store:
             [key] = table.primary_key
             with self.database.reading() as connection:
                 old = connection.execute(select(key).where(when < before)).scalars().all()
-            for start in range(0, len(old), _ROWS_AT_ONCE):
+            for start in range(0, len(old), _PRUNED_AT_ONCE):
                 with self._changing() as (connection, _):
-                    _delete(connection, table, key.name, old[start : start + _ROWS_AT_ONCE])
+                    _delete(connection, table, key.name, old[start : start + _PRUNED_AT_ONCE])
             counts.append(len(old))
         return counts[0], counts[1]
 
@@ -319,14 +300,12 @@ def _without_duplicates(connection: Connection, new: Sequence[NewEvent]) -> list
 
 
 def _row_of(served: ServedList) -> dict[str, Any]:
-    from pydantic_core import to_json  # only a server writes lists, and it has this
-
     # PostgreSQL refuses a NUL, and a key that is too long, and would then take no list at all.
     person, query = (str(each).replace("\0", "") for each in (served.person, served.query))
     return served._asdict() | {
         "person": person[:LONGEST_ID],
         "query": None if query == person else query,
-        "entries": to_json(served.entries, inf_nan_mode="null").decode(),
+        "entries": to_json(served.entries).decode(),
     }
 
 

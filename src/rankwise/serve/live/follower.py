@@ -2,16 +2,21 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from rankwise.core.errors import warn
+from rankwise.core.types import Doubles
+from rankwise.pipeline.event_columns import EventColumns, Id
 from rankwise.pipeline.live import Live
-from rankwise.pipeline.request import Event, Id, Visitor
+from rankwise.pipeline.request import Visitor
 from rankwise.serve.live.catalogue import with_stored_items
 from rankwise.serve.live.recent import RecentEvents
 from rankwise.serve.live.times import StoreTimes
 from rankwise.serve.users import Users
-from rankwise.store.records import StoredEvent
+from rankwise.store.records import StoredEvents
 
 if TYPE_CHECKING:
     from rankwise.store.store import Store
@@ -39,7 +44,6 @@ class Follower:
         self.times = StoreTimes(stage.histories.timeline)
         self.recent = RecentEvents()
         self._live = None if stage.histories.timeline is None else Live.of(trained.pipeline)
-        self._people: dict[bytes, str] = {}  # of the events since training
         self._grown = self._described = trained  # with items first liked since, and then with items
         self.erased: set[bytes] = set()
         self.items: dict[str, dict[str, Any]] = {}
@@ -60,9 +64,7 @@ class Follower:
             if head.position <= start and head.items_changed <= self._items_position:
                 return
             if head.last_erasure > start:
-                erased = self.store.erased_between(start, head.position)
-                self.erased |= erased
-                self._erase(erased)
+                self._erase(self.store.erased_between(start, head.position))
             if head.items_changed > self._items_position:
                 self._change_items(self.store.items_after(self._items_position))
                 self._items_position = head.items_changed
@@ -73,40 +75,37 @@ class Follower:
 
     def visitor(self, person: Id) -> Visitor:
         """Return a person as the model is to see them."""
-        digest = self.store.digest_of(str(person))
-        return Visitor(None if digest in self.erased else person, self.recent.of(digest))
+        stored = self.recent.of(str(person))
+        return Visitor(None if self.is_erased(person) else person, stored=stored)
 
     def is_erased(self, person: Id) -> bool:
         """Whether the model's own history of this person is not to be used."""
         return bool(self.erased) and self.store.digest_of(str(person)) in self.erased
 
-    def _take_in(self, events: Sequence[StoredEvent], start: int) -> None:
+    def _take_in(self, stored: StoredEvents, start: int) -> None:
         """Add events to their people's histories, and to what all users share."""
-        shared = []
-        for each in events:
-            weight, digest = (
-                each.weight if self._has_weights else None,
-                self.store.digest_of(each.person),
-            )
-            time = self.times.for_model(each.time)
-            self.recent.add(digest, each.item, time, each.event, each.rating, weight)
-            self._people[digest] = each.person
+        people, time = stored.person, self.times.observe(np.array(stored.time))
+        rating, weight = _numbers(stored.rating), _numbers(stored.weight)
+        if not self._has_weights:
+            weight[:] = np.nan
+        events = EventColumns(stored.item, time, stored.event, rating, weight)
+        self.recent.add(people, events)
+        if self._live is not None:
             # A guest's event comes again when they sign in. It is new to their user alone.
-            if (each.first_position or each.position) > start:
-                shared.append(
-                    Visitor(each.person, [Event(each.item, time, each.event, each.rating, weight)])
-                )
-        self.times.observe(each.time for each in events)
-        self._live = self._live and self._live.observing(shared)
-        self._taken = events[-1].position
+            is_new = ~(_numbers(stored.first_position) <= start)
+            if not is_new.all():
+                people, events = list(compress(people, is_new)), events.keep(is_new)
+            self._live = self._live.after(people, events) if people else self._live
+        self._taken = stored.position[-1]
 
     def _erase(self, digests: set[bytes]) -> None:
-        self.recent.drop(digests)
-        people = [self._people.pop(digest) for digest in digests & self._people.keys()]
+        self.erased |= digests
+        # One who was erased earlier may have begun a new history since.
+        people = [each for each in self.recent.people if self.store.digest_of(each) in digests]
+        self.recent.drop(people)
         if self._live is not None:
-            self._live = self._live.without(
-                [*people, *filter(self.is_erased, self.trained.user_ids)]
-            )
+            trained = filter(self.is_erased, self.trained.user_ids)
+            self._live = self._live.without([*people, *trained])
 
     def _change_items(self, changed: dict[str, dict[str, Any]]) -> None:
         self._described = with_stored_items(self._grown, self._described, self.items, changed)
@@ -119,3 +118,9 @@ class Follower:
             self._described = with_stored_items(self._grown, self._grown, {}, self.items)
         users = self._described
         self.users = users if live is None else users.as_of(live)
+
+
+def _numbers(cells: Sequence[float | None]) -> Doubles:
+    """None becomes NaN. Most stores have columns with nothing else, and those cost least."""
+    is_blank = cells[0] is None and cells.count(None) == len(cells)
+    return np.full(len(cells), np.nan) if is_blank else np.array(cells, np.float64)

@@ -5,7 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException
+from starlette.types import Scope
 
 from rankwise.core.errors import InputError, RankwiseError, warn
 from rankwise.data.ids import as_series
@@ -28,10 +29,10 @@ class WritingEndpoint(Endpoint):
     """A route that takes its turn with the other writes, so that no list waits for the disk."""
 
     async def _answer(
-        self, request: Request, site: Site, service: Service, parse: Callable[[], Body], size: int
+        self, scope: Scope, site: Site, service: Service, parse: Callable[[], Body], size: int
     ) -> bytes:
         if not site.has_token:  # which no other site's page has
-            refuse_other_origin(request.scope)
+            refuse_other_origin(scope)
 
         def write() -> bytes:
             asked = parse()
@@ -79,18 +80,18 @@ def add_events(service: Served, asked: schemas.EventsRequest) -> Answer:
 
 @_users.post("/items", response_model=schemas.ItemsStored)
 def change_items(service: Served, asked: schemas.ItemsRequest) -> Answer:
-    """Add, change or retire items. A field that is left out stays as it was."""
+    """Add, change or retire items. A field that is left out stays, and a null clears it."""
     follower = service.follower
     assert follower is not None
     own = follower.users.items
     widths = {len(each.vector) for each in asked.items if each.vector}
     if widths:
         follower.catch_up()
-        widths |= {len(each["vector"]) for each in follower.items.values() if "vector" in each}
+        widths |= {len(each["vector"]) for each in follower.items.values() if each.get("vector")}
         widths |= set() if own is None or own.vectors is None else {own.vectors.shape[1]}
     if len(widths) > 1:
         raise InputError(f"All items' vectors must have one length, not {sorted(widths)}.")
-    changes = [(e.item, e.model_dump(exclude={"item"}, exclude_none=True)) for e in asked.items]
+    changes = [each.change() for each in asked.items]
     follower.store.change_items(changes)
     follower.catch_up()
     stage, ids = follower.users.pipeline.stage, [each.item for each in asked.items]
@@ -105,7 +106,9 @@ def change_items(service: Served, asked: schemas.ItemsRequest) -> Answer:
 def change_documents(service: Served, asked: DocumentsRequest) -> Answer:
     """Add, change or retire documents. A field that is left out stays as it was."""
     assert service.store is not None
-    changes = [(e.item, e.model_dump(exclude={"item"}, exclude_none=True)) for e in asked.items]
+    changes = [each.change() for each in asked.items]
+    if any(value is None for _, fields in changes for value in fields.values()):
+        raise InputError("A document's field cannot be cleared. Leave it out, or give it a value.")
     numbers = as_series(range(len(changes)))  # for ids, since a request may change an item twice
     service.searcher.corpus_of(numbers, [fields for _, fields in changes])  # to refuse a bad one
     service.store.change_items(changes)

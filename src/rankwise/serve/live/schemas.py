@@ -1,6 +1,6 @@
 """The bodies of the routes that write to a store."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
@@ -64,13 +64,18 @@ class ItemChange(Part):
     item: Key
     title: Text | None = None
     text: Text | None = Field(default=None, description="Its words. Default: a new item's title.")
-    tags: Annotated[Tags, Field(min_length=1)] | None = None
+    tags: Tags | None = None
     vector: (
         Annotated[Many[Annotated[float, Field(gt=-1e30, lt=1e30)]], Field(min_length=1)] | None
     ) = None
     group: Key | None = None
     stock: float | None = Field(default=None, description="At 0 or less, it is in no list.")
     retired: StrictBool | None = Field(default=None, description="If true, it is in no list.")
+
+    def change(self) -> tuple[str, dict[str, Any]]:
+        """Return the item, and the fields that were given, with None for one to clear."""
+        given = self.model_dump(exclude={"item"}, exclude_unset=True)
+        return self.item, {name: None if value == [] else value for name, value in given.items()}
 
 
 class ItemsRequest(Writing):

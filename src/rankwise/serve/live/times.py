@@ -1,14 +1,15 @@
 """Times between a request, the store and a model's clock."""
 
 import math
-from collections.abc import Iterable
+
+import numpy as np
 
 from rankwise.core.errors import InputError, warn
-from rankwise.data.log.clock import Clock
+from rankwise.core.types import Doubles
 from rankwise.data.log.timeline import Timeline
+from rankwise.pipeline.event_columns import ANY_CLOCK
 from rankwise.store.records import EARLIEST_DATE
 
-_ANY_CLOCK = Clock(dated=False, per_second=1.0)  # takes dates and numbers
 _SKEW_SECONDS = 300  # by which a client's clock may run ahead
 
 
@@ -23,7 +24,7 @@ class StoreTimes:
     """
 
     def __init__(self, timeline: Timeline | None) -> None:
-        self.clock = _ANY_CLOCK if timeline is None else timeline.clock
+        self.clock = ANY_CLOCK if timeline is None else timeline.clock
         self.needs_dates = timeline is not None and self.clock.per_second is not None
         self.newest = -math.inf if timeline is None else self.of_tick(timeline.end)
 
@@ -45,10 +46,11 @@ class StoreTimes:
             return min(self.newest, now) if self.newest >= EARLIEST_DATE else now
         return seconds
 
-    def for_model(self, stored: float) -> float | None:
-        """Return a stored time, or None if it was kept for a model on another kind of clock."""
-        return stored if not self.needs_dates or stored >= EARLIEST_DATE else None
+    def observe(self, stored: Doubles) -> Doubles:
+        """Note some stored times, and return them as ticks.
 
-    def observe(self, times: Iterable[float]) -> None:
-        """Note the times of newly stored events."""
-        self.newest = max(self.newest, max(times, default=self.newest))
+        One that was kept for a model on another kind of clock becomes NaN.
+        """
+        self.newest = max(self.newest, float(stored.max()))
+        ticks = stored * (self.clock.per_second or 1)
+        return np.where(stored < EARLIEST_DATE, np.nan, ticks) if self.needs_dates else ticks
