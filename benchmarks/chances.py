@@ -12,9 +12,12 @@ import rankwise as rw
 AUDIENCES, AUDIENCE_SIZE = 20, 200
 
 
-def measure(data):
-    folder = data / "online-retail"
-    train, test = rw.read_interactions(folder / "events.parquet").split(horizon="28d")
+def measure(data, scale=1.0):
+    """A smaller scale keeps that share of the users, but at least one in ten."""
+    folder, audiences = data / "online-retail", max(round(AUDIENCES * scale), 1)
+    log = pl.read_parquet(folder / "events.parquet")
+    log = log.filter(pl.col("user") % 100 < max(100 * scale, 10))
+    train, test = rw.Interactions.from_frame(log).split(horizon="28d")
     lines = pl.read_csv(folder / "export.csv.gz", infer_schema=False).select(
         user=pl.col("CustomerID").cast(pl.Float64).cast(pl.Int64),
         item="StockCode",
@@ -45,9 +48,9 @@ def measure(data):
 
     recent = train.to_frame().sort("time").tail(len(train) // 20)["item"].unique().sort()
     sums = np.zeros(4)
-    for item in recent.sample(AUDIENCES, seed=0):
+    for item in recent.sample(audiences, seed=0):
         found, takers = rw.audience(model, item, AUDIENCE_SIZE), bought.filter(item=item)["user"]
         among = found.users["user"].is_in(takers.to_list()).sum()
         sums += found.takers, among, found.takers_in_all, len(takers)
-    yield row(f"Takers among an item's {AUDIENCE_SIZE} likeliest users", *sums[:2] / AUDIENCES)
-    yield row(f"Takers among all {len(train.users):,}", *sums[2:] / AUDIENCES)
+    yield row(f"Takers among an item's {AUDIENCE_SIZE} likeliest users", *sums[:2] / audiences)
+    yield row(f"Takers among all {len(train.users):,}", *sums[2:] / audiences)

@@ -51,16 +51,17 @@ def alarms(totals, before, arrived, is_new):
     return {name: name in found for name in looks}
 
 
-def measure():
+def measure(scale=1.0):
+    populations, splits = (max(round(count * scale**0.5), 1) for count in (POPULATIONS, SPLITS))
     rng, counts = np.random.default_rng(0), {case: Counter() for case in CASES}
-    for seed in range(POPULATIONS):
+    for seed in range(populations):
         totals, before, arrived = population(seed)
         for case, (lift, share, sigma) in CASES.items():
-            scale = rng.lognormal(0, sigma, USERS)
-            for is_new in rng.random((SPLITS, USERS)) < share:
-                spent = totals * (scale * (1 + lift * is_new))
-                counts[case].update(alarms(spent, before * scale, arrived, is_new))
+            wealth = rng.lognormal(0, sigma, USERS)
+            for is_new in rng.random((splits, USERS)) < share:
+                spent = totals * (wealth * (1 + lift * is_new))
+                counts[case].update(alarms(spent, before * wealth, arrived, is_new))
     for case, count in counts.items():
         yield {"case": case} | {
-            name: f"{n / POPULATIONS / SPLITS:.1%}" for name, n in count.items()
+            name: f"{n / populations / splits:.1%}" for name, n in count.items()
         }

@@ -1,4 +1,4 @@
-"""Interleaving beside an A/B test, with simulated visitors to the real server.
+"""Interleaving beside an A/B test, with simulated visitors to the server's application.
 
 The control is iALS on 80% of the known likes, and the new arm is iALS on all of them. Each user
 asks for ten items once, looks at place k with chance 1/k, and clicks what they look at if it is
@@ -6,15 +6,11 @@ among their held-out likes. Under random clicks they click anything that they lo
 0.3. The users needed are those at which the default interval would just leave out 0.
 """
 
-import re
-import subprocess
-import sys
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import numpy as np
+from fastapi.testclient import TestClient
 
 import rankwise as rw
 from rankwise.synthetic.ratings import generate_ratings
@@ -22,24 +18,10 @@ from rankwise.synthetic.ratings import generate_ratings
 USERS, LENGTH, STRAY, AT_ONCE = 10_000, 10, 0.02, 100
 
 
-@contextmanager
-def serving(*arguments):
-    command = [sys.executable, "-m", "rankwise", "serve", *map(str, arguments), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            ready = next(filter(None, (re.match(r"Ready at (\S+)", x) for x in process.stderr)))
-            with httpx.Client(base_url=ready[1], trust_env=False, timeout=120) as client:
-                yield client
-        finally:
-            process.terminate()
-            process.communicate()
-
-
-def visited(folder, name, flags, users, appeal):
-    store, rng = folder / f"{name}.db", np.random.default_rng(0)
-    with serving(
-        folder / "old.rw", "--arm", f"new={folder / 'new.rw'}", "--store", store, *flags
-    ) as client:
+def visited(store, models, interleave, users, appeal):
+    rng, arms = np.random.default_rng(0), {"new": models["new"]}
+    how = {"interleave": interleave, "experiment": "control=old.rw,new=new.rw"}
+    with TestClient(rw.create_app(models["old"], store=store, arms=arms, **how)) as client:
         for start in range(0, len(users), AT_ONCE):
             asked = {"users": users[start : start + AT_ONCE], "n": LENGTH}
             lists = client.post("/recommend/batch", json=asked).raise_for_status().json()["queries"]
@@ -57,11 +39,12 @@ def users_needed(result, gain):
     """Scale the experiment down to a few users, and find by how much it must then grow."""
     found = result.effects[0].difference
     small = found._replace(error=found.error * (found.users / 10) ** 0.5, users=10)
-    return round(10 * result.design.growth_for(small, gain))
+    return f"{10 * result.design.growth_for(small, gain):,.0f}"
 
 
-def measure():
-    ratings, _ = generate_ratings(users=USERS, items=500, ratings=25 * USERS)
+def measure(scale=1.0):
+    count = max(round(USERS * scale), 200)
+    ratings, _ = generate_ratings(users=count, items=500, ratings=25 * count)
     likes = ratings.filter(ratings["rating"] >= 4).select(ratings.columns[:2])
     known, wanted = rw.Interactions.from_frame(likes).split(0.3, seed=0)
     liked = set(wanted.to_frame().select("user", "item").iter_rows())
@@ -77,23 +60,21 @@ def measure():
 
     true_gain = expected_clicks(models["new"]) - expected_clicks(models["old"])
     cases = {
-        "A/B": ([], appeal),
-        "interleaved": (["--interleave"], appeal),
-        "interleaved, random clicks": (["--interleave"], lambda *_: 0.3),
+        "A/B": (False, appeal),
+        "interleaved": (True, appeal),
+        "interleaved, random clicks": (True, lambda *_: 0.3),
     }
     with tempfile.TemporaryDirectory() as name:
-        for arm, model in models.items():
-            model.save(Path(name, f"{arm}.rw"))
-        for at, (case, (flags, clicks)) in enumerate(cases.items()):
-            result = visited(Path(name), at, flags, users, clicks)
+        for at, (case, (interleave, clicks)) in enumerate(cases.items()):
+            result = visited(Path(name, f"{at}.db"), models, interleave, users, clicks)
             [effect] = result.effects
             # One A/B test measures the gain too roughly to size another by, so take the true one.
-            gain = effect.difference.value if flags else true_gain
+            gain = effect.difference.value if interleave else true_gain
             yield {
                 "case": case,
                 "users": effect.difference.users,
                 "change in clicks": effect.described(),
-                "true change": "" if flags else f"{true_gain / effect.base:+.1%}",
+                "true change": "" if interleave else f"{true_gain / effect.base:+.1%}",
                 "decision": result.decision,
                 "users needed": users_needed(result, gain) if clicks is appeal else "",
             }

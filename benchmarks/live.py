@@ -1,4 +1,4 @@
-"""A server with a SQLite store: events a second, a list's latency, and a restart on a long log.
+"""A server with a SQLite store: events a second, and a list's latency beside that with no store.
 
 The client shares the machine's cores with the server.
 """
@@ -12,96 +12,90 @@ import numpy as np
 
 import rankwise as rw
 from benchmarks import shapes
-from benchmarks.servers.client import ask, get, post, served
-from rankwise.store.records import NewEvent
-from rankwise.store.store import Store
+from benchmarks.servers.client import ask, get, in_turns, post, served
 
 SHOP = shapes.Shape(users=5_000, items=4_000, likes=300_000)  # about that of Online Retail
-END, EVENTS_PER_USER = 1_730_000_000, 10
+SMALLEST_SHOP = shapes.Shape(users=200, items=100, likes=3_000)
+END, USERS, EVENTS_PER_USER = 1_730_000_000, 600, 100
 
 
-def event(at, users):
-    return {"id": f"e{at}", "user": at % users, "item": at * 7919 % SHOP.items, "time": END + at}
+def shop(scale):
+    """Return a year's log that stops at `END`, and the items."""
+    likes, items = shapes.generate(SHOP if scale >= 0.1 else SMALLEST_SHOP)
+    ages = np.random.default_rng(0).integers(365 * 86_400, size=len(likes))
+    return likes.with_columns(time=END - ages), items
 
 
-def timed(server, requests):
-    """Return the replies, and the seconds of wall time and of the server's processors."""
+def posts(start, stop, size, users, items):
+    """Return the requests that post these events, `size` at a time."""
+    item = np.random.default_rng(start).integers(items, size=stop - start).tolist()
+    events = [
+        {"id": f"e{at}", "user": at % users, "item": item[at - start], "time": END + at}
+        for at in range(start, stop)
+    ]
+    return [post("/events", {"events": events[at : at + size]}) for at in range(0, len(item), size)]
+
+
+def rate(server, size, requests):
     cpu, start = server.cpu_seconds(), time.perf_counter()
     replies = ask(server, requests)
-    assert {reply.status for reply in replies} == {200}
-    return replies, time.perf_counter() - start, server.cpu_seconds() - cpu
+    seconds, cpu = time.perf_counter() - start, server.cpu_seconds() - cpu
+    count = sum(json.loads(reply.body)["stored"] for reply in replies)
+    assert count == size * len(requests)
+    return {
+        "events in a request": size,
+        "events a second": round(count / seconds),
+        "per second of CPU": round(count / max(cpu, 0.01)),
+    }
 
 
-def rates(server, requests):
-    """Only the first half of the users get events."""
-    first = 0
-    for size in (100, 1):
-        starts = range(first, first + size * requests // 2, size)
-        batches = [[event(at + each, requests // 2) for each in range(size)] for at in starts]
-        replies, seconds, cpu = timed(server, [post("/events", {"events": b}) for b in batches])
-        count = sum(json.loads(reply.body)["stored"] for reply in replies)
-        first += count
-        yield {
-            "events in a request": size,
-            "events a second": round(count / seconds),
-            "per second of CPU": round(count / cpu),
-        }
-
-
-def latencies(name, plain, live, requests):
-    """The two servers take turns, so that neither has the machine's better moments."""
-    half = requests // 2
-    for who, users in [("none", range(half, requests)), ("about 100", range(half))]:
-        asking = [get(f"/recommend?user={user}") for user in users]
-        turns = [
-            [timed(server, asking[start : start + 50]) for server in (plain, live)]
-            for start in range(0, half, 50)
-        ]
-        seconds = [[r.seconds for turn in turns for r in turn[side][0]] for side in (0, 1)]
-        without, with_store = 1000 * np.median(seconds, axis=1)
-        cpu = [sum(turn[side][2] for turn in turns) for side in (0, 1)]
+def latencies(name, plain, live, users, events):
+    """Only the first `users` have stored events. `events` posts one more for each."""
+    theirs, others = (
+        [get(f"/recommend?user={user}") for user in range(start, start + users)]
+        for start in (0, users)
+    )
+    after_events = [request for pair in zip(events, theirs, strict=True) for request in pair]
+    cases = [
+        ("has no stored events", others, others),
+        ("has 100, first list", theirs, theirs),
+        ("has 100, next list", theirs, theirs),
+        ("has just posted one more", theirs, after_events),
+    ]
+    for who, lists, requests in cases:
+        without, with_store = in_turns([(plain, lists), (live, requests)])
+        is_lists = requests is lists
+        replies = with_store.replies if is_lists else with_store.replies[1::2]
+        median = with_store._replace(replies=replies).median
         yield {
             "model": name,
-            "user's stored events": who,
-            "median with no store, ms": without,
-            "with, ms": with_store,
-            "ratio": with_store / without,
-            "ratio of CPU": cpu[1] / cpu[0],
+            "the user": who,
+            "median with no store, ms": without.median,
+            "with, ms": median,
+            "ratio": median / without.median,
+            "ratio of CPU": with_store.cpu / without.cpu if is_lists else "",
         }
 
 
-def restart(model, folder, events):
-    """The model has seen none of the events, which is the most that a restart can have to read."""
-    path, users = Path(folder, "long.db"), events // EVENTS_PER_USER
-    with Store(path, create=True) as store:
-        for count in (0, events):
-            for start in range(0, count, 10_000):
-                block = (event(at, users) for at in range(start, start + 10_000))
-                store.add_events(
-                    [NewEvent(str(e["user"]), str(e["item"]), e["time"], id=e["id"]) for e in block]
-                )
-            start = time.perf_counter()
-            with served(model, "--store", path) as server:
-                yield {
-                    "events to replay": f"{count:,}",
-                    "seconds to start": time.perf_counter() - start,
-                    "of CPU": server.cpu_seconds(),
-                    "memory, MB": round(server.megabytes()),
-                    "file, MB": round(path.stat().st_size / 1e6),
-                }
+def measure(scale=1.0):
+    (log, items), users = shop(scale), max(round(USERS * scale), 10)
+    models = {"`ials`": rw.IALS(horizon="none", iterations=3)}
+    if scale >= 0.1:
+        models["`ials` for 28 days"] = rw.IALS(horizon="28d", iterations=3)
+        models["`stack` for 28 days"] = rw.Stack(horizon="28d")
+    sent = 0
 
+    def next_posts(count, size):
+        nonlocal sent
+        sent += count
+        return posts(sent - count, sent, size, users, len(items))
 
-def measure(requests=2000, events=10_000_000):
-    likes, items = shapes.generate(SHOP)
-    log = likes.with_columns(time=END - np.random.default_rng(0).integers(3e7, size=len(likes)))
-    models = {"`ials`": rw.IALS(horizon="none", iterations=3), "`stack`": rw.Stack(horizon="28d")}
     with tempfile.TemporaryDirectory() as folder:
         path, store = Path(folder, "model.rw"), Path(folder, "events.db")
         for name, model in models.items():
             model.fit(log, items=items).save(path)
-            is_new = not store.exists()
             with served(path) as plain, served(path, "--store", store) as live:
-                if is_new:
-                    yield from rates(live, requests)
-                yield from latencies(name, plain, live, requests)
-        yield from restart(path, folder, events)
+                if not sent:
+                    yield rate(live, 100, next_posts(EVENTS_PER_USER * users, 100))
+                    yield rate(live, 1, next_posts(2 * users, 1))
+                yield from latencies(name, plain, live, users, next_posts(users, 1))

@@ -25,7 +25,7 @@ def feature_is_found(model, day, column, factor):
     return bool(moved) and moved[0].startswith(f"feature {day.features.names[column]}:")
 
 
-def queries(data, splits=4, days=10):
+def queries(data, splits, days):
     documents = rw.Documents.concat(list(next(real.mq2008_folds(data))))
     varying = np.flatnonzero(documents.values.std(axis=0) > 0)
     rng, found = np.random.default_rng(0), []
@@ -45,7 +45,7 @@ def queries(data, splits=4, days=10):
     yield alarms("MQ2008, 150 queries a day", found)
 
 
-def users(data, name, count, days=20):
+def users(data, name, count, days):
     """A day is some users' new events. The new mixes are half strangers, or the lighter users."""
     train, test, _ = next(real.splits(data, name))
     model, events = rw.Forecaster(rw.IALS()).fit(train), test.to_frame()
@@ -87,8 +87,11 @@ def alarms(name, found):
     return {"alarms": name} | counts
 
 
-def measure(data):
+def measure(data, scale=1.0):
+    """At a small scale, one day of one split of the queries stands for them all."""
     warnings.simplefilter("ignore", rw.RankwiseWarning)
-    yield from queries(data)
-    yield from users(data, "ml-latest-small", 200)
-    yield from shop(data)
+    splits, days = (max(round(count * scale), 1) for count in (4, 10))
+    yield from queries(data, splits, days)
+    if scale >= 0.1:
+        yield from users(data, "ml-latest-small", 200, 2 * days)
+        yield from shop(data)

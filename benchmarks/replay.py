@@ -22,12 +22,12 @@ ASKED = 2000
 DISCOUNT = 1 / np.log2(np.arange(10) + 2)
 
 
-def replay(log, cut):
+def replay(log, cut, count):
     """Return the nDCG@10 of each asked event: the server's, and the trend's at each half-life."""
     model = rw.Stack(horizon="next").fit(log.filter(pl.col("time") <= cut))
     codes = log["item"].rank("dense").to_numpy()
     seconds, later = log["time"].dt.epoch("ms").to_numpy() / 1e3, (log["time"] > cut).to_numpy()
-    asked = later & (np.random.default_rng(0).random(len(log)) < ASKED / later.sum())
+    asked = later & (np.random.default_rng(0).random(len(log)) < count / later.sum())
     counts, seen, now = np.zeros((len(HALF_LIVES), codes.max() + 1)), defaultdict(set), seconds[0]
     waiting, ours, theirs = [], [], []
     with tempfile.TemporaryDirectory() as folder:
@@ -54,11 +54,16 @@ def replay(log, cut):
     return np.array(ours), np.array(theirs)
 
 
-def measure(data):
+def measure(data, scale=1.0):
+    """At a small scale only the last events count, and the last tenth of those is replayed."""
     for name, days in LAST_DAYS.items():
         log = pl.read_parquet(data / name / "events.parquet", columns=["user", "item", "time"])
         log = log.sort("time", maintain_order=True)
-        ours, theirs = replay(log, log["time"].max() - timedelta(days))
+        cut = log["time"].max() - timedelta(days)
+        if scale < 1:
+            log = log.tail(max(round(len(log) * scale), 2000))
+            cut = log["time"][-len(log) // 10]
+        ours, theirs = replay(log, cut, max(ASKED * scale, 30))
         best = theirs[:, theirs.mean(axis=0).argmax()]
         spread = 1.96 * (ours - best).std() / np.sqrt(len(ours)) / best.mean()
         yield {

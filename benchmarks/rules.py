@@ -17,11 +17,11 @@ LINES = [250_000, 500_000, 1_000_000]
 KINDS = {"exclude": FILTER, "only": FILTER, "boost": BOOSTS, "pin": PINS}
 
 
-def rule_lines(count):
+def rule_lines(count, users, items):
     """Each user gets as many lines, for distinct items at distinct places."""
     line, rng = np.arange(count), np.random.default_rng(0)
-    user, nth = line % USERS, line // USERS
-    item = (rng.integers(ITEMS, size=USERS)[user] + 101 * nth) % ITEMS
+    user, nth = line % users, line // users
+    item = (rng.integers(items, size=users)[user] + 101 * nth) % items
     return pl.DataFrame({"user": user, "item": item, "amount": 1, "position": nth + 1})
 
 
@@ -29,18 +29,19 @@ def ruled(model, name, path):
     return model.rank(**{name: read_rule(path, KINDS[name])})
 
 
-def measure():
-    rng = np.random.default_rng(0)
-    user = np.arange(LIKES) % USERS
-    item = np.append(np.arange(ITEMS), (ITEMS * rng.random(LIKES - ITEMS) ** 3).astype(int))
+def measure(scale=1.0):
+    rng, scale = np.random.default_rng(0), max(scale, 0.01)
+    users, items, likes, *sizes = (round(size * scale) for size in (USERS, ITEMS, LIKES, *LINES))
+    user = np.arange(likes) % users
+    item = np.append(np.arange(items), (items * rng.random(likes - items) ** 3).astype(int))
     model = rw.IALS(factors=16, iterations=2, alpha=5, regularisation=20)
     model.fit({"user": user, "item": item})
     with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{count}.csv") for count in LINES]
-        for count, path in zip(LINES, paths, strict=True):
-            rule_lines(count).write_csv(path)
+        paths = [Path(folder, f"{count}.csv") for count in sizes]
+        for count, path in zip(sizes, paths, strict=True):
+            rule_lines(count, users, items).write_csv(path)
         for name in KINDS:
             jobs = [model.rank, *(partial(ruled, model, name, path) for path in paths)]
             plain, *others = (found.seconds for found in alternately(*jobs, repeats=1))
-            times = {f"{n:,} lines": f"{s:.2f} s" for n, s in zip(LINES, others, strict=True)}
+            times = {f"{n:,} lines": f"{s:.2f} s" for n, s in zip(sizes, others, strict=True)}
             yield {"Rule": f"`--{name}`", "No rule": f"{plain:.2f} s"} | times

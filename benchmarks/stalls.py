@@ -4,12 +4,14 @@ import socket
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from multiprocessing import get_context
 
 import numpy as np
 
 import rankwise as rw
 from benchmarks import shapes
+from benchmarks.live import SMALLEST_SHOP
 from benchmarks.servers.client import Server, ask, get, post, served
 from rankwise.serve.limits import MAX_EVENTS, MAX_IDS, Limits
 from rankwise.synthetic.documents import generate_documents
@@ -84,8 +86,10 @@ def stop_with_a_stalled_client(server):
     }
 
 
-def measure():
-    data, items = shapes.nouns(shapes.Shape(5_000, 4_000, 100_000))
+def measure(scale=1.0):
+    """At a small scale there is one request, and no search model."""
+    is_whole = scale >= 0.1
+    data, items = shapes.nouns(shapes.Shape(5_000, 4_000, 100_000) if is_whole else SMALLEST_SHOP)
     varied = rw.Diversified(rw.IALS(factors=64, iterations=3), "msd", gain=0.1)
     documents = generate_documents(queries=200, features=FEATURES, seed=0, length=20)[0]
     with (
@@ -93,9 +97,13 @@ def measure():
         ProcessPoolExecutor(1, get_context("spawn")) as elsewhere,
     ):
         rw.Forecaster(varied, "ndcg@20", folds=2).fit(data, items=items).save(f"{folder}/users.rw")
-        rw.Forecaster(rw.LambdaMART(trees=100), folds=2).fit(documents).save(f"{folder}/search.rw")
         with served(f"{folder}/users.rw") as server:
-            yield from health_behind(server, for_users(), elsewhere)
+            yield from health_behind(
+                server, islice(for_users(), None if is_whole else 1), elsewhere
+            )
+        if not is_whole:
+            return
+        rw.Forecaster(rw.LambdaMART(trees=100), folds=2).fit(documents).save(f"{folder}/search.rw")
         with served(f"{folder}/search.rw") as server:
             yield from health_behind(server, for_documents(), elsewhere)
             yield stop_with_a_stalled_client(server)

@@ -10,7 +10,10 @@ import time
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
+import numpy as np
 import psutil
+
+TURNS = 20
 
 
 class Server(NamedTuple):
@@ -33,6 +36,31 @@ class Reply(NamedTuple):
     status: int
     body: bytes
     seconds: float
+
+
+class Timing(NamedTuple):
+    """Some replies, with the seconds that they took in all, and those of the server's CPU."""
+
+    replies: list[Reply]
+    seconds: float
+    cpu: float
+
+    @property
+    def median(self):
+        """In milliseconds."""
+        return 1000 * float(np.median([reply.seconds for reply in self.replies]))
+
+
+def run_on_loopback(app):
+    """Serve an application in this process, and say where as rankwise does."""
+    import uvicorn
+
+    config = uvicorn.Config(app, log_level="warning", access_log=False)
+    listener = socket.socket(proto=socket.IPPROTO_TCP)  # without which Nagle's delay stays on
+    listener.bind(("127.0.0.1", 0))
+    listener.listen()
+    print(f"Ready at http://127.0.0.1:{listener.getsockname()[1]}/", file=sys.stderr, flush=True)
+    uvicorn.Server(config).run([listener])
 
 
 @contextmanager
@@ -89,6 +117,23 @@ def ask(server, requests, clients=1):
                 selector.unregister(key.fileobj)
                 send_next(key.fileobj)
     return [replies[at] for at in range(len(replies))]
+
+
+def in_turns(cases, clients=1):
+    """Time each pair of a server and its requests. They take turns, and so share any slow spell."""
+    timings = [Timing([], 0, 1e-9) for _ in cases]
+    for turn in range(TURNS):
+        for at, (server, requests) in enumerate(cases):
+            own = requests[len(requests) * turn // TURNS : len(requests) * (turn + 1) // TURNS]
+            cpu, start = server.cpu_seconds(), time.perf_counter()
+            replies = ask(server, own, clients)
+            seconds, cpu = time.perf_counter() - start, server.cpu_seconds() - cpu
+            assert all(reply.status == 200 for reply in replies)
+            so_far = timings[at]
+            timings[at] = Timing(
+                so_far.replies + replies, so_far.seconds + seconds, so_far.cpu + cpu
+            )
+    return timings
 
 
 def items_of(reply):

@@ -3,16 +3,16 @@
 Run as `python -m benchmarks.servers.handwritten FOLDER`. It uses the same uvicorn as rankwise.
 """
 
-import socket
 import sys
 
 import numpy as np
 import pyversity
-import uvicorn
 from fastapi import FastAPI
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import load_npz
 from threadpoolctl import threadpool_limits
+
+from benchmarks.servers.client import run_on_loopback
 
 
 def build_app(folder):
@@ -32,14 +32,13 @@ def build_app(folder):
     def empty():
         return {}
 
+    @app.get("/empty-async")
+    async def empty_with_no_thread():
+        return {}
+
     return app
 
 
 if __name__ == "__main__":
     threadpool_limits(1, "blas")
-    config = uvicorn.Config(build_app(sys.argv[1]), log_level="warning", access_log=False)
-    listener = socket.socket(proto=socket.IPPROTO_TCP)  # without which Nagle's delay stays on
-    listener.bind(("127.0.0.1", 0))
-    listener.listen()
-    print(f"Ready at http://127.0.0.1:{listener.getsockname()[1]}/", file=sys.stderr, flush=True)
-    uvicorn.Server(config).run([listener])
+    run_on_loopback(build_app(sys.argv[1]))
