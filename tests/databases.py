@@ -42,15 +42,18 @@ class Postgres:
     def stop(self):
         self.run("pg_ctl", "--mode=immediate", "stop")
 
+    @property
+    def url(self):
+        return f"postgresql://shop:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+
     def new_schema(self):
         """Return the URL of an empty schema, which costs far less than a database."""
         import psycopg
 
-        url = f"postgresql://shop:{PASSWORD}@127.0.0.1:{self.port}/postgres"
         name = f"test{next(self.numbers)}"
-        with psycopg.connect(url, autocommit=True) as connection:
+        with psycopg.connect(self.url, autocommit=True) as connection:
             connection.execute(f"CREATE SCHEMA {name}")
-        return f"{url}?options=-csearch_path%3D{name}"
+        return f"{self.url}?options=-csearch_path%3D{name}"
 
 
 @pytest.fixture(scope="session")

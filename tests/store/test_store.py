@@ -173,7 +173,7 @@ def test_a_file_of_another_kind_is_left_as_it_was(tmp_path):
     ],
 )
 def test_no_message_holds_a_password(postgres, typed, instead):
-    url = postgres.url("postgres").replace(typed, instead) + "?password=hunter2" * (not instead)
+    url = postgres.url.replace(typed, instead) + "?password=hunter2" * (not instead)
     with pytest.raises(rw.RankwiseError) as raised:
         Store(Path(url))
     assert "hunter2" not in f"{raised.value} {shown(url)}" and "***" in str(raised.value)
