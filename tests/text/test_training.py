@@ -94,8 +94,11 @@ def test_a_click_log_stands_in_for_both_files(cli, files, shop, with_ids):
         **({"query_id": "query_id"} if with_ids else {}),
     )
     log.write_csv("clicks.csv")
-    cli("train", "clicks.csv", "--documents", "docs.csv", "--no-card", *QUICK)
-    assert ndcg(truth, rw.load("m.rw").rank(queries, 10)) > ndcg(truth, shown)
+    weighted = [] if with_ids else ["--events", "click=2"]
+    cli("train", "clicks.csv", "--documents", "docs.csv", *weighted, *QUICK)
+    lists = rw.load("m.rw").rank(queries, 10)
+    assert ndcg(truth, lists) > ndcg(truth, shown)
+    assert (lists.chance is None) == bool(weighted)
 
 
 def test_a_beir_folder_is_read_as_it_comes_and_its_test_is_not(cli, shop):

@@ -36,14 +36,19 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
         note(NO_CARD)
         return fitted
     if baseline := verdict.lost_to and _baseline_for(plain, verdict.lost_to, recipe):
-        card = replace(verdict.card, instead=verdict.lost_to, reliability=None)
         with muted():
             fitted = fit(baseline if plain is model else model.clone(model=baseline))
-    elif recipe.events or recipe.weight:  # a weighted click has a value, and no chance
-        card = verdict.card
-    else:
-        card = verdict.calibrate(fitted)
+    card = final_card(verdict, fitted, recipe, gave_way=bool(baseline))
     return announced(fitted, card, is_diverse=plain is not model)
+
+
+def final_card(verdict: Verdict, fitted: Model, recipe: Recipe, *, gave_way: bool) -> ReportCard:
+    """Return the card of the model that is shipped, and give that model any chances."""
+    if gave_way:
+        return replace(verdict.card, instead=verdict.lost_to, reliability=None)
+    if recipe.events or recipe.weight:  # a weighted click has a value, and no chance
+        return verdict.card
+    return verdict.calibrate(fitted)
 
 
 def announced(fitted: Model, card: ReportCard, *, is_diverse: bool = False) -> Model:

@@ -22,7 +22,7 @@ from rankwise.model.base import Model
 from rankwise.rankers import ColumnRanker, Ranker
 from rankwise.recipe.declaring import no_use
 from rankwise.recipe.inputs import Inputs, paths_in
-from rankwise.recipe.judging import NO_CARD, announced, may_give_way
+from rankwise.recipe.judging import NO_CARD, announced, final_card, may_give_way
 from rankwise.recipe.settings import Recipe
 from rankwise.text import TextSearch
 from rankwise.text.corpus import Choices, Corpus
@@ -114,7 +114,7 @@ def fitted_search(
     if verdict is None:
         note(NO_CARD)
         return model
-    card = replace(verdict.card, instead=instead) if instead else verdict.calibrate(model)
+    card = final_card(verdict, model, recipe, gave_way=bool(instead))
     return announced(model, card, is_diverse=is_diverse)
 
 
