@@ -84,6 +84,17 @@ def opensearch(text, rows, version=(3, 5)):
     return np.array([sum((descend(root, r) for root in definition), f32(0)) for r in rows])
 
 
+def opensearch_mmr(search, scores, vectors):
+    """Return the positions of one query's hits, as the k-NN plugin picks them on cosinesimil."""
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    similarity, mmr, picks = (1 + unit @ unit.T) / 2, search["ext"]["mmr"], []
+    left, weight = list(np.argsort(-scores)[: mmr["candidates"]]), mmr["diversity"]
+    while left and len(picks) < search["size"]:
+        nearest = similarity[left][:, picks].max(axis=1, initial=0)
+        picks.append(left.pop(np.argmax((1 - weight) * scores[left] - weight * nearest)))
+    return picks
+
+
 def solr(text, rows):
     """An absent feature takes its defaultValue: 0, or NaN where the export asks for that."""
     model = strict_json(text)

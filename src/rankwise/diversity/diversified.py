@@ -47,7 +47,7 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         budget: The share of held-out nDCG@n to spend.
         strength: The method's own λ.
         gain_of: A measure such as "eild@20" or "ild@5". By default, ILD@n.
-        scale: What msd divides all scores by. By default, the median unit of the fit's lists.
+        scale: What msd or mmr-max divides all scores by. msd's default is the lists' median unit.
         n: The length of the lists.
         candidates: How many items a re-ranker or tilt chooses among. By default, five times n.
 

@@ -11,7 +11,9 @@ from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.tables.columns import some
+from rankwise.diversity.ranker import DiversifiedRanker
 from rankwise.formats import elasticsearch, lightgbm, ranklib, solr, xgboost
+from rankwise.formats.diverse import search_advice
 from rankwise.formats.loading import ranking_model
 from rankwise.formats.portable import Request
 from rankwise.io.atomic import atomic_path, check_output, write_text
@@ -88,6 +90,10 @@ def export(
         )
     if to == "vectors":
         _write_vectors(inner, Path(path), data)
+    elif isinstance(inner, DiversifiedRanker):
+        advice = search_advice(inner, request)
+        write_text(path, _ranker_text(inner.model_, request))
+        note(advice)
     else:
         write_text(path, _ranker_text(inner, request))
     if inner is not model:

@@ -172,7 +172,7 @@ class Recipe:
     ] = None
     scale: Annotated[
         float | None,
-        Setting("What msd divides all scores by. Default: the lists' median.", needs=DIVERSE),
+        Setting("One divisor for all scores, for msd or mmr-max.", needs=DIVERSE),
     ] = None
     n: Annotated[
         int | None, Setting("The length of the diverse lists. Default: 20.", needs=DIVERSE)

@@ -1,5 +1,6 @@
 """Maximal marginal relevance as in text retrieval, on the nearest pick."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +18,10 @@ class MaxMMR(GreedyReranker, kind="mmr-max"):
     """Picks by score and the distance to the nearest pick."""
 
     usual: ClassVar[float] = 0.5
+
+    def check(self, goal: DiversityGoal) -> None:
+        """It may be given one scale for all lists, which is the form that OpenSearch has."""
+        super().check(replace(goal, scale=None))
 
     def pick(self, batch: Batch, strength: float, goal: DiversityGoal, tastes: Tastes) -> None:
         _pick(batch, strength)
