@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.core.ragged import place_in_row, row_of_each
 from rankwise.core.stored import require
-from rankwise.core.types import Array
+from rankwise.core.types import Array, Mask
 from rankwise.data.log.histories import Histories
-from rankwise.data.run import Run
+from rankwise.data.log.pairs import among, pair_keys
+from rankwise.data.run import PINNED, Run
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.predictors.bands import LengthBands
@@ -20,6 +22,7 @@ from rankwise.forecast.signals.agreement import agreement_signals
 from rankwise.forecast.signals.histories import UserSignals
 from rankwise.forecast.subjects.base import Describer, Subject
 from rankwise.forecast.tables import return_line
+from rankwise.pipeline.candidates import in_blocks
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
 from rankwise.rules import Rules
@@ -31,6 +34,8 @@ _NEAR = 0.25
 
 # Removing a random fifth left forecasts about 0.02 too high, on MovieLens and on an anime log.
 _MOST_DEMAND_FILTERED = 0.1
+# On the same two, caps and distances that took less of a list than this added under 0.01.
+_MOST_LOST = 0.125
 
 _RULES = (
     "Rules shaped much of this list, and the forecaster learned from lists without any, so the "
@@ -79,7 +84,15 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
         return describe
 
     def entries(self, response: Response) -> Run:
-        return response.run.top(self.depth)
+        """A pinned item's score says nothing of the model's list, and would skew its spread."""
+        run = response.run.top(self.depth)
+        if run.placed_by is None or not (pinned := _pinned(run)).any():
+            return run
+        row = row_of_each(run.offsets)
+        mean = np.bincount(row, np.where(pinned, 0, run.own_score)) / np.bincount(
+            row, ~pinned
+        ).clip(1)
+        return replace(run, model_score=np.where(pinned, mean[row], run.own_score))
 
     def forecasts(
         self,
@@ -103,7 +116,7 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
                     found, from_band[:, None]
                 )
         returns = None if self.returns is None else self.returns.chances(lists)
-        remarks = self._remarks(lists, response, pipeline.stage.histories.popularity)
+        remarks = self._remarks(lists, response, pipeline)
         return replace(found, lists=lists, chance_of_return=returns, remarks=remarks)
 
     def _how_far(self, strength: float) -> float:
@@ -113,17 +126,19 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
         own, most = map(math.sqrt, self.strengths)
         return min(abs(math.sqrt(strength) - own) / (_NEAR * most), 1.0)
 
-    def _remarks(self, lists: RankedLists, response: Response, popularity: Array) -> list[str]:
+    def _remarks(
+        self, lists: RankedLists, response: Response, pipeline: Pipeline[Any]
+    ) -> list[str]:
         """Say for each list what takes it outside those that the forecaster has seen."""
         histories, strength = response.candidates.histories, response.strength
         assert histories is not None
-        shared = [_RULES] if response.ruled and not _are_mild(response.rules, popularity) else []
-        if strength is not None and not (self.strengths and strength <= self.strengths[1]):
-            shared.append(_STRENGTH)
+        is_known = strength is None or (self.strengths and strength <= self.strengths[1])
+        shared = [] if is_known else [_STRENGTH]
         is_short = (lists.lengths < self.depth) & (self.bands is None)
+        marks = _shaped_by_rules(response, pipeline), histories.cold, is_short
         return [
-            " ".join([*shared, *[_NO_HISTORY] * is_cold, *[_LENGTH] * short])
-            for is_cold, short in zip(histories.cold.tolist(), is_short.tolist(), strict=True)
+            " ".join([*[_RULES] * is_ruled, *shared, *[_NO_HISTORY] * is_cold, *[_LENGTH] * short])
+            for is_ruled, is_cold, short in zip(*(own.tolist() for own in marks), strict=True)
         ]
 
     def verify(self) -> None:
@@ -133,12 +148,37 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
         require(len(self.strengths) in (0, 2), "the strengths are wrong")
 
 
-def _are_mild(rules: Rules | None, popularity: Array) -> bool:
+def _shaped_by_rules(response: Response, pipeline: Pipeline[Any]) -> Mask:
+    """Mark the lists that hold a pin, or from which rules took much, by discounted places."""
+    run, rules = response.run, response.rules
+    if rules is None or not len(run):
+        return np.full(len(run), response.ruled)
+    if _are_mild(rules, pipeline.stage.histories.popularity):
+        return np.zeros(len(run), np.bool_)
+    if rules.keep_seen or rules.values is not None:
+        return np.ones(len(run), np.bool_)
+    varied = pipeline.at_strength(response.strength)
+    plain = Run.concat(
+        [varied.lists(block, response.n) for block in in_blocks(response.candidates)]
+    )
+    row, own_row = row_of_each(plain.offsets), row_of_each(run.offsets)
+    discount = 1 / np.log2(place_in_row(plain.offsets) + 2)
+    is_lost = ~among(pair_keys(row, plain.item), pair_keys(own_row, run.item))
+    excess = np.bincount(row, discount * (is_lost - _MOST_LOST), len(run))
+    return np.asarray((excess > 0) | (np.bincount(own_row, _pinned(run)) > 0))
+
+
+def _pinned(run: Run) -> Mask:
+    marks = np.zeros(len(run.item), np.uint8) if run.placed_by is None else run.placed_by
+    return (marks & PINNED) > 0
+
+
+def _are_mild(rules: Rules, popularity: Array) -> bool:
     """Whether forecasts hold under these rules: boosts, and filters that remove little demand.
 
     An item's demand is its squared popularity, since it must be both listed and liked to count.
     """
-    if rules is None or rules.keep_seen:
+    if rules.keep_seen:
         return False
     if any(rule is not None for rule in (rules.pins, rules.spacing, rules.values)):
         return False
