@@ -67,31 +67,24 @@ def test_no_user_is_judged_on_a_like_that_the_model_saw(monkeypatch):
     assert new["query"].to_list() == ["new"] and 0 < new["forecast"][0] < 1
 
 
-@pytest.mark.parametrize(
-    ("served", "longer", "liked", "expected"),
-    [
-        ("abcd", "abcdefgh", "z", "abcd"),
-        ("abcd", "abcdefgh", "be", "abde"),
-        ("abcd", "abcdefgh", "abg", "abef"),
-        ("badc", "abcdefgh", "b", "bdce"),
-        ("abcd", "abcd", "a", "abcd"),
-    ],
-)
-def test_each_hit_removes_the_next_miss_and_lists_keep_their_length(
-    served, longer, liked, expected
-):
-    def run(items):
-        rows = [(user, item, at) for user in (1, 2) for at, item in enumerate(items)]
-        return pl.DataFrame(rows, ["query", "item", "rank"], orient="row")
-
-    both = rw.Run.from_frame(
-        pl.concat([run(served), run(longer).with_columns(pl.col("query") + 2)])
+@pytest.mark.parametrize("n", [1, 3, 10])
+def test_lists_score_as_they_would_without_the_likes_to_come(n):
+    rng, users, depth = np.random.default_rng(0), 6000, 2 * n + 5
+    rate = rng.exponential(0.2, (users, 1)).clip(max=0.45) / np.log2(np.arange(depth) + 2)
+    drawn = rng.random((users, depth))
+    hit, to_come = (drawn < rate).ravel(), (drawn > 1 - rate).ravel()
+    rows = pl.DataFrame({"at": np.arange(users * depth)}).select(
+        query=pl.col("at") // depth, item=pl.col("at") % depth, rank=pl.col("at") % depth
     )
-    truth = rw.Judgments.from_frame(
-        {"query": [2] * len(liked), "item": list(liked), "grade": [1] * len(liked)}
+    longer = rw.Run.from_frame(rows)
+    truth = rw.Judgments.from_frame(rows.select("query", "item", grade=pl.Series(hit * 1)))
+    found = without_future_likes(longer.top(n), longer, truth, rng)
+    assert (found.lengths == n).all()
+    plain, said, real = (
+        rw.evaluate(truth, run, f"p@{n}")[f"p@{n}"]
+        for run in (longer, found, longer.keep(~to_come))
     )
-    found = without_future_likes(both.take(np.arange(2)), both.take(np.arange(2, 4)), truth)
-    assert found[1] == list(served) and found[2] == list(expected)
+    assert said == pytest.approx(real, rel=0.05) != plain
 
 
 def test_the_popular_lists_counts_are_not_taken_for_a_models_scores():

@@ -97,7 +97,7 @@ def test_the_forecast_follows_the_length_and_the_strength(n, strength):
     said, low, high, real = judged(test, ranker.rank(n=n), model.predict(n=n, strength=strength))
     usual_said, _, _, usual_real = judged(test, model.rank(), model.predict())
     kept = real.mean() / usual_real.mean()
-    assert said.mean() / usual_said.mean() == pytest.approx(kept, abs=0.08)  # seeds differ by 0.04
+    assert said.mean() / usual_said.mean() == pytest.approx(kept, abs=0.05)
     assert skill.coverage(low, high, real) > 0.86
 
 
@@ -113,6 +113,20 @@ def test_a_mild_rule_gets_no_warning():
     stage = diverse()[1].pipeline_.stage
     rare = stage.catalogue.decode(np.argsort(stage.histories.popularity)[:5])
     assert len(diverse()[1].predict(users=[1], exclude=rare, boost={rare[0]: -1})) == 1
+
+
+def test_only_the_lists_that_rules_changed_are_remarked_on():
+    model = diverse()[1]
+    stage, users = model.pipeline_.stage, model.pipeline_.stage.histories.users.to_list()[:50]
+    rare = stage.catalogue.decode(np.argsort(stage.histories.popularity)[:1])[0]
+    pins = {"user": users[:20], "item": [rare] * 20, "position": [10] * 20}
+    with pytest.warns(rw.RankwiseWarning, match="For 20 of 50 lists: Rules shaped"):
+        pinned = model.predict(users=users, pin=pl.DataFrame(pins))["forecast"][:20]
+    plain = model.predict(users=users)["forecast"][:20]
+    assert pinned.mean() == pytest.approx(plain.mean(), abs=0.03)
+    own = model.rank(users=users[:2]).to_frame().select("item", user="query")
+    with pytest.warns(rw.RankwiseWarning, match="For 1 of 2 lists: Rules shaped"):
+        model.predict(users=users[:2], only=own[3:])
 
 
 def test_a_served_list_is_forecast_with_no_second_ranking_and_no_table(monkeypatch):
@@ -161,10 +175,7 @@ def test_monitor_tells_a_new_mix_of_users_from_the_usual_one():
     test, model = diverse()
     known = model.model_.pipeline_.stage.histories
     assert not rw.monitor(model, test).alarm
-    checks = {check.figure: check for check in rw.monitor(model, truth=test).skills}
-    # On so small a catalogue forecasts run up to a tenth low, which monitor may rightly report.
-    assert -0.1 * checks["mean"].real < checks.pop("bias").real < 0
-    assert BROKEN not in [check.verdict for check in checks.values()]
+    assert BROKEN not in [check.verdict for check in rw.monitor(model, truth=test).skills]
     light = known.users.take(np.argsort(np.diff(known.likes.offsets))[:400])
     assert "log number of likes" in rw.monitor(model, users=light).moved
     renamed = test.to_frame().with_columns(pl.col("user") + pl.col("user") % 2 * 10**6)

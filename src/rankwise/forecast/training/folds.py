@@ -21,6 +21,8 @@ from rankwise.pipeline.candidates import Candidates, in_blocks
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.rankers.base import Ranker
 
+_SEEDING_GROUPS = 4  # so that each batch of users has random numbers of its own
+
 
 @dataclass(frozen=True, eq=False)
 class ListFold:
@@ -69,11 +71,12 @@ class ListFold:
         candidates = self.candidates if rows is None else self.candidates.take(rows)
         group, parts = self.group if rows is None else self.group[rows], []
         n = n or self.subject.depth or pipeline.n or candidates.longest
+        rng = np.random.default_rng([n, *group[:_SEEDING_GROUPS].tolist()])
         for at, response in responses(pipeline, candidates, n, self.threads):
             lists = self.describe(response, beside)
             if self.has_future_likes:
-                longer = pipeline.lists(response.candidates, 2 * n, None, self.threads)
-                run = without_future_likes(response.run, longer, self.truth)
+                longer = pipeline.lists(response.candidates, n + max(n, 5), None, self.threads)
+                run = without_future_likes(response.run, longer, self.truth, rng)
                 response = replace(response, run=run)
             grade = grades_of_entries(self.subject.entries(response), self.truth)
             target = target_of(response.run, self.truth, measures, route_to)
