@@ -1,5 +1,9 @@
 """The real data sets, in the folder given as --data."""
 
+import math
+
+import numpy as np
+
 import rankwise as rw
 
 SPLITS = {"ml-latest-small": 5, "anime": 3}
@@ -19,9 +23,21 @@ def splits(data, name):
         yield train, test.keep(known), rw.read_items(data / name / items)
 
 
-def mq2008_folds(data):
+def some(steps, scale):
+    """Return the first of the steps, in proportion to the scale."""
+    return list(steps)[: math.ceil(len(steps) * scale)]
+
+
+def some_queries(documents, scale, fewest=20):
+    """Return the first queries, in proportion to the scale."""
+    count = max(round(len(documents) * scale), fewest)
+    return documents.take(np.arange(min(count, len(documents))))
+
+
+def mq2008_folds(data, scale=1.0):
     """Yield each fold's training, validation and test documents."""
     parts = [rw.read_letor(data / "MQ2008" / f"S{number}.txt.gz") for number in range(1, 6)]
-    for first in range(5):
+    parts = [some_queries(part, scale) for part in parts]
+    for first in some(range(5), scale):
         *train, valid, test = parts[first:] + parts[:first]
         yield rw.Documents.concat(train), valid, test
