@@ -3,7 +3,7 @@
 A *vector* holds `LANES` numbers, one register's worth. A *tile* is four vectors end to end, which
 LLVM keeps in four registers. `+ - * /` work lane by lane, and `a * b + c` is one fused
 instruction. A scalar operand is repeated across the lanes, and a vector across a tile.
-A tile of *nodes* holds int32, and says where in a tree each lane's row is.
+A tile of *bytes* fills the same four registers with `BYTES` small whole numbers.
 
 Arrays are C-contiguous, of the vector's type. An index is a tuple, and indices left off its end
 are 0. Nothing here checks bounds: callers pad their arrays with `padded`.
@@ -38,8 +38,9 @@ def _register_lanes() -> int:
 
 LANES = _register_lanes()
 TILE = 4
+BYTES = 4 * TILE * LANES
 
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+_FLOAT, _INT, _BYTE = ir.FloatType(), ir.IntType(32), ir.IntType(8)
 
 
 def padded(size: int, multiple: int) -> int:
@@ -63,15 +64,15 @@ register_jitable(aligned)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
-    def __init__(self, width: int, whole: bool = False) -> None:
-        self.width, self.whole = width, whole
-        super().__init__(f"{'int32' if whole else 'float32'}x{width}")
+    def __init__(self, width: int, of_bytes: bool = False) -> None:
+        self.width, self.of_bytes = width, of_bytes
+        super().__init__(f"{'int8' if of_bytes else 'float32'}x{width}")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        element = _INT if vector.whole else _FLOAT
+        element = _BYTE if vector.of_bytes else _FLOAT
         super().__init__(manager, vector, ir.VectorType(element, vector.width))
 
 
@@ -109,26 +110,27 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
 
 
-def _loader(width: int) -> Any:
+def _loader(width: int, of_bytes: bool = False) -> Any:
     def load(typing: Any, array: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            vector = ir.VectorType(_FLOAT, width)
-            return builder.load(_address(context, builder, signature.args, values, vector), align=4)
+            vector = context.get_value_type(signature.return_type)
+            return builder.load(_address(context, builder, signature.args, values, vector), align=1)
 
-        return _Vector(width)(array, index), emit
+        return _Vector(width, of_bytes)(array, index), emit
 
     return intrinsic(load)
 
 
-def _zero(width: int) -> Any:
+def _zero(width: int, of_bytes: bool = False) -> Any:
     def zero(typing: Any) -> Any:
-        return _Vector(width)(), lambda *_: ir.VectorType(_FLOAT, width)(None)
+        vector = _Vector(width, of_bytes)
+        return vector(), lambda context, *_: context.get_value_type(vector)(None)
 
     return intrinsic(zero)
 
 
-load, load_tile = _loader(LANES), _loader(TILE * LANES)
-zero, zero_tile = _zero(LANES), _zero(TILE * LANES)
+load, load_tile, load_bytes = _loader(LANES), _loader(TILE * LANES), _loader(BYTES, True)
+zero, zero_tile, zero_bytes = _zero(LANES), _zero(TILE * LANES), _zero(BYTES, True)
 _operation: Callable[[Callable[..., Any]], Any] = intrinsic
 
 
@@ -136,7 +138,7 @@ _operation: Callable[[Callable[..., Any]], Any] = intrinsic
 def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         at = _address(context, builder, signature.args, values, values[2].type)
-        builder.store(values[2], at, align=4)
+        builder.store(values[2], at, align=1)
 
     return types.void(array, index, vector), emit
 
@@ -219,46 +221,56 @@ def maximum(typing: Any, left: Any, right: Any) -> Any:
     return left(left, right), emit
 
 
-def _repeat_node(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
-    node = context.cast(builder, value, kind, types.int32)
-    single = builder.insert_element(ir.VectorType(_INT, 1)(None), node, _INT(0))
-    return _shuffle(builder, single, single, [0] * width)
+def _by_register(builder: Any, tiles: list[Any], operation: Callable[..., Any]) -> Any:
+    """LLVM would pack a whole tile's comparisons into fewer registers, and then unpack them."""
+    width = tiles[0].type.count // TILE
+    quarters = [range(first, first + width) for first in range(0, TILE * width, width)]
+    parts = [operation(*(_shuffle(builder, t, t, lanes) for t in tiles)) for lanes in quarters]
+    return _join(builder, parts)
 
 
 @_operation
-def all_at(typing: Any, node: Any) -> Any:
-    """Return a tile of nodes, with every lane at this one."""
+def count_above(typing: Any, tile: Any, bounds: Any, first: Any, last: Any, out: Any) -> Any:
+    """Write to the int8 `out` how many of bounds[first:last] each lane passes. NaN passes all."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start, stop = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (2, 3))
+        counts = cgutils.alloca_once(builder, ir.VectorType(_INT, tile.width), zfill=True)
+        array = context.make_array(bounds)(context, builder, values[1])
+        with cgutils.for_range(builder, stop, start) as loop:
+            bound = builder.load(builder.gep(array.data, [loop.index]))
+            bound = _widen(context, builder, bound, types.float32, LANES)
+
+            def added(count: Any, x: Any) -> Any:
+                above = builder.fcmp_unordered(">", x, bound)
+                return builder.add(count, builder.zext(above, count.type))
+
+            builder.store(_by_register(builder, [builder.load(counts), values[0]], added), counts)
+        small = builder.trunc(builder.load(counts), ir.VectorType(_BYTE, tile.width))
+        target = context.make_array(out)(context, builder, values[4]).data
+        builder.store(small, builder.bitcast(target, small.type.as_pointer()), align=1)
+
+    return types.void(tile, bounds, first, last, out), emit
+
+
+@_operation
+def relabel(typing: Any, labels: Any, old: Any, new: Any, bins: Any, bound: Any) -> Any:
+    """Return a tile of bytes with `new` for `old` in the lanes whose bin is above the bound."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _repeat_node(context, builder, values[0], node, TILE * LANES)
+        def repeated(byte: Any) -> Any:
+            single = builder.insert_element(ir.VectorType(_BYTE, 1)(None), byte, _INT(0))
+            return _shuffle(builder, single, single, [0] * (BYTES // TILE))
 
-    return _Vector(TILE * LANES, whole=True)(node), emit
+        was, becomes, most = (repeated(values[i]) for i in (1, 2, 4))
 
+        def moved(label: Any, own: Any) -> Any:
+            tests = builder.icmp_signed("==", label, was), builder.icmp_signed(">", own, most)
+            return builder.select(builder.and_(*tests), becomes, label)
 
-def _step(fails: str) -> Any:
-    def step(typing: Any, nodes: Any, node: Any, left: Any, tile: Any, bound: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            here = _repeat_node(context, builder, values[1], node, LANES)
-            child = _repeat_node(context, builder, values[2], left, LANES)
-            bounds = _widen(context, builder, values[4], bound, LANES)
-            parts = []
-            # A vector at a time: LLVM would pack a whole tile's comparisons into bytes, and back.
-            for first in range(0, tile.width, LANES):
-                lanes = range(first, first + LANES)
-                at, x = (_shuffle(builder, values[i], values[i], lanes) for i in (0, 3))
-                right = builder.zext(builder.fcmp_unordered(fails, x, bounds), child.type)
-                is_here = builder.icmp_signed("==", at, here)
-                parts.append(builder.select(is_here, builder.add(child, right), at))
-            return _join(builder, parts)
+        return _by_register(builder, [values[0], values[3]], moved)
 
-        return nodes(nodes, node, left, tile, bound), emit
-
-    return intrinsic(step)
-
-
-# `step(nodes, node, left, tile, bound)` moves the lanes at `node` to `left` where their value
-# passes the test against `bound`, and the others at `node` to `left + 1`. NaN passes neither.
-step_at_most, step_equal = _step(fails=">"), _step(fails="!=")
+    return labels(labels, types.uint8, types.uint8, bins, types.int8), emit
 
 
 @_operation

@@ -20,7 +20,7 @@ from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles, for_kernel
 from rankwise.rankers.lightgbm_text import LightGBMModel, parse_lightgbm
 from rankwise.rankers.tree import Tree
-from rankwise.rankers.tree_kernel import Categories, Plan, add_leaves, plan_for
+from rankwise.rankers.tree_kernel import Bins, Categories, Plan, add_leaves, plan_for
 
 _ROWS_PER_SPAN = 4096
 
@@ -144,12 +144,12 @@ class Trees(Stored, kind="trees"):
         else:
             cells, steps = for_kernel(values).ravel(), (self.columns, 1)
         sums = np.zeros((self.outputs, rows))
-        add = partial(add_leaves, self._plan, self._categories, cells, *steps, sums)
+        add = partial(add_leaves, *self._plan, self._categories, cells, *steps, sums)
         map_spans(add, even_spans(rows, _ROWS_PER_SPAN), threads)
         return sums[0] if self.outputs == 1 else np.ascontiguousarray(sums.T)
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> tuple[Plan, Bins]:
         rules = self.feature, self.threshold, self.missing_left, self.left, self.value
         return plan_for(self.offsets, *rules, self._categories)
 
