@@ -19,7 +19,6 @@ from rankwise.tasks import TrainingFold, TrainingSet
 
 _LENGTH = 20
 _ENOUGH_USERS, _MOST_USERS, _MOST_FOLDS = 100, 5000, 3
-_MOST_EVENTS = 1_000_000  # so that a card adds little to a long training
 _SEED_APART = 2  # from the draws that chose settings and trained a second stage
 # The next window's gain is as noisy as this one's, so their difference has twice the variance.
 _FOR_THE_NEXT_WINDOW = 2**0.5
@@ -40,7 +39,7 @@ def judge_recommender(
     Returns:
         None if too few users can be judged.
     """
-    sample = training.sample(_MOST_EVENTS)
+    sample = model.sample_for_copies(training)
     folds = replace(sample, seed=sample.seed + _SEED_APART).folds(_MOST_USERS, _MOST_FOLDS)
     if is_tuned:
         next(folds, None)

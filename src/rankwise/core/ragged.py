@@ -59,6 +59,27 @@ def keep_entries(offsets: Offsets, keep: Mask) -> Offsets:
     return offsets_of(keep)[offsets]
 
 
+def falling_order(offsets: Offsets, value: Array) -> Positions:
+    """Return what sorts each row from its highest value down. Ties keep their order; NaN is last.
+
+    Rows are sorted side by side, so they should be of much the same length.
+
+    >>> falling_order(np.array([0, 3, 4]), np.array([1.0, 2.0, 1.0, 5.0])).tolist()
+    [1, 0, 2, 3]
+    """
+    lengths = offsets[1:] - offsets[:-1]
+    if len(lengths) == 1:
+        return (-value).argsort(kind="stable")
+    real = np.arange(lengths.max(initial=0)) < lengths[:, None]
+    table = np.full(real.shape, np.inf)
+    table[real] = -value
+    order = table.argsort(axis=1)  # many times as fast as a stable sort, which few rows need
+    rising = np.take_along_axis(table, order, 1)
+    tied = (real[:, 1:] & ~(rising[:, :-1] < rising[:, 1:])).any(axis=1)
+    order[tied] = table[tied].argsort(axis=1, kind="stable")
+    return np.asarray((order + offsets[:-1, None])[order < lengths[:, None]])
+
+
 def group_by_row(row: Array, rows: int) -> tuple[Offsets, Positions]:
     """Return the offsets and the stable order that bring each row's entries together.
 

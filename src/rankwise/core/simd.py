@@ -234,7 +234,9 @@ def count_above(typing: Any, tile: Any, bounds: Any, first: Any, last: Any, out:
     """Write to the int8 `out` how many of bounds[first:last] each lane passes. NaN passes all."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        start, stop = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (2, 3))
+        start, stop = (
+            context.cast(builder, values[i], signature.args[i], types.intp) for i in (2, 3)
+        )
         counts = cgutils.alloca_once(builder, ir.VectorType(_INT, tile.width), zfill=True)
         array = context.make_array(bounds)(context, builder, values[1])
         with cgutils.for_range(builder, stop, start) as loop:

@@ -11,6 +11,7 @@ import polars as pl
 
 from rankwise.core.errors import SettingError, warn
 from rankwise.core.progress import note
+from rankwise.core.sharing import sharing_work
 from rankwise.core.stored import require
 from rankwise.core.types import Doubles, Frame, PathLike
 from rankwise.data.catalogue.items import Items
@@ -151,10 +152,10 @@ class Forecaster(Model, kind="forecaster"):
                 return method
             return tuned(method, examples, limits, self.method_settings or ())
 
-        source = SOURCES[self.serves](model, given, target, sampling)
-        self.predictors_, self.subject_, self.references_, checked_on = learn(
-            source, given, method_for
-        )
+        with sharing_work():
+            source = SOURCES[self.serves](model, given, target, sampling)
+            learned_parts = learn(source, given, method_for)
+        self.predictors_, self.subject_, self.references_, checked_on = learned_parts
         self.model_, self.target_, self.beside_ = model, source.measures, len(others)
         self._copies = source.copies
         gain = "" if costly is None else "what the run routed to gains over "

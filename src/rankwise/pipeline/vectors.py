@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 import polars as pl
 
-from rankwise.core.jit import summing_kernel
+from rankwise.core.jit import kernel, summing_kernel
 from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import require_finite
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Singles, for_kernel
@@ -83,6 +83,18 @@ class SharedScorer(VectorScorer, kind="shared-scorer"):
     def user_vectors(self, histories: Histories, threads: int | None = None) -> Singles:
         return np.ones((len(histories), 1), np.float32)
 
+    @cached_property
+    def _best_first(self) -> Codes:
+        return np.argsort(-self.scores, kind="stable").astype(np.int32)
+
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        offsets, item = _first_allowed(self._best_first, min(n, len(self.scores)), exclusions)
+        score = self.scores[item].astype(np.float64)
+        return Run(histories.users, self.catalogue, offsets, item, score)
+
+    def score_pairs(self, histories: Histories, offsets: Offsets, item: Codes) -> Doubles:
+        return self.scores[item].astype(np.float64)
+
     def similar(
         self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None
     ) -> Run:
@@ -102,6 +114,36 @@ class SharedScorer(VectorScorer, kind="shared-scorer"):
 
 def vector_frame(ids: Ids, vectors: Singles) -> pl.DataFrame:
     return pl.DataFrame({"id": ids.values, "vector": pl.Series(vectors)})
+
+
+@kernel
+def _first_allowed(order: Codes, n: int, exclusions: Exclusions) -> tuple[Offsets, Codes]:
+    starts, excluded, allowed = exclusions
+    users, longest, size, count = len(starts) - 1, 0, 0, 0
+    for user in range(users):
+        longest = max(longest, starts[user + 1] - starts[user])
+    head = np.empty(n + longest, np.int32)  # as far as any user's list can reach
+    for item in order:
+        if size == len(head):
+            break
+        head[size] = item
+        size += allowed[item]
+    offsets, listed = np.zeros(users + 1, np.int64), np.empty(users * min(n, size), np.int32)
+    is_excluded = np.zeros(len(order), np.bool_)
+    for user in range(users):
+        own = excluded[starts[user] : starts[user + 1]]
+        for item in own:
+            is_excluded[item] = True
+        for item in head[:size]:
+            if count == offsets[user] + n:
+                break
+            if not is_excluded[item]:
+                listed[count] = item
+                count += 1
+        for item in own:
+            is_excluded[item] = False
+        offsets[user + 1] = count
+    return offsets, listed[:count]
 
 
 @summing_kernel

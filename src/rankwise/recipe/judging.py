@@ -7,6 +7,7 @@ from typing import Any
 from rankwise.card import Verdict, judge_ranker, judge_recommender
 from rankwise.core.errors import RankwiseError
 from rankwise.core.progress import muted, note
+from rankwise.core.sharing import sharing_work
 from rankwise.forecast import Forecaster
 from rankwise.formats.names import model_named
 from rankwise.model.base import Model
@@ -19,6 +20,7 @@ NO_CARD = "There is no report card, since too little can be held out to judge by
 _EARLIER = ", as of the last training from scratch"
 
 
+@sharing_work()
 def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search: Any) -> Model:
     """Fit the model, and give it its card. `search` is a ranker's documents and valid."""
     fitted = fit(model)

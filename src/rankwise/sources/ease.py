@@ -24,7 +24,7 @@ from rankwise.pipeline.source import FittedScorer, Pool, Signals
 from rankwise.sources.content_scorer import ContentScorer, content_of
 from rankwise.sources.precision import item_precision
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.validation import Validation
+from rankwise.sources.validation import MOST_EVENTS_SEARCHED, Validation
 from rankwise.tasks.search import STEPS, Settings, best_settings
 from rankwise.tasks.training import TrainingSet
 
@@ -189,15 +189,15 @@ class EASE(ScorerModel, kind="ease"):
         """Return λ: the one given, or else the one that a search finds."""
         if self.regularisation is not None:
             return self.regularisation
-        histories, validation = training.histories, Validation.of(training)
-        power = float(np.square(histories.likes.weight, dtype=np.float64).mean())
-        usual = 15 * histories.noise_level * power
-        if not validation:
+        sample = training.sample(MOST_EVENTS_SEARCHED)
+        power = float(np.square(sample.histories.likes.weight, dtype=np.float64).mean())
+        usual, tried = (15 * each.histories.noise_level * power for each in (training, sample))
+        if not (validation := Validation.of(sample)):
             return usual
         head = most_liked(validation.folds[0].known.histories, _SHARE_SEARCHED, _FEWEST_SEARCHED)
 
         def scores(at: Settings) -> Doubles:
-            return validation.scores(lambda known: train_ease(known, usual * 2 ** at["step"], head))
+            return validation.scores(lambda known: train_ease(known, tried * 2 ** at["step"], head))
 
         best: float = usual * 2 ** best_settings({"step": STEPS}, scores)["step"]
         note(f"ease chose regularisation={best:.4g} on an inner hold-out.")
@@ -225,23 +225,11 @@ def train_ease(training: TrainingSet, ridge: float, head: Codes | None = None) -
     """Solve for B among all the items, or only among those in `head`."""
     histories = training.histories
     weighed = np.arange(weighed_items(training), dtype=np.int32) if head is None else head
-    weights = item_precision(among(histories, weighed), ridge, training.threads)
+    weights = item_precision(histories, weighed, ridge, training.threads)
     weights /= -weights.diagonal().copy()
     np.fill_diagonal(weights, 0)
     content = content_of(training) if training.new_items else None
     return EaseScorer(histories.items, weights, ridge, content, head)
-
-
-def among(histories: Histories, items: Codes) -> Histories:
-    """Return the likes of these items, which rise, with them as the catalogue."""
-    place = np.full(len(histories.items), -1, np.int32)
-    place[items] = np.arange(len(items))
-    offsets, item, weight = histories.likes
-    kept = place[item] >= 0
-    catalogue = histories.items.take(items)
-    return Histories(
-        histories.users, catalogue, keep_entries(offsets, kept), place[item[kept]], weight[kept]
-    )
 
 
 def most_liked(histories: Histories, share: float, fewest: int) -> Codes | None:
@@ -252,7 +240,7 @@ def most_liked(histories: Histories, share: float, fewest: int) -> Codes | None:
     >>> most_liked(Histories.of(log), share=0.7, fewest=1).tolist()
     [1]
     """
-    counts = np.bincount(histories.likes.item)
+    counts = histories.fans
     order = np.argsort(-counts, kind="stable")
     size = max(int(np.searchsorted(np.cumsum(counts[order]), share * counts.sum())) + 1, fewest)
     return None if size >= np.count_nonzero(counts) else np.sort(order[:size]).astype(np.int32)

@@ -10,12 +10,11 @@ from rankwise.model.spaces import Range, Real, Whole
 from rankwise.sources.als.losses import PointwiseLoss
 from rankwise.sources.factors import Factorisation, FactorModel, Factors, Iterations
 from rankwise.sources.trials import CLEAR_GAIN, Trials
-from rankwise.sources.validation import Validation
+from rankwise.sources.validation import MOST_EVENTS_SEARCHED, Validation
 from rankwise.tasks.search import STEPS, Settings, best_settings, usual_settings
 from rankwise.tasks.training import TrainingSet
 
 _LADDERS = {"ridge": STEPS, "alpha": STEPS}
-_MOST_LIKES_SEARCHED = 3_000_000
 _MOST_FACTOR_CELLS = 2**27  # 512 MiB of vectors
 _WIDE, _MOST_WIDE_VECTORS = 512, 50_000
 
@@ -24,8 +23,8 @@ class IALS(FactorModel, kind="ials"):
     """Fits 1 for each like, with confidence 1 + α·weight, and 0 for every other pair.
 
     With no setting given, `alpha`, `regularisation` and `factors` come from a short search on an
-    inner hold-out. Giving any setting, or over three million likes, switches the search off, and
-    what is not given then follows the size of the data. See `PointwiseLoss` for the equation.
+    inner hold-out. Giving any setting switches the search off, and what is not given then follows
+    the size of the data. See `PointwiseLoss` for the equation.
 
     >>> IALS(factors=2).fit({"user": [1, 1, 2], "item": ["a", "b", "a"]}).rank()[2]
     ['b']
@@ -53,20 +52,22 @@ class IALS(FactorModel, kind="ials"):
         histories = training.histories
         given = self.factors or self.iterations or self.alpha or self.regularisation
         usual = self._settings(histories, usual_settings(_LADDERS))
-        if given or histories.like_count > _MOST_LIKES_SEARCHED:
+        if given:
             return usual
-        validation = Validation.of(training)
+        sample = training.sample(MOST_EVENTS_SEARCHED)
+        validation = Validation.of(sample)
         if not validation:
             return usual
         trials = Trials(validation)
 
         def scores(steps: Settings) -> Doubles:
             known = validation.folds[0].known.histories
-            return trials.scores(self.plan_with(known, self._settings(histories, steps)))
+            tried = self._settings(sample.histories, steps) | {"factors": usual["factors"]}
+            return trials.scores(self.plan_with(known, tried))
 
         chosen = self._settings(histories, best_settings(_LADDERS, scores, margin=CLEAR_GAIN - 1))
         sizes = len(histories), len(histories.items)
-        if min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
+        if sample is training and min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
             ridge = 0.85 * chosen["regularisation"]
             wide = chosen | {"factors": _WIDE, "regularisation": ridge}
             as_wide, as_narrow = (

@@ -87,7 +87,7 @@ class ItemKNN(ScorerModel, kind="itemknn"):
     @classmethod
     def for_stack(cls, training: TrainingSet) -> "ItemKNN | None":
         """Where items have few likes. A stack for a horizon has neighbours in time instead."""
-        users = np.bincount(training.histories.likes.item)
+        users = training.histories.fans
         is_sparse = not training.task.is_timed and np.median(users[users > 0]) < _SPARSE
         return cls(discount=_DISCOUNTS.usual) if is_sparse else None
 

@@ -1,26 +1,31 @@
 """(XᵀX + λI)⁻¹ in place, in blocks, with the same result on any number of threads."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rankwise.core.jit import kernel
 from rankwise.core.progress import track
 from rankwise.core.threads import even_spans, map_spans, serial_blas
-from rankwise.core.types import Singles
-from rankwise.data.log.histories import Histories
+from rankwise.core.types import Codes, Singles
+from rankwise.data.log.histories import Histories, Likes
 
 _BLOCK = 256
 
 
-def item_precision(histories: Histories, ridge: float, threads: int | None) -> Singles:
-    likes = histories.like_matrix()
-    users, items = likes.shape
+def item_precision(
+    histories: Histories, head: Codes, ridge: float, threads: int | None, *, weighted: bool = True
+) -> Singles:
+    """X is the likes of the items in `head`, which rise."""
+    items = len(head)
     with serial_blas():
-        if 2 * users > items:
-            return _inverse(_gram(likes, ridge, threads), threads)
+        if 2 * len(histories) > items:
+            likes = histories.parts.map(_likes_among, head, weighted)
+            return _inverse(likes.total(_gram, threads), ridge, threads)
         # With few users, Woodbury's identity needs only a users × users inverse.
-        by_item = likes.T.tocsr()
-        inner = _inverse(_gram(by_item, ridge, threads), threads)
+        by_item = _likes_among(histories, head, weighted).T.tocsr()
+        inner = _inverse(_gram(by_item, threads), ridge, threads)
         precision = np.empty((items, items), np.float32)
 
         def fill(start: int, stop: int) -> None:
@@ -31,20 +36,39 @@ def item_precision(histories: Histories, ridge: float, threads: int | None) -> S
         return precision
 
 
-def _gram(rows: Any, ridge: float, threads: int | None) -> Singles:
-    columns, size = rows.T.tocsr(), rows.shape[1]
-    gram = np.empty((size, size), np.float32)
+def _likes_among(histories: Histories, head: Codes, weighted: bool) -> Any:
+    likes = histories.like_matrix()[:, head]
+    return likes if weighted else likes.sign()
 
-    def fill(start: int, stop: int) -> None:
-        (columns[start:stop] @ rows).toarray(out=gram[start:stop])
 
-    map_spans(fill, even_spans(size, _BLOCK), threads)
-    gram.flat[:: size + 1] += ridge
+def _gram(matrix: Any, threads: int | None) -> Singles:
+    """Return MᵀM as far as the end of each diagonal block, which is all that `_inverse` reads."""
+    size = matrix.shape[1]
+    gram, sides = np.zeros((size, size), np.float32), (matrix.sorted_indices(), matrix.T.tocsr())
+    rows, columns = (
+        Likes(each.indptr.astype(np.int64), each.indices.astype(np.int32), each.data)
+        for each in sides
+    )
+    map_spans(partial(_add_products, rows, columns, gram), even_spans(size, _BLOCK)[::-1], threads)
     return gram
 
 
-def _inverse(matrix: Singles, threads: int | None) -> Singles:
+@kernel
+def _add_products(rows: Likes, columns: Likes, gram: Singles, start: int, stop: int) -> None:
+    for column in range(start, stop):
+        sums = gram[column]
+        for at in range(columns.offsets[column], columns.offsets[column + 1]):
+            row, weight = columns.item[at], columns.weight[at]
+            for entry in range(rows.offsets[row], rows.offsets[row + 1]):
+                other = rows.item[np.uint64(entry)]
+                if other >= stop:
+                    break
+                sums[np.uint32(other)] += weight * rows.weight[np.uint64(entry)]
+
+
+def _inverse(matrix: Singles, ridge: float, threads: int | None) -> Singles:
     """Sweep each diagonal block in turn. Sweeps keep symmetry, so only one triangle is updated."""
+    matrix.flat[:: len(matrix) + 1] += ridge
     spans = even_spans(len(matrix), _BLOCK)
     for first, last in track(spans, "Inverting"):
         _sweep(matrix, first, last, threads)

@@ -65,6 +65,10 @@ class ScorerModel(Recommender):
         """Return a new scorer, and change nothing."""
         raise NotImplementedError
 
+    def sample_for_copies(self, training: TrainingSet) -> TrainingSet:
+        """Return the users on whom a copy is judged, so that it adds little to a training."""
+        return training.sample(_EVENTS_TO_TELL)
+
     def histories_of(self, data: Interactions, items: Items | None) -> Histories:
         """Return the users and the catalogue to train on."""
         catalogue = self.catalogue_with(liked_items(data), items)

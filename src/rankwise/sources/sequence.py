@@ -21,8 +21,9 @@ from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.recency import Decays, Recent
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import FittedScorer
-from rankwise.sources.neighbours import Neighbours, Transitions
+from rankwise.sources.neighbours import Neighbours
 from rankwise.sources.scorer_model import ScorerModel
+from rankwise.sources.transitions import Transitions
 from rankwise.sources.trends import tie_breaks, with_trend
 from rankwise.sources.validation import Validation
 from rankwise.tasks.search import Ladder, Settings, best_settings, usual_settings

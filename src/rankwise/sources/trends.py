@@ -9,6 +9,7 @@ import numpy as np
 
 from rankwise.core.errors import SettingError
 from rankwise.core.progress import note
+from rankwise.core.sharing import shared
 from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Doubles, Singles
 from rankwise.data.log.activity import TIE_BREAK, Activity, trend
@@ -85,7 +86,8 @@ def with_trend(training: TrainingSet) -> TrainingSet:
     if not training.task.is_timed or training.trend is not None:
         return training
     kept = training.previous and training.previous.trend_half_life
-    half_life = kept or best_trend_half_life(training)
+    key = with_trend, training.histories
+    half_life = kept or shared(key, lambda: best_trend_half_life(training))
     return replace(training, trend=trend(training.histories, half_life), trend_half_life=half_life)
 
 

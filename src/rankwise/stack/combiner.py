@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankwise.core.stored import Stored, require
-from rankwise.core.types import Doubles
+from rankwise.core.stored import Stored, require, require_finite
+from rankwise.core.types import Doubles, Singles
 from rankwise.pipeline.source import Signals
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.calibration import Calibration, logistic
@@ -21,12 +21,14 @@ class Combiner(Stored, kind="combiner"):
     Attributes:
         scale: Turns a ranker's scores into log odds.
         gives_chances: Whether that was fitted to all of some held-out users.
+        rescaling: A factor and a term for each signal, where the ranker learned on a sample.
     """
 
     signals: list[str]
     ranker: Ranker | None = None
     scale: Calibration = _AS_THEY_ARE
     gives_chances: bool = False
+    rescaling: Singles | None = None
 
     def scores(self, signals: Signals) -> Doubles:
         strength = self.strength(signals)
@@ -38,6 +40,9 @@ class Combiner(Stored, kind="combiner"):
         if self.ranker is None:
             return np.asarray(signals[self.signals[0]], np.float64)
         columns = np.array([signals[name] for name in self.signals], np.float32)
+        if self.rescaling is not None:
+            columns *= self.rescaling[0, :, None]
+            columns += self.rescaling[1, :, None]
         return self.scale.log_odds(self.ranker._score(columns.T))
 
     def can_read(self, signals: Signals) -> bool:
@@ -54,3 +59,5 @@ class Combiner(Stored, kind="combiner"):
         count = len(ranker.features_) if isinstance(ranker, Ranker) else int(ranker is None)
         require(count and count == len(self.signals), "the second stage does not fit the signals")
         require(isinstance(self.scale, Calibration), "the chances have no scale")
+        if self.rescaling is not None:
+            require_finite("the signals' scales", self.rescaling, np.float32, 2, count)

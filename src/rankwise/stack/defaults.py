@@ -7,8 +7,8 @@ from rankwise.data.log.rhythm import VISIT_PAUSE_SECONDS
 from rankwise.pipeline.source import Source
 from rankwise.sources.content_scorer import content_of
 from rankwise.sources.ease import most_liked, train_ease, weighed_items
-from rankwise.sources.neighbours import Transitions
 from rankwise.sources.sequence import fading
+from rankwise.sources.transitions import Transitions
 from rankwise.sources.trends import trend_scorer
 from rankwise.stack.signals.demand import DemandSource
 from rankwise.stack.signals.habits import HabitSource

@@ -1,5 +1,6 @@
 """Pooling the sources' candidates, and gathering their signals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.selection import Exclusions, keep_best, key_of, select
 from rankwise.pipeline.source import Pool, Signals, Source
 
-USERS_AT_ONCE = 128
+USERS_AT_ONCE = 100  # a power of two would make a candidate's signals compete for the cache
 TOP = 20  # a source's scores are divided by the mean of so many of the user's best
 
 _FUSION = 10.0  # as in reciprocal rank fusion; small, so that each source's best get in
@@ -33,18 +34,20 @@ class SourceSignals(NamedTuple):
 class FirstStage(Stored, kind="sources"):
     """The sources by name. Each gives `depth` candidates, of which `size` make a user's pool.
 
-    Its methods take a few users at a time, and share their work through those histories.
+    The `silent` ones give only signals. The methods take a few users at a time, and share their
+    work through those histories.
     """
 
     sources: dict[str, Source]
     depth: int
     size: int
     repeats: bool
+    silent: Sequence[str] = ()
 
     def candidates(self, histories: Histories, exclusions: Exclusions) -> Run:
         """Return the items that the most sources rank the highest for each user."""
-        ranking = [source for source in self.sources.values() if source.ranks]
-        if exclusions.equals(self._unfiltered(histories)):
+        ranking = [s for name, s in self.sources.items() if s.ranks and name not in self.silent]
+        if exclusions.equals(self.unfiltered(histories)):
             runs = [self._plain_top(source, histories, self.depth) for source in ranking]
         else:
             runs = [source.top(histories, self.depth, exclusions, 1) for source in ranking]
@@ -66,6 +69,15 @@ class FirstStage(Stored, kind="sources"):
             pool.signals.update(own)
         return SourceSignals(pool.signals, names)
 
+    def layout(self, histories: Histories) -> SourceSignals:
+        """Return the signals of no candidates, for their names."""
+        return self.signals(block_of(histories, 0, 0), np.zeros(1, np.int64), np.zeros(0, np.int32))
+
+    def own_scores(self, histories: Histories) -> list[str]:
+        """Return the names of the signals that are the sources' own scores."""
+        names = self.layout(histories).names
+        return [names[name][0] for name, source in self.sources.items() if source.ranks]
+
     def _unit(self, source: Source, histories: Histories) -> Doubles:
         """Return the mean of each user's top scores, or 1 where that is not positive."""
 
@@ -75,16 +87,16 @@ class FirstStage(Stored, kind="sources"):
             mean = total / np.maximum(top.lengths, 1)
             return np.where(mean > _TINY, mean, 1.0)
 
-        return histories.once((self, source, "unit"), unit)
+        return histories.once((source, self.repeats, "unit"), unit)
 
     def _plain_top(self, source: Source, histories: Histories, n: int) -> Run:
         """Return at least n of the lists that no rule touched."""
-        runs: dict[Source, tuple[int, Run]] = histories.once(self, dict)
+        runs: dict[Source, tuple[int, Run]] = histories.once((FirstStage, self.repeats), dict)
         if source not in runs or runs[source][0] < n:
-            runs[source] = n, source.top(histories, n, self._unfiltered(histories), 1)
+            runs[source] = n, source.top(histories, n, self.unfiltered(histories), 1)
         return runs[source][1]
 
-    def _unfiltered(self, histories: Histories) -> Exclusions:
+    def unfiltered(self, histories: Histories) -> Exclusions:
         everything = np.ones(len(histories.items), np.bool_)
         return Exclusions(*histories.seen(repeats=self.repeats), everything)
 
@@ -96,7 +108,7 @@ class FirstStage(Stored, kind="sources"):
 
     def require_fits(self, training: Histories) -> None:
         sizes = type(self.depth) is type(self.size) is int and 0 < self.depth <= self.size
-        require(sizes and "ials" in self.sources, "there are no candidates")
+        require(sizes and "ials" in self.sources.keys() - self.silent, "there are no candidates")
         for source in self.sources.values():
             require(isinstance(source, Source), "a source is missing")
             source.require_fits(training)

@@ -1,154 +1,155 @@
-"""Fitting a stack: its combiner on the task's folds, and then its sources on everything."""
+"""Fitting a stack: its combiner on the task's folds, and its sources on everything."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import count, islice, takewhile
 
-import numpy as np
-
-from rankwise.core.progress import muted, note
-from rankwise.pipeline.source import Source
+from rankwise.core.progress import muted, note, track
+from rankwise.core.sharing import shared
+from rankwise.data.log.histories import Histories
 from rankwise.rankers.base import Ranker
-from rankwise.sources import EASE, IALS, ScorerModel
-from rankwise.sources.trends import best_trend_half_life
+from rankwise.sources.trends import with_trend
 from rankwise.stack.combiner import Combiner
-from rankwise.stack.defaults import by_likes, by_time, ease_size
-from rankwise.stack.first_stage import FirstStage, SourceSignals, block_of
-from rankwise.stack.learning import Examples, examples_from, learned_combiner
-from rankwise.stack.pointwise import Pointwise
+from rankwise.stack.examples import Examples, examples_in
+from rankwise.stack.first_stage import FirstStage
+from rankwise.stack.learning import learned_combiner, rescaled, usual_ranker
+from rankwise.stack.plan import StackPlan
+from rankwise.stack.pruning import pruned
 from rankwise.stack.scorer import StackScorer
-from rankwise.tasks import RandomShare, TrainingFold, TrainingSet
-from rankwise.tasks.timed import TimedTask
+from rankwise.tasks import TrainingFold, TrainingSet
 
-_MOST_USERS = 25_000
-_ENOUGH_STEPS, _MOST_REPLAYED_FOLDS = 9000, 8
-_TREATED_AS_NEW = 0.1  # of the items; with more, the inner sources differ too much from the final
-_HITS_FOR_TREES_ALONE = 3000
+# The examples are as many in a sample of this size as in any larger log.
+_MOST_EVENTS, _SAMPLED_EVENTS = 8_000_000, 4_000_000
 # What a stack goes by where it cannot learn: the first of these that it has.
 _UNLEARNED = ["mean", "live", "own likes, halved in 4 horizons", "scaled nearby, longer"]
 
 
-@dataclass(frozen=True)
-class StackPlan:
-    """A stack's sources, with all their settings decided.
-
-    Attributes:
-        models: The sources that are also models, by name.
-        built_in: Fits the others.
-        depth, size: As for `FirstStage`.
-        folds: Those that the combiner learns from.
-    """
-
-    models: Mapping[str, ScorerModel]
-    built_in: Callable[[TrainingSet], dict[str, Source]]
-    depth: int
-    size: int
-    folds: Iterator[TrainingFold]
-
-    @staticmethod
-    def of(
-        training: TrainingSet,
-        ials: IALS,
-        ease: EASE,
-        others: Mapping[str, ScorerModel],
-        candidates: int,
-    ) -> "StackPlan":
-        task, searched = training.task, training.starting_from(None)
-        if isinstance(task, TimedTask):
-            # Among so many sources, a search for the settings of iALS would not repay its time.
-            ials = ials.clone(factors=ials.factors or 64, iterations=ials.iterations or 4)
-            timeline, size = training.timeline, 2 * candidates
-            scale = task.window_on(timeline.clock) or float(np.ptp(timeline.time)) / 16 or 1.0
-            half_life = training.trend_half_life or best_trend_half_life(training)
-            sources = partial(by_time, scale=scale, half_life=half_life)
-            folds, depth = training.folds(_MOST_USERS), size
-            if task.is_live:
-                folds, depth = _enough_steps(training), candidates
-            return StackPlan({"ials": ials, **others}, sources, depth, size, folds)
-
-        ials = ials.clone(**ials.plan(searched).chosen)
-        ridge = ease.ridge_for(searched) if ease.fits_in_memory(ease_size(training)) else None
-        if ridge is None:
-            note(f"stack goes on without ease, which would pass {ease.max_memory:g} GiB.")
-        task = RandomShare(as_new=_TREATED_AS_NEW * training.new_items)
-        # Another draw than the one that chose the settings.
-        folds = replace(training, task=task, seed=training.seed + 1).folds()
-        size = candidates * (2 + len(others) + training.new_items)
-        sources = partial(by_likes, ease_ridge=ridge)
-        return StackPlan({"ials": ials, **others}, sources, candidates, size, folds)
-
-    def first_stage(self, known: TrainingSet, start: Source | None = None) -> FirstStage:
-        """Fit the sources. iALS goes on from `start`, if that is given."""
-        sources: dict[str, Source] = {
-            name: model.train_scorer(known.starting_from(start if name == "ials" else None))
-            for name, model in self.models.items()
-        }
-        return FirstStage(sources | self.built_in(known), self.depth, self.size, known.task.repeats)
+def learning_sample(training: TrainingSet) -> TrainingSet:
+    """Return the users from whose folds the combiner learns: all, unless the log is large."""
+    return training if training.size <= _MOST_EVENTS else training.sample(_SAMPLED_EVENTS)
 
 
-def _enough_steps(training: TrainingSet) -> Iterator[TrainingFold]:
-    """A replayed fold has one step for each user, so a log with few users needs many folds."""
-    steps = 0
-    for fold in training.folds(_ENOUGH_STEPS // 3, _MOST_REPLAYED_FOLDS):
-        yield fold
-        if (steps := steps + len(fold)) >= _ENOUGH_STEPS:
-            return
+def shared_copy(training: TrainingSet, settings: Hashable) -> StackScorer | None:
+    """Return a stack for what a fold knows, if a fit in this `sharing_work` has met that fold."""
+    fit, back = _folds_met(settings).get(training.histories, (None, 0))
+    return None if fit is None else shared((fit, back, "copy"), lambda: fit.copy_at(back, training))
 
 
 def fit_stack(
-    training: TrainingSet, plan: StackPlan, ranker: Ranker | None, trees: int
+    training: TrainingSet, plan: StackPlan, ranker: Ranker | None, trees: int, settings: Hashable
 ) -> StackScorer:
     """A previous stack hands on its combiner, if that learned anything and the signals stand."""
     before = training.previous_scorer
     if isinstance(before, StackScorer) and before.combiner.ranker is not None:
+        kept = replace(plan, half_life=before.half_life or plan.half_life)
         with muted():
-            first = plan.first_stage(training, before.first.sources["ials"])
+            first = kept.first_stage(training, before.first.sources["ials"])
         same = first.sources.keys() == before.first.sources.keys()
-        if same and before.combiner.can_read(_layout(first, training).values):
-            return _stack(training, first, before.combiner)
+        if same and before.combiner.can_read(first.layout(training.histories).values):
+            first = replace(first, silent=before.first.silent)
+            return _stack(training, kept, first, before.combiner)
         del first
 
-    examples = examples_from(plan.folds, plan.first_stage)
+    sample = learning_sample(training)
+    if sample is training:
+        return _Fit(training, plan, ranker, trees, settings).stack()
+    fit = _Fit(sample, plan.for_sample(sample, training), ranker, trees, settings)
+    small, plan = fit.stack(), replace(plan, half_life=fit.plan.half_life)
     with muted():
-        first = plan.first_stage(training)
-    alone = _own_scores(first, training) + ["mean"] * ("mean" in first.sources)
-    if examples is None or not examples.are_enough:
-        combiner = Combiner([next(name for name in _UNLEARNED if name in alone)])
-        note(f"The log is too short to learn from, so stack goes by {combiner.describe()}.")
-    else:
-        ranker = ranker or _usual_ranker(training, examples, trees)
-        ranker = ranker.clone(seed=training.seed, threads=training.threads)
-        combiner = learned_combiner(examples, ranker, alone)
-    return _stack(training, first, combiner)
+        first = replace(plan.first_stage(training), silent=small.first.silent)
+    combiner = rescaled(small.combiner, small.first, sample.histories, first, training.histories)
+    return _stack(training, plan, first, combiner)
 
 
-def _usual_ranker(training: TrainingSet, examples: Examples, trees: int) -> Pointwise:
-    """The many signals of time bear on each other, which takes more trees and more examples."""
-    rows, hits = len(examples.learn.hit), examples.learn.hit.sum()
-    if not training.task.is_timed or hits < _HITS_FOR_TREES_ALONE:
-        return Pointwise(trees=trees)
-    return Pointwise(
-        linear=False,
-        trees=trees,
-        leaves=31,
-        min_leaf=int(np.clip(rows // 500, 20, 200)),
-        learning_rate=0.07,
-        feature_share=0.3,
-        patience=30,
-    )
+def _folds_met(settings: Hashable) -> dict[Histories, tuple["_Fit", int]]:
+    return shared((_folds_met, settings), dict)
 
 
-def _stack(training: TrainingSet, first: FirstStage, combiner: Combiner) -> StackScorer:
-    own = _own_scores(first, training)
-    return StackScorer(training.histories.items, first, combiner, own, training.prior)
+class _Fit:
+    """One log's folds, the latest first, with their sources and examples. Each is made once.
+
+    The stack learns from the latest few. A copy that knows only what one fold does has that fold's
+    sources, and learns from the folds before it. So a card or a forecast costs little more.
+    """
+
+    def __init__(
+        self,
+        training: TrainingSet,
+        plan: StackPlan,
+        ranker: Ranker | None,
+        trees: int,
+        settings: Hashable,
+    ) -> None:
+        self.training, self.plan, self.ranker, self.trees = training, plan, ranker, trees
+        self._unmade, self._met = plan.folds(training), _folds_met(settings)
+        self._folds: list[TrainingFold | None] = []
+        self._examples: dict[int, Examples] = {}
+        if training.task.is_timed:
+            latest = self._fold(0)
+            with muted():  # the latest fold is to choose nothing, since it judges a copy
+                chooser = with_trend(training if latest is None else latest.known)
+            self.plan = replace(plan, half_life=chooser.trend_half_life)
+
+    def stack(self) -> StackScorer:
+        examples = self._examples_from(0, enough=1.0)
+        with muted():
+            first = self.plan.first_stage(self.training)
+        return self._combined(self.training, first, examples)
+
+    def copy_at(self, back: int, known: TrainingSet) -> StackScorer:
+        """Half the examples make a copy about 1% worse, and spare a large log one more fold."""
+        return self._combined(known, self._sources(back), self._examples_from(back + 1, enough=0.5))
+
+    def _fold(self, back: int) -> TrainingFold | None:
+        while len(self._folds) <= back:
+            self._folds.append(fold := next(self._unmade, None))
+            if fold is not None and self.training.task.is_timed:
+                self._met[fold.known.histories] = self, len(self._folds) - 1
+        return self._folds[back]
+
+    def _sources(self, back: int) -> FirstStage:
+        fold = self._fold(back)
+        assert fold is not None
+        with muted():
+            return shared((self, back), partial(self.plan.first_stage, fold.known))
+
+    def _examples_from(self, latest: int, enough: float) -> Examples | None:
+        found: list[Examples] = []
+        for part in track(self._each_from(latest), "Learning from held-out likes"):
+            found.append(part)
+            users = sum(each.asked for each in found)
+            if sum(each.worth for each in found) >= enough or users >= self.plan.enough_users:
+                break
+        return Examples.joined(found) if found else None
+
+    def _each_from(self, latest: int) -> Iterator[Examples]:
+        """Two windows teach more than twice the users of one, so each gives at most half."""
+        most, worth = self.plan.most_folds, 0.5 if self.plan.most_folds > 1 else 1.0
+        for back in takewhile(self._fold, islice(count(latest), most)):
+            if back not in self._examples:
+                fold, newest = self._folds[back], self._folds[0]
+                assert fold is not None and newest is not None
+                self._examples[back] = examples_in(fold, self._sources(back), len(newest), worth)
+            yield self._examples[back]
+
+    def _combined(
+        self, training: TrainingSet, first: FirstStage, examples: Examples | None
+    ) -> StackScorer:
+        alone = first.own_scores(training.histories) + ["mean"] * ("mean" in first.sources)
+        if examples is None or not examples.are_enough:
+            combiner = Combiner([next(name for name in _UNLEARNED if name in alone)])
+            note(f"The log is too short to learn from, so stack goes by {combiner.describe()}.")
+        else:
+            ranker = self.ranker or usual_ranker(examples, self.trees, training.task.is_timed)
+            ranker = ranker.clone(seed=training.seed, threads=training.threads)
+            combiner = learned_combiner(examples, ranker, alone)
+        return _stack(training, self.plan, pruned(first, combiner, training), combiner)
 
 
-def _own_scores(first: FirstStage, training: TrainingSet) -> list[str]:
-    names = _layout(first, training).names
-    return [names[name][0] for name, source in first.sources.items() if source.ranks]
-
-
-def _layout(first: FirstStage, training: TrainingSet) -> SourceSignals:
-    """Return the signals of no candidates, for their names."""
-    nobody = block_of(training.histories, 0, 0)
-    return first.signals(nobody, np.zeros(1, np.int64), np.zeros(0, np.int32))
+def _stack(
+    training: TrainingSet, plan: StackPlan, first: FirstStage, combiner: Combiner
+) -> StackScorer:
+    histories, prior = training.histories, training.prior
+    own = first.own_scores(histories)
+    return StackScorer(histories.items, first, combiner, own, prior, plan.half_life)

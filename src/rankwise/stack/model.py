@@ -72,10 +72,14 @@ class Stack(ScorerModel, kind="stack"):
 
     def train_scorer(self, training: TrainingSet) -> FittedScorer:
         # The stages are slow to import, and every command that has a recommender imports this file.
-        from rankwise.stack.fitting import StackPlan, fit_stack
+        from rankwise.stack.fitting import fit_stack, shared_copy
+        from rankwise.stack.plan import StackPlan
 
         if self._one_source is not None:
             return SOURCES[self._one_source](seed=self.seed).train_scorer(training)
+        settings = repr([self.candidates, self.trees, self.sources, self.combiner])
+        if (copy := shared_copy(training, settings)) is not None:
+            return copy
         ials = IALS(**{name: getattr(self, name) for name in IALS.setting_names()})
         ease = EASE(regularisation=self.ease_regularisation, max_memory=self.max_memory)
         given = self._given_sources()
@@ -86,7 +90,14 @@ class Stack(ScorerModel, kind="stack"):
             ):
                 others[name] = own
         plan = StackPlan.of(training, ials, ease, others, self.candidates)
-        return fit_stack(training, plan, self._ranker(), self.trees)
+        return fit_stack(training, plan, self._ranker(), self.trees, settings)
+
+    def sample_for_copies(self, training: TrainingSet) -> TrainingSet:
+        """For a horizon, copies take the sources and examples that the fit has made."""
+        from rankwise.stack.fitting import learning_sample
+
+        is_timed = training.task.is_timed
+        return learning_sample(training) if is_timed else super().sample_for_copies(training)
 
     @property
     def _one_source(self) -> str | None:

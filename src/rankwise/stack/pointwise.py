@@ -105,6 +105,7 @@ class Pointwise(Ranker, kind="pointwise"):
             "feature_fraction": self.feature_share,
             "lambda_l2": 50,
             "max_bin": 63,
+            "bin_construct_sample_cnt": 20_000,  # the usual 200,000 take as long as 50 trees
         }
         self.trees_ = boost(
             train,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.ragged import offsets_of, place_in_row, row_of_each
+from rankwise.core.ragged import falling_order, offsets_of, place_in_row, row_of_each
 from rankwise.core.stored import require, require_finite
 from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Codes, Doubles, Offsets, Singles
@@ -37,12 +37,14 @@ class StackScorer(FittedScorer, kind="combined-sources"):
     Attributes:
         own_scores: The signals that are the sources' own scores, which a run carries.
         prior: How well liked each item is, which says what a typical one is.
+        half_life: That of the sources' trend, in ticks.
     """
 
     first: FirstStage
     combiner: Combiner
     own_scores: list[str]
     prior: Singles
+    half_life: float | None = None
 
     @property
     def gives_chances(self) -> bool:
@@ -63,7 +65,7 @@ class StackScorer(FittedScorer, kind="combined-sources"):
             signals = self.first.signals(block, pool.offsets, pool.item).values
             by_source = np.array([signals[name] for name in self.own_scores], np.float64).T
             run = replace(pool, score=self.combiner.scores(signals), source_scores=by_source)
-            run = run.gather(run.offsets, np.lexsort((-run.score, row_of_each(run.offsets))))
+            run = run.gather(run.offsets, falling_order(run.offsets, run.score))
             if n > self.first.depth:
                 filler = self.first.sources.get("demand") or self.first.sources["ials"]
                 run = _continued(run, filler.top(block, n, own, 1))
@@ -130,6 +132,7 @@ class StackScorer(FittedScorer, kind="combined-sources"):
             stages and isinstance(self.first.sources["ials"], VectorScorer), "a stage is missing"
         )
         require_finite("the prior", self.prior, np.float32, len(self.catalogue))
+        require(self.half_life is None or self.half_life > 0, "there is no half-life")
         self.first.require_fits(training)
 
 

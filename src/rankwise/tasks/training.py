@@ -7,15 +7,15 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rankwise.core.errors import warn
-from rankwise.core.ragged import row_of_each
+from rankwise.core.sharing import shared_while_used
 from rankwise.core.stored import Stored
 from rankwise.core.types import Codes, Mask, Singles
 from rankwise.data.catalogue.items import Items
-from rankwise.data.log.activity import latest_likes
+from rankwise.data.log.activity import latest_likes, like_times
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
-from rankwise.data.log.rhythm import Rhythm, is_large_enough
+from rankwise.data.log.rhythm import is_large_enough
 from rankwise.data.log.timeline import Timeline
 from rankwise.data.splits import sample_rows
 from rankwise.tasks.folds import UserFold
@@ -67,6 +67,11 @@ class TrainingSet:
         return self.histories.timeline
 
     @property
+    def size(self) -> int:
+        """The number of events."""
+        return len((self.histories.timeline or self.histories).item)
+
+    @property
     def adds(self) -> bool:
         return self.reading.adds
 
@@ -77,11 +82,16 @@ class TrainingSet:
     def sample(self, events: int) -> "TrainingSet":
         """Return this task on a random share of the users, who have about so many events."""
         whole = self.histories
-        size = len(whole.item if whole.timeline is None else whole.timeline.item)
-        if size <= events:
+        if self.size <= events:
             return self
-        rows = sample_rows(np.arange(len(whole)), len(whole) * events // size + 1, self.seed)
-        return self.less(replace(whole.take(rows), trained=None))
+
+        def some() -> Histories:
+            users = len(whole) * events // self.size + 1
+            rows = sample_rows(np.arange(len(whole)), users, self.seed)
+            fewer = replace(whole.take(rows), trained=None)
+            return replace(self, histories=fewer).with_crowd().histories
+
+        return self.less(shared_while_used((whole, events, self.seed), some))
 
     @property
     def previous_scorer(self) -> Stored | None:
@@ -114,6 +124,14 @@ class TrainingSet:
         the catalogue also has the items that were described. One that is known only from a later
         event stays out, since its being there would tell of that event, unless it is `also` named.
         """
+        cut = (
+            self.histories,
+            np.packbits(events).tobytes(),
+            None if also is None else also.tobytes(),
+        )
+        return self.less(shared_while_used(cut, lambda: self._histories_before(events, also)))
+
+    def _histories_before(self, events: Mask, also: Codes | None) -> Histories:
         whole, rows = self.histories, self.timeline.rows().take(events)
         known = rows.item[rows.weight > 0]
         known = known if also is None else np.append(known, also)
@@ -125,7 +143,8 @@ class TrainingSet:
         users, user = whole.users.in_use(rows.user)
         clock, adds = self.timeline.clock, self.reading.adds
         earlier = Histories.of_events(users, items, rows._replace(user=user), clock, adds=adds)
-        return self.less(earlier.limited() if self.reading.is_weighted else earlier).with_crowd()
+        earlier = earlier.limited() if self.reading.is_weighted else earlier
+        return replace(self, histories=earlier).with_crowd().histories
 
     def with_crowd(self) -> "TrainingSet":
         """Return this with everyone's latest likes, if the task is live."""
@@ -148,16 +167,14 @@ class TrainingSet:
             or not is_large_enough(len(self.histories), len(timeline.item))
         ):
             return None
-        likes, last = timeline.likes, np.full(len(self.histories.items), np.nan)
-        limits = self.histories.limits
-        outliers = self.histories.users.find([] if limits is None else limits.outliers)
-        user = row_of_each(likes.offsets)
-        counted = ~np.isin(user, outliers)  # a crawler wakes nothing
-        np.fmax.at(last, likes.item[counted], likes.time[counted])
-        dormant = timeline.end - last > _FEWEST_IDLE_WINDOWS * window
-        if dormant.any():
-            rhythm = Rhythm.of(user, likes.item, likes.time, counted, timeline.clock)
-            dormant &= timeline.end - last > rhythm.longest_lull()
+        counted, limits = self.histories, self.histories.limits
+        if limits is not None and limits.outliers:  # a crawler wakes nothing
+            outliers = counted.users.find(limits.outliers)
+            counted = counted.take(np.setdiff1d(np.arange(len(counted)), outliers))
+        idle = timeline.end - like_times(counted)[1]
+        dormant = idle > _FEWEST_IDLE_WINDOWS * window
+        if dormant.any() and counted.timeline is not None:
+            dormant &= idle > counted.timeline.rhythm.longest_lull()
         return dormant if dormant.any() else None
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles
+from rankwise.core.types import Array, Codes, Doubles, Offsets, Positions, Singles
 from rankwise.data.log.crowd import MEMORY, Crowd, user_keys
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.pairs import among, distinct_keys, pair_keys
 from rankwise.data.log.rhythm import is_large_enough
+from rankwise.data.log.timeline import Timeline
 
 TIE_BREAK = 1e-6  # of a user's first vote, which is left when the rest has decayed to nothing
 
@@ -20,34 +22,80 @@ TIE_BREAK = 1e-6  # of a user's first vote, which is left when the rest has deca
 _SPANS, _BUSY, _MOST_BURST = 32, 0.9, 2.0
 
 
+class _Bursts(NamedTuple):
+    """The `share` of its weight that a late like keeps, by its cell: its item and its span."""
+
+    span: float
+    share: Doubles
+
+
 def trend(histories: Histories, half_life: float) -> Singles:
     """Return each item's decayed count of users. Heavier events count for more."""
-    assert histories.timeline is not None
-    likes, weight = histories.timeline.likes, histories.once(trend, lambda: _calmed(histories))
-    votes = weight * (np.exp2((likes.time - likes.end) / half_life) + TIE_BREAK)
-    return _best_votes(likes.offsets, likes.item, votes, len(histories.items)).astype(np.float32)
+    bursts = histories.once(trend, lambda: _bursts(histories))
+    return histories.parts.total(_trend, half_life, bursts).astype(np.float32)
 
 
-def _calmed(histories: Histories) -> Singles:
-    """Return the likes' weights, less whatever a burst adds: a mailing, a crawl or an import."""
+def like_times(histories: Histories) -> tuple[Doubles, Doubles]:
+    """Return the times of each item's oldest and newest likes, or NaN."""
+    found = histories.once(like_times, lambda: histories.parts.total(_extremes, combine=np.fmax))
+    return -found[0], found[1]
+
+
+def like_counts(histories: Histories) -> Positions:
+    """Return how often each item was liked, with repeats."""
+    return histories.parts.total(_like_counts)
+
+
+def _likes_of(histories: Histories) -> Timeline:
     assert histories.timeline is not None
-    likes = histories.timeline.likes
-    span = float(np.ptp(likes.time)) / 4 / _SPANS if len(likes.time) else 0.0
-    if not span or not is_large_enough(len(histories), len(likes.time)):
-        return likes.weight
+    return histories.timeline.likes
+
+
+def _like_counts(histories: Histories) -> Positions:
+    return np.bincount(_likes_of(histories).item, minlength=len(histories.items))
+
+
+def _extremes(histories: Histories) -> Doubles:
+    likes, found = _likes_of(histories), np.full((2, len(histories.items)), -np.inf)
+    np.maximum.at(found[0], likes.item, -likes.time)
+    np.maximum.at(found[1], likes.item, likes.time)
+    return np.where(found == -np.inf, np.nan, found)
+
+
+def _trend(histories: Histories, half_life: float, bursts: _Bursts | None) -> Doubles:
+    likes = _likes_of(histories)
+    votes = likes.weight * (np.exp2((likes.time - likes.end) / half_life) + TIE_BREAK)
+    if bursts is not None:
+        late, cell = _cells(likes, bursts.span)
+        votes[late] *= bursts.share[cell]
+    return _best_votes(likes.offsets, likes.item, votes, len(histories.items))
+
+
+def _bursts(histories: Histories) -> _Bursts | None:
+    """Find whatever a mailing, a crawl or an import has added."""
+    if not is_large_enough(len(histories), int(like_counts(histories).sum())):
+        return None
+    first, last = like_times(histories)
+    span = float(np.nanmax(last) - np.nanmin(first)) / 4 / _SPANS
+    if not span:
+        return None
+    users = histories.parts.total(_users_in_cells, span)
+    hottest = users.reshape(-1, _SPANS).max(axis=0)
+    most = _MOST_BURST * np.quantile(hottest[hottest > 0], _BUSY) if hottest.any() else np.inf
+    return None if hottest.max() <= most else _Bursts(span, most / np.maximum(users, most))
+
+
+def _cells(likes: Timeline, span: float) -> tuple[Positions, Positions]:
     late = np.flatnonzero(likes.time > likes.end - _SPANS * span)
     back = np.minimum((likes.end - likes.time[late]) // span, _SPANS - 1).astype(np.int64)
-    cell, user = likes.item[late].astype(np.int64) * _SPANS + back, row_of_each(likes.offsets)[late]
-    users = np.bincount(
-        distinct_keys(pair_keys(cell, user)) >> 32, minlength=len(histories.items) * _SPANS
-    )
-    hottest = users.reshape(-1, _SPANS).max(axis=0)
-    most = _MOST_BURST * np.quantile(hottest[hottest > 0], _BUSY) if len(late) else np.inf
-    if hottest.max() <= most:
-        return likes.weight
-    weight = likes.weight.copy()
-    weight[late] *= np.minimum(most / users[cell], 1)
-    return weight
+    return late, likes.item[late].astype(np.int64) * _SPANS + back
+
+
+def _users_in_cells(histories: Histories, span: float) -> Positions:
+    likes = _likes_of(histories)
+    late, cell = _cells(likes, span)
+    visits = distinct_keys(pair_keys(cell, row_of_each(likes.offsets)[late]))
+    return np.bincount(visits >> 32, minlength=len(histories.items) * _SPANS)
 
 
 def latest_likes(histories: Histories, since: float | None = None) -> Crowd:
@@ -84,13 +132,9 @@ class Activity:
     @staticmethod
     def of(histories: Histories, half_lives: Iterable[float]) -> "Activity":
         assert histories.timeline is not None
-        likes, items = histories.timeline.likes, len(histories.items)
-        first, last = np.full((2, items), np.nan)
-        np.fmin.at(first, likes.item, likes.time)
-        np.fmax.at(last, likes.item, likes.time)
         trends = {each: trend(histories, each).astype(np.float64) for each in half_lives}
-        counts = (np.bincount(of.item, minlength=items) for of in (likes, histories.likes))
-        return Activity(likes.end, trends, first, last, *counts)
+        counts = like_counts(histories), histories.fans
+        return Activity(histories.timeline.end, trends, *like_times(histories), *counts)
 
     def trend(self, half_life: float) -> Singles:
         """Long after its last like, an item still stands above one with fewer users."""

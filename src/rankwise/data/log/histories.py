@@ -9,6 +9,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.jit import kernel
+from rankwise.core.parts import Parts
 from rankwise.core.ragged import keep_entries, offsets_of, row_of_each, take_rows
 from rankwise.core.stored import (
     Stored,
@@ -19,7 +20,7 @@ from rankwise.core.stored import (
     require_offsets,
 )
 from rankwise.core.threads import even_spans
-from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles, for_kernel
+from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions, Singles, for_kernel
 from rankwise.data.ids import Ids
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.events import Events
@@ -137,6 +138,20 @@ class Histories(Stored, kind="histories"):
     def popularity(self) -> Singles:
         """The total weight of each item's likes."""
         return _totals(self.item, self.weight, len(self.items)).astype(np.float32)
+
+    @cached_property
+    def fans(self) -> Positions:
+        """How many users like each item."""
+        return self.parts.total(_fans)
+
+    @property
+    def parts(self) -> Parts:
+        """These histories as those of consecutive users, for whatever is a sum over users."""
+        return vars(self).get("_parts") or Parts([self])
+
+    def held_in(self, parts: Parts | None) -> None:
+        """Say where a cluster holds these same histories, or that it no longer does."""
+        vars(self)["_parts"] = parts
 
     @cached_property
     def like_count(self) -> int:
@@ -319,6 +334,10 @@ def rows_of(events: Events, items: Ids, clock: Clock | None = None) -> Rows:
         return rows
     item = items.find(events.items)[events.item]
     return rows._replace(item=item).take(item >= 0)
+
+
+def _fans(histories: Histories) -> Positions:
+    return np.bincount(histories.likes.item, minlength=len(histories.items))
 
 
 def _by_pair(rows: Rows) -> Rows:

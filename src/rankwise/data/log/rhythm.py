@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rankwise.core.ragged import group_by_row
 from rankwise.core.types import Codes, Doubles, Mask
 from rankwise.data.log.clock import Clock, Horizon
 from rankwise.data.log.pairs import by_user_and_time, distinct_keys, pair_keys
@@ -14,7 +15,7 @@ FEWEST_USERS = 30  # on whom a comparison means anything
 
 _HOUR, _DAY = 3600, 86_400
 _FEWEST_TO_TELL, _FEWEST_LIKES_TO_TELL = 50, 1000
-_MOST_LIKES_READ = 2_000_000
+MOST_LIKES_READ = 2_000_000
 _FEW_RETURN = 0.1
 _MANY_REPEATS = 0.1  # fewer are more likely a fault of logging than a habit
 _PLENTY_OF_USERS, _PLENTY_OF_STEPS = 100, 1000  # a step has one like to learn from, a user many
@@ -36,7 +37,7 @@ class Rhythm:
     def of(user: Codes, item: Codes, time: Doubles, liked: Mask, clock: Clock) -> "Rhythm":
         """Build from rows in any order. Of a long log, some users stand for all."""
         kept = liked & ~np.isnan(time)
-        if (every := int(kept.sum()) // _MOST_LIKES_READ + 1) > 1:
+        if (every := int(kept.sum()) // MOST_LIKES_READ + 1) > 1:
             kept &= user % every == 0
         rows = np.flatnonzero(kept)
         rows = rows[by_user_and_time(user[rows], time[rows])]
@@ -108,7 +109,8 @@ class Rhythm:
 
         A user's likes weigh one in all, so that no one who repeats a thing can shorten that.
         """
-        order = np.lexsort((self.time, self.item))
+        by_time = np.argsort(self.time)
+        order = by_time[group_by_row(self.item[by_time], 0)[1]]
         item, time = self.item[order], self.time[order]
         weight = 1 / np.bincount(self.user)[self.user[order]]
         recent = np.quantile(time, 0.75, weights=weight, method="inverted_cdf")

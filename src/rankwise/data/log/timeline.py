@@ -19,7 +19,7 @@ from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.crowd import Crowd
 from rankwise.data.log.pairs import pair_keys
-from rankwise.data.log.rhythm import Rhythm
+from rankwise.data.log.rhythm import MOST_LIKES_READ, Rhythm
 
 
 class Rows(NamedTuple):
@@ -95,9 +95,10 @@ class Timeline(Stored, kind="timeline"):
 
     @property
     def rhythm(self) -> Rhythm:
-        return Rhythm.of(
-            row_of_each(self.offsets), self.item, self.time, self.weight > 0, self.clock
-        )
+        every = np.count_nonzero(self.weight) // MOST_LIKES_READ + 1
+        some = self if every == 1 else self.take(np.arange(0, len(self.offsets) - 1, every))
+        user = row_of_each(some.offsets)
+        return Rhythm.of(user, some.item, some.time, some.weight > 0, self.clock)
 
     def rows(self) -> Rows:
         weight = self.weight if self.unlimited is None else self.unlimited

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from rankwise.core.jit import summing_kernel
 from rankwise.core.ragged import offsets_of
+from rankwise.core.simd import LANES, load, store, zero
 from rankwise.core.stored import require, require_finite
 from rankwise.core.threads import even_spans, map_spans, serial_blas
 from rankwise.core.types import Codes, Offsets, Positions, Singles
@@ -22,14 +23,13 @@ from rankwise.pipeline.inner_product import VectorIndex
 from rankwise.pipeline.recency import Recent
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import Pool, Signals
-from rankwise.sources.ease import among
 from rankwise.sources.neighbours import Neighbours
 from rankwise.sources.precision import item_precision
 from rankwise.stack.signals.views import VIEWS, RecencySource, by_view
 from rankwise.tasks import TrainingSet
 
 NEIGHBOURS = 200
-_RANK = 128
+_RANK, _TRIED = 128, 144  # the second is a multiple of three times any number of lanes
 _MOST_EASE_ITEMS = 4096  # 64 MiB, and a second to invert
 
 
@@ -83,13 +83,15 @@ class EmbeddingSource(RecencySource, kind="embedding-source"):
         return VectorIndex(self.catalogue, self.unit)
 
     def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
-        users = _mean_vectors(self.unit, self.recent(histories)).sum(axis=1)
+        users = self._means(histories).sum(axis=1)
         return self.index.top(histories.users, users, n, exclusions, threads)
 
     def signals(self, name: str, pool: Pool) -> Signals:
-        histories, offsets, item = pool.histories, pool.offsets, pool.item
-        means = _mean_vectors(self.unit, self.recent(histories))
-        return by_view(name, _products(means, self.unit, offsets, item))
+        means = self._means(pool.histories)
+        return by_view(name, _products(means, self.unit, pool.offsets, pool.item))
+
+    def _means(self, histories: Histories) -> Singles:
+        return histories.once(self, lambda: _mean_vectors(self.unit, self.recent(histories)))
 
     def contributions(
         self, histories: Histories, offsets: Offsets, item: Codes
@@ -113,9 +115,9 @@ class EmbeddingSource(RecencySource, kind="embedding-source"):
 def sparse_ease(histories: Histories, trend: Singles, threads: int | None) -> Neighbours:
     """Return the largest weights of EASE among the items that are most in demand."""
     head = np.sort(np.argsort(-trend, kind="stable")[:_MOST_EASE_ITEMS]).astype(np.int32)
-    likes = among(histories, head)
-    likes, ids = replace(likes, weight=np.ones_like(likes.weight)), likes.items
-    weights = item_precision(likes, 15 * likes.noise_level, threads)
+    fans, ids = histories.fans[head], histories.items.take(head)
+    noise = np.sqrt(fans.sum() / len(histories)) + np.sqrt(fans.sum() / np.count_nonzero(fans))
+    weights = item_precision(histories, head, 15 * noise, threads, weighted=False)
     weights /= -weights.diagonal().copy()
     weights[weights <= 0] = np.nan
     nothing = Exclusions(np.zeros(len(head) + 1, np.int64), head[:0], np.ones(len(head), np.bool_))
@@ -136,20 +138,54 @@ def low_rank(neighbours: Neighbours, training: TrainingSet) -> Singles:
     size = len(neighbours)
     matrix = csr_array((neighbours.weight, neighbours.item, neighbours.offsets), (size, size))
     matrix = matrix + matrix.T
-    spans = even_spans(size, 2048)
-    blocks = {start: matrix[start:stop] for start, stop in spans}
+    rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data
 
     def times(basis: Singles) -> Singles:
-        return np.vstack(map_spans(lambda start, _: blocks[start] @ basis, spans, training.threads))
+        product = np.empty_like(basis)
+        fill = partial(_sum_rows, *rows, basis, product)
+        map_spans(fill, even_spans(size, 1024), training.threads)
+        return product
 
-    shape = size, min(_RANK + 16, size)
-    basis = np.random.default_rng(training.seed).standard_normal(shape, np.float32)
+    basis = np.random.default_rng(training.seed).standard_normal((size, _TRIED), np.float32)
     with serial_blas():
         for _ in range(4):
-            basis = np.linalg.qr(times(basis))[0]
+            basis = _orthonormal(times(basis))
         values, rotation = np.linalg.eigh(basis.T @ times(basis))
-        vectors = basis @ (rotation * np.sqrt(np.maximum(values, 0)))[:, -_RANK:]
+        vectors = basis @ (rotation * np.sqrt(np.maximum(values, 0)))[:, -min(_RANK, size) :]
     return unit_rows(vectors)
+
+
+def _orthonormal(columns: Singles) -> Singles:
+    """Return a basis of the same span, many times as fast as QR. Spare columns become zeros."""
+    exact = columns.astype(np.float64)
+    squares, rotation = np.linalg.eigh(exact.T @ exact)
+    real = squares > 1e-11 * squares[-1]
+    return np.asarray(exact @ (rotation * real / np.sqrt(np.where(real, squares, 1))), np.float32)
+
+
+@summing_kernel
+def _sum_rows(
+    offsets: Offsets,
+    item: Codes,
+    weight: Singles,
+    vectors: Singles,
+    sums: Singles,
+    start: int,
+    stop: int,
+) -> None:
+    """Multiply rows of a sparse matrix by [items, `_TRIED`] vectors, three registers at a time."""
+    for first in range(0, _TRIED, 3 * LANES):
+        second, third = first + LANES, first + 2 * LANES
+        for row in range(start, stop):
+            a = b = c = zero()
+            for entry in range(offsets[row], offsets[row + 1]):
+                at, amount = item[np.uint64(entry)], weight[np.uint64(entry)]
+                a += amount * load(vectors, (at, first))
+                b += amount * load(vectors, (at, second))
+                c += amount * load(vectors, (at, third))
+            store(sums, (row, first), a)
+            store(sums, (row, second), b)
+            store(sums, (row, third), c)
 
 
 @summing_kernel
@@ -166,18 +202,28 @@ def _mean_vectors(unit: Singles, recent: Recent) -> Singles:
                     mean[f] += weight * vector[f]
             for f in range(factors):
                 square += mean[f] * mean[f]
-            mean /= np.sqrt(square)
+            length = np.sqrt(square)
+            for f in range(factors):
+                mean[f] /= length
     return means
 
 
 @summing_kernel
 def _products(means: Singles, unit: Singles, offsets: Offsets, item: Codes) -> Singles:
-    products = np.empty((means.shape[1], len(item)), np.float32)
+    """Return [views, pairs]. The four views share each read of a candidate's vector."""
+    products = np.empty((4, len(item)), np.float32)
     for user in range(len(means)):
+        own = means[user]
         for pair in range(offsets[user], offsets[user + 1]):
-            for view in range(means.shape[1]):
-                total = np.float32(0)
-                for f in range(unit.shape[1]):
-                    total += means[user, view, f] * unit[item[pair], f]
-                products[view, pair] = total
+            vector = unit[item[pair]]
+            a = b = c = d = np.float32(0)
+            for f in range(len(vector)):
+                x = vector[f]
+                a, b, c, d = (
+                    a + own[0, f] * x,
+                    b + own[1, f] * x,
+                    c + own[2, f] * x,
+                    d + own[3, f] * x,
+                )
+            products[0, pair], products[1, pair], products[2, pair], products[3, pair] = a, b, c, d
     return products

@@ -1,0 +1,97 @@
+"""Which sources a stack has, with which settings, and which folds it learns from."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankwise.core.progress import note
+from rankwise.pipeline.source import Source
+from rankwise.sources import EASE, IALS, ScorerModel
+from rankwise.stack.defaults import by_likes, by_time, ease_size
+from rankwise.stack.first_stage import FirstStage
+from rankwise.tasks import RandomShare, TrainingFold, TrainingSet
+from rankwise.tasks.timed import TimedTask
+
+_MOST_USERS = 25_000
+_STEPS_IN_A_FOLD, _ENOUGH_STEPS, _MOST_REPLAYED_FOLDS = 3000, 9000, 8
+_MOST_COPIES = 4  # each is trained one fold earlier than the last
+_TREATED_AS_NEW = 0.1  # of the items; with more, the inner sources differ too much from the final
+
+
+@dataclass(frozen=True)
+class StackPlan:
+    """A stack's sources, with all their settings decided.
+
+    Attributes:
+        others: More sources that are also models, by name.
+        depth, size: As for `FirstStage`.
+        most_folds, enough_users: The combiner learns from no more than that.
+        scale, half_life: For a horizon, as for `by_time`.
+        ease_ridge: Without one, as for `by_likes`.
+    """
+
+    ials: IALS
+    others: Mapping[str, ScorerModel]
+    depth: int
+    size: int
+    most_folds: int = 1
+    enough_users: float = np.inf
+    scale: float | None = None
+    half_life: float | None = None
+    ease_ridge: float | None = None
+
+    @staticmethod
+    def of(
+        training: TrainingSet,
+        ials: IALS,
+        ease: EASE,
+        others: Mapping[str, ScorerModel],
+        candidates: int,
+    ) -> "StackPlan":
+        task, searched = training.task, training.starting_from(None)
+        if isinstance(task, TimedTask):
+            # Among so many sources, a search for the settings of iALS would not repay its time.
+            ials = ials.clone(factors=ials.factors or 64, iterations=ials.iterations or 4)
+            timeline, size = training.timeline, 2 * candidates
+            scale = task.window_on(timeline.clock) or float(np.ptp(timeline.time)) / 16 or 1.0
+            # A replayed fold has one step for each user, so a log with few users needs many folds.
+            folds = (_MOST_REPLAYED_FOLDS, _ENOUGH_STEPS) if task.is_live else (3, np.inf)
+            depth = candidates if task.is_live else size
+            return StackPlan(ials, others, depth, size, *folds, scale, training.trend_half_life)
+
+        ials = ials.clone(**ials.plan(searched).chosen)
+        ridge = ease.ridge_for(searched) if ease.fits_in_memory(ease_size(training)) else None
+        if ridge is None:
+            note(f"stack goes on without ease, which would pass {ease.max_memory:g} GiB.")
+        size = candidates * (2 + len(others) + training.new_items)
+        return StackPlan(ials, others, candidates, size, ease_ridge=ridge)
+
+    def for_sample(self, sample: TrainingSet, whole: TrainingSet) -> "StackPlan":
+        """Return this for some of the users. A ridge follows the size of the log."""
+        ratio = sample.histories.noise_level / whole.histories.noise_level
+        ials_ridge, ease_ridge = (
+            ridge and ridge * ratio for ridge in (self.ials.regularisation, self.ease_ridge)
+        )
+        return replace(self, ials=self.ials.clone(regularisation=ials_ridge), ease_ridge=ease_ridge)
+
+    def folds(self, training: TrainingSet) -> Iterator[TrainingFold]:
+        """Yield the folds that the combiner learns from, and then those that only copies need."""
+        if training.task.is_timed:
+            users = _STEPS_IN_A_FOLD if training.task.is_live else _MOST_USERS
+            return training.folds(users, self.most_folds + _MOST_COPIES)
+        task = RandomShare(as_new=_TREATED_AS_NEW * training.new_items)
+        # Another draw than the one that chose the settings.
+        return replace(training, task=task, seed=training.seed + 1).folds()
+
+    def first_stage(self, known: TrainingSet, start: Source | None = None) -> FirstStage:
+        """Fit the sources. iALS goes on from `start`, if that is given."""
+        sources: dict[str, Source] = {"ials": self.ials.train_scorer(known.starting_from(start))}
+        known = known.starting_from(None)
+        sources |= {name: model.train_scorer(known) for name, model in self.others.items()}
+        if self.scale is None:
+            sources |= by_likes(known, self.ease_ridge)
+        else:
+            assert self.half_life is not None
+            sources |= by_time(known, self.scale, self.half_life)
+        return FirstStage(sources, self.depth, self.size, known.task.repeats)
