@@ -23,6 +23,8 @@ from rankwise.pipeline.candidates import Candidates
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.tasks.training import TrainingSet
 
+_LISTS_FOR_A_COPY = 100  # which has nothing to find, and whose gain nobody sees
+
 
 @dataclass(frozen=True)
 class DiversityFit:
@@ -53,6 +55,8 @@ class DiversityFit:
             threads: The most threads to use.
         """
         rows, most = np.arange(len(candidates.queries)), LISTS_FOR_A_GAIN
+        if training is not None and training.is_inner and goal.strength is not None and goal.scale:
+            most = _LISTS_FOR_A_COPY
         if truth is not None and goal.budget is not None:
             rows, most = rows[truth.queries.find(candidates.queries) >= 0], LISTS_FOR_A_BUDGET
             if not len(rows):

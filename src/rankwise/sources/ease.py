@@ -24,7 +24,7 @@ from rankwise.pipeline.source import FittedScorer, Pool, Signals
 from rankwise.sources.content_scorer import ContentScorer, content_of
 from rankwise.sources.precision import item_precision
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.validation import MOST_EVENTS_SEARCHED, Validation
+from rankwise.sources.validation import Validation
 from rankwise.tasks.search import STEPS, Settings, best_settings
 from rankwise.tasks.training import TrainingSet
 
@@ -189,7 +189,7 @@ class EASE(ScorerModel, kind="ease"):
         """Return λ: the one given, or else the one that a search finds."""
         if self.regularisation is not None:
             return self.regularisation
-        sample = training.sample(MOST_EVENTS_SEARCHED)
+        sample = training.for_trials()
         power = float(np.square(sample.histories.likes.weight, dtype=np.float64).mean())
         usual, tried = (15 * each.histories.noise_level * power for each in (training, sample))
         if not (validation := Validation.of(sample)):

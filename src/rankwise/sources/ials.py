@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from rankwise.core.progress import note
+from rankwise.core.sharing import shared
 from rankwise.core.types import Doubles
 from rankwise.data.log.histories import Histories
 from rankwise.model.settings import Positive
@@ -10,13 +11,13 @@ from rankwise.model.spaces import Range, Real, Whole
 from rankwise.sources.als.losses import PointwiseLoss
 from rankwise.sources.factors import Factorisation, FactorModel, Factors, Iterations
 from rankwise.sources.trials import CLEAR_GAIN, Trials
-from rankwise.sources.validation import MOST_EVENTS_SEARCHED, Validation
+from rankwise.sources.validation import Validation
 from rankwise.tasks.search import STEPS, Settings, best_settings, usual_settings
 from rankwise.tasks.training import TrainingSet
 
 _LADDERS = {"ridge": STEPS, "alpha": STEPS}
 _MOST_FACTOR_CELLS = 2**27  # 512 MiB of vectors
-_WIDE, _MOST_WIDE_VECTORS = 512, 50_000
+_WIDE, _MOST_WIDE_VECTORS, _MOST_WIDE_EVENTS = 512, 50_000, 3_000_000
 
 
 class IALS(FactorModel, kind="ials"):
@@ -51,34 +52,46 @@ class IALS(FactorModel, kind="ials"):
     def _choose(self, training: TrainingSet) -> dict[str, Any]:
         histories = training.histories
         given = self.factors or self.iterations or self.alpha or self.regularisation
-        usual = self._settings(histories, usual_settings(_LADDERS))
-        if given:
-            return usual
-        sample = training.sample(MOST_EVENTS_SEARCHED)
-        validation = Validation.of(sample)
-        if not validation:
-            return usual
-        trials = Trials(validation)
-
-        def scores(steps: Settings) -> Doubles:
-            known = validation.folds[0].known.histories
-            tried = self._settings(sample.histories, steps) | {"factors": usual["factors"]}
-            return trials.scores(self.plan_with(known, tried))
-
-        chosen = self._settings(histories, best_settings(_LADDERS, scores, margin=CLEAR_GAIN - 1))
+        steps = None if given else shared((IALS, histories), lambda: self._steps_for(training))
+        chosen = self._settings(histories, steps or usual_settings(_LADDERS))
+        if steps is None:
+            return chosen
         sizes = len(histories), len(histories.items)
-        if sample is training and min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
-            ridge = 0.85 * chosen["regularisation"]
-            wide = chosen | {"factors": _WIDE, "regularisation": ridge}
-            as_wide, as_narrow = (
-                validation.scores(self.clone(**each).train_scorer).mean() for each in (wide, chosen)
-            )
-            # Wide vectors slow everything that follows, so they must be clearly better.
-            if as_wide > CLEAR_GAIN * as_narrow:
-                chosen = wide
+        if min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
+            chosen = self._wide_or(chosen, training)
         found = ", ".join(f"{name}={chosen[name]:.4g}" for name in chosen)
         note(f"ials chose {found} on an inner hold-out.")
         return chosen
+
+    def _steps_for(self, training: TrainingSet) -> Settings | None:
+        """Steps are from settings that follow the size of the log, so a sample can find them."""
+        sample = training.for_trials()
+        if sample is not training and training.task.is_timed:
+            # The card's copy knows just this, so one search serves both.
+            known = next((fold.known for fold in sample.folds(count=1)), sample)
+            if steps := shared((IALS, known.histories), lambda: self._search(known)):
+                return steps
+        return self._search(sample)
+
+    def _search(self, training: TrainingSet) -> Settings | None:
+        if not (validation := Validation.of(training)):
+            return None
+        trials, known = Trials(validation), validation.folds[0].known.histories
+
+        def scores(steps: Settings) -> Doubles:
+            return trials.scores(self.plan_with(known, self._settings(training.histories, steps)))
+
+        return best_settings(_LADDERS, scores, margin=CLEAR_GAIN - 1)
+
+    def _wide_or(self, narrow: dict[str, Any], training: TrainingSet) -> dict[str, Any]:
+        """Wide vectors slow everything that follows, so they must be clearly better."""
+        wide = narrow | {"factors": _WIDE, "regularisation": 0.85 * narrow["regularisation"]}
+        if training.size > _MOST_WIDE_EVENTS or not (validation := Validation.of(training)):
+            return narrow
+        as_wide, as_narrow = (
+            validation.scores(self.clone(**each).train_scorer).mean() for each in (wide, narrow)
+        )
+        return wide if as_wide > CLEAR_GAIN * as_narrow else narrow
 
     def _settings(self, history: Histories, steps: Settings) -> dict[str, Any]:
         weight = history.mean_weight

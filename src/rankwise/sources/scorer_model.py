@@ -67,7 +67,7 @@ class ScorerModel(Recommender):
 
     def sample_for_copies(self, training: TrainingSet) -> TrainingSet:
         """Return the users on whom a copy is judged, so that it adds little to a training."""
-        return training.sample(_EVENTS_TO_TELL)
+        return training.for_trials()
 
     def histories_of(self, data: Interactions, items: Items | None) -> Histories:
         """Return the users and the catalogue to train on."""

@@ -85,7 +85,7 @@ def with_trend(training: TrainingSet) -> TrainingSet:
     """Return a training set for a horizon with its trend, which is the prior of its scorers."""
     if not training.task.is_timed or training.trend is not None:
         return training
-    kept = training.previous and training.previous.trend_half_life
+    kept = training.trend_half_life or (training.previous and training.previous.trend_half_life)
     key = with_trend, training.histories
     half_life = kept or shared(key, lambda: best_trend_half_life(training))
     return replace(training, trend=trend(training.histories, half_life), trend_half_life=half_life)

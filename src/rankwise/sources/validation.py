@@ -13,9 +13,6 @@ from rankwise.pipeline.source import FittedScorer
 from rankwise.tasks import TrainingFold, TrainingSet
 from rankwise.tasks.task import MOST_USERS
 
-# A larger log is searched on some of its users, for steps from settings that follow its size.
-MOST_EVENTS_SEARCHED = 3_000_000
-
 _DEPTH = 100  # it ranks settings as depth 20 does, with much less noise
 
 

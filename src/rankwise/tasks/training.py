@@ -25,6 +25,7 @@ from rankwise.tasks.task import MOST_USERS, Task
 from rankwise.tasks.timed import TimedTask
 
 _FEWEST_IDLE_WINDOWS = 4
+_FEWEST_TRIED, _MOST_TRIED = 1_000_000, 3_000_000  # events
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,13 @@ class TrainingSet:
             return replace(self, histories=fewer).with_crowd().histories
 
         return self.less(shared_while_used((whole, events, self.seed), some))
+
+    def for_trials(self) -> "TrainingSet":
+        """Return the users on whom settings are tried and copies judged: all, or a third or fewer.
+
+        On three logs, 40% of the users led iALS to the same settings as all. 15% cost up to 1.3%.
+        """
+        return self.sample(min(max(self.size // 3, _FEWEST_TRIED), _MOST_TRIED))
 
     @property
     def previous_scorer(self) -> Stored | None:

@@ -111,9 +111,12 @@ class UserLists(ListSource):
 
     def _of_copies(self) -> Iterator[ListFold]:
         folds, count = self._windows() if self.is_timed else self._draws()
-        for fold in track(folds, "Ranking with likes held out", count):
+        for number, fold in enumerate(track(folds, "Ranking with likes held out", count)):
+            # The latest copy is the card's too, so it chooses its own trend.
+            kept = self.stage.trend_half_life if number else None
             with quietly():
-                copy = self.model.with_chosen_settings().fit_on(fold.known)
+                known = replace(fold.known, trend_half_life=kept)
+                copy = self.model.with_chosen_settings().fit_on(known)
             most = self.how.most // _FEWEST_WINDOWS if self.is_timed else self.how.most
             rows = sample_rows(np.arange(len(fold)), most, self.how.seed)
             asked, whole_rows = fold.asked.take(rows), fold.whole_rows[rows]
