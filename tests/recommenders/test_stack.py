@@ -7,7 +7,7 @@ import rankwise as rw
 from rankwise.data.catalogue.distances import space_of
 from rankwise.data.ids import Ids
 from rankwise.pipeline.candidates import exclusions_of
-from rankwise.stack import defaults, learning
+from rankwise.stack import defaults, examples
 from rankwise.stack.pointwise import Pointwise
 from rankwise.stack.signals.likes import _mean_distances
 from rankwise.synthetic.shop import generate_shop
@@ -82,9 +82,9 @@ def test_distances_are_the_same_from_either_side():
 
 def test_a_sample_of_the_misses_leaves_the_chances_as_they_were(monkeypatch):
     data, model = films(1500, 400, 50_000)[0], rw.Stack(factors=8, ease_regularisation=100, trees=0)
-    monkeypatch.setattr(learning, "_FEW_CANDIDATES", 10**9)
+    monkeypatch.setattr(examples, "_FEW_CANDIDATES", 10**9)
     whole = model.fit(data).rank().score.mean()
-    monkeypatch.setattr(learning, "_FEW_CANDIDATES", 30_000)
+    monkeypatch.setattr(examples, "_FEW_CANDIDATES", 30_000)
     sampled = model.fit(data).rank().score.mean()
     assert sampled != whole and sampled == pytest.approx(whole, rel=0.05)
 

@@ -10,30 +10,40 @@ from rankwise.core.sharing import shared
 from rankwise.data.log.histories import Histories
 from rankwise.rankers.base import Ranker
 from rankwise.sources.trends import with_trend
+from rankwise.sources.validation import Validation
 from rankwise.stack.combiner import Combiner
 from rankwise.stack.examples import Examples, examples_in
 from rankwise.stack.first_stage import FirstStage
 from rankwise.stack.learning import learned_combiner, rescaled, usual_ranker
-from rankwise.stack.plan import StackPlan
+from rankwise.stack.plan import USERS_IN_A_FOLD, StackPlan
 from rankwise.stack.pruning import pruned
 from rankwise.stack.scorer import StackScorer
 from rankwise.tasks import TrainingFold, TrainingSet
 
-# The examples are as many in a sample of this size as in any larger log.
-_MOST_EVENTS, _SAMPLED_EVENTS = 8_000_000, 4_000_000
+_FEWEST_SAMPLED, _MOST_SAMPLED, _EVENTS_TO_TELL = 4_000_000, 20_000_000, 1_000_000
 # What a stack goes by where it cannot learn: the first of these that it has.
 _UNLEARNED = ["mean", "live", "own likes, halved in 4 horizons", "scaled nearby, longer"]
 
 
 def learning_sample(training: TrainingSet) -> TrainingSet:
-    """Return the users from whose folds the combiner learns: all, unless the log is large."""
-    return training if training.size <= _MOST_EVENTS else training.sample(_SAMPLED_EVENTS)
+    """Return the users from whose folds the combiner learns: all, unless half would be plenty.
+
+    A sample is meant to give as many examples as the whole log would, so its folds must be full.
+    """
+    if training.size <= 2 * _FEWEST_SAMPLED:
+        return training
+    probe = training.sample(_EVENTS_TO_TELL)
+    asked = Validation.of(probe, len(probe.histories)).users
+    events = min(max(probe.size * USERS_IN_A_FOLD // max(asked, 1), _FEWEST_SAMPLED), _MOST_SAMPLED)
+    return training if training.size <= 2 * events else training.sample(events)
 
 
 def shared_copy(training: TrainingSet, settings: Hashable) -> StackScorer | None:
     """Return a stack for what a fold knows, if a fit in this `sharing_work` has met that fold."""
     fit, back = _folds_met(settings).get(training.histories, (None, 0))
-    return None if fit is None else shared((fit, back, "copy"), lambda: fit.copy_at(back, training))
+    if fit is None or not fit.may_serve(training):
+        return None
+    return shared((fit, back, "copy"), lambda: fit.copy_at(back, training))
 
 
 def fit_stack(
@@ -96,6 +106,10 @@ class _Fit:
         with muted():
             first = self.plan.first_stage(self.training)
         return self._combined(self.training, first, examples)
+
+    def may_serve(self, known: TrainingSet) -> bool:
+        """A copy that chose a half-life of its own is to take none that later folds chose."""
+        return known.trend_half_life in (self.plan.half_life, self.training.trend_half_life)
 
     def copy_at(self, back: int, known: TrainingSet) -> StackScorer:
         """Half the examples make a copy about 1% worse, and spare a large log one more fold."""

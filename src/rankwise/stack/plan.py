@@ -13,7 +13,7 @@ from rankwise.stack.first_stage import FirstStage
 from rankwise.tasks import RandomShare, TrainingFold, TrainingSet
 from rankwise.tasks.timed import TimedTask
 
-_MOST_USERS = 25_000
+USERS_IN_A_FOLD = 25_000
 _STEPS_IN_A_FOLD, _ENOUGH_STEPS, _MOST_REPLAYED_FOLDS = 3000, 9000, 8
 _MOST_COPIES = 4  # each is trained one fold earlier than the last
 _TREATED_AS_NEW = 0.1  # of the items; with more, the inner sources differ too much from the final
@@ -78,7 +78,7 @@ class StackPlan:
     def folds(self, training: TrainingSet) -> Iterator[TrainingFold]:
         """Yield the folds that the combiner learns from, and then those that only copies need."""
         if training.task.is_timed:
-            users = _STEPS_IN_A_FOLD if training.task.is_live else _MOST_USERS
+            users = _STEPS_IN_A_FOLD if training.task.is_live else USERS_IN_A_FOLD
             return training.folds(users, self.most_folds + _MOST_COPIES)
         task = RandomShare(as_new=_TREATED_AS_NEW * training.new_items)
         # Another draw than the one that chose the settings.
