@@ -83,7 +83,7 @@ def factor_model(folder, scale, count):
         if scale < 0.1:
             return
         with started("benchmarks.servers.mounted", f"{folder}/model.rw") as mounted:
-            by_fastapi = {"The same, by `create_app`": (mounted, plain, lists)}
+            by_fastapi = {"The same, through FastAPI's layers": (mounted, plain, lists)}
             yield from rows({"A known user": cases["A known user"]} | by_fastapi)
         with served(f"{folder}/model.rw", "--workers", 2) as two:
             ours = {"A known user, one worker": server, "A known user, two workers": two}

@@ -1,16 +1,29 @@
-"""`create_app` under plain uvicorn, where each request passes through all of FastAPI's layers.
+"""A worker's application under plain uvicorn, where a request passes through all FastAPI's layers.
 
 Run as `python -m benchmarks.servers.mounted MODEL`.
 """
 
+import gc
+import os
 import sys
+import tempfile
+from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
-import rankwise as rw
 from benchmarks.servers.client import run_on_loopback
 
+
+def serve(path):
+    import rankwise as rw
+    from rankwise.core.threads import serial_blas
+    from rankwise.serve.guards import RequireHost
+
+    app = RequireHost(rw.create_app(rw.load(path, threads=1)), ["localhost"])
+    gc.freeze()
+    with serial_blas():
+        run_on_loopback(app)
+
+
 if __name__ == "__main__":
-    app = rw.create_app(rw.load(sys.argv[1], threads=1))
-    threadpool_limits(1, "blas")
-    run_on_loopback(app)
+    with tempfile.TemporaryDirectory(dir=Path(sys.argv[1]).parent) as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder  # as in a worker, before it is imported
+        serve(sys.argv[1])

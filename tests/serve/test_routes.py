@@ -202,8 +202,10 @@ def test_the_token_guards_all_but_the_health_check_and_the_pages(search):
 
 
 def test_without_a_token_only_loopbacks_own_names_are_served(users):
-    assert users.get("/model", headers={"Host": "localhost"}).status_code == 200
-    assert users.get("/model", headers={"Host": "other.example"}).status_code == 400
+    for host in ("localhost", "LocalHost:8000"):
+        assert users.get("/model", headers={"Host": host}).status_code == 200
+    for host in ("other.example", "localhost.other.example", "127x0x0x1", ""):
+        assert users.get("/model", headers={"Host": host}).status_code == 400
 
 
 def test_a_mounted_application_keeps_its_token_and_its_hosts_middleware():

@@ -13,10 +13,10 @@ from rankwise.store.records import to_json
 
 Fields: TypeAlias = dict[str, Any]
 
-# Within a string a quote is escaped, so these match only the answer's own keys.
-_LONG_IDS = [
-    re.compile(rb'("%b":)(-?\d{16,})(?=[,}])' % key) for key in (b"item", b"query", b"user")
-]
+# Within a string a quote is escaped, so this matches only the answer's own keys.
+_LONG_ID = re.compile(rb'("(?:item|query|user)":)(-?\d{16,})(?=[,}])')
+# One starts so, which a float does not. That is far quicker to look for.
+_LONG_NUMBER = re.compile(rb":[-\d]\d{15}")
 
 
 @dataclass
@@ -55,9 +55,7 @@ class Answer:
         b'{"queries":[{"items":[]}],"model":"m","warnings":[]}'
         """
         body = self._json(model, warnings)
-        for pattern in _LONG_IDS:
-            body = pattern.sub(_as_text, body)
-        return body
+        return _LONG_ID.sub(_as_text, body) if _LONG_NUMBER.search(body) else body
 
     def _json(self, model: str, warnings: list[str]) -> bytes:
         signature: Fields = {"model": self.model(model), "warnings": warnings}

@@ -12,7 +12,6 @@ from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.routing import APIRoute
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
 from rankwise.core.version import __version__
@@ -21,7 +20,7 @@ from rankwise.serve import routes, schemas
 from rankwise.serve.answers import Fields
 from rankwise.serve.endpoint import Backlog, Shortcut, Site
 from rankwise.serve.examples import examples_for
-from rankwise.serve.guards import RequireToken
+from rankwise.serve.guards import RequireHost, RequireToken
 from rankwise.serve.limits import MAX_WAITING, MAX_WAITING_WRITES
 from rankwise.serve.live import activity
 from rankwise.serve.live import routes as live_routes
@@ -96,7 +95,7 @@ def _parts(slot: Slot, options: Options) -> tuple[FastAPI, list[Any]]:
         _describe_token(app, open_paths)
     layers.append(partial(CountRequests, metrics=metrics, paths=paths))
     if options.hosts is not None:
-        layers.append(partial(TrustedHostMiddleware, allowed_hosts=options.hosts))
+        layers.append(partial(RequireHost, hosts=options.hosts))
     return app, layers
 
 

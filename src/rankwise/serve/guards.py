@@ -1,6 +1,7 @@
-"""What a request must pass before it is answered: the token, and the size of its body."""
+"""What a request must pass before it is answered: its host, the token and the size of its body."""
 
 import asyncio
+import re
 import secrets
 from collections.abc import Collection
 
@@ -40,6 +41,20 @@ class RequireToken:
         return secrets.compare_digest(given.strip(), self.token) and scheme.lower() == b"bearer"
 
 
+class RequireHost:
+    """Middleware that answers only for some names. Starlette's own takes many times as long."""
+
+    def __init__(self, app: ASGIApp, hosts: Collection[str]) -> None:
+        names = "|".join(map(re.escape, hosts))
+        self.app, self.pattern = app, re.compile(rf"(?:{names})(?::\d+)?".encode(), re.IGNORECASE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or self.pattern.fullmatch(header(scope, b"host")):
+            return await self.app(scope, receive, send)
+        detail = {"detail": "With no token, this server answers only for localhost or its address."}
+        return await JSONResponse(detail, 400)(scope, receive, send)
+
+
 def refuse_other_origin(scope: Scope) -> None:
     """Refuse a request that a browser sends for a page of another site."""
     origin = header(scope, b"origin")
@@ -53,8 +68,8 @@ def path_of(scope: Scope) -> str:
     >>> path_of({"path": "/shop/health", "root_path": "/shop"})
     '/health'
     """
-    path, root = str(scope["path"]), scope.get("root_path", "")
-    return path.removeprefix(root) if path.startswith(f"{root}/") else path
+    path, root = str(scope["path"]), scope.get("root_path")
+    return path.removeprefix(root) if root and path.startswith(f"{root}/") else path
 
 
 def header(scope: Scope, name: bytes) -> bytes:

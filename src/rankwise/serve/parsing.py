@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
-from urllib.parse import parse_qsl
+from urllib.parse import unquote_plus
 
 from pydantic import BaseModel, ValidationError
 
@@ -37,11 +37,14 @@ def parse_query(schema: type[Schema], query: bytes) -> Schema:
     """Read a query string. A field that is a list is given once for each of its values.
 
     >>> from rankwise.serve.schemas import UserQuery
-    >>> parse_query(UserQuery, b"user=7&exclude=a&exclude=b").exclude
-    ['a', 'b']
+    >>> parse_query(UserQuery, b"user=7&exclude=a+b&&exclude=%C3%A9%3D").exclude
+    ['a b', 'é=']
     """
     fields: dict[str, Any] = {}
-    for name, value in parse_qsl(query.decode(errors="replace"), keep_blank_values=True):
+    for pair in filter(None, query.decode(errors="replace").split("&")):
+        name, _, value = pair.partition("=")
+        if "%" in pair or "+" in pair:
+            name, value = unquote_plus(name), unquote_plus(value)
         if name in _list_fields(schema):
             fields.setdefault(name, []).append(value)
         else:
