@@ -146,17 +146,8 @@ def test_workers_share_one_copy_of_the_latest_model_and_hold_no_earlier_one(serv
     assert first.rss > 0 and first.anonymous == second.anonymous == 0
 
 
-def test_a_worker_that_dies_is_replaced(server):
-    victim, _ = workers_of(server)
-    victim.kill()
-    server.wait_for("A worker ended")
-    server.process.send_signal(signal.SIGHUP)
-    server.wait_for("Now serving")
-    assert len(workers_of(server)) == 2 and victim not in workers_of(server)
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the processes' memory maps")
-def test_a_cleaned_temporary_folder_stops_neither_a_new_worker_nor_a_swap(server):
+def test_a_worker_that_dies_is_replaced_though_the_temporary_folder_was_cleaned(server):
     before, (victim, _) = server.get("/recommend?user=1").json(), workers_of(server)
     [copy] = {part.path for part in victim.memory_maps() if "model.rw" in part.path}
     folder = Path(copy).parents[1]
@@ -166,7 +157,8 @@ def test_a_cleaned_temporary_folder_stops_neither_a_new_worker_nor_a_swap(server
     server.wait_for("A worker ended")
     server.process.send_signal(signal.SIGHUP)
     server.wait_for("Now serving")
-    assert len(workers_of(server)) == 2 and server.get("/recommend?user=1").json() == before
+    assert len(workers_of(server)) == 2 and victim not in workers_of(server)
+    assert server.get("/recommend?user=1").json() == before
 
 
 def test_a_failed_swap_is_tried_again_with_no_change_to_the_file(server, tmp_path):

@@ -9,6 +9,11 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.testclient import TestClient
 
 import rankwise as rw
+from rankwise.serve.app import build_direct_app
+from rankwise.serve.limits import Limits
+from rankwise.serve.options import Options
+from rankwise.serve.releases import Release
+from rankwise.serve.service import Service, Slot
 from tests.models import films, fitted, queries
 from tests.rankers.samples import planted
 from tests.serve.helpers import client_for, items_of, posted
@@ -28,10 +33,11 @@ def users(serve):
 
 
 @pytest.fixture(scope="module")
-def search(serve):
-    client = serve(fitted("blend"), "--token", "open sesame")
-    client.headers["Authorization"] = "Bearer open sesame"
-    return client
+def search():
+    """A worker's own application, with no process of its own."""
+    slot = Slot(Service(fitted("blend"), None, Release("m", 0), Limits()))
+    app = build_direct_app(slot, Options(Limits(), "open sesame"))
+    return TestClient(app, headers={"Authorization": "Bearer open sesame"})
 
 
 def test_requests_side_by_side_get_the_lists_and_forecasts_of_the_library(users):

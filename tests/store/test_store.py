@@ -49,6 +49,13 @@ def test_an_id_counts_once_and_an_event_without_one_each_time(store):
     assert pairs(store) == [("ann", "tea"), ("ann", "jam"), ("ann", "jam")]
 
 
+def test_events_that_fill_several_blocks_are_each_read_once(store, monkeypatch):
+    monkeypatch.setattr("rankwise.store.store._READ_AT_ONCE", 3)
+    store.add_events([event("ann", str(at)) for at in range(7)])
+    assert [len(block.item) for block in store.events_between(1, 7)] == [3, 3]
+    assert pairs(store) == [("ann", str(at)) for at in range(7)]
+
+
 def test_a_reader_beside_several_writers_skips_nothing_and_repeats_nothing(location):
     def write(writer):
         with Store(location, create=True) as own:  # they also race to create it

@@ -72,7 +72,7 @@ def create_app(
     from rankwise.serve.log import check_log
     from rankwise.serve.options import Options
     from rankwise.serve.releases import Release
-    from rankwise.serve.service import Service, Slot, own_items
+    from rankwise.serve.service import Service, Slot
     from rankwise.serve.trial import Trial
     from rankwise.store.store import Store
 
@@ -90,8 +90,8 @@ def create_app(
     if log is not None:
         check_log(log)
     known = items  # search from text reads its documents itself
-    if items is not None and pipeline_of(model).stage.serves != "queries":
-        known = as_items(items, own_items(model))
+    if items is not None and (stage := pipeline_of(model).stage).serves != "queries":
+        known = as_items(items, stage.items)
     opened = None if store is None else Store(store, create=True)
     service = Service(model, known, Release(name, time.time()), limits, opened, explore)
     if trial is not None:

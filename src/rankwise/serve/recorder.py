@@ -68,9 +68,8 @@ def _entries(listed: Fields, features: Iterator[Fields] | None) -> list[Fields]:
         for entry, item in zip(entries, items, strict=True):
             if name in item:
                 entry[name] = item[name]
-    for entry in entries if features is not None or listed["forecasts"] else ():
-        if features is not None:
-            entry["features"] = next(features)
-        if listed["forecasts"]:
-            entry["forecast"] = listed["forecasts"][0]["forecast"]
+    if features is not None:
+        entries = [entry | {"features": next(features)} for entry in entries]
+    if listed["forecasts"]:
+        entries = [entry | {"forecast": listed["forecasts"][0]["forecast"]} for entry in entries]
     return entries

@@ -81,16 +81,13 @@ class Service:
         with answering():
             if self.serves == "users":
                 self._users = Users(self.pipeline.with_items(items))
-                self.users.warm_up()
-                self.is_quick = _is_quick(self.users.answer_usual)
+                self._warm_up(self._users)
             elif self.serves == "documents":
                 self.queries = Queries(self.pipeline.with_items(items), limits)
-                self.queries.warm_up()
-                self.is_quick = _is_quick(self.queries.answer_usual)
+                self._warm_up(self.queries)
             elif self.serves == "queries":
                 self._searcher = Searcher(self.pipeline.with_items(items))
-                self._searcher.warm_up()
-                self.is_quick = _is_quick(self._searcher.answer_usual)
+                self._warm_up(self._searcher)
             lists.warm_up(self.pipeline)
         if explore:
             if self.serves != "users":
@@ -103,6 +100,12 @@ class Service:
         if store is not None and self.serves == "queries":
             with muted():
                 self._documents = DocumentFollower(store, self._searcher)
+
+    def _warm_up(self, answerer: Users | Queries | Searcher) -> None:
+        answerer.warm_up()
+        start = time.thread_time()
+        answerer.answer_usual()
+        self.is_quick = time.thread_time() - start <= _QUICK_SECONDS
 
     @property
     def searcher(self) -> Searcher:
@@ -144,18 +147,6 @@ class Service:
     @property
     def _followers(self) -> list[Follower | DocumentFollower]:
         return [own for each in self.with_arms if (own := each.follower or each._documents)]
-
-
-def own_items(model: Model) -> Items | None:
-    """Return the items that a model was trained with, which say how later ones are to be read."""
-    items: Items | None = pipeline_of(model).stage.items
-    return items
-
-
-def _is_quick(work: Callable[[], None]) -> bool:
-    start = time.thread_time()
-    work()
-    return time.thread_time() - start <= _QUICK_SECONDS
 
 
 @dataclass

@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -60,19 +61,21 @@ class Database:
         with self.explained(), engine.connect() as connection:
             yield connection
 
-    def rows(self, query: str, **values: Any) -> list[Any]:
-        """Return the rows of a query that a list waits for, as the driver gives them.
+    def cells(self, query: str, **values: Any) -> list[Any]:
+        """Return the cells of a query that a list waits for, one row after another.
 
-        On SQLite, the pool and the rest of SQLAlchemy would take ten times as long as the query.
+        On SQLite, the pool and the rest of SQLAlchemy would take longer than a small query. Rows
+        that were kept whole would have the garbage collector take a third of a large one's time.
         """
         try:
             if not self.location.is_file:
                 with self.autocommitting.connect() as connection:
-                    return list(connection.execute(text(query), values).cursor.fetchall())
+                    return list(chain.from_iterable(connection.execute(text(query), values)))
             if (thread := threading.get_ident()) not in self._of_thread:
                 self._of_thread[thread] = self.engine.raw_connection()
                 self._of_thread[thread].detach()
-            return list(self._of_thread[thread].dbapi_connection.execute(query, values))
+            rows = self._of_thread[thread].dbapi_connection.execute(query, values)
+            return list(chain.from_iterable(rows))
         except (SQLAlchemyError, sqlite3.Error) as error:
             raise self._naming(error) from None
 

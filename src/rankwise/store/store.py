@@ -40,7 +40,7 @@ from rankwise.store.records import (
 from rankwise.store.schema import erasures, events, head, items, lists, sessions
 
 _PRUNED_AT_ONCE = 10_000  # so that no write waits long
-_READ_AT_ONCE = 50_000  # some 30 MB of rows
+_READ_AT_ONCE = 50_000  # some 15 MB of them
 _CREATION_LOCK = 0x72616E6B  # any number would do
 _HEAD = f"SELECT {', '.join(Head._fields)} FROM {head.name}"
 _PEEK = f"""SELECT position,
@@ -50,7 +50,7 @@ FROM {head.name}"""
 _LOCKED_HEAD = select(*head.c[Head._fields]).with_for_update()
 _NEW_EVENTS = insert(events)
 _EVENTS_BETWEEN = f"""SELECT {", ".join(StoredEvents._fields)} FROM {events.name}
-WHERE position > :after AND position <= :last ORDER BY position LIMIT {_READ_AT_ONCE}"""
+WHERE position > :after AND position <= :last ORDER BY position LIMIT :most"""
 _EVENT_IDS = among(select(events.c.id), events.c.id)
 _LIST_IDS = among(select(lists.c.session), lists.c.session)
 _WITH_EVENTS = among(select(events.c.person).distinct(), events.c.person)
@@ -109,11 +109,11 @@ class Store:
 
     def head(self) -> Head:
         """Return how far the store has got."""
-        return Head(*self.database.rows(_HEAD)[0])
+        return Head(*self.database.cells(_HEAD))
 
     def peek(self, session: str | None) -> tuple[int, str | None, bool]:
         """Return the position, who signed in with a session, and whether that is a list's id."""
-        [(position, user, is_list)] = self.database.rows(_PEEK, session=session)
+        position, user, is_list = self.database.cells(_PEEK, session=session)
         return position, user, bool(is_list)
 
     def digest_of(self, person: str) -> bytes:
@@ -150,11 +150,13 @@ class Store:
 
     def events_between(self, after: int, last: int) -> Iterator[StoredEvents]:
         """Yield the events above one position and up to another, in order and in blocks."""
+        width = len(StoredEvents._fields)
         while after < last:
-            rows = self.database.rows(_EVENTS_BETWEEN, after=after, last=last)
-            if rows:
-                yield StoredEvents(*zip(*rows, strict=True))
-            after = rows[-1][0] if len(rows) == _READ_AT_ONCE else last
+            cells = self.database.cells(_EVENTS_BETWEEN, after=after, last=last, most=_READ_AT_ONCE)
+            block = StoredEvents(*(cells[at::width] for at in range(width)))
+            if cells:
+                yield block
+            after = block.position[-1] if len(block.position) == _READ_AT_ONCE else last
 
     def latest_events(self, most: int) -> list[dict[str, Any]]:
         """Return the events that were stored last, newest first."""

@@ -97,7 +97,8 @@ def user_keys(names: Iterable[object]) -> Positions:
 
 def _after(first: Crowd, second: Crowd) -> Crowd:
     names = "user", "item", "time", "weight"
-    user, item, time, weight = (np.r_[getattr(first, n), getattr(second, n)] for n in names)
+    pairs = ([getattr(first, name), getattr(second, name)] for name in names)
+    user, item, time, weight = map(np.concatenate, pairs)
     return Crowd(user, item, time, weight, first.born)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Collection
+from functools import cache
 
 from fastapi import HTTPException
 from starlette.types import Scope
@@ -66,12 +67,17 @@ def add_events(service: Served, asked: schemas.EventsRequest) -> Answer:
     follower, now = service.follower, time.time()
     times = StoreTimes(None) if follower is None else follower.times
     reading = Reading() if follower is None else follower.trained.pipeline.stage.reading
-    if follower is not None and any(each.time is not None for each in asked.events):
-        follower.catch_up()  # a time in the future gives way to the newest one
+
+    @cache
+    def newest() -> float:
+        if follower is not None:
+            follower.catch_up()
+        return times.newest
+
     events = []
     for at, posted in enumerate(asked.events):
         try:
-            events.append(_as_stored(posted, reading, times.to_store(posted.time, now)))
+            events.append(_as_stored(posted, reading, times.to_store(posted.time, now, newest)))
         except RankwiseError as error:
             raise InputError(f"body.events.{at}: {error} No event was stored.") from None
     reading.warn_of_unused(Counter(spelt(each.event) for each in events if each.event))

@@ -1,6 +1,7 @@
 """Times between a request, the store and a model's clock."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -32,10 +33,12 @@ class StoreTimes:
         """Return a time on the model's clock as the store keeps it."""
         return tick / (self.clock.per_second or 1)
 
-    def to_store(self, posted: str | float | None, now: float) -> float:
-        """Return the time to store for an event that arrives `now`."""
+    def to_store(
+        self, posted: str | float | None, now: float, newest: Callable[[], float]
+    ) -> float:
+        """Return the time to store for an event that arrives `now`. `newest` reads the store."""
         if self.clock.per_second is None:
-            return self.newest if posted is None else self.clock.tick(posted)
+            return newest() if posted is None else self.clock.tick(posted)
         if posted is None:
             return now
         seconds = self.of_tick(self.clock.tick(posted))
@@ -43,7 +46,7 @@ class StoreTimes:
             raise InputError(f"{posted!r} is no date since 1980. Give one, or leave the time out.")
         if seconds > now + _SKEW_SECONDS:
             warn("Some times are in the future. Those events count as of the newest other one.")
-            return min(self.newest, now) if self.newest >= EARLIEST_DATE else now
+            return min(newest(), now) if newest() >= EARLIEST_DATE else now
         return seconds
 
     def observe(self, stored: Doubles) -> Doubles:
