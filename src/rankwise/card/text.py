@@ -32,7 +32,7 @@ def judge_text(model: TextSearch, data: TextTraining, *, is_tuned: bool = False)
     judged = data.judged
     if judged is None or len(judged) < _FEWEST_QUERIES:
         return None
-    stems = [" ".join(sorted(data.index.terms(text).stems)) for text in judged.queries.texts]
+    stems = list(map(data.index.analyzer.gist, judged.queries.texts))
     fold = JudgedQueries(seed=data.seed).fold_of_each(pl.Series(stems).rank("dense").to_numpy())
     if len(np.unique(fold)) < 2:
         return None

@@ -11,6 +11,7 @@ from rankwise.core.progress import muted, note
 from rankwise.data.catalogue.encoder import Encoder
 from rankwise.data.catalogue.overlays import merged
 from rankwise.data.coerce import as_judgments
+from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.search.clicks import ClickLog
 from rankwise.data.tables.clicks import is_click_log
@@ -63,8 +64,8 @@ def text_training(data: Any, recipe: Recipe) -> TextTraining:
         Inputs(replace(recipe, text=None, encoder=None)),
     )
     corpus = _corpus(recipe)
-    judged = None if data is None else _judged(data, recipe, corpus)
-    valid = None if recipe.valid is None else _judged(recipe.valid, recipe, corpus)
+    judged = None if data is None else _judged(data, recipe, corpus.ids)
+    valid = None if recipe.valid is None else _judged(recipe.valid, recipe, corpus.ids)
     run = None if recipe.run is None else inputs.run(recipe.run)
     encoder = None if recipe.encoder is None else Encoder.named(recipe.encoder)
 
@@ -139,11 +140,11 @@ def _corpus(recipe: Recipe) -> Corpus:
     return Corpus.from_frame(recipe.documents, choices, **said)
 
 
-def _judged(data: Any, recipe: Recipe, corpus: Corpus) -> Judged:
+def _judged(data: Any, recipe: Recipe, documents: Ids) -> Judged:
     truth = _truth(data, recipe)
     if recipe.queries is None:
-        return Judged.of(truth, _words_of(truth, data, recipe), corpus)
-    return Judged.of(truth, _queries(recipe.queries, recipe), corpus)
+        return Judged.of(truth, _words_of(truth, data, recipe), documents)
+    return Judged.of(truth, _queries(recipe.queries, recipe), documents)
 
 
 def _truth(data: Any, recipe: Recipe) -> Judgments:

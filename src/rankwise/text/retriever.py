@@ -1,6 +1,6 @@
 """From queries to feature rows, which any ranker can learn from or score."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,8 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import track
 from rankwise.core.ragged import offsets_of
-from rankwise.core.stored import Stored, require
-from rankwise.core.types import Codes, Doubles, Singles
+from rankwise.core.stored import Stored, require, require_array
+from rankwise.core.types import Array, Codes, Doubles, Mask, Singles
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
@@ -28,12 +28,14 @@ class Retriever(Stored, kind="text-retriever"):
     Attributes:
         needs_run: Whether an engine's order and scores are features.
         only_bm25: Whether BM25 is the only source of candidates.
+        seen: The fingerprints of the queries that training learned from.
     """
 
     index: TextIndex
     memory: Memory | None = None
     needs_run: bool = False
     only_bm25: bool = False
+    seen: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
 
     @cached_property
     def text_features(self) -> list[str]:
@@ -49,6 +51,10 @@ class Retriever(Stored, kind="text-retriever"):
         own, taken = self.index.attributes, self.text_features
         own = own.renamed([f"own {name}" if name in taken else name for name in own.names], None)
         return Features([*taken, *own.names], categories=own.categories)
+
+    def saw(self, queries: Queries) -> Mask:
+        """Mark the queries whose words training learned from, under whatever id."""
+        return np.isin(self.index.analyzer.fingerprints(queries.texts), self.seen)
 
     def with_vectors(self, queries: Queries) -> Queries:
         """Return the queries with their vectors, if the model goes by meaning, or else without."""
@@ -115,6 +121,7 @@ class Retriever(Stored, kind="text-retriever"):
 
     def verify(self) -> None:
         require(isinstance(self.index, TextIndex), "the index is missing")
+        require_array("the queries' fingerprints", self.seen, np.uint64, None)
         if self.memory is not None:
             relevant = self.memory.relevant
             relevant.require_shape(len(relevant), len(self.index.trained))

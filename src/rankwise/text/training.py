@@ -10,6 +10,7 @@ from rankwise.core.ragged import take_rows
 from rankwise.core.types import Array
 from rankwise.data.catalogue.items import Items
 from rankwise.data.catalogue.words import Words, inverse_frequency
+from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
@@ -33,7 +34,7 @@ class Judged:
     truth: Judgments
 
     @staticmethod
-    def of(truth: Judgments, queries: Queries, corpus: Corpus) -> "Judged":
+    def of(truth: Judgments, queries: Queries, documents: Ids) -> "Judged":
         """Keep the queries that have both words and judgments."""
         row = queries.ids.find(truth.queries)
         if (row < 0).all():
@@ -44,7 +45,7 @@ class Judged:
         if (row < 0).any():
             warn(f"Leaving out {counted(int((row < 0).sum()), 'judged query')} with no words.")
         relevant = truth.item[truth.grade > 0]
-        absent = corpus.ids.find(truth.items)[relevant] < 0
+        absent = documents.find(truth.items)[relevant] < 0
         if absent.all():
             raise InputError(
                 "No item that is judged relevant is among the documents. Do the two files use the "
@@ -72,6 +73,7 @@ class TextTraining:
         remembers: Whether what was relevant for similar queries is a source.
         only_bm25: As for `Retriever`.
         most: The most queries that the ranker learns from. The memory has them all.
+        trained: A fitted model's retriever, if the judgments are only to forecast that model by.
     """
 
     index: TextIndex
@@ -83,13 +85,18 @@ class TextTraining:
     only_bm25: bool = False
     seed: int = 0
     most: int = _MOST_QUERIES
+    trained: Retriever | None = None
 
     @cached_property
     def retriever(self) -> Retriever:
+        if self.trained is not None:
+            return self.trained
         memory, judged = None, self.judged
         if self.remembers and judged is not None:
             memory = Memory.of(judged.queries.texts, judged.truth, self.index)
-        return Retriever(self.index, memory, self.run is not None, self.only_bm25)
+        learned = [] if self.only_bm25 else filter(None, [judged, self.valid])
+        seen = self.index.analyzer.fingerprints(t for some in learned for t in some.queries.texts)
+        return Retriever(self.index, memory, self.run is not None, self.only_bm25, np.unique(seen))
 
     @cached_property
     def examples(self) -> Documents:

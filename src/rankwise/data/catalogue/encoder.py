@@ -33,7 +33,7 @@ class Encoder(Stored, kind="encoder"):
     """A sentence-transformers model.
 
     Attributes:
-        name: What it was asked for by, for messages.
+        name: What it was asked for by, for messages and printed recipes.
         digest: The SHA-256 of its weights.
     """
 
@@ -41,14 +41,17 @@ class Encoder(Stored, kind="encoder"):
     digest: str
 
     @staticmethod
-    def named(name: PathLike) -> "Encoder":
+    def named(name: "PathLike | Encoder") -> "Encoder":
         """Find an encoder in a folder, or else download it from the Hugging Face hub.
 
         From then on, the models that need it can use it on this machine.
         """
+        if isinstance(name, Encoder):  # an earlier model's, which can start no download
+            return name
         require_extra("encoder", "An encoder")
-        folder = Path(name) if Path(name).is_dir() else _downloaded(str(name))
-        encoder = Encoder(str(name), _digest(folder))
+        is_folder = Path(name).is_dir()
+        folder = Path(name).absolute() if is_folder else _downloaded(str(name))
+        encoder = Encoder(str(folder if is_folder else name), _digest(folder))
         encoder._pointer.parent.mkdir(parents=True, exist_ok=True)
         encoder._pointer.write_bytes(os.fsencode(folder.absolute()))
         return encoder

@@ -3,14 +3,17 @@
 import html
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from hashlib import blake2b
 
+import numpy as np
 import Stemmer
 
 from rankwise.core.errors import require_choice
 from rankwise.core.stored import Stored, require
+from rankwise.core.types import Array
 
 LANGUAGES = [*Stemmer.algorithms(), "none"]
 
@@ -80,6 +83,19 @@ class Analyzer(Stored, kind="text-analyzer"):
         """Return a query's words, less the stop words unless it has nothing else."""
         words, stop_words = words_in(text), set(self.stop_words)
         return [word for word in words if word not in stop_words] or words
+
+    def gist(self, text: str) -> str:
+        """Return what is the same for queries that differ only in their words' order and endings.
+
+        >>> Analyzer("english", ["a"]).gist("Mugs, a red mug")
+        'mug red'
+        """
+        return " ".join(sorted(set(self.stems(self.query_words(text)))))
+
+    def fingerprints(self, texts: Iterable[str]) -> Array:
+        """Return 64 bits of each query's gist."""
+        digests = (blake2b(self.gist(text).encode(), digest_size=8).digest() for text in texts)
+        return np.frombuffer(b"".join(digests), "<u8").astype(np.uint64)
 
     def verify(self) -> None:
         require(self.language in LANGUAGES, "there is no stemmer for the language")
