@@ -40,7 +40,7 @@ _ROUNDING = 1 + 1e-4  # a computed product may pass the exact bound by this much
 class VectorIndex:
     def __init__(self, items: Ids, vectors: Singles) -> None:
         self.items, self.vectors = items, vectors
-        norms = _norms(vectors)
+        norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
         self.order = np.argsort(-norms, kind="stable").astype(np.int32)
         self.bounds = norms[self.order[::_SPAN]] * _ROUNDING
         self.tiles = aligned_zeros(padded(len(vectors), _SPAN) // _SPAN, vectors.shape[1], _SPAN)
@@ -53,16 +53,9 @@ class VectorIndex:
         vectors = for_kernel(vectors, np.float32)
 
         def fill(start: int, stop: int, best: Positions) -> None:
-            block = vectors[start:stop]
-            _scan(
-                self.tiles, self.order, self.bounds, block, _norms(block), exclusions, start, best
-            )
+            _scan(self.tiles, self.order, self.bounds, vectors[start:stop], exclusions, start, best)
 
         return select(queries, self.items, n, fill, threads)
-
-
-def _norms(vectors: Singles) -> Doubles:
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)))
 
 
 @kernel
@@ -71,7 +64,6 @@ def _scan(
     order: Codes,
     bounds: Doubles,
     users: Singles,
-    norms: Doubles,
     exclusions: Exclusions,
     start: int,
     best: Positions,
@@ -83,10 +75,16 @@ def _scan(
     # Each user's keys are cut back to the best whenever they pass `most`.
     most, held = wanted + wanted // 2, np.empty(_GROUP, np.int64)
     keys = np.empty((min(_GROUP, len(users)), most + _SPAN), np.int64)
+    norms = np.empty(len(users))
+    for user in range(len(users)):
+        square = 0.0
+        for factor in users[user]:
+            square += np.float64(factor) * factor
+        norms[user] = np.sqrt(square)
     for group in range(0, len(users), _GROUP):
         end = min(group + _GROUP, len(users))
-        worst[:], held[:] = -np.inf, 0
         for user in range(group, end):
+            worst[user - group], held[user - group] = -np.inf, 0
             for entry in range(offsets[start + user], offsets[start + user + 1]):
                 seen[seen_item[entry]] |= 1 << (user - group)
         for tile in range(len(tiles)):

@@ -54,16 +54,20 @@ def select(
     depth = min(n, len(items))
 
     def select_span(start: int, stop: int) -> tuple[Offsets, Codes, Doubles]:
-        best = np.full((stop - start, depth), EMPTY, np.int64)
+        best = np.empty((stop - start, depth), np.int64)
+        best.fill(EMPTY)
         fill(start, stop, best)
         best.sort(axis=1)
         return _read_out(best)
 
-    spans = even_spans(len(queries), min(max(2**18 // depth, 4), 256)) or [(0, 0)]
-    lengths, item, score = map(
-        np.concatenate, zip(*map_spans(select_span, spans, threads), strict=True)
+    size = min(max(2**18 // depth, 4), 256)
+    if len(queries) <= size:
+        return Run(queries, items, *select_span(0, len(queries)))
+    ends, item, score = zip(
+        *map_spans(select_span, even_spans(len(queries), size), threads), strict=True
     )
-    return Run(queries, items, offsets_of(lengths), item, score)
+    offsets = offsets_of(np.concatenate([np.diff(each) for each in ends]))
+    return Run(queries, items, offsets, np.concatenate(item), np.concatenate(score))
 
 
 @kernel
@@ -127,13 +131,13 @@ def offer_rows(scores: Singles, exclusions: Exclusions, start: int, best: Positi
 
 @kernel
 def _read_out(rising: Positions) -> tuple[Offsets, Codes, Doubles]:
-    lengths = np.zeros(len(rising), np.int64)
+    offsets = np.zeros(len(rising) + 1, np.int64)
     item, score, count = np.empty(rising.size, np.int32), np.empty(rising.size), 0
     for row in range(len(rising)):
         for at in range(rising.shape[1] - 1, -1, -1):
             key = rising[row, at]
             if key != EMPTY:
                 item[count], score[count] = _LOW_BITS - (key & _LOW_BITS), score_of(key)
-                lengths[row] += 1
                 count += 1
-    return lengths, item[:count], score[:count]
+        offsets[row + 1] = count
+    return offsets, item[:count], score[:count]

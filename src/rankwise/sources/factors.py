@@ -173,9 +173,9 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
         row = histories.training_rows
         vectors = np.empty((len(row), self.item_factors.shape[1] + 1), np.float32)
         vectors[:, -1] = histories.cold * self._prior_scale
-        known, new = row >= 0, np.flatnonzero(row < 0)
-        vectors[known, :-1] = self.user_factors[row[known]]
-        if new.size:
+        if len(self.user_factors):
+            vectors[:, :-1] = self.user_factors.take(row, axis=0)
+        if (new := (row < 0).nonzero()[0]).size:
             vectors[new, :-1] = histories.once(
                 self, lambda: self.fold_in(histories.take(new).likes, threads)
             )
@@ -184,7 +184,7 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
     def signals(self, name: str, pool: Pool) -> Signals:
         users, (norms, usual) = self.user_vectors(pool.histories), self._norms
         scores = inner_products(users, self.index.vectors, pool.user, pool.item)
-        lengths = np.linalg.norm(users[:, :-1], axis=1)[pool.user] * norms[pool.item]
+        lengths = np.sqrt(np.square(users[:, :-1]).sum(axis=1))[pool.user] * norms[pool.item]
         return self.scaled(name, pool, scores) | {
             f"{name}, cosine": scores / np.maximum(lengths, _TINY),
             f"{name}, length of the item's vector": norms[pool.item] / usual,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.core.jit import kernel
-from rankwise.core.ragged import offsets_of, row_of_each
+from rankwise.core.ragged import offsets_of
 from rankwise.core.stored import Stored, require
 from rankwise.core.types import Codes, Doubles, Offsets, Positions
 from rankwise.data.log.histories import Histories
@@ -82,10 +82,8 @@ class FirstStage(Stored, kind="sources"):
         """Return the mean of each user's top scores, or 1 where that is not positive."""
 
         def unit() -> Doubles:
-            top = self._plain_top(source, histories, TOP).top(TOP)
-            total = np.bincount(row_of_each(top.offsets), top.score, len(top))
-            mean = total / np.maximum(top.lengths, 1)
-            return np.where(mean > _TINY, mean, 1.0)
+            top = self._plain_top(source, histories, TOP)
+            return _mean_of_best(top.offsets, top.score)
 
         return histories.once((source, self.repeats, "unit"), unit)
 
@@ -97,8 +95,13 @@ class FirstStage(Stored, kind="sources"):
         return runs[source][1]
 
     def unfiltered(self, histories: Histories) -> Exclusions:
-        everything = np.ones(len(histories.items), np.bool_)
-        return Exclusions(*histories.seen(repeats=self.repeats), everything)
+        """Return what no list may hold, whatever the rules."""
+
+        def exclusions() -> Exclusions:
+            everything = np.ones(len(histories.items), np.bool_)
+            return Exclusions(*histories.seen(repeats=self.repeats), everything)
+
+        return histories.once((Exclusions, self.repeats), exclusions)
 
     def extended(self, added: AddedItems) -> "FirstStage":
         return replace(self, sources={name: s.extended(added) for name, s in self.sources.items()})
@@ -116,8 +119,22 @@ class FirstStage(Stored, kind="sources"):
 
 def block_of(histories: Histories, start: int, stop: int) -> Histories:
     """Return some users as a new object, which holds the work on them for no longer than needed."""
-    block = histories.take(np.arange(start, stop))
-    return replace(block) if block is histories else block
+    return (
+        replace(histories)
+        if stop - start == len(histories)
+        else histories.take(np.arange(start, stop))
+    )
+
+
+@kernel
+def _mean_of_best(offsets: Offsets, score: Doubles) -> Doubles:
+    means = np.empty(len(offsets) - 1)
+    for row in range(len(means)):
+        count, total = min(offsets[row + 1] - offsets[row], TOP), 0.0
+        for at in range(count):
+            total += score[offsets[row] + at]
+        means[row] = total / count if total > _TINY * count else 1.0
+    return means
 
 
 @kernel

@@ -60,16 +60,18 @@ class StackScorer(FittedScorer, kind="combined-sources"):
 
     def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
         def some(start: int, stop: int) -> Run:
-            block, own = block_of(histories, start, stop), exclusions.take(np.arange(start, stop))
+            block, is_all = block_of(histories, start, stop), stop - start == len(histories)
+            own = exclusions if is_all else exclusions.take(np.arange(start, stop))
             pool = self.first.candidates(block, own)
             signals = self.first.signals(block, pool.offsets, pool.item).values
             by_source = np.array([signals[name] for name in self.own_scores], np.float64).T
             run = replace(pool, score=self.combiner.scores(signals), source_scores=by_source)
-            run = run.gather(run.offsets, falling_order(run.offsets, run.score))
-            if n > self.first.depth:
-                filler = self.first.sources.get("demand") or self.first.sources["ials"]
-                run = _continued(run, filler.top(block, n, own, 1))
-            return run.top(n)
+            best = falling_order(run.offsets, run.score)[place_in_row(run.offsets) < n]
+            run = run.gather(offsets_of(np.minimum(run.lengths, n)), best)
+            if n <= self.first.depth:
+                return run
+            filler = self.first.sources.get("demand") or self.first.sources["ials"]
+            return _continued(run, filler.top(block, n, own, 1)).top(n)
 
         spans = even_spans(len(histories), USERS_AT_ONCE) or [(0, 0)]
         return Run.concat(map_spans(some, spans, threads))

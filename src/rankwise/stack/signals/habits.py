@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -60,15 +61,17 @@ class HabitSource(RecencySource, kind="habit-source"):
     def ranks(self) -> bool:
         return self.repeats
 
-    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
-        items = histories.items
-        itself = np.arange(len(items) + 1)
-        rows = itself, itself[:-1].astype(np.int32), np.ones(len(items), np.float32)
+    @cached_property
+    def _itself(self) -> tuple[Offsets, Codes, Singles]:
+        """Rows of neighbours in which each item has only itself."""
+        codes = np.arange(len(self.log_popularity) + 1)
+        return codes, codes[:-1].astype(np.int32), np.ones(len(codes) - 1, np.float32)
 
-        recent = self.recent(histories)
+    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
+        items, recent = histories.items, self.recent(histories)
 
         def fill(start: int, stop: int, best: Positions) -> None:
-            offer_reached(*rows, recent, exclusions, start, best)
+            offer_reached(*self._itself, recent, exclusions, start, best)
 
         return select(histories.users, items, n, fill, threads)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -56,4 +57,9 @@ class RecencySource(Source):
 
 def by_view(name: str, rows: Array) -> Signals:
     """Name one row of signals for each of the `VIEWS`, with the longer view first."""
-    return {f"{name}, {VIEWS[view]}": rows[view] for view in (2, 0, 1, 3)}
+    return {signal: rows[view] for view, signal in _names_by_view(name)}
+
+
+@cache
+def _names_by_view(name: str) -> list[tuple[int, str]]:
+    return [(view, f"{name}, {VIEWS[view]}") for view in (2, 0, 1, 3)]
