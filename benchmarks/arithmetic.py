@@ -23,24 +23,25 @@ def _multiply_and_add(cells, rounds):
     store(cells, (0,), a + b + c)
 
 
-def limit():
+def limit(rounds):
     def work(*_):
         cells = aligned_zeros(4, TILE * LANES)
         cells[:] = np.random.default_rng(0).random(cells.shape) / 2 + 0.25
-        _multiply_and_add(cells, ROUNDS)
+        _multiply_and_add(cells, rounds)
 
     seconds = timed(lambda: map_spans(work, [(0, 0)] * THREADS, THREADS)).seconds
-    return THREADS * ROUNDS * 3 * TILE * LANES * 2 / seconds
+    return THREADS * rounds * 3 * TILE * LANES * 2 / seconds
 
 
-def measure():
+def measure(scale=1.0):
     """A like adds to half a Gram matrix and a right side, and a row takes a Cholesky solve."""
-    shape, k = shapes.MOVIELENS_20M, FACTORS
+    shape, k = shapes.MOVIELENS_20M.scaled(scale), FACTORS
     model = rw.RankALS(factors=k, iterations=ITERATIONS)
     training = model.prepared(shapes.nouns(shape)[0], None, None)
     likes = (2 * ITERATIONS + 1) * shape.likes * (k * (k + 1) + 2 * k)
     rows = ((ITERATIONS + 1) * shape.users + ITERATIONS * shape.items) * (k**3 / 3 + 2 * k**2)
-    reached, most = (likes + rows) / timed(lambda: model.train_scorer(training)).seconds, limit()
+    reached = (likes + rows) / timed(lambda: model.train_scorer(training)).seconds
+    most = limit(round(ROUNDS * scale))
     yield {
         "limit, GFLOP/s": most / 1e9,
         "`rankals`, GFLOP/s": reached / 1e9,

@@ -25,12 +25,12 @@ NEAR = 0.99  # of the nDCG that irspack has after ten iterations
 
 
 class Workload:
-    def __init__(self):
-        self.whole, self.items = shapes.nouns(shapes.MOVIELENS_20M)
+    def __init__(self, scale):
+        self.whole, self.items = shapes.nouns(shapes.MOVIELENS_20M.scaled(scale))
         self.train, test = self.whole.split(0.1, by="random")
         self.matrix = peers.matrix_of(self.train)
         judged = np.flatnonzero(test.users.find(self.train.users) >= 0)
-        self.rows = np.random.default_rng(0).choice(judged, 5000, replace=False)
+        self.rows = np.random.default_rng(0).choice(judged, min(len(judged), 5000), replace=False)
         self.users = self.train.users.take(self.rows)
         self.test = test.keep(self.users.find(test.users)[test.user] >= 0)
 
@@ -99,7 +99,7 @@ def regularisers(workload):
         yield race(f"`rankals` with `{name}`", "plain `rankals`", with_term, without, extra)
 
 
-def measure():
-    workload = Workload()
+def measure(scale=1.0):
+    workload = Workload(scale)
     for part in (rankals, ials, regularisers):
         yield from part(workload)

@@ -9,6 +9,7 @@ import warnings
 import polars as pl
 
 import rankwise as rw
+from benchmarks import real
 from rankwise.core.errors import NotReplacedError
 
 LOGS = {
@@ -62,8 +63,9 @@ def trial(log, kind):
     return {"ordinary, of 5": passed} | outcomes
 
 
-def measure(data, logs=tuple(LOGS), models=MODELS):
+def measure(data, scale=1.0):
     warnings.simplefilter("ignore", rw.RankwiseWarning)
-    for name in logs:
-        for kind in models:
-            yield {"log": name, "model": kind} | trial(rows_of(data, name), kind)
+    for name in real.some(LOGS, scale):
+        for kind in real.some(MODELS, scale):
+            log = real.fewer_users(rows_of(data, name), scale)
+            yield {"log": name, "model": kind} | trial(log, kind)

@@ -64,16 +64,16 @@ def reranking(run, items, vectors, described):
         same = np.mean(ours.result.item == picked)
         spread = np.nanmean(ild(ours.result, items))
         check = f"{same:.0%} of places the same; ILD {spread:.3f} and {reached:.3f}"
-        job = f"`{method}`, 100 → 20, {LISTS:,} lists, {described}"
+        job = f"`{method}`, 100 → 20, {len(run):,} lists, {described}"
         yield race(job, "pyversity", ours.seconds, theirs.seconds, check)
 
 
-def measure():
-    data, items = shapes.nouns(shapes.MOVIELENS_20M)
+def measure(scale=1.0):
+    data, items = shapes.nouns(shapes.MOVIELENS_20M.scaled(scale))
     yield top_20(data, rw.RankALS().fit(data))
     model = rw.IALS(factors=64).fit(data)
     yield top_20(data, model)
-    run = model.rank(n=100, users=np.arange(LISTS))
+    run = model.rank(n=100, users=np.arange(max(round(LISTS * min(scale, 1)), 10)))
     tags = unit_features(space_of(items, run.items)).toarray().astype(np.float32)
     yield from reranking(run, items, tags, "19 tags")
     embedded = rw.Items.from_vectors(model.item_factors_, run.items)

@@ -11,7 +11,7 @@ from benchmarks.timing import in_a_process
 YAHOO = """
 import rankwise as rw
 from rankwise.synthetic.documents import generate_documents
-documents = generate_documents(19_944, 700)[0]
+documents = generate_documents(int(sys.argv[2]), 700)[0]
 settings = {"epochs": 1} if sys.argv[1] != "blend" else None
 ranker = rw.ColumnRanker(column=1)
 rw.Forecaster(ranker, method=sys.argv[1], method_settings=settings).fit(documents)
@@ -44,11 +44,13 @@ def from_file_to_lists(name, shape, choices, folder):
         assert pl.read_parquet(folder / "lists.parquet").height == 20 * shape.users
 
 
-def measure():
+def measure(scale=1.0):
+    """Below a tenth of the size there is one job of each kind, since the rest would add nothing."""
+    few = 1 if scale < 0.1 else None
     with tempfile.TemporaryDirectory() as folder:
-        for name, (shape, choices) in JOBS.items():
-            yield from from_file_to_lists(name, shape, choices, Path(folder))
-    for method in ("transformer", "blend"):
-        seconds, peak = in_a_process(method, code=YAHOO)
+        for name, (shape, choices) in list(JOBS.items())[:few]:
+            yield from from_file_to_lists(name, shape.scaled(scale), choices[:few], Path(folder))
+    for method in ("blend", "transformer")[:few]:
+        seconds, peak = in_a_process(method, max(round(19_944 * scale), 40), code=YAHOO)
         job = f"Fit `{method}`" + ", one epoch" * (method != "blend")
         yield {"shape": "Yahoo", "job": job, "seconds": seconds, "peak, MB": peak}

@@ -14,6 +14,9 @@ from rankwise.cluster import shards
 from rankwise.cluster.connection import Workers
 from rankwise.cluster.files import FileFormat
 from rankwise.cluster.sides import ClusterSides
+from rankwise.cluster.training import RemoteParts
+from rankwise.core.parts import Parts
+from rankwise.data.log.histories import Histories
 from rankwise.data.log.reading import Reading
 from rankwise.io.finding import files_of
 from rankwise.io.style import Style
@@ -151,6 +154,63 @@ def test_models_that_go_by_time_rank_on_a_cluster(client, model):
         assert cluster.rank(model, **rules).to_frame().equals(model.rank(**rules).to_frame())
 
 
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+@pytest.mark.parametrize("horizon", [None, "none"])
+def test_a_stack_is_as_on_one_machine_though_a_worker_is_lost(
+    client, horizon, tmp_path, monkeypatch
+):
+    log = generate_shop(1200, 150, 30_000)[0].select("user", "item", "time")
+    burst = log[-1:].select("item", "time").join(log.select("user").unique(), how="cross")
+    for at, part in enumerate(pl.concat([log, burst], how="diagonal").iter_slices(9000)):
+        part.write_parquet(tmp_path / f"{at}.parquet")
+    monkeypatch.setattr(shards, "MOST_ENTRIES", 12_000)
+    monkeypatch.setattr("rankwise.stack.fitting._FEWEST_SAMPLED", 0)
+    for name in ("_MOST_SAMPLED", "_EVENTS_TO_TELL"):
+        monkeypatch.setattr(f"rankwise.stack.fitting.{name}", 7000)
+    monkeypatch.setattr("rankwise.sources.trends._MOST_EVENTS", 7000)
+    monkeypatch.setattr("rankwise.sources.scorer_model._EVENTS_TO_TELL", 7000)
+    model = rw.Stack(horizon=horizon, factors=8, ease_regularisation=50, trees=10, candidates=20)
+    alone = model.clone().fit(rw.read_interactions(tmp_path), items=PRODUCTS)
+    summed, total = [], Parts.total
+
+    def watched(parts, work, *arguments, **options):
+        summed.extend(len(part) for part in parts.values if isinstance(part, Histories))
+        return total(parts, work, *arguments, **options)
+
+    def with_a_loss(parts, work, *arguments, **options):
+        if work.__name__ == "_counts" and not killed:
+            killed.append(max(client.has_what().items(), key=lambda held: len(held[1]))[0])
+            os.kill(client.run(os.getpid)[killed[0]], signal.SIGKILL)
+        return remote_total(parts, work, *arguments, **options)
+
+    killed, remote_total = [], RemoteParts.total
+    monkeypatch.setattr(Parts, "total", watched)
+    monkeypatch.setattr(RemoteParts, "total", with_a_loss)
+    with rw.Cluster(client) as cluster:
+        spread = cluster.fit(model, tmp_path, items=PRODUCTS)
+        listed = cluster.rank(spread)
+    assert spread.pipeline_.stage.scorer.combiner.rescaling is not None
+    client.wait_for_workers(2)
+    assert bool(killed) == (horizon is None)
+    assert 0 < max(summed) < 600  # the client sums over samples alone
+    assert agreement(listed, alone.rank()) > 0.98
+
+
+def test_workers_write_a_folder_of_lists_and_replace_nothing_else(client, shop, cli):
+    cluster, quick = ["--cluster", client.scheduler.address], ["--set", "trees=5"]
+    assert "Report card" in cli("train", shop, *cluster, *quick, "--out", "m.rw").err
+    cli("rank", "m.rw", "--explain", "--out", "one.parquet")
+    for n in (30, 20):
+        cli("rank", "m.rw", *cluster, "-n", n, "--explain", "--out", "lists")
+    one, parts = pl.read_parquet("one.parquet"), pl.read_parquet("lists")
+    assert len(list(Path("lists").iterdir())) == 2 and parts.columns == one.columns
+    assert (parts["item"] == one["item"]).mean() > 0.99 and not list(Path().glob(".lists*"))
+    assert (
+        "holds more than earlier lists"
+        in cli("rank", "m.rw", *cluster, "--out", shop, status=2).err
+    )
+
+
 def test_new_items_get_vectors_as_on_one_machine(client, tmp_path):
     known = SHOP.filter(pl.col("item") > 20)
     for number, part in enumerate(known.iter_slices(4100)):
@@ -170,7 +230,7 @@ def test_a_backtest_on_a_cluster_gives_one_machines_table(client, shop, cli):
 def test_what_a_cluster_cannot_train_is_refused_before_it_starts(cli, shop, monkeypatch):
     monkeypatch.delattr(rw.Cluster, "__init__")
     command = ["train", shop, "--model", "sequence", "--cluster", "local", "--out", "m.rw"]
-    assert "trains ials and rankals, not sequence" in cli(*command, status=2).err
+    assert "trains stack, ials and rankals, not sequence" in cli(*command, status=2).err
 
 
 @pytest.mark.parametrize(("label", "likes"), [("clicked", 2), ("liked", 1)])

@@ -77,12 +77,19 @@ def rank(
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     files = [model, *(data or []), users, hits, *flags.files, truth, items, feature_names]
-    check_table_output(out, files, run=True)
+    folder = out if cluster is not None and out is not None and not out.suffix else None
+    if folder is None:
+        check_table_output(out, files, run=True)
+    else:
+        from rankwise.cluster.folders import check_folder
+
+        check_folder(folder)
+        refuse_flags("for a folder of lists", truth=truth)
     if n is not None:
         require_list_length(n)
     if out is not None and out.name.lower().endswith((".trec", ".trec.gz")):
         refuse_flags("for a .trec file, which has no column for it", explain=explain)
-    pipeline = pipeline_of(ranking_model(load(model, threads=threads)))
+    pipeline = pipeline_of(ranking_model(load(model, threads=threads, mapped=cluster is not None)))
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
     rules = flags.read(inputs) | ({} if value is None else {"value": value})
     if value is None:
@@ -107,13 +114,18 @@ def rank(
             Cluster.require_suits(pipeline)
             workers = opened.enter_context(Cluster(cluster, threads=threads))
 
-        def lists(*, explain: bool = False, **given: Any) -> "Run":
+        def request_for(*, explain: bool = False, **given: Any) -> Request:
             given |= {"budget": budget} if "value" in given else {}
-            request = replace(plain, rules={**plain.rules, **given}, explain=explain)
-            if workers is not None:
-                return workers.lists(pipeline, request)
-            return pipeline.answer(request, threads).run
+            return replace(plain, rules={**plain.rules, **given}, explain=explain)
 
+        def lists(**given: Any) -> "Run":
+            if workers is not None:
+                return workers.lists(pipeline, request_for(**given))
+            return pipeline.answer(request_for(**given), threads).run
+
+        if workers is not None and folder is not None:
+            workers.lists_to(folder, pipeline, request_for(**rules, explain=explain))
+            return
         run = lists(**rules, explain=explain)
         if held is not None:
             say_cost(lists, rules, run, held, n or int(run.lengths.max(initial=1)))

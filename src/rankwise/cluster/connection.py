@@ -24,6 +24,7 @@ Remote: TypeAlias = Any  # a Dask future
 
 PATIENCE_SECONDS = 30
 _POLL_SECONDS = 1
+_SUBMITTING = threading.Lock()  # the filters of warnings are the whole process's
 _ONE_THREAD = dict.fromkeys(["RANKWISE_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS"], "1")
 
 
@@ -68,7 +69,7 @@ class Workers:
         tasks = [each for each in arguments if isinstance(each, Task)]
         values = {at: each for at, each in enumerate(arguments) if not isinstance(each, Task)}
         key = f"{getattr(work, '__name__', 'task').strip('_')}-{uuid4().hex}"
-        with warnings.catch_warnings():
+        with _SUBMITTING, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.client.submit(run, dumps((work, values, RankwiseError)), *tasks, key=key)
 

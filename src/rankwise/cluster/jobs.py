@@ -1,20 +1,21 @@
 """The jobs that a cluster can do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from rankwise.cluster.connection import PATIENCE_SECONDS, Remote, Workers, connected
 from rankwise.cluster.files import FileFormat
+from rankwise.cluster.folders import part_in, replacing_folder
 from rankwise.cluster.shards import read_shards
 from rankwise.cluster.training import trainable_part, training_on
-from rankwise.core.errors import SettingError, warn
-from rankwise.core.progress import track
+from rankwise.core.errors import ClusterError, SettingError, warn
+from rankwise.core.progress import note, track
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Frame, PathLike
 from rankwise.data.catalogue.items import Items
@@ -29,6 +30,7 @@ from rankwise.data.tables.columns import Columns
 from rankwise.diversity.lists import diverse_run
 from rankwise.io.finding import Paths, files_of
 from rankwise.io.style import Style
+from rankwise.io.writers import write
 from rankwise.model.settings import Positive, check_setting
 from rankwise.pipeline.listed import ListedCandidates, RunStage
 from rankwise.pipeline.pipeline import Pipeline, annotated
@@ -42,6 +44,15 @@ from rankwise.tasks.inference import is_none
 _NO_ITEMS = Ids.of([])
 
 
+class _Ranking(NamedTuple):
+    """All that a worker needs to answer for a block of users."""
+
+    pipeline: Pipeline[UserStage]
+    n: int
+    rules: Rules | None
+    explain: bool
+
+
 class Cluster:
     """Dask workers, for use in a `with` block.
 
@@ -53,7 +64,7 @@ class Cluster:
         patience: The seconds to wait for a worker, at the start and if the last one is lost.
 
     >>> with Cluster("tcp://scheduler:8786") as cluster:  # doctest: +SKIP
-    ...     lists = cluster.rank(cluster.fit(IALS(horizon="28d"), "log/"))
+    ...     lists = cluster.rank(cluster.fit(Stack(), "log/"))
     """
 
     def __init__(
@@ -98,7 +109,7 @@ class Cluster:
         encoding: str | None = None,
         scratch: PathLike | None = None,
     ) -> Recommender:
-        """Return a fitted copy of `IALS` or `RankALS`, or of `Diversified` around one.
+        """Return a fitted copy of `Stack`, `IALS` or `RankALS`, or of `Diversified` around one.
 
         Args:
             model: Its `horizon` and `repeats` hold as they do on one machine.
@@ -122,6 +133,7 @@ class Cluster:
         training = training_on(self._workers, shards, inner, scratch).with_items(known)
         held = {} if valid is None or inner is model else {"valid": as_judgments(valid)}
         fitted = model.clone().fit_on(training, **held)
+        training.histories.held_in(None)
         return fitted.with_items(known) if known is not None and inner.new_items else fitted
 
     def rank(
@@ -139,6 +151,18 @@ class Cluster:
         request = Request(data, n, users, rules=rules, items=items, explain=explain)
         return self.lists(model.pipeline_, request)
 
+    def write_lists(
+        self,
+        model: Recommender,
+        folder: PathLike,
+        n: int | None = None,
+        *,
+        explain: bool = False,
+        **rules: Any,
+    ) -> None:
+        """Have the workers write everyone's lists to a folder that they share, as Parquet files."""
+        self.lists_to(folder, model.pipeline_, Request(n=n, rules=rules, explain=explain))
+
     @staticmethod
     def require_suits(pipeline: Pipeline[Any]) -> None:
         """Refuse a pipeline whose requests bring their own candidates."""
@@ -147,20 +171,31 @@ class Cluster:
 
     def lists(self, pipeline: Pipeline[UserStage], request: Request) -> Run:
         """Return the lists with which a recommender's pipeline would answer the request."""
-        self.require_suits(pipeline)
         pipeline, workers = pipeline.with_items(request.items), self._workers
+        tasks = (workers.submit(_rank, *each) for each in self._dealt(pipeline, request))
+        return self._joined(tasks, pipeline.stage.catalogue)
+
+    def lists_to(self, folder: PathLike, pipeline: Pipeline[UserStage], request: Request) -> None:
+        """As `lists`, for lists that are too many to gather. Each block becomes a file."""
+        dealt, workers = self._dealt(pipeline.with_items(request.items), request), self._workers
+        with replacing_folder(folder) as draft:
+            tasks = (
+                workers.submit(_write, part_in(draft, at), *each) for at, each in enumerate(dealt)
+            )
+            rows = sum(workers.in_order(tasks))
+        note(f"Wrote {rows:,} rows to {folder}.")
+
+    def _dealt(
+        self, pipeline: Pipeline[UserStage], request: Request
+    ) -> Iterator[tuple[Remote, Remote]]:
+        """Yield the job with each block of its users, as each is wanted."""
+        self.require_suits(pipeline)
         candidates, n, rules = pipeline.prepare(request)
         assert isinstance(candidates, UserCandidates)
-        histories = candidates.histories
-        stage = candidates.stage.without_users()
-        job = workers.send((replace(pipeline, stage=stage), n, rules))
-
-        def task(rows: Array) -> Remote:
-            block = replace(histories.take(rows), items=_NO_ITEMS)
-            return workers.submit(_rank, job, workers.send(block))
-
-        run = self._joined(map(task, self._blocks(len(histories))), candidates.catalogue)
-        return annotated(run, candidates, explain=request.explain)
+        light = replace(pipeline, stage=candidates.stage.without_users())
+        job = self._workers.send(_Ranking(light, n, rules, request.explain))
+        for rows in self._blocks(len(candidates.histories)):
+            yield job, self._workers.send(replace(candidates.histories.take(rows), items=_NO_ITEMS))
 
     def diversify(self, run: Run | Frame, items: Items | Frame, n: int = 20, **options: Any) -> Run:
         """Return what `diversify` would. The strength is found here, on a sample of the lists."""
@@ -186,13 +221,24 @@ class Cluster:
         return replace(Run.concat(list(self._workers.in_order(tasks))), items=items)
 
 
-def _rank(job: tuple[Pipeline[UserStage], int, Rules | None], block: Histories) -> Run:
-    pipeline, n, rules = job
+def _lists(job: _Ranking, block: Histories) -> Run:
+    pipeline, n, rules, explain = job
     stage = pipeline.stage
     trained = block.training_rows if stage.scorer.needs_users else np.full(len(block), -1, np.int32)
     histories = replace(block, items=stage.catalogue, trained=trained)
     candidates = UserCandidates(stage, histories, 1, rules is not None and rules.keep_seen)
-    return replace(pipeline.lists(candidates, n, rules, threads=1), items=_NO_ITEMS)
+    return annotated(pipeline.lists(candidates, n, rules, threads=1), candidates, explain=explain)
+
+
+def _rank(job: _Ranking, block: Histories) -> Run:
+    return replace(_lists(job, block), items=_NO_ITEMS)
+
+
+def _write(path: Path, job: _Ranking, block: Histories) -> int:
+    if not path.parent.is_dir():
+        raise ClusterError(f"A worker cannot see {path.parent.parent}. Write to a shared folder.")
+    write(run := _lists(job, block), path)
+    return len(run.item)
 
 
 def _rerank(

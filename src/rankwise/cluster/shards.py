@@ -67,7 +67,7 @@ def read_shards(
     *,
     timed: bool | None = False,
 ) -> Shards:
-    """Give the histories that `Histories.of` would give for all the files, read as one log.
+    """Give the histories that one machine would train on, for all the files read as one log.
 
     With `timed` None, they keep their times if they have any.
     """
@@ -93,6 +93,11 @@ def read_shards(
 
     items = census.items.take(np.flatnonzero(liked))
     histories = _collect(workers, parts, census.users, items, times, scratch)
+    limits = histories.suggested_limits() if census.reading.is_weighted else None
+    if limits is not None and limits.outliers:
+        parts = [workers.submit(Histories.within, part, limits) for part in parts]
+        histories = _collect(workers, parts, census.users, items, times, scratch, is_limited=True)
+    histories = replace(histories, limits=limits)
     sizes = {"row": int(census.rows.sum()), "user": len(census.users), "item": len(census.items)}
     found = [
         ", ".join(counted(count, noun) for noun, count in sizes.items()),
@@ -212,14 +217,16 @@ def _sample_times(data: Interactions, catalogue: Ids, clock: Clock) -> tuple[Arr
 
 
 def _histories(data: Interactions, catalogue: Ids, times: _Times | None) -> Histories:
+    codes = data.users.values.to_numpy().astype(np.int32)  # which are rows of the whole
     if times is None:
-        return Histories.of(data, catalogue)
+        return replace(Histories.of(data, catalogue), trained=codes)
     rows = rows_of(data.events, catalogue, times.clock)
     assert rows.time is not None
     believed = (rows.time >= times.start) & (rows.time <= times.end)
     rows = rows._replace(time=np.where(believed, rows.time, times.start))
     adds = data.reading.adds
-    return Histories.of_events(data.users, catalogue, rows, times.clock, adds=adds, end=times.end)
+    own = Histories.of_events(data.users, catalogue, rows, times.clock, adds=adds, end=times.end)
+    return replace(own, trained=codes)
 
 
 def _collect(
@@ -229,6 +236,8 @@ def _collect(
     items: Ids,
     times: _Times | None,
     scratch: PathLike | None,
+    *,
+    is_limited: bool = False,
 ) -> Histories:
     """Stream the shards into one `Histories`, whose long arrays are mapped from disk."""
     pairs: list[Positions] = []
@@ -244,6 +253,7 @@ def _collect(
                 events.append(np.diff(own.timeline.offsets))
                 arrays |= {f"event {k}": v for k, v in own.timeline.rows()._asdict().items()}
                 del arrays["event user"]
+                arrays["limited"] = own.timeline.weight if is_limited else None
             present = {name: array for name, array in arrays.items() if array is not None}
             names[:] = present
             yield list(present.values())
@@ -257,10 +267,11 @@ def _collect(
     timeline = Timeline(
         offsets_of(np.concatenate(events)),
         whole["event item"],
-        whole["event weight"],
+        whole["limited" if is_limited else "event weight"],
         whole.get("event hides"),
         whole["event time"],
         times.clock,
         times.end,
+        whole["event weight"] if is_limited else None,
     )
     return replace(histories, timeline=timeline)

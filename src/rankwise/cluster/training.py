@@ -1,30 +1,52 @@
 """A training set whose heavy steps run on the shards."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any, TypeVar
 
-import numpy as np
-
-from rankwise.cluster.connection import Remote, Workers
+from rankwise.cluster.connection import Workers
 from rankwise.cluster.shards import Shards
 from rankwise.cluster.sides import ClusterSides
 from rankwise.core.errors import SettingError
-from rankwise.core.types import PathLike, Singles
-from rankwise.data.log.activity import trend
-from rankwise.data.log.histories import Histories
+from rankwise.core.parts import Parts
+from rankwise.core.types import PathLike
+from rankwise.sources import ScorerModel
 from rankwise.sources.als.losses import Loss
 from rankwise.sources.base import Recommender
 from rankwise.sources.factors import FactorModel
-from rankwise.sources.trends import best_trend_half_life
+from rankwise.stack import Stack
 from rankwise.tasks.training import TrainingSet
 
+T = TypeVar("T")
 
-def trainable_part(model: Recommender, *, has_valid: bool) -> FactorModel:
-    """Return the factor model that is, or is inside, this one. Refuse what a cluster cannot do."""
+
+@dataclass(frozen=True, eq=False)
+class RemoteParts(Parts):
+    """Parts that stay on the workers, which also add up their results. Only a total comes back."""
+
+    workers: Workers
+
+    def map(self, work: Callable[..., Any], *arguments: Any) -> "RemoteParts":
+        tasks = [self.workers.submit(work, part, *arguments) for part in self.values]
+        return replace(self, values=tasks)
+
+    def total(
+        self, work: Callable[..., T], *arguments: Any, combine: Callable[[T, T], T] = add
+    ) -> T:
+        tasks = (self.workers.submit(work, part, *arguments) for part in self.values)
+        found: T = self.workers.result(reduce(partial(self.workers.submit, combine), tasks))
+        return found
+
+
+def trainable_part(model: Recommender, *, has_valid: bool) -> ScorerModel:
+    """Return the plain model that is, or is inside, this one. Refuse what a cluster cannot do."""
     inner = model.plain
-    if not isinstance(inner, FactorModel):
+    if not isinstance(inner, FactorModel | Stack):
         raise SettingError(
-            f"A cluster trains ials and rankals, not {inner.kind}. Leave out --cluster here: "
-            "rank and backtest take it for any model."
+            f"A cluster trains stack, ials and rankals, not {inner.kind}. Leave out --cluster "
+            "here: rank and backtest take it for any model."
         )
     if model.get_params().get("budget") is not None and not has_valid:
         raise SettingError("On a cluster, --budget needs held-out data. Add --valid.")
@@ -32,28 +54,19 @@ def trainable_part(model: Recommender, *, has_valid: bool) -> FactorModel:
 
 
 def training_on(
-    workers: Workers, shards: Shards, model: FactorModel, scratch: PathLike | None
+    workers: Workers, shards: Shards, model: ScorerModel, scratch: PathLike | None
 ) -> TrainingSet:
     """Return the model's task on the shards."""
     training = model.task_on(shards.histories, shards.reading)
-    limits = workers.send(training.histories.limits)
-    parts = [workers.submit(Histories.within, part, limits) for part in shards.parts]
+    parts = RemoteParts(shards.parts, workers)
+    training.histories.held_in(parts)
     sides: list[ClusterSides] = []
 
     def open_sides(loss: Loss, factors: int) -> ClusterSides:
-        """The search for a regulariser's strength makes many fits on the same blocks."""
-        if not sides:
-            sides.append(ClusterSides(workers, parts, loss, scratch))
-        return sides[0].restarted(factors)
+        """The search for a regulariser's strength makes many fits of one model, with one loss."""
+        opened = sides[0] if sides else ClusterSides(workers, parts.values, loss, scratch)
+        if isinstance(model, FactorModel):
+            sides[:] = [opened]
+        return opened.restarted(factors)
 
-    recent = _trend(workers, parts, training) if training.task.is_timed else None
-    return replace(training, open_sides=open_sides, trend=recent)
-
-
-def _trend(workers: Workers, parts: list[Remote], training: TrainingSet) -> Singles:
-    """A trend is a sum over users, so each shard gives its share."""
-    half_life = best_trend_half_life(training)
-    total = np.zeros(len(training.histories.items))
-    for share in workers.each(trend, parts, half_life):
-        total += share
-    return total.astype(np.float32)
+    return replace(training, open_sides=open_sides)

@@ -66,16 +66,21 @@ def _weigh(
     per_tick: Doubles,
 ) -> tuple[Offsets, Codes, Singles]:
     """A pair decays from its latest event, and counts as the root of its events' total weight."""
-    users, ways = len(offsets) - 1, len(per_event)
-    size = np.minimum(pair_offsets[1:] - pair_offsets[:-1], MOST_ITEMS).sum()
+    users, ways, size = len(offsets) - 1, len(per_event), 0
+    for user in range(users):
+        size += min(pair_offsets[user + 1] - pair_offsets[user], MOST_ITEMS)
     starts, kept = np.zeros(users + 1, np.int64), np.empty(size, np.int32)
     weight, total = np.empty((size, ways), np.float32), np.empty(size)
     place, decay, count = np.full(len(pair_item), -1, np.int64), np.empty(ways), 0
     for user in range(users):
         first, last, start = pair_offsets[user], pair_offsets[user + 1], count
-        decay[:] = 1
+        for way in range(ways):
+            decay[way] = 1
         for event in range(offsets[user + 1] - 1, offsets[user] - 1, -1):
-            pair = first + np.searchsorted(pair_item[first:last], item[event])
+            pair, end = first, last
+            while pair < end:  # Numba's own search takes a second to compile
+                middle = (pair + end) // 2
+                pair, end = (middle + 1, end) if pair_item[middle] < item[event] else (pair, middle)
             if pair == last or pair_item[pair] != item[event]:
                 continue  # a later event took this like back
             if place[pair] < 0 and count - start < MOST_ITEMS:

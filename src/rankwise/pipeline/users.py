@@ -248,6 +248,7 @@ class UserStage(Stored, kind="user-stage"):
     def without_users(self) -> "UserStage":
         """Return a small copy that serves only users who bring their histories."""
         nobody = self.histories.take(np.arange(0))
+        vars(nobody)["popularity"] = self.histories.popularity  # which tells what items are new
         return replace(self, histories=nobody, scorer=self.scorer.without_users())
 
     def _similar(self, items: Ids, threads: int | None) -> SimilarCandidates:

@@ -147,7 +147,8 @@ class Job:
         others |= recipe.pick(*READING) | self.inputs.text
         with Cluster(recipe.cluster, threads=recipe.threads) as cluster:
             scratch = None if self.out is None else self.out.parent
-            return cluster.fit(model, paths_in(self.data), scratch=scratch, **others)
+            fit = partial(cluster.fit, paths=paths_in(self.data), scratch=scratch, **others)
+            return with_card(model, fit, recipe)
 
     def _forecaster_for(self, source: Any) -> Forecaster:
         recipe, inputs = self.recipe, self.inputs

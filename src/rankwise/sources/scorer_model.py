@@ -109,8 +109,8 @@ class ScorerModel(Recommender):
 
     def task_on(self, histories: Histories, reading: Reading) -> TrainingSet:
         """Return this model's task on some histories."""
-        if reading.is_weighted:
-            histories = histories.limited()
+        if reading.is_weighted and histories.limits is None:
+            histories = histories.within(histories.suggested_limits())
         if histories.limits is not None and histories.limits.outliers:
             names = histories.limits.outliers
             note(

@@ -22,9 +22,9 @@ class _Occurrences(NamedTuple):
 
     timeline: Codes
     offsets: Offsets
-    event: Positions
-    first: Positions
-    last: Positions
+    event: Codes
+    first: Codes
+    last: Codes
     vote: Singles
     users: Positions
 
@@ -77,8 +77,9 @@ def _by_item(histories: Histories, long: int) -> _Occurrences:
     share = np.minimum(long / np.maximum(np.diff(histories.likes.offsets), 1), 1)
     vote = (np.repeat(1 / repeats, repeats) * share[user]).astype(np.float32)
     users = np.bincount(keys[starts[:-1]] >> 32, minlength=items)
-    bounds = likes.offsets[:-1][user], likes.offsets[1:][user]
-    return _Occurrences(likes.item, offsets, event, *bounds, vote, users)
+    edges = likes.offsets.astype(np.int32)
+    places = event.astype(np.int32), edges[:-1][user], edges[1:][user]
+    return _Occurrences(likes.item, offsets, *places, vote, users)
 
 
 def _sizes(part: _Occurrences) -> Array:

@@ -151,7 +151,7 @@ class TrainingSet:
         users, user = whole.users.in_use(rows.user)
         clock, adds = self.timeline.clock, self.reading.adds
         earlier = Histories.of_events(users, items, rows._replace(user=user), clock, adds=adds)
-        earlier = earlier.limited() if self.reading.is_weighted else earlier
+        earlier = earlier.within(earlier.suggested_limits()) if self.reading.is_weighted else earlier
         return replace(self, histories=earlier).with_crowd().histories
 
     def with_crowd(self) -> "TrainingSet":
@@ -175,14 +175,12 @@ class TrainingSet:
             or not is_large_enough(len(self.histories), len(timeline.item))
         ):
             return None
-        counted, limits = self.histories, self.histories.limits
-        if limits is not None and limits.outliers:  # a crawler wakes nothing
-            outliers = counted.users.find(limits.outliers)
-            counted = counted.take(np.setdiff1d(np.arange(len(counted)), outliers))
-        idle = timeline.end - like_times(counted)[1]
+        limits = self.histories.limits  # a crawler wakes nothing
+        crawlers = self.histories.users.find([] if limits is None else limits.outliers)
+        idle = timeline.end - like_times(self.histories, crawlers)[1]
         dormant = idle > _FEWEST_IDLE_WINDOWS * window
-        if dormant.any() and counted.timeline is not None:
-            dormant &= idle > counted.timeline.rhythm.longest_lull()
+        if dormant.any():
+            dormant &= idle > timeline.rhythm_without(crawlers).longest_lull()
         return dormant if dormant.any() else None
 
 

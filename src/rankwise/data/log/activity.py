@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ TIE_BREAK = 1e-6  # of a user's first vote, which is left when the rest has deca
 # The log's last quarter is cut into so many spans. In none may an item count for more than twice
 # the users that the hottest item has in a busy one.
 _SPANS, _BUSY, _MOST_BURST = 32, 0.9, 2.0
+_NOBODY = np.zeros(0, np.int32)
 
 
 class _Bursts(NamedTuple):
@@ -35,9 +37,10 @@ def trend(histories: Histories, half_life: float) -> Singles:
     return histories.parts.total(_trend, half_life, bursts).astype(np.float32)
 
 
-def like_times(histories: Histories) -> tuple[Doubles, Doubles]:
-    """Return the times of each item's oldest and newest likes, or NaN."""
-    found = histories.once(like_times, lambda: histories.parts.total(_extremes, combine=np.fmax))
+def like_times(histories: Histories, without: Array = _NOBODY) -> tuple[Doubles, Doubles]:
+    """Return the times of each item's oldest and newest likes, or NaN. `without` holds rows."""
+    total = partial(histories.parts.total, _extremes, without, combine=np.fmax)
+    found = histories.once((like_times, without.tobytes()), total)
     return -found[0], found[1]
 
 
@@ -55,8 +58,10 @@ def _like_counts(histories: Histories) -> Positions:
     return np.bincount(_likes_of(histories).item, minlength=len(histories.items))
 
 
-def _extremes(histories: Histories) -> Doubles:
+def _extremes(histories: Histories, without: Array) -> Doubles:
     likes, found = _likes_of(histories), np.full((2, len(histories.items)), -np.inf)
+    if len(without):
+        likes = likes.take(np.flatnonzero(~np.isin(histories.training_rows, without)))
     np.maximum.at(found[0], likes.item, -likes.time)
     np.maximum.at(found[1], likes.item, likes.time)
     return np.where(found == -np.inf, np.nan, found)

@@ -272,14 +272,14 @@ class Histories(Stored, kind="histories"):
         )
         return longer if crowd is None else longer.timed(crowd=crowd.for_items(len(catalogue)))
 
-    def limited(self) -> "Histories":
-        """Set limits on weights from these users, and hold them to those."""
+    def suggested_limits(self) -> WeightLimits | None:
+        """Return the limits on weights that these users suggest, with those who pass them."""
         limits = WeightLimits.of(self.offsets, self.weight)
         if limits is None:
-            return self
+            return None
         excess = limits.excess(self.offsets, self.weight)
         worst = np.argsort(-excess, kind="stable")[: min((excess > 1).sum(), _MOST_NAMED)]
-        return self.within(replace(limits, outliers=self.users.text.gather(worst).to_list()))
+        return replace(limits, outliers=self.users.text.gather(worst).to_list())
 
     def within(self, limits: WeightLimits | None) -> "Histories":
         if limits is None:

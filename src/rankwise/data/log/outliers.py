@@ -6,6 +6,7 @@ import numpy as np
 
 from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import Stored, require
+from rankwise.core.threads import weighted_spans
 from rankwise.core.types import Doubles, Mask, Offsets, Singles
 
 # A limit is so many times what all but one user in a hundred stay within. That leaves honest
@@ -13,6 +14,7 @@ from rankwise.core.types import Doubles, Mask, Offsets, Singles
 _LEEWAY = 4.0
 _QUANTILE = 0.99
 _FEWEST_USERS = 20
+_WEIGHTS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class WeightLimits(Stored, kind="weight-limits"):
         if active.sum() < _FEWEST_USERS:
             return None
         pair = _limit(largest[active])
-        return WeightLimits(pair, _limit(_squares(offsets, np.minimum(weight, pair))[active]), [])
+        return WeightLimits(pair, _limit(_squares(offsets, weight, pair)[active]), [])
 
     def excess(self, offsets: Offsets, weight: Singles) -> Doubles:
         """Return how many times over a limit each user is."""
@@ -66,6 +68,11 @@ def _largest(offsets: Offsets, weight: Singles) -> Doubles:
     return largest
 
 
-def _squares(offsets: Offsets, weight: Singles) -> Doubles:
-    squares = np.square(weight, dtype=np.float64)
-    return np.asarray(np.bincount(row_of_each(offsets), squares, len(offsets) - 1), np.float64)
+def _squares(offsets: Offsets, weight: Singles, most: float = np.inf) -> Doubles:
+    """Take a few users at a time, since a cluster's log may be larger than memory."""
+    sums = np.zeros(len(offsets) - 1)
+    for start, stop in weighted_spans(offsets, _WEIGHTS_AT_ONCE):
+        own = offsets[start : stop + 1]
+        squares = np.square(np.minimum(weight[own[0] : own[-1]], most), dtype=np.float64)
+        sums[start:stop] = np.bincount(row_of_each(own), squares, stop - start)
+    return sums

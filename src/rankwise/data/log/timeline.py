@@ -95,8 +95,13 @@ class Timeline(Stored, kind="timeline"):
 
     @property
     def rhythm(self) -> Rhythm:
+        return self.rhythm_without(self.item[:0])
+
+    def rhythm_without(self, users: Codes) -> Rhythm:
+        """Of a long log, some of the other users stand for all."""
         every = np.count_nonzero(self.weight) // MOST_LIKES_READ + 1
-        some = self if every == 1 else self.take(np.arange(0, len(self.offsets) - 1, every))
+        rows = np.arange(0, len(self.offsets) - 1, every)
+        some = self.take(rows[~np.isin(rows, users)])
         user = row_of_each(some.offsets)
         return Rhythm.of(user, some.item, some.time, some.weight > 0, self.clock)
 

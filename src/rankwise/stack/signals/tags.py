@@ -137,7 +137,9 @@ def _profiles(
 ) -> tuple[Offsets, Codes, Singles]:
     """Return each user's distinct tags, and their weight in each view."""
     views, users = recent.weight.shape[1], len(recent.offsets) - 1
-    size = min((starts[recent.item + 1] - starts[recent.item]).sum(), users * tags)
+    size = 0
+    for liked in recent.item:
+        size = min(size + starts[liked + 1] - starts[liked], users * tags)
     offsets, own = np.zeros(users + 1, np.int64), np.empty(size, np.int32)
     sums, place, count = np.zeros((size, views), np.float32), np.full(tags, -1, np.int64), 0
     for user in range(users):
