@@ -4,53 +4,50 @@ Run them on an idle machine. The quality benchmarks need --data.
 """
 
 import argparse
+import inspect
 import os
 from importlib import import_module
 from pathlib import Path
 
-RACES = ["factors", "fusion", "lists", "measuring", "reading", "trees"]
-ON_GENERATED_DATA = [
-    *RACES,
-    "arithmetic",
-    "forecast_speed",
-    "long_lists",
-    "rules",
-    "jobs",
-    "memory",
-    "impressions",
-    "growth",
-    "startup",
-    "serving",
-    "stalls",
-    "endurance",
-    "live",
-    "cluster",
-    "experiments",
-    "interleaving",
-    "text",
-]
-ON_REAL_DATA = ["new_items", "clicks", "agreement", "diversity", "max_sum", "forecasts", "rankers"]
-ON_REAL_DATA += ["served_forecasts"]
-ON_REAL_DATA += ["run_forecasts", "user_forecasts", "monitoring", "horizons", "click_verdicts"]
-ON_REAL_DATA += ["gate", "text_quality"]
-ON_REAL_DATA += ["defaults", "cards", "replay", "chances"]
+NAMES = sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("[a-z]*.py")
+    if "\ndef measure(" in path.read_text(encoding="utf-8")
+)
+
+
+def needs_data(module):
+    parameter = inspect.signature(module.measure).parameters.get("data")
+    return parameter is not None and parameter.default is parameter.empty
+
+
+def rows_of(module, data, scale):
+    """`data` is the folder of real data, or None."""
+    takes_data = "data" in inspect.signature(module.measure).parameters
+    return list(module.measure(**{"data": data} if takes_data else {}, scale=scale))
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", help=", ".join(ON_GENERATED_DATA + ON_REAL_DATA))
+    parser.add_argument("names", nargs="*", help=", ".join(NAMES))
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--out", type=Path, default=Path("benchmark-results"))
+    parser.add_argument("--scale", type=float, default=1.0, help="Times the usual size.")
     options = parser.parse_args()
-    if unknown := set(options.names) - {*ON_GENERATED_DATA, *ON_REAL_DATA}:
+    if unknown := set(options.names) - set(NAMES):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
     options.out.mkdir(exist_ok=True)
     # The pools are sized when their libraries are imported, which is after this.
     for pool in ("RANKWISE", "POLARS_MAX", "OMP_NUM", "OPENBLAS_NUM", "NUMBA_NUM"):
         os.environ[f"{pool}_THREADS"] = "2"
-    for name in options.names or ON_GENERATED_DATA:
+    data = options.data if options.data.is_dir() else None
+    for name in options.names or NAMES:
         module = import_module(f"benchmarks.{name}")
-        rows = list(module.measure(options.data) if name in ON_REAL_DATA else module.measure())
+        if needs_data(module) and not options.names:
+            continue
+        if needs_data(module) and data is None:
+            parser.error(f"{name} needs real data, and there is no folder {options.data}")
+        rows = rows_of(module, data, options.scale)
         if hasattr(module, "draw"):
             module.draw(rows, options.out / f"{name}.png")
         table = markdown(rows)

@@ -3,13 +3,15 @@
 from itertools import pairwise
 
 import rankwise as rw
+from benchmarks import real
 
 WINDOWS = {"online-retail": ("28d", 6), "deskdrop": ("14d", 8), "tmall": ("7d", 4)}
 
 
-def measure(data):
-    for name, (horizon, count) in WINDOWS.items():
-        log, gains = rw.read_interactions(data / name / "events.parquet"), []
+def measure(data, scale=1.0):
+    for name, (horizon, most) in real.some(WINDOWS.items(), scale):
+        log = real.fewer_users(rw.read_interactions(data / name / "events.parquet"), scale, 15_000)
+        count, gains = len(real.some(range(most), scale)), []
         # A card judges a copy that saw all but the last window. So the card of a longer log has
         # the real gain of the model that was trained on the shorter one.
         for _ in range(count + 1):

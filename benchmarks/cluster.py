@@ -1,58 +1,96 @@
-"""Memory and traffic of `ials` with 64 factors on two local Dask workers, at two sizes.
+"""The default path on local Dask workers, each under a cap on its memory. Linux only.
 
-Traffic is what loopback carried, so it counts every hop. Linux only.
+`train` and `rank` run as commands. Memory is the peak of a process's own pages, without the files
+that it maps. Traffic is what loopback carried, so it counts every hop.
 """
 
 import re
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
+import polars as pl
+import psutil
 
 import rankwise as rw
 from benchmarks import shapes
 
+EVENTS, DAYS, HORIZON_DAYS = 50_000_000, 365, 28
+CAP = "4GB"
+RANKED = 0.05  # of the users, since the rest cost the same for each
 
-def peak_megabytes():
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+def write_log(folder, scale):
+    """Write files of MovieLens 20M's shape, and return the next weeks of the first one's users."""
+    events = (EVENTS * scale if scale >= 0.01 else 0) * (DAYS + HORIZON_DAYS) / DAYS
+    files = max(round(events / shapes.MOVIELENS_20M.likes), 2)
+    shape = shapes.MOVIELENS_20M.scaled(events / files / shapes.MOVIELENS_20M.likes)
+    is_past = (pl.col("time") - shapes.FIRST_DAY).dt.total_days() < DAYS
+    (folder / "log").mkdir()
+    for crowd in reversed(range(files)):
+        likes, items = shapes.generate(shape, crowd=crowd)
+        log = shapes.at_random_times(likes, DAYS + HORIZON_DAYS, crowd)
+        log.filter(is_past).write_parquet(folder / f"log/{crowd}.parquet")
+    items.write_csv(folder / "items.csv")
+    users = pl.DataFrame({"user": range(round(files * shape.users * RANKED))})
+    users = users.join(pl.read_parquet(folder / "log", columns=["user"]), "user", how="semi")
+    users.write_csv(folder / "users.csv")
+    return log.filter(~is_past).join(users, "user").drop("time")
 
 
 def loopback_megabytes():
     return int(re.search(r"lo:\s*(\d+)", Path("/proc/net/dev").read_text())[1]) / 1e6
 
 
-def on_a_cluster(folder, iterations):
-    from distributed import Client, LocalCluster
-
-    local = LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    with local, Client(local) as client, rw.Cluster(client) as cluster:
-        start, sent = time.perf_counter(), loopback_megabytes()
-        model = cluster.fit(rw.IALS(factors=64, iterations=iterations), folder)
-        seconds, sent = time.perf_counter() - start, loopback_megabytes() - sent
-        return model, seconds, sent, max(client.run(peak_megabytes).values())
+def own_megabytes(pid):
+    try:
+        memory = psutil.Process(pid).memory_info()
+    except psutil.NoSuchProcess:
+        return 0
+    return (memory.rss - memory.shared) / 1e6
 
 
-def measure():
-    for shape in (shapes.NETFLIX.scaled(0.5), shapes.NETFLIX.scaled(2)):
-        with tempfile.TemporaryDirectory() as folder:
-            likes = shapes.generate(shape)[0].sample(fraction=1, shuffle=True, seed=0)
-            for at, part in enumerate(likes.iter_slices(1_000_000)):
-                part.write_parquet(f"{folder}/{at}.parquet")
-            fewer = on_a_cluster(folder, 2)[2]
-            model, seconds, sent, peak = on_a_cluster(folder, 6)
-            start = time.perf_counter()
-            alone = model.clone().fit(rw.read_interactions(folder))
-            seconds_alone = time.perf_counter() - start
-        lists = [each.rank(users=np.arange(5000)).item for each in (model, alone)]
-        each = (sent - fewer) / 4
-        yield {
-            "likes": f"{shape.likes:,}",
-            "users": f"{shape.users:,}",
-            "seconds": seconds,
-            "on one machine": seconds_alone,
-            "a worker's peak, MB": round(peak),
-            "MB sent once": round(sent - 6 * each),
-            "MB sent each iteration": round(each),
-            "places the same": f"{np.mean(lists[0] == lists[1]):.1%}",
-        }
+def watched(line, folder, cluster):
+    command = [sys.executable, "-m", "rankwise", *line.split(), "--cluster"]
+    start, sent, client, worker = time.perf_counter(), loopback_megabytes(), 0, 0
+    with subprocess.Popen([*command, cluster.scheduler_address], cwd=folder) as running:
+        while running.poll() is None:
+            pids = [nanny.pid for nanny in cluster.workers.values() if nanny.pid]
+            client = max(client, own_megabytes(running.pid))
+            worker = max([worker, *map(own_megabytes, pids)])
+            time.sleep(0.1)
+    assert running.returncode == 0
+    return {
+        "seconds": round(time.perf_counter() - start),
+        "the command's peak, MB": round(client),
+        "a worker's peak, MB": round(worker),
+        "traffic, MB": round(loopback_megabytes() - sent),
+    }
+
+
+def measure(scale=1.0):
+    from distributed import LocalCluster
+
+    with tempfile.TemporaryDirectory() as name:
+        folder, earlier = Path(name), None
+        truth, events = write_log(folder, scale), pl.scan_parquet(folder / "log").select(pl.len())
+        size = {"events": f"{events.collect().item():,}"}
+        for workers in (2, 1) if scale >= 0.1 else (1,):
+            local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+            one_thread = dict.fromkeys(["RANKWISE_THREADS", "POLARS_MAX_THREADS"], "1")
+            with LocalCluster(
+                n_workers=workers, threads_per_worker=1, memory_limit=CAP, env=one_thread, **local
+            ) as cluster:
+                train = watched(
+                    "train log --items items.csv --gain 0.05 --out m.rw", folder, cluster
+                )
+                rank = watched("rank m.rw --users users.csv --out lists", folder, cluster)
+            lists = pl.read_parquet(folder / "lists")
+            ndcg = rw.evaluate(truth, rw.Run.from_frame(lists), "ndcg@20")["ndcg@20"]
+            same = "" if earlier is None else f"{(lists['item'] == earlier['item']).mean():.1%}"
+            row, earlier = size | {"workers": workers}, lists
+            yield row | {"job": "`train`"} | train | {"nDCG@20": "", "places the same": ""}
+            job = {"job": f"`rank`, {lists['query'].n_unique():,} users"}
+            yield row | job | rank | {"nDCG@20": f"{ndcg:.4f}", "places the same": same}

@@ -7,6 +7,7 @@ Known users are judged, by all their later likes.
 import polars as pl
 
 import rankwise as rw
+from benchmarks import real
 
 WINDOWS = {
     "online-retail": "28d",
@@ -43,16 +44,18 @@ def compared(name, train, test, hand_set, measure):
     }
 
 
-def measure(data):
-    for name, window in WINDOWS.items():
+def measure(data, scale=1.0):
+    for name, window in real.some(WINDOWS.items(), scale):
         file = "ratings.csv" if name == "ml-latest-small" else "events.parquet"
-        log = rw.read_interactions(data / name / file)
+        log = real.fewer_users(rw.read_interactions(data / name / file), scale)
         may_repeat = [False] if name in ("ml-latest-small", "globo") else [True]
         hand_set = [{"horizon": window, "repeats": each} for each in may_repeat]
         yield compared(name, *log.split(horizon=window), hand_set, "ndcg@20")
 
-    rows = pl.read_parquet(data / "tafeng" / "events.parquet")
+    rows = real.fewer_users(pl.read_parquet(data / "tafeng" / "events.parquet"), scale, 3000)
     parts = (rows.filter(split=side).drop("split") for side in ("train", "test"))
     yield compared("tafeng", *map(rw.Interactions.from_frame, parts), [], "recall@10")
-    sessions = rw.read_interactions(data / "yoochoose" / "events.parquet")
+    sessions = real.fewer_users(
+        rw.read_interactions(data / "yoochoose" / "events.parquet"), scale, 2000
+    )
     yield compared("yoochoose", *sessions.split(), [], "ndcg@20")

@@ -94,7 +94,7 @@ def from_the_vectors(model, train):
     return peers.run_of(train, np.arange(len(users)), users, items, peers.matrix_of(train))
 
 
-def one_split(train, test, items):
+def one_split(train, test, items, scale):
     stack, peer = rw.Stack().fit(train, items=items), tuned_implicit(train)
     ials = rw.IALS().fit(train, items=items)
     candidates = ials.rank(n=100, users=test.to_judgments().queries)
@@ -122,7 +122,7 @@ def one_split(train, test, items):
         "`tilt`, from the vectors": from_the_vectors(at_the_gain(ials, "tilt", candidates), train),
         "`mmr`, 40 candidates": at_the_gain(ials, "mmr", candidates, candidates=40).rank(),
     }
-    for strategy in STRATEGIES:
+    for strategy in real.some(STRATEGIES, scale):
         for scaled in (False, True):
             if lists := with_pyversity(candidates, items, strategy, scaled):
                 runs[f"pyversity {strategy}, {'scaled' if scaled else 'raw'}"] = lists
@@ -144,9 +144,9 @@ def rows_for(name, values, runs, baseline):
         yield {name: run} | means | {f"nDCG against {baseline}": against}
 
 
-def measure(data):
-    for name in real.SPLITS:
-        parts = [one_split(*split) for split in real.splits(data, name)]
+def measure(data, scale=1.0):
+    for name in real.some(real.SPLITS, scale):
+        parts = [one_split(*split, scale) for split in real.splits(data, name, scale)]
         values, runs = pl.concat(parts), parts[0]["run"].unique(maintain_order=True).to_list()
         others = [run for run in runs[9:] if all(run in part["run"] for part in parts)]
         best = max(

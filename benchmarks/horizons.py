@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import rankwise as rw
-from benchmarks import peers
+from benchmarks import peers, real
 
 GAIN = 0.1
 HALF_LIVES = ["14d", "30d", "60d", "90d", "120d", "180d", "270d", "365d", "3650d"]
@@ -80,8 +80,8 @@ def ours(models, train, test, items):
     return runs, seconds, by_name["`stack`"]
 
 
-def retail(data):
-    log = rw.read_interactions(data / "online-retail" / "events.parquet")
+def retail(data, scale):
+    log = real.fewer_users(rw.read_interactions(data / "online-retail" / "events.parquet"), scale)
     titles = pl.read_csv(data / "online-retail" / "items.csv")
     words = pl.col("title").str.to_lowercase().str.extract_all(r"\w+")
     items = rw.Items.from_frame(titles.select("item", tags=words))
@@ -108,8 +108,10 @@ def retail(data):
     yield from table("online-retail, first purchases", test, runs, seconds, "ndcg@20", items)
 
 
-def beauty(data):
-    log = rw.read_interactions(data / "amazon-beauty" / "events.csv.gz")
+def beauty(data, scale):
+    log = real.fewer_users(
+        rw.read_interactions(data / "amazon-beauty" / "events.csv.gz"), scale, 1000
+    )
     items = rw.read_items(data / "amazon-beauty" / "items.csv.gz")
     train, test = cut(log, "next", repeats=False)
     runs, seconds, _ = ours(
@@ -119,6 +121,6 @@ def beauty(data):
     yield from table("amazon-beauty, next item", test, runs, seconds, "ndcg@10", items)
 
 
-def measure(data):
-    yield from retail(data)
-    yield from beauty(data)
+def measure(data, scale=1.0):
+    yield from retail(data, scale)
+    yield from beauty(data, scale)

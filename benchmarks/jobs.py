@@ -1,6 +1,6 @@
 """Whole jobs from the command line, with files in and out, beside a script of the peers.
 
-Linux only. `python -m benchmarks.jobs --scale 0.1 ials stack` runs two on a tenth of the users.
+Linux only. `python -m benchmarks.jobs --scale 0.1 default ials` runs two on a tenth of the users.
 """
 
 import argparse
@@ -20,14 +20,13 @@ from benchmarks.stages import STAGES
 from benchmarks.timing import THREADS, in_a_process
 from rankwise.synthetic.documents import generate_documents
 
-DIVERSE = "--items items.csv --diversity msd --gain 0.05"
+DIVERSE = "--items items.csv --gain 0.05"
 RECOMMENDERS = {
-    "ials": "likes.csv --model ials",
-    "stack": "likes.csv --model stack",
-    "ials-horizon": "events.csv --model ials --horizon 28d",
-    "stack-horizon": "events.csv --model stack --horizon 28d",
+    "default": "events.csv",
+    "ials": "events.csv --model ials",
+    "untimed": "likes.csv",
 }
-JOBS = [*RECOMMENDERS, "search"]
+JOBS = [*RECOMMENDERS, "forecast", "search"]
 DAYS, HORIZON_DAYS, JUDGED_USERS = 365, 28, 20_000
 QUERIES, FEATURES = 2000, 50
 
@@ -108,16 +107,22 @@ def recommending(folder, names, scale):
         "lists",
         whole_job("pandas, implicit and pyversity", peers, peers) | quality(folder, *judge),
     )
-    for name in names:
-        train = f"{RECOMMENDERS[name]} {DIVERSE} --out model.rw"
-        full = command(folder, f"train {train}")
+    for name in (name for name in RECOMMENDERS if name in names):
+        train = f"train {RECOMMENDERS[name]} {DIVERSE}"
+        full = command(folder, f"{train} --out model.rw")
         whole = full.then(command(folder, "rank model.rw --out lists.csv"))
         reached = quality(folder, *judge)
         yield "lists", whole_job(name, whole, peers) | reached
         yield "stages", by_stage(name, whole)
 
+        if name == "default" and "forecast" in names:
+            more = command(folder, f"{train} --forecast ndcg@20 --out forecast.rw")
+            times = {"without, s": full.seconds, "with --forecast, s": more.seconds}
+            yield "forecast", times | {"it adds": f"{more.seconds / full.seconds - 1:.0%}"}
+
         # A full run on the next day's log would differ from this one by a day in 365.
-        again = command(folder, f"train next-{train} --previous model.rw")
+        log = RECOMMENDERS[name].split()[0]
+        again = command(folder, f"train next-{log} --previous model.rw --out model.rw")
         command(folder, "rank model.rw --users users.csv --out lists.csv")
         times = {"full, s": full.seconds, "a day later, s": again.seconds}
         speed = {"speed-up": f"{full.seconds / again.seconds:.2f}×"}
@@ -128,7 +133,7 @@ def recommending(folder, names, scale):
 
 
 def searching(folder, scale):
-    queries = round(QUERIES * scale)
+    queries = max(round(QUERIES * scale), 40)
     test = generate_documents(queries, FEATURES, seed=1)[0]
     rw.write(generate_documents(queries, FEATURES)[0], folder / "train.txt")
     rw.write(test, folder / "test.txt")
@@ -139,19 +144,20 @@ def searching(folder, scale):
 
     peers = script(folder, "ranked_documents", "train.txt", "test.txt", "run.csv")
     yield "search", whole_job("scikit-learn and LightGBM, no forecasts", peers, peers) | accuracy()
-    cost = command(folder, "train train.txt --model lambdamart --forecast ndcg@10 --out model.rw")
+    cost = command(folder, "train train.txt --forecast ndcg@10 --out model.rw")
     cost = cost.then(command(folder, "rank model.rw test.txt --out run.csv"))
     cost = cost.then(command(folder, "forecast model.rw test.txt --out forecasts.csv"))
     yield "search", whole_job("lambdamart, with forecasts", cost, peers) | accuracy()
     yield "stages", by_stage("search", cost)
 
 
-def measure(names=JOBS, scale=1.0):
+def measure(scale=1.0, names=None):
     """Kernels must be compiled already, or their compiling counts as start-up."""
-    tables = {"lists": [], "search": [], "retraining": [], "stages": []}
-    recommenders = [name for name in names if name in RECOMMENDERS]
+    tables = {"lists": [], "search": [], "forecast": [], "retraining": [], "stages": []}
+    names = names or (JOBS if scale >= 0.01 else ["default", "search"])
+    recommends = any(name in RECOMMENDERS for name in names)
     with tempfile.TemporaryDirectory() as folder:
-        found = list(recommending(Path(folder), recommenders, scale)) if recommenders else []
+        found = list(recommending(Path(folder), names, scale)) if recommends else []
         found += searching(Path(folder), scale) if "search" in names else []
     for table, row in found:
         tables[table].append(row)
@@ -166,4 +172,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if unknown := set(options.names) - set(JOBS):
         parser.error(f"there is no job {', '.join(unknown)}")
-    print(markdown(measure(options.names or JOBS, options.scale)))
+    print(markdown(measure(options.scale, options.names)))

@@ -13,11 +13,12 @@ _FILES = {
 }
 
 
-def splits(data, name):
+def splits(data, name, scale=1.0):
     """Yield training likes, the test likes of their users, and the items."""
     ratings, items, min_rating = _FILES[name]
     likes = rw.read_interactions(data / name / ratings, min_rating=min_rating)
-    for seed in range(SPLITS[name]):
+    likes = fewer_users(likes, scale, fewest=2000)
+    for seed in some(range(SPLITS[name]), scale):
         train, test = likes.split(0.2, by="random", seed=seed)
         known = train.users.find(test.users)[test.user] >= 0
         yield train, test.keep(known), rw.read_items(data / name / items)
@@ -26,6 +27,16 @@ def splits(data, name):
 def some(steps, scale):
     """Return the first of the steps, in proportion to the scale."""
     return list(steps)[: math.ceil(len(steps) * scale)]
+
+
+def fewer_users(log, scale, fewest=8000):
+    """Return the rows of some users, in proportion to the scale, from a frame or interactions."""
+    every = len(log) // max(round(len(log) * scale), fewest)
+    if every <= 1:
+        return log
+    if isinstance(log, rw.Interactions):
+        return log.keep(log.user % every == 0)
+    return log.filter(log["user"].rank("dense") % every == 0)
 
 
 def some_queries(documents, scale, fewest=20):

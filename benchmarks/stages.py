@@ -13,8 +13,10 @@ from pathlib import Path
 STAGES = {
     "start-up": {"_find_and_load", "Dispatcher.compile"},
     "reading": {"read_interactions", "read_items", "Inputs.documents", "load"},
+    "card": {"judge_recommender", "judge_ranker"},
+    "gate": {"Gate.check_data", "Gate.check_model"},
     "settings": {"IALS._choose", "EASE.ridge_for", "best_trend_half_life"},
-    "second stage": {"examples_from", "learned_combiner"},
+    "second stage": {"_Fit._examples_from", "_Fit._combined"},
     "strength": {"Diversified._wrap"},
     "fitting": {"Recommender.prepared", "ScorerModel.fit_on", "Ranker.fit"},
     "forecasts": {"Forecaster.fit", "Forecaster.predict"},

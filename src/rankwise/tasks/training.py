@@ -151,7 +151,9 @@ class TrainingSet:
         users, user = whole.users.in_use(rows.user)
         clock, adds = self.timeline.clock, self.reading.adds
         earlier = Histories.of_events(users, items, rows._replace(user=user), clock, adds=adds)
-        earlier = earlier.within(earlier.suggested_limits()) if self.reading.is_weighted else earlier
+        earlier = (
+            earlier.within(earlier.suggested_limits()) if self.reading.is_weighted else earlier
+        )
         return replace(self, histories=earlier).with_crowd().histories
 
     def with_crowd(self) -> "TrainingSet":
