@@ -83,7 +83,8 @@ class PooledRuns:
         map_spans(work, self._spans, threads)
         for lengths, item in zip(counts, best, strict=True):
             offsets = offsets_of(lengths)
-            listed, score = item[np.arange(n) < lengths[:, None]], -1.0 * place_in_row(offsets)
+            listed = item[np.arange(n) < lengths[:, None]]
+            score = -place_in_row(offsets).astype(np.float64)
             yield Run(self.queries, self.items, offsets, listed, score)
 
     @cached_property
