@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 import rankwise as rw
+from benchmarks import real
 
 # Our name, then ir_measures'.
 ROBUST = {
@@ -54,8 +55,8 @@ def gaps(qrels, runs, names):
         yield {"data": qrels.parent.name, "measure": ours, "lists": len(each), "gap": max(each)}
 
 
-def measure(data):
-    runs = [rw.read_run(path) for path in sorted(data.glob("robust03/*.trec.gz"))]
+def measure(data, scale=1.0):
+    runs = [rw.read_run(path) for path in real.some(sorted(data.glob("robust03/*.trec.gz")), scale)]
     yield from gaps(data / "robust03/qrels.txt.gz", runs, ROBUST)
     qrels = data / "web2013/subtopic-qrels.txt.gz"
     judged = rw.read_judgments(qrels).to_frame()

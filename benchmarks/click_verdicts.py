@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 import rankwise as rw
+from benchmarks import real
 from rankwise.synthetic.clicks import generate_clicks
 
 SEEDS, QUERIES = 40, 1000
@@ -45,10 +46,10 @@ def one_log(length, shuffle, seed):
     return rw.ClickLog.from_frame(clicks), runs
 
 
-def simulated():
-    for name, (length, shuffle) in LOGS.items():
+def simulated(scale):
+    for name, (length, shuffle) in real.some(LOGS.items(), scale):
         verdicts, gaps, unshown = Counter(), [], []
-        for seed in range(SEEDS):
+        for seed in real.some(range(SEEDS), scale):
             log, runs = one_log(length, shuffle, seed)
             for how, truth in {"fair": log, "grades": log.to_judgments().as_grades()}.items():
                 found = rw.evaluate(truth, runs, "ndcg@10").to_frame()
@@ -65,7 +66,7 @@ def simulated():
             }
 
 
-def open_bandit(data):
+def open_bandit(data, scale):
     """Each impression of the other policy is a place whose click the log must predict."""
     events = pl.read_parquet(data / "open-bandit/events.parquet").rename({"campaign": "query"})
     for (campaign, policy), logged in events.sort("query", "policy").group_by(
@@ -75,7 +76,8 @@ def open_bandit(data):
         rows = logged.select("query", "item", "position", "click", "propensity")
         rng = np.random.default_rng(0)
         drawn = [
-            click_rate(rows[rng.integers(len(rows), size=len(rows))], target) for _ in range(200)
+            click_rate(rows[rng.integers(len(rows), size=len(rows))], target)
+            for _ in real.some(range(200), scale)
         ]
         low, high = np.quantile(drawn, [0.025, 0.975])
         yield {
@@ -97,7 +99,7 @@ def click_rate(rows, target):
     return float(np.mean(places["gain"].to_numpy() * log.looks.at(places["position"].to_numpy())))
 
 
-def measure(data):
+def measure(data, scale=1.0):
     with warnings.catch_warnings(action="ignore"):
-        yield from simulated()
-        yield from open_bandit(data)
+        yield from simulated(scale)
+        yield from open_bandit(data, scale)

@@ -10,6 +10,7 @@ import warnings
 import numpy as np
 
 import rankwise as rw
+from benchmarks import real
 from benchmarks.timing import THREADS
 from rankwise.rankers.boosting import import_lightgbm
 from rankwise.synthetic.clicks import generate_clicks
@@ -25,11 +26,12 @@ SIMULATIONS = {
 SERVED_BY = {"MQ2008": [41, 16, 25, 42, 1], "ohsumed": [5, 11, 21, 12, 3]}  # in each fold
 
 
-def parts_of(data):
+def parts_of(data, scale):
     mq2008 = [rw.read_letor(data / f"MQ2008/S{number}.txt.gz") for number in range(1, 6)]
     whole = rw.read_letor(data / "ohsumed/all.txt.gz")
     ohsumed = [whole.take(np.arange(first, len(whole), 5)) for first in range(5)]
-    return {"MQ2008": mq2008, "ohsumed": ohsumed}
+    found = {"MQ2008": mq2008, "ohsumed": ohsumed}
+    return {name: [real.some_queries(part, scale, 5) for part in found[name]] for name in found}
 
 
 def lightgbm_scores(log, train, test):
@@ -65,11 +67,11 @@ def one_fold(train, test, feature, looks, options, seed):
     return found | {"error": np.abs(clicks.looks.chance[:5] / looks[:5] - 1).max()}
 
 
-def measure(data):
-    for name, parts in parts_of(data).items():
-        for simulation, (looks, options) in SIMULATIONS.items():
+def measure(data, scale=1.0):
+    for name, parts in parts_of(data, scale).items():
+        for simulation, (looks, options) in real.some(SIMULATIONS.items(), scale):
             folds = []
-            for fold, feature in enumerate(SERVED_BY[name]):
+            for fold, feature in enumerate(real.some(SERVED_BY[name], scale)):
                 train = rw.Documents.concat([parts[(fold + step) % 5] for step in range(3)])
                 folds.append(one_fold(train, parts[(fold + 4) % 5], feature, looks, options, fold))
             means = {key: float(np.mean([fold[key] for fold in folds])) for key in folds[0]}

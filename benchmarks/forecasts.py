@@ -43,9 +43,9 @@ def with_mapie(calibration, table):
     return table.with_columns(their_low=ends[:, 0], their_high=ends[:, 1], base_rate=base_rate)
 
 
-def intervals(data):
+def intervals(data, scale):
     parts = []
-    for train, valid, test in real.mq2008_folds(data):
+    for train, valid, test in real.mq2008_folds(data, scale):
         model = rw.Forecaster(rw.LambdaMART(), MEASURES).fit(train)
         tables = [beside_the_truth(model, part, MEASURES, part) for part in (valid, test)]
         parts += [with_mapie(*(table.filter(measure=m) for table in tables)) for m in MEASURES]
@@ -61,10 +61,10 @@ def intervals(data):
         yield row
 
 
-def skill_on_folds(data):
+def skill_on_folds(data, scale):
     """R² over the five test folds pooled, as the forecast study has it."""
     parts = []
-    for train, valid, test in real.mq2008_folds(data):
+    for train, valid, test in real.mq2008_folds(data, scale):
         model = rw.Forecaster(rw.LambdaMART(), MEASURES).fit(train, valid=valid)
         parts.append(beside_the_truth(model, test, MEASURES, test))
     found = {
@@ -74,6 +74,6 @@ def skill_on_folds(data):
     return {"MQ2008": "R²"} | found | {"mean": float(np.mean(list(found.values())))}
 
 
-def measure(data):
-    yield skill_on_folds(data)
-    yield from intervals(data)
+def measure(data, scale=1.0):
+    yield skill_on_folds(data, scale)
+    yield from intervals(data, scale)

@@ -13,11 +13,11 @@ BM25 = 25  # of the whole document
 RANKERS = [rw.ColumnRanker(column=BM25), rw.RankSVM(), rw.LambdaMART(), rw.RankNet()]
 
 
-def measure(data):
+def measure(data, scale=1.0):
     for ranker in RANKERS:
         found = [
             rw.evaluate(test, ranker.clone().fit(train, valid=valid).rank(test), MEASURES)
-            for train, valid, test in mq2008_folds(data)
+            for train, valid, test in mq2008_folds(data, scale)
         ]
         means = {name: f"{np.mean([fold[name] for fold in found]):.4f}" for name in MEASURES}
         yield {"ranker": ranker.kind} | means

@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 
 import rankwise as rw
+from benchmarks import real
 from rankwise.data.splits import fold_of_each
 from rankwise.forecast import skill
 from rankwise.forecast.lists import RankedLists
@@ -26,14 +27,14 @@ def folds(run, truth):
 
 def one_fold(train, test, truth, beside):
     model = rw.Forecaster(measures=MEASURE).fit(run=train, truth=truth, beside=beside)
-    real = model.target_.of_run(test, truth)[:, 0]
-    signals = simple_skills(RankedLists.of(test.offsets, test.score), real)
+    scores = model.target_.of_run(test, truth)[:, 0]
+    signals = simple_skills(RankedLists.of(test.offsets, test.score), scores)
     tables = {"alone": model.predict(test), "with runs beside": model.predict(test, beside=beside)}
     row = {name: signals[name] for name in BASELINES}
     for name, table in tables.items():
-        row[name] = skill.kendall(table["forecast"].to_numpy(), real)
+        row[name] = skill.kendall(table["forecast"].to_numpy(), scores)
     low, high = (tables["with runs beside"][end].to_numpy() for end in ("low", "high"))
-    return row | {"coverage": skill.coverage(low, high, real)}
+    return row | {"coverage": skill.coverage(low, high, scores)}
 
 
 def routing(run, truth, costly):
@@ -47,16 +48,19 @@ def mean_of(rows):
     return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
 
 
-def measure(data):
+def measure(data, scale=1.0):
     warnings.simplefilter("ignore", rw.RankwiseWarning)
     routed = []
-    for name in ("robust03", "cranfield"):
+    for name in real.some(["robust03", "cranfield"], scale):
         truth = rw.read_judgments(data / name / "qrels.txt.gz")
         runs = [rw.read_run(path) for path in sorted((data / name).glob("*.trec.gz"))]
         found, gains = [], []
-        for at, run in enumerate(runs):
+        for at, run in enumerate(real.some(runs, scale)):
             beside = (runs[at + 1 :] + runs[:at])[:2]
-            found += [one_fold(train, test, truth, beside) for train, test in folds(run, truth)]
+            found += [
+                one_fold(train, test, truth, beside)
+                for train, test in real.some(folds(run, truth), scale)
+            ]
             gains.append(routing(run, truth, beside[0]))
         yield {"data": name} | mean_of(found)
         routed.append({"routing a quarter": name} | mean_of(gains))

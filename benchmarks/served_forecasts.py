@@ -23,12 +23,13 @@ DRAWS = 5  # of each random filter
 FLOORS = {"MQ2008": 0.4, "ohsumed": 0.55}
 
 
-def collections(data):
+def collections(data, scale):
     """Yield each collection's name, and its folds' training and test documents."""
-    folds = real.mq2008_folds(data)
+    folds = real.mq2008_folds(data, scale)
     yield "MQ2008", [(rw.Documents.concat([train, valid]), test) for train, valid, test in folds]
     ohsumed = rw.read_letor(data / "ohsumed" / "all.txt.gz")
-    yield "ohsumed", [(fold.known, fold.asked) for fold in JudgedQueries().folds(ohsumed)]
+    folds = [(fold.known, fold.asked) for fold in JudgedQueries().folds(ohsumed)]
+    yield "ohsumed", real.some(folds, scale)
 
 
 def with_own_ids(train, test):
@@ -123,12 +124,12 @@ def floor_row(tables, floor):
     }
 
 
-def measure(data, ranker=None):
+def measure(data, scale=1.0):
     warnings.simplefilter("ignore", rw.RankwiseWarning)
-    for name, folds in collections(data):
+    for name, folds in real.some(list(collections(data, scale)), scale):
         rng, tables = np.random.default_rng(0), {}
         for train, test in folds:
-            for case, table in cases(train, test, FLOORS[name], ranker or rw.RankSVM(c=1), rng):
+            for case, table in cases(train, test, FLOORS[name], rw.RankSVM(c=1), rng):
                 tables.setdefault(case, []).append(table)
         for case, parts in tables.items():
             yield {name: case} | row_for(parts)

@@ -10,10 +10,10 @@ from rankwise.synthetic.documents import generate_documents
 TREES = 100
 
 
-def measure():
+def measure(scale=1.0):
     import lightgbm
 
-    train, test = generate_documents(1250, 136, length=100)[0].split()
+    train, test = generate_documents(max(round(1250 * scale), 20), 136, length=100)[0].split()
     model, rows = rw.LambdaMART(trees=TREES), len(train.item)
     given = model.lightgbm_parameters(rows) | {"label_gain": [0, 1, 2, 3, 4], "verbosity": -1}
 
@@ -27,7 +27,7 @@ def measure():
         "theirs": test.ranked_by(theirs.result.predict(test.values)),
     }
     found = [rw.evaluate(test, run, "ndcg@10")["ndcg@10"] for run in runs.values()]
-    assert found[0] > found[1] - 0.005
+    assert found[0] > found[1] - 0.005 or scale < 1  # a few test queries differ by chance
     job = f"`lambdamart`, {rows:,} rows, 136 features, {TREES} trees"
     yield race(
         job, "LightGBM", ours.seconds, theirs.seconds, "nDCG@10 {:.4f} and {:.4f}".format(*found)

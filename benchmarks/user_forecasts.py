@@ -1,7 +1,9 @@
 """Forecasts for users: on later windows of a shop's log, on random splits, and for other lists."""
 
+import math
 import warnings
 from datetime import timedelta
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -35,18 +37,22 @@ def mean_of(rows):
     return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
 
 
-def shop_windows(data):
+def shop_windows(data, scale=1.0):
     """Yield the log before each of its last three windows of 28 days, and that window."""
     log = pl.read_parquet(data / "online-retail" / "events.parquet").rename({"timestamp": "time"})
-    for back in (3, 2, 1):
+    users = log["user"].unique().sort()
+    log = log.filter(
+        pl.col("user").is_in(users.head(max(round(len(users) * scale), 150)).implode())
+    )
+    for back in real.some([3, 2, 1], scale):
         cut = log["time"].max() - back * HORIZON
         later = log.filter(pl.col("time") > cut, pl.col("time") <= cut + HORIZON)
         yield log.filter(pl.col("time") <= cut), later
 
 
-def later_windows(data, name, repeats="repeats"):
+def later_windows(data, scale, name, repeats="repeats"):
     kind = {"stack": rw.Stack, "again": rw.Again, "ials": rw.IALS, "ease": rw.EASE}[name]
-    for before, later in shop_windows(data):
+    for before, later in shop_windows(data, scale):
         recommender = kind(horizon="28d", repeats=repeats == "repeats")
         model = rw.Forecaster(recommender, MEASURE).fit(before)
         if not recommender.repeats:
@@ -63,9 +69,9 @@ def later_windows(data, name, repeats="repeats"):
         )
 
 
-def random_splits(data, name, kind):
+def random_splits(data, scale, name, kind):
     recommender, found = {"ials": rw.IALS, "rankals": rw.RankALS, "ease": rw.EASE}[kind](), []
-    for train, test, _ in real.splits(data, name):
+    for train, test, _ in islice(real.splits(data, name), math.ceil(real.SPLITS[name] * scale)):
         found.append(
             figures(beside_the_truth(rw.Forecaster(recommender, MEASURE).fit(train), test))
         )
@@ -88,15 +94,13 @@ def other_lists(data):
         yield asked | figures(beside_the_truth(model, test, n, strength))
 
 
-def measure(data):
+def measure(data, scale=1.0):
+    """A small scale leaves out the later, slower cases of each table."""
     warnings.simplefilter("ignore", rw.RankwiseWarning)
-    yield from later_windows(data, "stack")
-    yield from later_windows(data, "again")
-    yield from later_windows(data, "ials", "new items")
-    for name, kind in [
-        ("ml-latest-small", "ials"),
-        ("ml-latest-small", "rankals"),
-        ("anime", "ials"),
-    ]:
-        yield from random_splits(data, name, kind)
-    yield from other_lists(data)
+    for case in real.some([("again",), ("stack",), ("ials", "new items")], scale):
+        yield from later_windows(data, scale, *case)
+    cases = [("ml-latest-small", "rankals"), ("ml-latest-small", "ials"), ("anime", "ials")]
+    for case in real.some(cases, scale):
+        yield from random_splits(data, scale, *case)
+    if scale >= 1:
+        yield from other_lists(data)
