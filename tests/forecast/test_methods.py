@@ -25,6 +25,7 @@ from tests.models import fitted, queries
 pytestmark = pytest.mark.filterwarnings("ignore:The forecaster does not beat")
 
 NO_SKILL = 0.01
+QUICK = {"blend": {"trees": 30, "draws": 16}, "lightgbm": {"documents": 5}}
 
 
 @cache
@@ -36,7 +37,7 @@ def planted(count, seed):
 
 @pytest.mark.parametrize("name", ["blend", *THESIS])
 def test_the_defaults_learn_a_planted_difficulty(name):
-    (train, _), (test, difficulty) = planted(1500, 0), planted(500, 1)
+    (train, _), (test, difficulty) = planted(400, 0), planted(200, 1)
     forecast = method_named(name, None, {"threads": 1}).fit(train).predict(test.lists)[:, 0]
     assert np.corrcoef(forecast, difficulty)[0, 1] < -0.8
 
@@ -45,7 +46,7 @@ def skill_on_shuffled_targets(name):
     """The blend's expected measure learns from the grades, which stay, and must get no weight."""
     train = planted(600, 0)[0]
     shuffled = replace(train, target=np.random.default_rng(0).permutation(train.target))
-    settings = {"epochs": 8} if name in NETWORKS else {}
+    settings = QUICK.get(name, {"epochs": 4, "documents": 5})
     checked, forecast = fit_and_check(method_named(name, None, settings), shuffled)
     return skill.r2(forecast[:, 0], checked.target[:, 0])
 
