@@ -54,6 +54,7 @@ def ask_port(port, request):
 
 def health_behind(server, requests, elsewhere):
     """The large request is sent from another process, so that the probes wait on no GIL here."""
+    ask(server, [get("/health")])  # which waits for the worker to have made its application
     for name, path, fields in requests:
         request = post(path, fields)
         large = elsewhere.submit(ask_port, server.port, request)
