@@ -60,7 +60,9 @@ def test_an_encoder_finds_synonyms_is_cached_and_is_never_fetched_unasked(folder
     given = {"documents": documents, "queries": queries, "encoder": path, **QUICK}
     model = rw.train(truth, **given, out="m.rw")
     assert kinds(shop, model.rank("settee", 3)) == {"sofa"}
-    rw.train(truth, **given)
+    again = rw.train(truth, documents=documents, queries=queries, previous="m.rw")
+    assert kinds(shop, again.rank("settee", 3)) == {"sofa"}
+    assert f'encoder = "{path}"' in cli("info", "m.rw", "--recipe").out
     assert library.encoded == 300
     assert 900 in model.rank("settee", items={"item": [900], "title": ["couch"]})["settee"]
 
@@ -69,6 +71,8 @@ def test_an_encoder_finds_synonyms_is_cached_and_is_never_fetched_unasked(folder
     assert "encoder" in cli("info", "m.rw").out
     with pytest.raises(rw.RankwiseError, match="run rankwise encoder"):
         rw.load("m.rw").rank("settee")
+    with pytest.raises(rw.RankwiseError, match="run rankwise encoder"):
+        rw.train(truth, documents=documents, queries=queries, previous="m.rw")
     cli("encoder", "elsewhere")
     assert rw.load("m.rw").rank("settee")["settee"] == model.rank("settee")["settee"]
 
@@ -103,6 +107,7 @@ def test_the_encoder_describes_a_recommenders_items_and_later_ones(folder):
         card=False,
         new_items=True,
     )
+    assert rw.recipe_of(model).encoder.name == str(folder[0])
     more = model.with_items({"item": ["d", "e"], "name": ["cup", "settee"]})
     assert more.similar(["a"], n=1)["a"] == ["e"]
 

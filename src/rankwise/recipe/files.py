@@ -10,6 +10,7 @@ import tomli_w
 
 from rankwise.core.errors import InputError, SettingError
 from rankwise.core.types import PathLike
+from rankwise.data.catalogue.encoder import Encoder
 from rankwise.io.datasets import DATASETS
 from rankwise.model.settings import check_setting
 from rankwise.recipe.declaring import as_list, flag_of
@@ -32,7 +33,12 @@ def read_recipe(path: PathLike) -> dict[str, Any]:
     encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     try:
         values = checked(tomllib.loads(content.decode(encoding)))
-        for name in values.keys() & {"model", "cluster", *FILES}:  # a file can only name these
+        for name in values.keys() & {
+            "model",
+            "cluster",
+            "encoder",
+            *FILES,
+        }:  # a file can only name these
             for value in as_list(values[name]):
                 check_setting(name.strip("_"), value, str)
     except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
@@ -60,6 +66,8 @@ def recipe_text(recipe: Recipe) -> str:
     alpha = "none"
     """
     values = recipe.given
+    if isinstance(recipe.encoder, Encoder):
+        values["encoder"] = recipe.encoder.name
     settings = {
         key: "none" if value is None else value for key, value in (recipe.set or {}).items()
     }

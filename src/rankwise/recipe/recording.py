@@ -43,6 +43,7 @@ def recipe_of(model: Model) -> Recipe:
     if inner is None:
         values.setdefault("from_", Unrecorded())
         return Recipe.of(values)
+    values |= _of_encoder(inner, model.recipe_ is None or "text" in stored)
     if isinstance(inner, TextSearch):
         inner = inner.model  # as it was given, before it was told which features rise
     elif model.recipe_ is None:
@@ -111,6 +112,14 @@ def _of_forecaster(model: Forecaster, stored: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _of_encoder(model: Model, has_text: bool) -> dict[str, Any]:
+    """It is given as the model has it, by its digest. A stored name could start a download."""
+    items = pipeline_of(model).stage.items
+    if isinstance(model, TextSearch):
+        return {"encoder": model.retriever_.index.encoder}
+    return {"encoder": items.encoded.encoder} if has_text and items and items.encoded else {}
+
+
 def _of_inputs(model: Model) -> dict[str, Any]:
     """Return what a model that has no stored recipe can tell of how its data was read."""
     values: dict[str, Any] = {}
@@ -125,5 +134,6 @@ def _of_inputs(model: Model) -> dict[str, Any]:
     if (items := pipeline_of(model).stage.items) is not None:
         values["items"] = Unrecorded()
         values["distance"] = items.distance if items.matrix is None else "matrix"
-        values["text"] = None if items.words is None else ",".join(items.words.columns)
+        text = items.words or items.encoded
+        values["text"] = None if text is None else ",".join(text.columns)
     return values

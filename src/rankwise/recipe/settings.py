@@ -267,7 +267,7 @@ class Recipe:
         str, Setting("Whose stems and stop words to use, or none.", "NAME", needs=DOCUMENTS)
     ] = "english"
     encoder: Annotated[
-        str | Path | None,
+        str | Path | Any | None,
         Setting(
             "A sentence encoder to download, or its folder, for --documents or --text.",
             "NAME",
