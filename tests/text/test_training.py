@@ -12,6 +12,7 @@ from rankwise.recipe.text import text_training
 from rankwise.synthetic.searches import generate_searches
 from rankwise.text.corpus import Corpus
 from rankwise.text.features import REMEMBERED
+from rankwise.text.queries import Queries
 from rankwise.text.reading import read_corpus
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
@@ -50,6 +51,27 @@ def test_it_beats_bm25_on_new_queries_and_a_saved_model_gives_the_same(shop, tra
     assert ndcg(truth, run) > 1.1 * ndcg(truth, bm25.rank(queries, 10))
     trained.save(tmp_path / "m.rw")
     assert rw.load(tmp_path / "m.rw").rank(queries, 10).to_frame().equals(run.to_frame())
+
+
+def test_a_finished_model_is_forecast_on_the_queries_that_it_never_saw(shop, trained):
+    _, queries, truth = generate_searches(300, 120, seed=0)
+    words = {frozenset(text.split()) for text in shop[1]["query"]}
+    new = [frozenset(text.split()) not in words for text in queries["query"]]
+    assert not (trained.retriever_.saw(Queries.of(queries)) ^ ~np.array(new)).any()
+    with pytest.warns(rw.RankwiseWarning, match=f"Leaving out {120 - sum(new)} quer"):
+        model = rw.train(truth, from_=trained, queries=queries, forecast="rr", forecaster="nqc")
+    assert model.rank("mug")["mug"] == trained.rank("mug")["mug"]
+    assert model.predict(queries).height == 120
+    with pytest.raises(rw.RankwiseError, match="not trained on, and there are 0"):
+        rw.train(shop[2], from_=trained, queries=shop[1], forecast="rr")
+
+
+def test_a_worse_model_does_not_replace_the_previous_one(shop):
+    given = {"documents": shop[0], "queries": shop[1], "card": False}
+    bm25 = rw.train(documents=shop[0])
+    with pytest.raises(rw.RankwiseError, match="worse than the previous"):
+        rw.train(shop[2], **given, previous=bm25, model="column:price")
+    assert rw.train(shop[2], **given, previous=bm25).model_.kind == "lambdamart"
 
 
 def test_a_query_never_remembers_itself_under_any_id():

@@ -10,6 +10,7 @@ from rankwise.card.verdict import Verdict, verdict_on
 from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted, track
 from rankwise.core.types import Doubles
+from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
 from rankwise.measures.accuracy import per_query
 from rankwise.tasks import JudgedQueries
@@ -67,10 +68,12 @@ def _measured(held: HeldOut, asked: Judged) -> dict[str, Doubles]:
     for baseline, feature in TEXT_BASELINES.items():
         if feature in names:
             scores[baseline] = found.values[:, names.index(feature)].astype(np.float64)
-    rows, values = asked.queries.ids.find(found.queries), {}
-    for name, score in scores.items():
-        run = found.ranked_by(score)
-        run = replace(run, item=found.item[found.order_by(score, "file")])
-        values[name] = np.zeros(len(asked))  # a query that finds nothing scores 0
-        values[name][rows] = np.nan_to_num(per_query("ndcg@10", run, asked.truth)[:, 0])
-    return values
+    return {name: ndcg_of_each(found, score, asked) for name, score in scores.items()}
+
+
+def ndcg_of_each(found: Documents, score: Doubles, asked: Judged) -> Doubles:
+    """Return each query's nDCG@10, which is 0 for one that finds nothing."""
+    run = replace(found.ranked_by(score), item=found.item[found.order_by(score, "file")])
+    values = np.zeros(len(asked))
+    values[asked.queries.ids.find(found.queries)] = per_query("ndcg@10", run, asked.truth)[:, 0]
+    return np.nan_to_num(values)

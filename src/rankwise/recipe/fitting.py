@@ -14,6 +14,7 @@ from rankwise.forecast import Forecaster
 from rankwise.formats.loading import ranking_model
 from rankwise.io.readers import read_new_events
 from rankwise.model.base import Model
+from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers import Ranker
 from rankwise.recipe import building
 from rankwise.recipe.declaring import DataKind
@@ -22,8 +23,9 @@ from rankwise.recipe.inheriting import lost_to_a_baseline
 from rankwise.recipe.inputs import READING, Inputs, paths_in
 from rankwise.recipe.judging import with_card
 from rankwise.recipe.settings import Recipe
-from rankwise.recipe.text import fitted_search, text_training
+from rankwise.recipe.text import compare_searches, fitted_search, new_judgments, text_training
 from rankwise.sources import Recommender
+from rankwise.text import TextSearch
 from rankwise.tuning import hyperband, tune
 
 
@@ -95,10 +97,16 @@ class Job:
         return fitted
 
     def _from_text(self, ranker: Ranker) -> Model:
+        previous = self.gate.previous
+        if previous is not None and pipeline_of(previous).stage.serves != "queries":
+            raise SettingError("The previous model searches no text. Train without --previous.")
         data = text_training(self.data, self.recipe)
         if self.recipe.tune:
             ranker = self._tuned(ranker, data.examples, valid=data.valid_examples)
-        return fitted_search(ranker, data, self.recipe, self._fitted)
+        fitted = fitted_search(ranker, data, self.recipe, self._fitted)
+        if previous is not None:
+            self.gate.judge(compare_searches(previous, fitted, data))
+        return fitted
 
     def _recommender(self, model: Recommender) -> Model:
         recipe, given = self.recipe, {}
@@ -152,10 +160,12 @@ class Job:
 
     def _forecaster_for(self, source: Any) -> Forecaster:
         recipe, inputs = self.recipe, self.inputs
-        model = source if isinstance(source, Ranker | Recommender) else None
+        model = source if isinstance(source, Ranker | Recommender | TextSearch) else None
         forecaster = building.forecaster(recipe, model, prefit=model is not None)
         if isinstance(model, Recommender):
             given = {"data": self._later_events(model)}
+        elif isinstance(model, TextSearch):
+            given = {"data": new_judgments(model, self.data, recipe)}
         elif isinstance(model, Ranker):
             given = {"data": inputs.documents(self.data, model.features_.categorical)}
         else:

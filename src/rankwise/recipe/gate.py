@@ -35,11 +35,12 @@ class Gate:
         """Compare the two before diversity, whose cost in accuracy is meant."""
         old, new = plain_part(self.previous), plain_part(model)
         if isinstance(old, Recommender) and isinstance(new, Recommender):
-            self._judge(compare_recommenders(old, new))
+            self.judge(compare_recommenders(old, new))
         elif isinstance(old, Ranker) and isinstance(new, Ranker) and documents is not None:
-            self._judge(compare_rankers(old, new, documents, valid))
+            self.judge(compare_rankers(old, new, documents, valid))
 
-    def _judge(self, comparisons: Iterable[Comparison]) -> None:
+    def judge(self, comparisons: Iterable[Comparison]) -> None:
+        """Refuse at the first comparison that the new model loses."""
         comparison = None
         for comparison in comparisons:
             if comparison.is_worse:

@@ -26,9 +26,11 @@ File: TypeAlias = Path | Any
 LOG = (DataKind.LOG,)
 SEARCH = (DataKind.GRADES, DataKind.CLICKS, DataKind.TEXT)
 LOG_OR_CLICKS = (DataKind.LOG, DataKind.CLICKS)
+TEXT = (DataKind.TEXT,)
 DIVERSE = ("diversity",)
 ITEMS = ("items",)
 DOCUMENTS = ("documents",)
+INDEX = ("documents", "from_")
 
 MODELS_BELOW = "One of the models below."
 METHODS_BELOW = "One of the diversity methods below."
@@ -261,7 +263,8 @@ class Recipe:
         Setting("A table of documents to index. DATA judges them.", excludes=("from_",)),
     ] = None
     queries: Annotated[
-        File | None, Setting("The judged queries' words, unless DATA has them.", needs=DOCUMENTS)
+        File | None,
+        Setting("The judged queries' words, unless DATA has them.", suits=TEXT, needs=INDEX),
     ] = None
     language: Annotated[
         str, Setting("Whose stems and stop words to use, or none.", "NAME", needs=DOCUMENTS)
@@ -281,7 +284,7 @@ class Recipe:
     ] = None
     run: Annotated[
         File | None,
-        Setting("Learn to re-rank this run of your own engine.", "RUN", needs=DOCUMENTS),
+        Setting("Learn to re-rank this run of your own engine.", "RUN", suits=TEXT, needs=INDEX),
     ] = None
 
     # A search model's features.

@@ -1,26 +1,35 @@
 """Training search from text: reading its files, judging it beside BM25, and fitting it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from rankwise.card.text import TEXT_BASELINES, judge_text
-from rankwise.core.errors import InputError, RankwiseError, SettingError
+import numpy as np
+
+from rankwise.card.text import TEXT_BASELINES, judge_text, ndcg_of_each
+from rankwise.core.errors import InputError, RankwiseError, SettingError, collected_warnings, warn
 from rankwise.core.progress import muted, note
+from rankwise.core.types import Doubles
 from rankwise.data.catalogue.encoder import Encoder
 from rankwise.data.catalogue.overlays import merged
 from rankwise.data.coerce import as_judgments
 from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
+from rankwise.data.log.rhythm import FEWEST_USERS
 from rankwise.data.search.clicks import ClickLog
+from rankwise.data.splits import sample_rows
 from rankwise.data.tables.clicks import is_click_log
 from rankwise.data.tables.columns import parse_columns
 from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.table import counted
 from rankwise.diversity.wrapper import DiversityWrapper
+from rankwise.forecast.lists import require_enough
 from rankwise.io import readers
 from rankwise.model.base import Model
+from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers import ColumnRanker, Ranker
+from rankwise.recipe.comparison import Comparison
 from rankwise.recipe.declaring import no_use
 from rankwise.recipe.inputs import Inputs, paths_in
 from rankwise.recipe.judging import NO_CARD, announced, final_card, may_give_way
@@ -32,9 +41,11 @@ from rankwise.text.index.index import TextIndex
 from rankwise.text.queries import Queries
 from rankwise.text.reading import Beir, read_corpus, read_queries
 from rankwise.text.retriever import Retriever
+from rankwise.text.stage import TextStage
 from rankwise.text.training import Judged, TextTraining, described
 
 _NEED_JUDGMENTS = "queries", "run", "encoder", "valid", "tune", "forecast", "monotone"
+_MOST_COMPARED = 1000  # queries
 _LIKE_AN_ID = re.compile(r"[a-z]{0,8}[-_]?\d+|[\da-f-]{16,}", re.IGNORECASE)
 
 
@@ -47,7 +58,7 @@ def with_beir(data: Any, recipe: Recipe) -> tuple[Any, Recipe]:
     beir = _beir(data)
     if beir is None:
         return data, recipe
-    files: dict[str, Any] = {"documents": beir.documents}
+    files: dict[str, Any] = {} if recipe.from_ is not None else {"documents": beir.documents}
     if beir.judgments is None:
         note("The folder has no qrels/train.tsv or dev.tsv, and its test is never learned from.")
     else:
@@ -117,6 +128,45 @@ def fitted_search(
         return model
     card = final_card(verdict, model, recipe, gave_way=bool(instead))
     return announced(model, card, is_diverse=is_diverse)
+
+
+def new_judgments(model: TextSearch, data: Any, recipe: Recipe) -> TextTraining:
+    """Read what a finished model is to be forecast by, less the queries that it learned from."""
+    for name in recipe.pick("features", "ignore", "categorical", "feature_names"):
+        raise no_use(name, "for a model that has its documents")
+    retriever = model.retriever_
+    judged = _judged(data, recipe, retriever.index.ids)
+    seen = retriever.saw(judged.queries)
+    require_enough(int((~seen).sum()), "queries that the model was not trained on")
+    if seen.any():
+        warn(f"Leaving out {counted(int(seen.sum()), 'query')} that the model was trained on.")
+    run = None if recipe.run is None else Inputs(recipe).run(recipe.run)
+    new = judged.take(np.flatnonzero(~seen))
+    return TextTraining(retriever.index, model.items_, new, run=run, trained=retriever)
+
+
+def compare_searches(previous: Model, fitted: Model, data: TextTraining) -> Iterator[Comparison]:
+    """Compare the two, before diversity, on the judged queries that the previous one never saw."""
+    old, new = pipeline_of(previous).stage, pipeline_of(fitted).stage
+    if data.judged is None:
+        return
+    unseen = np.flatnonzero(~old.retriever.saw(data.judged.queries))
+    if len(unseen) < FEWEST_USERS:
+        return
+    asked = data.judged.take(sample_rows(unseen, _MOST_COMPARED, data.seed))
+
+    def values(stage: TextStage) -> Doubles:
+        has_encoder = stage.retriever.index.encoder is not None
+        queries = replace(asked.queries, vectors=None) if has_encoder else asked.queries
+        found = stage.retriever.documents(queries, data.run, are_judged=True)
+        return ndcg_of_each(found, stage.scorer.score(found), asked)
+
+    try:
+        with muted(), collected_warnings():
+            before = values(old)
+    except RankwiseError:  # it needs a run, vectors or an encoder that is gone
+        return
+    yield Comparison(before, values(new), "the new queries, which only this model has seen")
 
 
 def _refuse_without_judgments(recipe: Recipe) -> None:

@@ -170,9 +170,7 @@ def _source(recipe: Recipe) -> Any:
     if not isinstance(source, Model):
         return source
     model = source.model_ if isinstance(source, Forecaster) else source
-    if isinstance(model, TextSearch):
-        raise SettingError("Search from text is forecast as it is trained. Leave out --from.")
-    if not isinstance(model, Ranker | Recommender):
+    if not isinstance(model, Ranker | Recommender | TextSearch):
         raise SettingError(
             f"{recipe.from_} holds no ranker. Give --from that system's run instead."
         )
@@ -182,7 +180,7 @@ def _source(recipe: Recipe) -> Any:
 def _kind_of(data: Any, recipe: Recipe) -> DataKind:
     """A model that was named says how the data is meant. Otherwise the data's columns do."""
     model = recipe.from_ if recipe.model is None else building.plain_model(recipe)
-    if recipe.documents is not None:
+    if recipe.documents is not None or isinstance(model, TextSearch):
         if isinstance(model, Recommender):
             raise no_use("documents", "for a recommender")
         return DataKind.TEXT

@@ -19,14 +19,17 @@ class TextLists(RankerLists):
     ) -> None:
         given.refuse("search from text", "valid", "items", "truth")
         data = given.data
-        if how.prefit or not isinstance(data, TextTraining):
-            raise SettingError("Forecast search from text as it is trained: give train --forecast.")
+        if not isinstance(data, TextTraining) or how.prefit == (data.trained is None):
+            raise SettingError("To forecast search from text, give train --forecast.")
         if data.judged is None:
             raise InputError("A forecaster learns from judgments or clicks. Give train some.")
-        ranker = model.ranker_for(data)
         examples = replace(given, data=data.examples, truth=data.judged.truth)
-        super().__init__(ranker, replace(examples, **model.items_for(data)), measures, how)
-        model.holding(ranker, data)
+        if how.prefit:
+            super().__init__(model.model_, examples, measures, how)
+        else:
+            ranker = model.ranker_for(data)
+            super().__init__(ranker, replace(examples, **model.items_for(data)), measures, how)
+            model.holding(ranker, data)
         self.subject = TextSubject(None, self.measures, data.examples.features)
         self.kept = [replace(fold, subject=self.subject) for fold in self.kept]
         self.stands_for = (
