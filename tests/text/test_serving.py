@@ -30,6 +30,16 @@ def test_search_gives_the_lists_of_rank(client, trained, shop):
     assert "/search" in client.get("/openapi.json").json()["paths"]
 
 
+@pytest.mark.parametrize("rules", [{}, {"max_per_group": 2}])
+def test_pages_add_up_to_the_whole_list(client, rules):
+    asked = {"query": "red mug", **rules}
+    whole = listed(client.get("/search", params=asked | {"n": 8}))
+    page = client.get("/search", params=asked | {"n": 4, "shown": whole[:4]})
+    assert listed(page) == whole[4:] and page.json()["query"] == "red mug"
+    assert [entry["rank"] for entry in page.json()["items"]] == [5, 6, 7, 8]
+    assert listed(client.post("/search", json={"query": "", "shown": whole[:4]})) == []
+
+
 @pytest.mark.parametrize(("query", "why"), [("", "is empty"), ("qqqzzz*", "matches no document")])
 def test_an_empty_list_says_why(client, query, why):
     answer = client.post("/search", json={"query": query, "explain": True, "strength": 1})

@@ -10,7 +10,7 @@ from rankwise.data.ids import Ids
 from rankwise.experiments.assignment import CONTROL
 from rankwise.experiments.interleaving import team_draft
 from rankwise.serve.answers import Answer, Fields
-from rankwise.serve.schemas import BatchRequest, RankRequest, UserQuery
+from rankwise.serve.schemas import BatchRequest, Paging, RankRequest
 from rankwise.serve.search import SearchQuery
 from rankwise.serve.service import Service
 
@@ -54,7 +54,7 @@ def _draft(
 ) -> tuple[list[Fields], list[Fields]]:
     """Return the entries of one draft, and the arm's entry that each came from."""
     # Earlier pages stand pinned before this one, so that the limits hold across them.
-    shown = [str(item) for item in asked.shown] if isinstance(asked, UserQuery) else []
+    shown = [str(item) for item in asked.shown] if isinstance(asked, Paging) else []
     by_item = {arm: {str(e["item"]): e for e in entries} for arm, entries in offered.items()}
     lists = {arm: [*shown, *own] for arm, own in by_item.items()}
     n = max(map(len, lists.values()))

@@ -130,7 +130,13 @@ def search(service: Served, asked: SearchRequest) -> Answer:
 def search_for_words(service: Served, asked: Annotated[SearchQuery, Query()]) -> Answer:
     """The best documents for some words."""
     require_at_most("n", asked.n, service.limits.n)
-    return service.searcher.search(asked)
+    searcher = service.searcher
+    if not asked.shown:
+        return searcher.search(asked)
+    n = searcher.length_for(asked)
+    answer = storefront.next_page(searcher.search, asked, n, service.limits.n)
+    answer.lists[0]["query"] = asked.query
+    return answer
 
 
 @_any.post("/diversify", response_model=schemas.OneList)

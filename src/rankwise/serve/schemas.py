@@ -202,12 +202,15 @@ class ListOptions(Controls, Forecasting):
     new_items: NewItems = Field(default_factory=list)
 
 
-class UserQuery(ListOptions, Visiting):
+class Paging(Controls, Forecasting):
     shown: Many[Id] = Field(
         default_factory=list,
         max_length=MAX_EVENTS,
         description="The items of the earlier pages, in order. The list goes on from them.",
     )
+
+
+class UserQuery(ListOptions, Paging, Visiting):
     basket: Many[Id] = Field(
         default_factory=list,
         max_length=MAX_EVENTS,

@@ -22,7 +22,7 @@ from rankwise.serve.forecasts import attach_forecasts, forecast_options
 from rankwise.serve.labels import Labels
 from rankwise.serve.limits import MAX_NEW_ITEMS
 from rankwise.serve.live.schemas import ItemChange, Writing
-from rankwise.serve.schemas import Controls, Forecasting, Id, Length, Many, Visiting, example
+from rankwise.serve.schemas import Id, Length, Many, Paging, Visiting, example
 from rankwise.text.corpus import Corpus, unit_length
 from rankwise.text.index.index import require_width
 from rankwise.text.queries import MAX_QUERY_LENGTH, Queries
@@ -60,7 +60,7 @@ class Hit(DocumentChange):
     score: float | None = None
 
 
-class SearchQuery(Controls, Forecasting, Visiting):
+class SearchQuery(Paging, Visiting):
     query: StrictStr = Field(
         max_length=MAX_QUERY_LENGTH,
         validation_alias=AliasChoices("query", "q"),
@@ -70,7 +70,8 @@ class SearchQuery(Controls, Forecasting, Visiting):
     explain: bool = Field(default=False, description="Say why each document is listed.")
 
     def is_small(self) -> bool:
-        is_short = len(self.query) <= _SHORT_QUERY and (self.n or 0) <= 5 * _USUAL_LENGTH
+        places = (self.n or 0) + len(self.shown)
+        is_short = len(self.query) <= _SHORT_QUERY and places <= 5 * _USUAL_LENGTH
         return is_short and not (self.explain or self.may_look_deep or self.strength)
 
 
@@ -107,7 +108,7 @@ class Searcher:
         if hits is not None:
             pipeline = self._of_hits(hits)
             run = _run_of(hits, queries.ids, pipeline.stage.items.ids)
-        n = asked.n or pipeline.n or (_USUAL_LENGTH if hits is None else len(hits))
+        n = self.length_for(asked)
         request = Request(
             queries,
             n,
@@ -122,6 +123,11 @@ class Searcher:
         answer = Answer([served | ({"short": True} if len(served["items"]) < n else {})])
         attach_forecasts(answer, response, asked.level)
         return answer
+
+    def length_for(self, asked: SearchQuery) -> int:
+        """Return the length of the list that is asked for."""
+        hits = asked.hits if isinstance(asked, SearchRequest) else None
+        return asked.n or self.pipeline.n or (len(hits) if hits else _USUAL_LENGTH)
 
     def items_for(self, asked: SearchQuery) -> Items:
         """Return the documents as this request knows them."""

@@ -1,6 +1,9 @@
 """One person's list as a shop asks for it: by what they did, for a basket, or a later page."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from rankwise.core.errors import InputError
 from rankwise.pipeline.event_columns import Event, EventColumns
@@ -10,7 +13,8 @@ from rankwise.serve.answers import Answer
 from rankwise.serve.limits import require_at_most
 from rankwise.serve.schemas import Id, Pin, UserQuery
 from rankwise.serve.service import Service
-from rankwise.serve.users import Users
+
+Asked = TypeVar("Asked", bound=schemas.Paging)
 
 
 def recommend(
@@ -34,7 +38,8 @@ def recommend(
         asked = asked.model_copy(update={"exclude": [*(asked.exclude or []), *seen, *asked.basket]})
         visitor = Visitor(None, [Event(item) for item in asked.basket])
     if asked.shown:
-        answer = _next_page(users, visitor, asked, service.limits.n)
+        n = asked.n or users.pipeline.n or service.limits.n
+        answer = next_page(partial(users.recommend, [visitor]), asked, n, service.limits.n)
     else:
         answer = users.recommend([visitor], asked)
     if asked.user is not None:
@@ -52,15 +57,15 @@ def visitor_of(service: Service, asked: schemas.Visiting) -> Visitor:
     return visitor._replace(stored=replace(EventColumns.joined(both)) if both else None)
 
 
-def _next_page(users: Users, visitor: Visitor, asked: UserQuery, longest: int) -> Answer:
+def next_page(list_for: Callable[[Asked], Answer], asked: Asked, n: int, longest: int) -> Answer:
     """Pin the earlier pages in place, so that diversity and caps hold across the pages."""
     shown = {str(item): place for place, item in enumerate(asked.shown, 1)}
-    n, start = asked.n or users.pipeline.n or longest, len(asked.shown)
+    start = len(asked.shown)
     require_at_most("n and the items shown together", start + n, longest)
     pins = [Pin(item=item, position=place) for item, place in shown.items()]
     pins += [pin for pin in asked.pin if pin.position > start and str(pin.item) not in shown]
     whole = asked.model_copy(update={"n": start + n, "pin": pins, "forecast": False})
-    answer = users.recommend([visitor], whole)
+    answer = list_for(whole)
     # One that may no longer be listed, as when it was clicked, leaves its place to a later item.
     [served] = answer.lists
     page = [entry for entry in served["items"] if str(entry["item"]) not in shown][:n]
