@@ -15,7 +15,7 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.diversity import METHODS, Diversified
 from rankwise.forecast import Forecaster
 from rankwise.formats.loading import load
-from rankwise.fusion import fuse
+from rankwise.fusion import fuse, learn_fusion
 from rankwise.io.readers import read_letor
 from rankwise.io.writers import write
 from rankwise.measures.evaluation import evaluate
@@ -87,6 +87,7 @@ def _measure(data: Interactions, items: Items) -> None:
     runs = {str(factors): IALS(factors=factors).fit(train).rank() for factors in (8, 40)}
     evaluate(test, runs, _ACCURACY + _DISTANCES, items=items, history=train).significance()
     fuse(list(runs.values()))
+    learn_fusion(list(runs.values()), test)
     vectors = np.random.default_rng(0).random((len(items), 4))
     evaluate(test, runs, _DISTANCES, items=Items.from_vectors(vectors, items.ids), history=train)
 

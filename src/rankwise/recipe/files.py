@@ -19,6 +19,8 @@ from rankwise.recipe.storing import is_plain, with_paths
 
 MOST_BYTES = 2**20
 
+_ONLY_NAMED = {"model", "cluster", "encoder", *FILES}  # in Python they may also be objects
+
 
 def read_recipe(path: PathLike) -> dict[str, Any]:
     """Return a file's settings. Its relative paths start from its own folder."""
@@ -33,12 +35,7 @@ def read_recipe(path: PathLike) -> dict[str, Any]:
     encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
     try:
         values = checked(tomllib.loads(content.decode(encoding)))
-        for name in values.keys() & {
-            "model",
-            "cluster",
-            "encoder",
-            *FILES,
-        }:  # a file can only name these
+        for name in values.keys() & _ONLY_NAMED:
             for value in as_list(values[name]):
                 check_setting(name.strip("_"), value, str)
     except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:

@@ -123,7 +123,7 @@ def offer_reached(
             code = np.uint32(reached[at])
             reached[count], sums[code], is_new[code] = key_of(sums[code], code), 0, 1
             count += np.uint64(exclusions.allowed[code])
-        keep_best(reached, np.int64(count), best[row])
+        keep_best(reached, int(np.int64(count)), best[row])
 
 
 @kernel

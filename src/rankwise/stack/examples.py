@@ -124,7 +124,7 @@ def examples_in(fold: TrainingFold, first: FirstStage, usual: int, worth: float)
         return Examples(list(signals), pools(~aside), pools(aside))
 
     spans, blocks = even_spans(len(fold), USERS_AT_ONCE), list[Examples]()
-    np.random.default_rng(fold.known.seed).shuffle(spans)  # type: ignore[arg-type]
+    np.random.default_rng(fold.known.seed).shuffle(spans)
     for start, stop in even_spans(len(spans), _BLOCKS_AT_ONCE):
         blocks += map_spans(some, spans[start:stop], fold.known.threads)
         if _worth([block.learn for block in blocks]) >= worth:

@@ -52,7 +52,7 @@ def fit_stack(
     """A previous stack hands on its combiner, if that learned anything and the signals stand."""
     before = training.previous_scorer
     if isinstance(before, StackScorer) and before.combiner.ranker is not None:
-        kept = replace(plan, half_life=before.half_life or plan.half_life)
+        kept = replace(plan, half_life=before.half_life or training.trend_half_life)
         with muted():
             first = kept.first_stage(training, before.first.sources["ials"])
         same = first.sources.keys() == before.first.sources.keys()

@@ -27,7 +27,7 @@ class StackPlan:
         others: More sources that are also models, by name.
         depth, size: As for `FirstStage`.
         most_folds, enough_users: The combiner learns from no more than that.
-        scale, half_life: For a horizon, as for `by_time`.
+        scale, half_life: For a horizon, as for `by_time`. The fit decides the second.
         ease_ridge: Without one, as for `by_likes`.
     """
 
@@ -55,10 +55,10 @@ class StackPlan:
             ials = ials.clone(factors=ials.factors or 64, iterations=ials.iterations or 4)
             timeline, size = training.timeline, 2 * candidates
             scale = task.window_on(timeline.clock) or float(np.ptp(timeline.time)) / 16 or 1.0
+            plan = StackPlan(ials, others, size, size, task.usual_folds, scale=scale)
             # A replayed fold has one step for each user, so a log with few users needs many folds.
-            folds = (_MOST_REPLAYED_FOLDS, _ENOUGH_STEPS) if task.is_live else (3, np.inf)
-            depth = candidates if task.is_live else size
-            return StackPlan(ials, others, depth, size, *folds, scale, training.trend_half_life)
+            replayed = replace(plan, most_folds=_MOST_REPLAYED_FOLDS, enough_users=_ENOUGH_STEPS)
+            return replace(replayed, depth=candidates) if task.is_live else plan
 
         ials = ials.clone(**ials.plan(searched).chosen)
         ridge = ease.ridge_for(searched) if ease.fits_in_memory(ease_size(training)) else None

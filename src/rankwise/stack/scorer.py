@@ -64,10 +64,11 @@ class StackScorer(FittedScorer, kind="combined-sources"):
             own = exclusions if is_all else exclusions.take(np.arange(start, stop))
             pool = self.first.candidates(block, own)
             signals = self.first.signals(block, pool.offsets, pool.item).values
-            by_source = np.array([signals[name] for name in self.own_scores], np.float64).T
-            run = replace(pool, score=self.combiner.scores(signals), source_scores=by_source)
-            best = falling_order(run.offsets, run.score)[place_in_row(run.offsets) < n]
-            run = run.gather(offsets_of(np.minimum(run.lengths, n)), best)
+            score, offsets = self.combiner.scores(signals), offsets_of(np.minimum(pool.lengths, n))
+            best = falling_order(pool.offsets, score)[place_in_row(pool.offsets) < n]
+            by_source = np.array([signals[name][best] for name in self.own_scores], np.float64).T
+            lists = offsets, pool.item[best], score[best]
+            run = Run(pool.queries, pool.items, *lists, source_scores=by_source)
             if n <= self.first.depth:
                 return run
             filler = self.first.sources.get("demand") or self.first.sources["ials"]

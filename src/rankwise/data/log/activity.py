@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +38,10 @@ def trend(histories: Histories, half_life: float) -> Singles:
 
 def like_times(histories: Histories, without: Array = _NOBODY) -> tuple[Doubles, Doubles]:
     """Return the times of each item's oldest and newest likes, or NaN. `without` holds rows."""
-    total = partial(histories.parts.total, _extremes, without, combine=np.fmax)
+
+    def total() -> Doubles:
+        return histories.parts.total(_extremes, without, combine=np.fmax)
+
     found = histories.once((like_times, without.tobytes()), total)
     return -found[0], found[1]
 
