@@ -176,9 +176,9 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
         if len(self.user_factors):
             vectors[:, :-1] = self.user_factors.take(row, axis=0)
         if (new := (row < 0).nonzero()[0]).size:
-            vectors[new, :-1] = histories.once(
-                self, lambda: self.fold_in(histories.take(new).likes, threads)
-            )
+            if self not in histories.of_likes:
+                histories.of_likes[self] = self.fold_in(histories.take(new).likes, threads)
+            vectors[new, :-1] = histories.of_likes[self]
         return vectors
 
     def signals(self, name: str, pool: Pool) -> Signals:

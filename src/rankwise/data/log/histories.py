@@ -181,6 +181,11 @@ class Histories(Stored, kind="histories"):
             derived[key] = derive()
         return derived[key]
 
+    @cached_property
+    def of_likes(self) -> dict[Hashable, Any]:
+        """Holds what follows from the likes alone, and so stands at any other present."""
+        return {}
+
     def like_matrix(self) -> Any:
         """Return users × items as a SciPy sparse array of weights."""
         from scipy.sparse import csr_array
@@ -262,7 +267,9 @@ class Histories(Stored, kind="histories"):
     def timed(self, **changes: Any) -> "Histories":
         """Return these histories with some fields of their timeline changed."""
         assert self.timeline is not None
-        return replace(self, timeline=replace(self.timeline, **changes))
+        later = replace(self, timeline=replace(self.timeline, **changes))
+        vars(later)["of_likes"] = self.of_likes
+        return later
 
     def for_items(self, catalogue: Ids) -> "Histories":
         """Return these histories with a longer catalogue."""
