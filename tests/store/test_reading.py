@@ -83,6 +83,21 @@ def test_posted_items_are_laid_over_those_of_a_training(location):
     assert with_posted_items(None, [location]).to_frame()["available"].to_list() == [None, False]
 
 
+@pytest.mark.parametrize("flags", [[], ["--items", "items.csv"]])
+def test_training_on_a_store_takes_its_items(cli, flags):
+    Path("items.csv").write_text("item,tags\nmug,blue\n")
+    with Store("events.db", create=True) as store:
+        liked = {"ann": "mug", "bob": "pot", "cy": "lid"}
+        store.add_events([NewEvent(user, item, NOON) for user, item in liked.items()])
+        red = [(item, {"tags": ["red"]}) for item in ("mug", "jug")]
+        store.change_items([*red, ("pot", {"tags": ["green"]}), ("lid", {"stock": 0})])
+        cli("train", "events.db", "--model", "content", *flags, "--out", "m.rw")
+        assert rw.load("m.rw").rank()["ann"] == ["jug", "pot"]
+        store.change_items([("jug", {"retired": True})])
+    cli("train", "events.db", "--previous", "m.rw", "--out", "m.rw")
+    assert rw.load("m.rw").rank()["ann"] == ["pot"]
+
+
 def test_a_teams_own_table_is_a_log(location, tmp_path):
     with Database(Location.of(location), create=True) as database, database.writing() as own:
         own.exec_driver_sql('CREATE TABLE "Order lines" (user_id BIGINT, sku TEXT, date TIMESTAMP)')

@@ -50,7 +50,7 @@ class Job:
 
     @cached_property
     def items(self) -> Items | None:
-        return self.inputs.items()
+        return self.inputs.items(self.data if self.kind is DataKind.LOG else None)
 
     @cached_property
     def gate(self) -> Gate:

@@ -26,6 +26,7 @@ from rankwise.data.tables.judgments import names_only_grades
 from rankwise.data.tables.table import counted
 from rankwise.io import readers
 from rankwise.io.clicks import holds_clicks, holds_only_clicks, read_clicks
+from rankwise.io.stored_items import with_posted_items
 from rankwise.recipe.declaring import DataKind, as_list, flag_of, no_use
 from rankwise.recipe.settings import Recipe
 
@@ -135,9 +136,13 @@ class Inputs:
             )
         return held.take(np.flatnonzero(unseen)) if unseen.any() else None
 
-    def items(self) -> Items | None:
-        """Those of --drop-items go, or --new-items would bring them back."""
-        items, dropped = self._all_items(), Reading.of(**self.recipe.pick("drop_items")).drop_items
+    def items(self, log: Any = None) -> Items | None:
+        """Read --items, and whatever was posted to a store that is part of the log.
+
+        Those of --drop-items go, or --new-items would bring them back.
+        """
+        items = with_posted_items(self._all_items(), paths_in(log))
+        dropped = Reading.of(**self.recipe.pick("drop_items")).drop_items
         if items is None or not dropped:
             return items
         return items.aligned(items.ids.take(np.flatnonzero(~items.ids.text.is_in(dropped))))
