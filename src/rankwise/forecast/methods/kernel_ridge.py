@@ -86,7 +86,7 @@ def _kernel(rows: Singles, landmarks: Singles, far: Singles, curvature: float) -
     gaussian -= _half_squares(rows)[:, None]
     np.exp(gaussian, out=gaussian)
     gaussian *= curvature
-    return np.add(product, gaussian, dtype=np.float64)
+    return np.asarray(np.add(product, gaussian, dtype=np.float64))
 
 
 def _half_squares(rows: Singles) -> Singles:
