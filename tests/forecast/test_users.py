@@ -22,6 +22,9 @@ FEW_TREES = {"trees": 20}
 def shop():
     """Return a log, its next 14 days, and a forecaster for them."""
     log = generate_shop(users=1500)[0].select("user", "item", "time")
+    # A third of the users keep to a few items, so that there is something to forecast.
+    is_loyal = pl.col("user") % 3 == 0
+    log = log.with_columns(pl.when(is_loyal).then(pl.col("item") % 12 + 1).otherwise("item"))
     cut = log["time"].max() - timedelta(days=14)
     before, later = log.filter(pl.col("time") <= cut), log.filter(pl.col("time") > cut)
     again = rw.Again(horizon="14d", repeats=True, half_life="83d")
@@ -45,7 +48,7 @@ def judged(truth, run, table):
 def test_the_printed_skill_holds_in_the_next_window():
     _, later, model = shop()
     said, low, high, real = judged(rw.Interactions.from_frame(later), model.rank(), model.predict())
-    assert skill.r2(said, real) > max(0.05, model.skill_["r2"][0] - 0.1)
+    assert skill.r2(said, real) > max(0.2, model.skill_["r2"][0] - 0.1)
     assert skill.coverage(low, high, real) == pytest.approx(0.9, abs=0.05)
     assert "next 14d, if they come back" in model.stands_for_
     assert rw.monitor(model, truth=later).skills[0].real == pytest.approx(skill.r2(said, real))
