@@ -211,6 +211,16 @@ def test_workers_write_a_folder_of_lists_and_replace_nothing_else(client, shop, 
     )
 
 
+def test_a_folder_of_the_users_own_lists_or_inputs_is_not_replaced(cli):
+    rw.Popular().fit(SHOP).save("m.rw")
+    Path("daily").mkdir()
+    rank = ["rank", "m.rw", "--cluster", "local", "--out", "daily"]
+    SHOP.select("item").write_parquet("daily/lists-000000.parquet")
+    assert "holds an input" in cli(*rank, "--exclude", "daily/lists-000000.parquet", status=2).err
+    Path("daily/lists-000000.parquet").rename("daily/lists-20261228.parquet")
+    assert "holds more than earlier lists" in cli(*rank, status=2).err
+
+
 def test_new_items_get_vectors_as_on_one_machine(client, tmp_path):
     known = SHOP.filter(pl.col("item") > 20)
     for number, part in enumerate(known.iter_slices(4100)):

@@ -1,5 +1,6 @@
 """What keeps a large log's stack cheap: shared folds, silent sources, and learning on a sample."""
 
+import weakref
 from datetime import timedelta
 
 import numpy as np
@@ -7,9 +8,11 @@ import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.core.errors import InputError
 from rankwise.core.ragged import falling_order, offsets_of, row_of_each
 from rankwise.core.sharing import sharing_work
 from rankwise.sources import ials
+from rankwise.sources.neighbours import Neighbours
 from rankwise.sources.trends import with_trend
 from rankwise.stack import fitting, plan, pruning
 from rankwise.synthetic.shop import generate_shop
@@ -17,7 +20,7 @@ from rankwise.tasks import training
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
 
-LOG = generate_shop(users=1500, items=300, events=40_000)[0]
+LOG, ITEMS = generate_shop(users=1500, items=300, events=40_000)
 TASK = {"horizon": "28d", "repeats": True}
 
 
@@ -41,7 +44,7 @@ def test_a_card_changes_no_list_and_fits_no_sources_twice(monkeypatch):
 
 
 def test_a_shared_copy_knows_nothing_of_its_window(monkeypatch):
-    copies = calls_of(monkeypatch, fitting._Fit, "copy_at")
+    copies = calls_of(monkeypatch, fitting._Fit, "_copy_at")
 
     def lists_of_copy(log):
         with sharing_work():
@@ -52,6 +55,30 @@ def test_a_shared_copy_knows_nothing_of_its_window(monkeypatch):
     favourite = LOG["item"].mode()[0]
     changed = LOG.with_columns(item=pl.when(is_late).then(pl.lit(favourite)).otherwise("item"))
     assert lists_of_copy(LOG).equals(lists_of_copy(changed)) and len(copies) == 2
+
+
+def test_a_budget_gives_one_strength_with_a_card_or_without():
+    model = rw.Diversified(stack(), budget=0.05)
+    trained = rw.train(LOG, model=stack(), items=ITEMS, budget=0.05)
+    assert trained.strength_ == model.fit(LOG, items=ITEMS).strength_
+
+
+def test_no_sources_are_kept_where_no_copy_can_use_them(monkeypatch):
+    alive, most, plain = weakref.WeakSet(), [], plan.StackPlan.first_stage
+
+    def watched(*given):
+        alive.add(first := plain(*given))
+        most.append(len(alive))
+        return first
+
+    monkeypatch.setattr(plan.StackPlan, "first_stage", watched)
+    rw.train(LOG, model=stack().set_params(horizon="none", ease_regularisation=50, trees=0))
+    assert len(most) == 4 and max(most) <= 2
+
+
+def test_a_row_of_neighbours_is_no_longer_than_the_catalogue():
+    with pytest.raises(InputError, match="too long"):
+        Neighbours(np.array([0, 9, 9]), np.ones(9, np.int32), np.ones(9, np.float32)).verify()
 
 
 def test_silent_sources_cost_next_to_nothing_and_stay_silent(monkeypatch, tmp_path):
@@ -72,7 +99,7 @@ def test_a_combiner_from_a_sample_suits_the_sources_of_the_whole(monkeypatch, tm
     model = stack().set_params(horizon=horizon)
     whole = model.clone().fit(train).rank()
     monkeypatch.setattr(fitting, "_FEWEST_SAMPLED", 0)
-    monkeypatch.setattr(fitting, "_MOST_SAMPLED", 15_000)
+    monkeypatch.setattr(fitting, "_MOST_SAMPLED", 15_000 if horizon != "none" else 7000)
     model.fit(train).save(tmp_path / "m.rw")
     opened = rw.load(tmp_path / "m.rw")
     assert opened.pipeline_.stage.scorer.combiner.rescaling is not None

@@ -70,6 +70,7 @@ def rank(
     from rankwise.cli.rules import RuleFlags, say_cost
     from rankwise.core.limits import require_list_length
     from rankwise.formats.loading import load, ranking_model
+    from rankwise.io.atomic import is_stream
     from rankwise.io.readers import read_judgments, read_run
     from rankwise.io.writers import check_table_output
     from rankwise.pipeline.pipeline import pipeline_of
@@ -77,13 +78,14 @@ def rank(
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     files = [model, *(data or []), users, hits, *flags.files, truth, items, feature_names]
-    folder = out if cluster is not None and out is not None and not out.suffix else None
+    is_folder = out and not out.suffix and not is_stream(out) and out.parent != Path("/dev")
+    folder = out if cluster is not None and is_folder else None
     if folder is None:
         check_table_output(out, files, run=True)
     else:
         from rankwise.cluster.folders import check_folder
 
-        check_folder(folder)
+        check_folder(folder, files)
         refuse_flags("for a folder of lists", truth=truth)
     if n is not None:
         require_list_length(n)

@@ -1,8 +1,7 @@
 """A folder of lists, which workers write in parts and which appears whole or not at all."""
 
-import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
@@ -11,18 +10,19 @@ from rankwise.core.errors import OutputError
 from rankwise.core.types import PathLike
 from rankwise.io.atomic import check_output
 
-_PART = re.compile(r"lists-\d+\.parquet")
-
 
 def part_in(folder: Path, number: int) -> Path:
     return folder / f"lists-{number:06}.parquet"
 
 
-def check_folder(path: PathLike) -> None:
-    """Refuse a path that holds anything but earlier lists, since it is to be replaced."""
-    folder = Path(path)
-    check_output(folder, folder=True)
-    if folder.exists() and not all(_PART.fullmatch(each.name) for each in folder.iterdir()):
+def check_folder(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse a path that holds an input, or anything but the parts of earlier lists."""
+    check_output(path, folder=True)
+    folder = Path(path).resolve()
+    if any(Path(each).resolve().is_relative_to(folder) for each in filter(None, inputs)):
+        raise OutputError(f"{path} holds an input. Choose another folder for the lists.")
+    held = set(folder.iterdir()) if folder.exists() else set()
+    if held != {part_in(folder, at) for at in range(len(held))} or not all(map(Path.is_file, held)):
         raise OutputError(f"{path} holds more than earlier lists. Give a new or empty folder.")
 
 
@@ -33,16 +33,24 @@ def replacing_folder(path: PathLike) -> Iterator[Path]:
     folder = Path(path).resolve()
     draft, old = (folder.with_name(f".{folder.name}.{uuid4().hex}") for _ in range(2))
     try:
-        draft.mkdir(parents=True)
-        if folder.exists():
-            shutil.copymode(folder, draft)
+        with _writing(path):
+            draft.mkdir(parents=True)
+            if folder.exists():
+                shutil.copymode(folder, draft)
         yield draft
-        check_folder(folder)
-        if folder.exists():
-            folder.rename(old)
-        draft.rename(folder)
+        check_folder(path)
+        with _writing(path):
+            if folder.exists():
+                folder.rename(old)
+            draft.rename(folder)
         shutil.rmtree(old, ignore_errors=True)
-    except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def _writing(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error

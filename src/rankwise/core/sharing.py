@@ -29,6 +29,16 @@ def sharing_work() -> Iterator[None]:
         _kept.reset(token)
 
 
+@contextmanager
+def sharing_nothing() -> Iterator[None]:
+    """Set a `sharing_work` aside, for the work of another model."""
+    token = _kept.set(None)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
 def shared(key: Hashable, make: Callable[[], T]) -> T:
     """Return what was made for this key before, or else make it."""
     kept = _kept.get()
@@ -42,7 +52,7 @@ def shared(key: Hashable, make: Callable[[], T]) -> T:
 
 def shared_while_used(key: Hashable, make: Callable[[], T]) -> T:
     """As `shared`, for something large, which is let go once nothing else holds it."""
-    alive: WeakValueDictionary[Hashable, T] = shared(shared_while_used, WeakValueDictionary)
+    alive: WeakValueDictionary[Hashable, T] = shared("while used", WeakValueDictionary)
     if (found := alive.get(key)) is None:
         found = alive[key] = make()
     return found

@@ -1,12 +1,14 @@
 """A recommender whose own lists are diverse."""
 
 import copy
+from contextlib import nullcontext
 from dataclasses import field, replace
 from functools import update_wrapper
 from typing import Any, Self
 
 from rankwise.core.errors import InputError
 from rankwise.core.progress import muted
+from rankwise.core.sharing import sharing_work
 from rankwise.core.stored import require
 from rankwise.core.types import Frame
 from rankwise.data.catalogue.distances import space_of
@@ -146,10 +148,11 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         # A regulariser trains again from the seed, and the previous model may have seen `valid`.
         if valid is not None or not self.record.is_adjustable:
             training = training.starting_from(None)
-        inner = self.model.clone().use_threads(self.threads or self.model.threads).fit_on(training)
-        trend = inner.pipeline_.stage.fallback.scores
-        training = replace(training, seed=self.seed, threads=inner.threads, trend=trend)
-        return self._wrap(inner, training, valid)
+        inner = self.model.clone().use_threads(self.threads or self.model.threads)
+        with nullcontext() if self.budget is None else sharing_work():  # a budget needs a copy
+            trend = inner.fit_on(training).pipeline_.stage.fallback.scores
+            training = replace(training, seed=self.seed, threads=inner.threads, trend=trend)
+            return self._wrap(inner, training, valid)
 
     def with_chosen_settings(self) -> Self:
         aim: dict[str, Any] = {"strength": self.strength_, "gain": None, "scale": self.scale_}

@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.simd import LANES, load, store, zero
-from rankwise.core.stored import Stored, require_codes, require_finite, require_offsets
+from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
@@ -72,6 +72,7 @@ class Neighbours(Stored, kind="neighbours"):
 
     def verify(self) -> None:
         require_offsets("the neighbours' index", self.offsets, len(self), len(self.item))
+        require(np.diff(self.offsets).max(initial=0) <= len(self), "a row is too long")
         require_codes("a neighbour", self.item, len(self))
         require_finite("the neighbours' weights", self.weight, np.float32, len(self.item))
 

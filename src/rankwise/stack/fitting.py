@@ -1,13 +1,11 @@
 """Fitting a stack: its combiner on the task's folds, and its sources on everything."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import replace
-from functools import partial
-from itertools import count, islice, takewhile
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 from rankwise.core.progress import muted, note, track
 from rankwise.core.sharing import shared
-from rankwise.data.log.histories import Histories
 from rankwise.rankers.base import Ranker
 from rankwise.sources.trends import with_trend
 from rankwise.sources.validation import Validation
@@ -15,7 +13,7 @@ from rankwise.stack.combiner import Combiner
 from rankwise.stack.examples import Examples, examples_in
 from rankwise.stack.first_stage import FirstStage
 from rankwise.stack.learning import learned_combiner, rescaled, usual_ranker
-from rankwise.stack.plan import USERS_IN_A_FOLD, StackPlan
+from rankwise.stack.plan import MOST_COPIES, USERS_IN_A_FOLD, StackPlan
 from rankwise.stack.pruning import pruned
 from rankwise.stack.scorer import StackScorer
 from rankwise.tasks import TrainingFold, TrainingSet
@@ -38,68 +36,74 @@ def learning_sample(training: TrainingSet) -> TrainingSet:
     return training if training.size <= 2 * events else training.sample(events)
 
 
-def shared_copy(training: TrainingSet, settings: Hashable) -> StackScorer | None:
-    """Return a stack for what a fold knows, if a fit in this `sharing_work` has met that fold."""
-    fit, back = _folds_met(settings).get(training.histories, (None, 0))
-    if fit is None or not fit.may_serve(training):
-        return None
-    return shared((fit, back, "copy"), lambda: fit.copy_at(back, training))
+def shared_copy(known: TrainingSet) -> StackScorer | None:
+    """Return a stack for what a fold knows, if this `sharing_work` has fitted the fold's log."""
+    return next(filter(None, (fit.copy_for(known) for fit in shared(_Fit, list[_Fit]))), None)
 
 
 def fit_stack(
-    training: TrainingSet, plan: StackPlan, ranker: Ranker | None, trees: int, settings: Hashable
+    training: TrainingSet, plan: StackPlan, ranker: Ranker | None, trees: int
 ) -> StackScorer:
-    """A previous stack hands on its combiner, if that learned anything and the signals stand."""
-    before = training.previous_scorer
-    if isinstance(before, StackScorer) and before.combiner.ranker is not None:
-        kept = replace(plan, half_life=before.half_life or training.trend_half_life)
-        with muted():
-            first = kept.first_stage(training, before.first.sources["ials"])
-        same = first.sources.keys() == before.first.sources.keys()
-        if same and before.combiner.can_read(first.layout(training.histories).values):
-            first = replace(first, silent=before.first.silent)
-            return _stack(training, kept, first, before.combiner)
-        del first
-
+    """Fit the sources, and learn a combiner unless the previous stack can hand on its own."""
+    # Copies are wanted of the caller's own model. Those without a horizon hold out other draws.
+    has_copies = training.task.is_timed and not training.is_inner
+    fits = shared(_Fit, list[_Fit]) if has_copies else []
+    fits.append(whole := _Fit(training, plan, ranker, trees, has_copies))
+    if (retrained := _retrained(training, plan)) is not None:
+        return retrained
     sample = learning_sample(training)
     if sample is training:
-        return _Fit(training, plan, ranker, trees, settings).stack()
-    fit = _Fit(sample, plan.for_sample(sample, training), ranker, trees, settings)
-    small, plan = fit.stack(), replace(plan, half_life=fit.plan.half_life)
+        return whole.stack()
+
+    fits.insert(0, _Fit(sample, plan.for_sample(sample, training), ranker, trees, has_copies))
+    small = fits[0].stack()
+    plan = replace(plan, half_life=small.half_life)
     with muted():
         first = replace(plan.first_stage(training), silent=small.first.silent)
     combiner = rescaled(small.combiner, small.first, sample.histories, first, training.histories)
     return _stack(training, plan, first, combiner)
 
 
-def _folds_met(settings: Hashable) -> dict[Histories, tuple["_Fit", int]]:
-    return shared((_folds_met, settings), dict)
+def _retrained(training: TrainingSet, plan: StackPlan) -> StackScorer | None:
+    """Keep the previous combiner, if that learned anything and its signals stand."""
+    before = training.previous_scorer
+    if not isinstance(before, StackScorer) or before.combiner.ranker is None:
+        return None
+    plan = replace(plan, half_life=before.half_life or training.trend_half_life)
+    with muted():
+        first = plan.first_stage(training, before.first.sources["ials"])
+    same = first.sources.keys() == before.first.sources.keys()
+    if not same or not before.combiner.can_read(first.layout(training.histories).values):
+        return None
+    return _stack(training, plan, replace(first, silent=before.first.silent), before.combiner)
 
 
+@dataclass(eq=False)
 class _Fit:
-    """One log's folds, the latest first, with their sources and examples. Each is made once.
+    """One log's folds, with their sources and examples. Each is made once, when it is needed.
 
-    The stack learns from the latest few. A copy that knows only what one fold does has that fold's
-    sources, and learns from the folds before it. So a card or a forecast costs little more.
+    A fold goes by how far `back` it is from the latest. The stack learns from the latest few. A
+    copy that knows only what one fold does has that fold's sources, and learns from the folds
+    before it. So a card or a forecast costs little more.
     """
 
-    def __init__(
-        self,
-        training: TrainingSet,
-        plan: StackPlan,
-        ranker: Ranker | None,
-        trees: int,
-        settings: Hashable,
-    ) -> None:
-        self.training, self.plan, self.ranker, self.trees = training, plan, ranker, trees
-        self._unmade, self._met = plan.folds(training), _folds_met(settings)
-        self._folds: list[TrainingFold | None] = []
-        self._examples: dict[int, Examples] = {}
-        if training.task.is_timed:
-            latest = self._fold(0)
-            with muted():  # the latest fold is to choose nothing, since it judges a copy
-                chooser = with_trend(training if latest is None else latest.known)
-            self.plan = replace(plan, half_life=chooser.trend_half_life)
+    training: TrainingSet
+    given: StackPlan
+    ranker: Ranker | None
+    trees: int
+    has_copies: bool
+    _folds: list[TrainingFold | None] = field(default_factory=list)
+    _examples: dict[int, Examples] = field(default_factory=dict)
+
+    @cached_property
+    def plan(self) -> StackPlan:
+        """The latest fold has no say in the trend's half-life, since it judges a copy."""
+        if not self.training.task.is_timed:
+            return self.given
+        latest = self._fold(0)
+        with muted():
+            chooser = with_trend(self.training if latest is None else latest.known)
+        return replace(self.given, half_life=chooser.trend_half_life)
 
     def stack(self) -> StackScorer:
         examples = self._examples_from(0, enough=1.0)
@@ -107,45 +111,57 @@ class _Fit:
             first = self.plan.first_stage(self.training)
         return self._combined(self.training, first, examples)
 
-    def may_serve(self, known: TrainingSet) -> bool:
-        """A copy that chose a half-life of its own is to take none that later folds chose."""
-        return known.trend_half_life in (self.plan.half_life, self.training.trend_half_life)
+    def copy_for(self, known: TrainingSet) -> StackScorer | None:
+        """Return None unless this is what one of the folds knows."""
+        for back in range(MOST_COPIES):
+            fold = self._fold(back)
+            if fold is None or fold.known.size < known.size:
+                return None
+            # A copy with a half-life of its own must not get one that its fold helped to choose.
+            if fold.known.histories is known.histories and known.trend_half_life in self._usual:
+                return shared((self, "copy", back), partial(self._copy_at, back, known))
+        return None
 
-    def copy_at(self, back: int, known: TrainingSet) -> StackScorer:
+    @property
+    def _usual(self) -> tuple[float | None, float | None]:
+        """The half-lives of a card's first copy, and of a forecaster's copies."""
+        return self.plan.half_life, self.training.trend_half_life
+
+    def _copy_at(self, back: int, known: TrainingSet) -> StackScorer:
         """Half the examples make a copy about 1% worse, and spare a large log one more fold."""
         return self._combined(known, self._sources(back), self._examples_from(back + 1, enough=0.5))
 
+    @cached_property
+    def _unmade(self) -> Iterator[TrainingFold]:
+        return self.given.folds(self.training)
+
     def _fold(self, back: int) -> TrainingFold | None:
         while len(self._folds) <= back:
-            self._folds.append(fold := next(self._unmade, None))
-            if fold is not None and self.training.task.is_timed:
-                self._met[fold.known.histories] = self, len(self._folds) - 1
+            self._folds.append(next(self._unmade, None))
         return self._folds[back]
 
     def _sources(self, back: int) -> FirstStage:
         fold = self._fold(back)
         assert fold is not None
+        fit = partial(self.plan.first_stage, fold.known)
         with muted():
-            return shared((self, back), partial(self.plan.first_stage, fold.known))
+            return shared((self, back), fit) if self.has_copies and back < MOST_COPIES else fit()
 
     def _examples_from(self, latest: int, enough: float) -> Examples | None:
-        found: list[Examples] = []
-        for part in track(self._each_from(latest), "Learning from held-out likes"):
-            found.append(part)
+        """Two windows teach more than twice the users of one, so each gives at most half."""
+        most, found = self.plan.most_folds, list[Examples]()
+        for back in track(iter(range(latest, latest + most)), "Learning from held-out likes"):
+            fold, newest = self._fold(back), self._fold(0)
+            if fold is None or newest is None:
+                break
+            if back not in self._examples:
+                worth = 0.5 if most > 1 else 1.0
+                self._examples[back] = examples_in(fold, self._sources(back), len(newest), worth)
+            found.append(self._examples[back])
             users = sum(each.asked for each in found)
             if sum(each.worth for each in found) >= enough or users >= self.plan.enough_users:
                 break
         return Examples.joined(found) if found else None
-
-    def _each_from(self, latest: int) -> Iterator[Examples]:
-        """Two windows teach more than twice the users of one, so each gives at most half."""
-        most, worth = self.plan.most_folds, 0.5 if self.plan.most_folds > 1 else 1.0
-        for back in takewhile(self._fold, islice(count(latest), most)):
-            if back not in self._examples:
-                fold, newest = self._folds[back], self._folds[0]
-                assert fold is not None and newest is not None
-                self._examples[back] = examples_in(fold, self._sources(back), len(newest), worth)
-            yield self._examples[back]
 
     def _combined(
         self, training: TrainingSet, first: FirstStage, examples: Examples | None

@@ -77,8 +77,7 @@ class Stack(ScorerModel, kind="stack"):
 
         if self._one_source is not None:
             return SOURCES[self._one_source](seed=self.seed).train_scorer(training)
-        settings = repr([self.candidates, self.trees, self.sources, self.combiner])
-        if (copy := shared_copy(training, settings)) is not None:
+        if training.is_inner and (copy := shared_copy(training)) is not None:
             return copy
         ials = IALS(**{name: getattr(self, name) for name in IALS.setting_names()})
         ease = EASE(regularisation=self.ease_regularisation, max_memory=self.max_memory)
@@ -90,7 +89,7 @@ class Stack(ScorerModel, kind="stack"):
             ):
                 others[name] = own
         plan = StackPlan.of(training, ials, ease, others, self.candidates)
-        return fit_stack(training, plan, self._ranker(), self.trees, settings)
+        return fit_stack(training, plan, self._ranker(), self.trees)
 
     def sample_for_copies(self, training: TrainingSet) -> TrainingSet:
         """For a horizon, copies take the sources and examples that the fit has made."""

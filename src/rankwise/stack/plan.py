@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankwise.core.progress import note
+from rankwise.core.sharing import sharing_nothing
 from rankwise.pipeline.source import Source
 from rankwise.sources import EASE, IALS, ScorerModel
 from rankwise.stack.defaults import by_likes, by_time, ease_size
@@ -15,7 +16,7 @@ from rankwise.tasks.timed import TimedTask
 
 USERS_IN_A_FOLD = 25_000
 _STEPS_IN_A_FOLD, _ENOUGH_STEPS, _MOST_REPLAYED_FOLDS = 3000, 9000, 8
-_MOST_COPIES = 4  # each is trained one fold earlier than the last
+MOST_COPIES = 4  # each is trained one fold earlier than the last
 _TREATED_AS_NEW = 0.1  # of the items; with more, the inner sources differ too much from the final
 
 
@@ -79,7 +80,7 @@ class StackPlan:
         """Yield the folds that the combiner learns from, and then those that only copies need."""
         if training.task.is_timed:
             users = _STEPS_IN_A_FOLD if training.task.is_live else USERS_IN_A_FOLD
-            return training.folds(users, self.most_folds + _MOST_COPIES)
+            return training.folds(users, self.most_folds + MOST_COPIES)
         task = RandomShare(as_new=_TREATED_AS_NEW * training.new_items)
         # Another draw than the one that chose the settings.
         return replace(training, task=task, seed=training.seed + 1).folds()
@@ -88,7 +89,8 @@ class StackPlan:
         """Fit the sources. iALS goes on from `start`, if that is given."""
         sources: dict[str, Source] = {"ials": self.ials.train_scorer(known.starting_from(start))}
         known = known.starting_from(None)
-        sources |= {name: model.train_scorer(known) for name, model in self.others.items()}
+        with sharing_nothing():  # one may be a stack, which must not take this one's copies
+            sources |= {name: model.train_scorer(known) for name, model in self.others.items()}
         if self.scale is None:
             sources |= by_likes(known, self.ease_ridge)
         else:

@@ -316,7 +316,7 @@ class Histories(Stored, kind="histories"):
         require_codes("a history", self.item, len(self.items))
         require_finite("the histories' weights", self.weight, np.float32, len(self.item))
         require(self.weight.min(initial=0) >= 0, "a history has a negative weight")
-        require(_in_order(row_of_each(self.offsets), self.item), "a history is out of order")
+        require(_rows_rise(self.offsets, self.item), "a history is out of order")
         require(self.trained is None, "the histories are not those of training")
         if self.hides is not None:
             require_array("the histories' marks", self.hides, np.bool_, len(self.item))
@@ -373,6 +373,15 @@ def _in_order(user: Codes, item: Codes) -> bool:
     rising = True
     for e in range(1, len(user)):
         rising &= (user[e] > user[e - 1]) | ((user[e] == user[e - 1]) & (item[e] > item[e - 1]))
+    return rising
+
+
+@kernel
+def _rows_rise(offsets: Offsets, item: Codes) -> bool:
+    rising = True
+    for row in range(len(offsets) - 1):
+        for entry in range(offsets[row] + 1, offsets[row + 1]):
+            rising &= item[entry] > item[entry - 1]
     return rising
 
 
