@@ -95,11 +95,13 @@ def test_silent_sources_cost_next_to_nothing_and_stay_silent(monkeypatch, tmp_pa
 
 @pytest.mark.parametrize("horizon", ["28d", "none"])
 def test_a_combiner_from_a_sample_suits_the_sources_of_the_whole(monkeypatch, tmp_path, horizon):
-    train, test = rw.Interactions.from_frame(LOG).split(horizon="28d")
-    model = stack().set_params(horizon=horizon)
+    is_timed = horizon != "none"
+    cut = {"horizon": horizon} if is_timed else {"by": "random"}
+    train, test = rw.Interactions.from_frame(LOG).split(**cut)
+    model = stack().set_params(horizon=horizon, repeats=is_timed)
     whole = model.clone().fit(train).rank()
     monkeypatch.setattr(fitting, "_FEWEST_SAMPLED", 0)
-    monkeypatch.setattr(fitting, "_MOST_SAMPLED", 15_000 if horizon != "none" else 7000)
+    monkeypatch.setattr(fitting, "_MOST_SAMPLED", 15_000 if is_timed else 6000)
     model.fit(train).save(tmp_path / "m.rw")
     opened = rw.load(tmp_path / "m.rw")
     assert opened.pipeline_.stage.scorer.combiner.rescaling is not None
