@@ -17,7 +17,7 @@ import psutil
 import rankwise as rw
 from benchmarks import shapes
 
-EVENTS, DAYS, HORIZON_DAYS = 50_000_000, 365, 28
+EVENTS, DAYS, HORIZON_DAYS = 50_000_000, 365, 14  # the horizon that `train` infers
 CAP = "4GB"
 RANKED = 0.05  # of the users, since the rest cost the same for each
 
@@ -89,8 +89,18 @@ def measure(scale=1.0):
                 rank = watched("rank m.rw --users users.csv --out lists", folder, cluster)
             lists = pl.read_parquet(folder / "lists")
             ndcg = rw.evaluate(truth, rw.Run.from_frame(lists), "ndcg@20")["ndcg@20"]
+            came = lists.join(truth, left_on="query", right_on="user", how="semi")
+            hits = came.join(truth, left_on=["query", "item"], right_on=["user", "item"]).height
+            chance = (
+                f"{came['chance'].mean():.2%} ({hits / len(came):.2%})" if "chance" in came else ""
+            )
             same = "" if earlier is None else f"{(lists['item'] == earlier['item']).mean():.1%}"
             row, earlier = size | {"workers": workers}, lists
-            yield row | {"job": "`train`"} | train | {"nDCG@20": "", "places the same": ""}
+            yield row | {"job": "`train`"} | train
             job = {"job": f"`rank`, {lists['query'].n_unique():,} users"}
-            yield row | job | rank | {"nDCG@20": f"{ndcg:.4f}", "places the same": same}
+            yield (
+                row
+                | job
+                | rank
+                | {"nDCG@20": f"{ndcg:.4f}", "chance (real)": chance, "places the same": same}
+            )

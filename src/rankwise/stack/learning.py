@@ -13,6 +13,7 @@ from rankwise.rankers.base import Ranker
 from rankwise.rankers.calibration import Calibration
 from rankwise.stack.combiner import Combiner
 from rankwise.stack.examples import Examples
+from rankwise.stack.expectation import blocks_of, expected_gain
 from rankwise.stack.first_stage import FirstStage
 from rankwise.stack.pointwise import Pointwise
 
@@ -63,18 +64,20 @@ def rescaled(
 
     Many signals grow with the log. So both sets of sources describe the same users' candidates,
     and each signal is brought to the sample's mean: by a ratio if it is never negative, as a count
-    is not, and otherwise by a difference.
+    is not, and otherwise by a difference. The chances are then moved to the sample's level, at which
+    they were calibrated.
     """
     if combiner.ranker is None:
         return combiner
     some = sample.take(sample_rows(np.flatnonzero(~sample.cold), _USERS_COMPARED, 0))
+    same = whole.take(whole.users.find(some.users))
     pool = small.candidates(some, small.unfiltered(some))
 
     def columns(first: FirstStage, users: Histories) -> Doubles:
         signals = first.signals(users, pool.offsets, pool.item).values
         return np.array([signals[name] for name in combiner.signals], np.float64)
 
-    learned, served = columns(small, some), columns(large, whole.take(whole.users.find(some.users)))
+    learned, served = columns(small, some), columns(large, same)
     known = ~np.isnan(learned + served)
     wanted, found = (
         np.sum(each, 1, where=known) / known.sum(1).clip(1) for each in (learned, served)
@@ -82,4 +85,9 @@ def rescaled(
     by_ratio = ~((learned < 0) | (served < 0)).any(axis=1) & (wanted > 0) & (found > 0)
     stretch = np.divide(wanted, found, out=np.ones(len(found)), where=by_ratio)
     shift = np.where(by_ratio, 0, wanted - found)
-    return replace(combiner, rescaling=np.array([stretch, shift], np.float32))
+    moved = replace(combiner, rescaling=np.array([stretch, shift], np.float32))
+    level, blocks = expected_gain(combiner, blocks_of(some), 1, small), blocks_of(same)
+    for _ in range(2):  # a chance rises a little less than its odds do
+        offset = moved.scale.offset + np.log(level / expected_gain(moved, blocks, 1, large))
+        moved = replace(moved, scale=replace(moved.scale, offset=float(offset)))
+    return moved
