@@ -64,8 +64,8 @@ def rescaled(
 
     Many signals grow with the log. So both sets of sources describe the same users' candidates,
     and each signal is brought to the sample's mean: by a ratio if it is never negative, as a count
-    is not, and otherwise by a difference. The chances are then moved to the sample's level, at which
-    they were calibrated.
+    is not, and otherwise by a difference. The chances are then moved to the sample's level, at
+    which they were calibrated.
     """
     if combiner.ranker is None:
         return combiner
