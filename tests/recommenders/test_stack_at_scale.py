@@ -99,15 +99,17 @@ def test_a_combiner_from_a_sample_suits_the_sources_of_the_whole(monkeypatch, tm
     cut = {"horizon": horizon} if is_timed else {"by": "random"}
     train, test = rw.Interactions.from_frame(LOG).split(**cut)
     model = stack().set_params(horizon=horizon, repeats=is_timed)
-    whole = model.clone().fit(train).rank()
+    whole, events = model.clone().fit(train).rank(), 15_000 if is_timed else 9000
+    of_sample = model.clone().fit_on(model.prepared(train, None, None).sample(events)).rank()
     monkeypatch.setattr(fitting, "_FEWEST_SAMPLED", 0)
-    monkeypatch.setattr(fitting, "_MOST_SAMPLED", 15_000 if is_timed else 6000)
+    monkeypatch.setattr(fitting, "_MOST_SAMPLED", events)
     model.fit(train).save(tmp_path / "m.rw")
     opened = rw.load(tmp_path / "m.rw")
     assert opened.pipeline_.stage.scorer.combiner.rescaling is not None
     found = rw.evaluate(test, {"whole": whole, "sample": opened.rank()}, "ndcg@20")
     assert found["sample", "ndcg@20"] > 0.95 * found["whole", "ndcg@20"]
-    assert opened.rank().chance.mean() == pytest.approx(whole.chance.mean(), rel=0.2)
+    same_users = opened.rank(users=of_sample.queries)
+    assert same_users.chance.mean() == pytest.approx(of_sample.chance.mean(), rel=0.15)
 
 
 def test_a_large_log_is_searched_once_on_a_sample_before_its_cards_window(monkeypatch):
