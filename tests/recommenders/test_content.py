@@ -106,6 +106,6 @@ def test_lists_are_the_best_scores_with_ties_in_the_items_order(words):
     scores[:, :KNOWN][likes > 0], scores[:, ::7] = -np.inf, -np.inf
     run = model.rank(n=15, exclude=list(range(0, ITEMS, 7)))
     listed = np.array([run[user] for user in range(USERS)])
-    best = -np.sort(-scores, axis=1)[:, :15]
-    np.testing.assert_allclose(np.take_along_axis(scores, listed, 1), best, atol=1e-5)
+    assert np.array_equal(listed, np.argsort(-scores, axis=1, kind="stable")[:, :15])
+    assert np.array_equal(run.score, np.take_along_axis(scores, listed, 1).ravel())
     assert model.rank(n=4, users=[9], exclude=list(range(0, ITEMS, 7)))[9] == run[9][:4]

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.core.jit import summing_kernel
+from rankwise.core.jit import kernel
 from rankwise.core.ragged import keep_entries
 from rankwise.core.stored import require, require_array, require_finite
 from rankwise.core.threads import even_spans, serial_blas
@@ -28,7 +28,14 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import FittedScorer
-from rankwise.sources.content_top import DistinctRows, along_directions, fill_best
+from rankwise.sources.content_top import (
+    DistinctRows,
+    empty_profile,
+    fill_best,
+    plus_product,
+    row_times,
+    sum_likes,
+)
 from rankwise.sources.item_features import ItemFeatures, features_of
 from rankwise.tasks import TrainingSet
 
@@ -251,7 +258,7 @@ def _leading(features: ItemFeatures, known: Array, seed: int) -> tuple[Singles, 
         return np.ascontiguousarray(basis @ rotation, np.float32), np.maximum(eigenvalues, 0)
 
 
-@summing_kernel
+@kernel
 def _ridge_products(
     features: ItemFeatures,
     directions: Singles,
@@ -265,50 +272,24 @@ def _ridge_products(
     A feature's weight is worked out when an item first needs it, so a few items cost little.
     """
     dense, starts, term, value, terms = features
-    dimensions, common = dense.shape[1], len(directions)
-    profile, weights = np.zeros(dimensions + terms, np.float32), np.empty(dimensions + terms, "f4")
-    # The last user for whom each feature was summed, and was given its weight.
-    summed, weighed = np.zeros(len(profile), np.int32), np.zeros(len(profile), np.int32)
-    touched, along = np.empty(len(profile), np.int32), np.empty(len(shrink), np.float32)
+    dimensions = dense.shape[1]
+    profile, along = empty_profile(dimensions + terms), np.empty(len(shrink), np.float32)
+    amount, weights = profile.amount, np.empty(dimensions + terms, np.float32)
+    dense_weights, weighed_for = weights[:dimensions], np.full(len(weights), -1, np.int32)
     products = np.empty(len(item), np.float32)
-    for f in range(dimensions):
-        touched[f] = f
-    for user in range(1, len(offsets)):
-        count = dimensions
-        for like in range(likes.offsets[user - 1], likes.offsets[user]):
-            liked, weight = likes.item[like], likes.weight[like]
-            for f in range(dimensions):
-                profile[f] += weight * dense[liked, f]
-            for entry in range(starts[liked], starts[liked + 1]):
-                f = dimensions + term[entry]
-                profile[f] += weight * value[entry]
-                if summed[f] != user:
-                    summed[f], touched[count] = user, f
-                    count += 1
-        for k in range(len(along)):
-            along[k] = 0
-        for at in range(count):
-            f = touched[at]
-            for k in range(len(along) if f < common else 0):
-                along[k] += profile[f] * directions[f, k]
-        for k in range(len(along)):
-            along[k] *= shrink[k]
-
+    for user in range(len(offsets) - 1):
+        count = sum_likes(features, directions, shrink, likes, user, profile, along)
         for f in range(dimensions):
-            weights[f] = profile[f] - along_directions(directions, f, along)
-        for pair in range(offsets[user - 1], offsets[user]):
-            listed, total = item[pair], np.float32(0)
-            for f in range(dimensions):
-                total += weights[f] * dense[listed, f]
+            weights[f] = amount[f] - row_times(directions, f, along)
+        for pair in range(offsets[user], offsets[user + 1]):
+            listed = item[pair]
+            total = row_times(dense, listed, dense_weights)
             for entry in range(starts[listed], starts[listed + 1]):
                 f = dimensions + term[entry]
-                if weighed[f] != user:
-                    weighed[f], weights[f] = (
-                        user,
-                        profile[f] - along_directions(directions, f, along),
-                    )
-                total += weights[f] * value[entry]
+                if weighed_for[f] != user:
+                    weighed_for[f], weights[f] = user, amount[f] - row_times(directions, f, along)
+                total = plus_product(total, weights[f], value[entry])
             products[pair] = total
         for at in range(count):
-            profile[touched[at]] = 0
+            amount[profile.touched[at]] = 0
     return products

@@ -1,14 +1,15 @@
 """Each user's best items by the ridge on tags and words, with no users × items matrix.
 
 Items that are alike are scored once. Users go in the lanes of a vector, so one pass over the
-items' terms serves them all.
+items' terms serves them all. Alike items tie, and rules mix these scores with those of single
+pairs. So both ways share `sum_likes` and reorder no sum of their own, and agree to the last bit.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.jit import inner_kernel, summing_kernel
+from rankwise.core.jit import inner_kernel, kernel
 from rankwise.core.ragged import group_by_row, take_rows
 from rankwise.core.simd import LANES, aligned, lanes_at_least, load, lowest_bit, store, zero
 from rankwise.core.types import Codes, Offsets, Positions, Singles
@@ -48,7 +49,63 @@ class DistinctRows(NamedTuple):
         return DistinctRows(offsets, features.term[at], features.value[at], scale[rows], *items)
 
 
-@summing_kernel
+class Profile(NamedTuple):
+    """Room for one user's Fᵀx, which is 0 between users.
+
+    Attributes:
+        amount: A value for each feature.
+        touched: The features that the user's likes have.
+        last_user: For each feature, the last user who touched it.
+    """
+
+    amount: Singles
+    touched: Codes
+    last_user: Codes
+
+
+@kernel
+def empty_profile(width: int) -> Profile:
+    return Profile(np.zeros(width, "f4"), np.empty(width, "i4"), np.full(width, -1, np.int32))
+
+
+@kernel
+def sum_likes(
+    features: ItemFeatures,
+    directions: Singles,
+    shrink: Singles,
+    likes: Likes,
+    user: int,
+    profile: Profile,
+    along: Singles,
+) -> int:
+    """Put Fᵀx in `profile`, and diag(shrink)·Vᵀ·Fᵀx in `along`. Count the features touched."""
+    dense, starts, term, value, _ = features
+    amount, touched, last_user = profile
+    dimensions = count = dense.shape[1]
+    for f in range(dimensions):
+        touched[f] = f
+    for like in range(likes.offsets[user], likes.offsets[user + 1]):
+        liked, weight = likes.item[like], likes.weight[like]
+        for f in range(dimensions):
+            amount[f] += weight * dense[liked, f]
+        for entry in range(starts[liked], starts[liked + 1]):
+            f = dimensions + term[entry]
+            amount[f] += weight * value[entry]
+            if last_user[f] != user:
+                last_user[f], touched[count] = user, f
+                count += 1
+    for k in range(len(along)):
+        along[k] = 0
+    for at in range(count):
+        f = touched[at]
+        for k in range(len(along) if f < len(directions) else 0):
+            along[k] += amount[f] * directions[f, k]
+    for k in range(len(along)):
+        along[k] *= shrink[k]
+    return count
+
+
+@kernel
 def fill_best(
     features: ItemFeatures,
     rows: DistinctRows,
@@ -61,7 +118,7 @@ def fill_best(
 ) -> None:
     """Give the users from `start` on their best keys. `features` has no dense part."""
     weights = aligned(features.terms * LANES, np.empty).reshape(features.terms, LANES)
-    along = np.empty((LANES, len(shrink)), np.float32)
+    profile, along = empty_profile(features.terms), np.empty((LANES, len(shrink)), np.float32)
     seen = np.zeros(len(rows.item), np.int64)  # one bit for each lane
     wanted = best.shape[1]
     keys, held = np.empty((LANES, 2 * wanted), np.int64), np.empty(LANES, np.int64)
@@ -69,7 +126,14 @@ def fill_best(
     score = np.empty(LANES, np.float32)
     for done in range(0, len(best), LANES):
         first, users = start + done, min(LANES, len(best) - done)
-        _weigh(features, directions, shrink, likes, first, users, along, weights)
+        for term in range(len(weights)):
+            store(weights, (term,), zero())
+        for lane in range(users):
+            user = first + lane
+            count = sum_likes(features, directions, shrink, likes, user, profile, along[lane])
+            for term in profile.touched[:count]:
+                weights[term, lane], profile.amount[term] = profile.amount[term], 0
+        _take_off(directions, along[:users], weights)
         for lane in range(LANES):
             worst[lane], worst_key[lane], held[lane] = -np.inf if lane < users else np.inf, EMPTY, 0
         for lane in range(users):
@@ -105,37 +169,23 @@ def fill_best(
 
 
 @inner_kernel
-def _weigh(
-    features: ItemFeatures,
-    directions: Singles,
-    shrink: Singles,
-    likes: Likes,
-    first: int,
-    users: int,
-    along: Singles,
-    weights: Singles,
-) -> None:
-    """Put (I − V·diag(shrink)·Vᵀ)·Fᵀx in a column of `weights` for each user's likes x."""
-    for term in range(len(weights)):
-        store(weights, (term,), zero())
-    for lane in range(users):
-        for k in range(len(shrink)):
-            along[lane, k] = 0
-        for like in range(likes.offsets[first + lane], likes.offsets[first + lane + 1]):
-            liked = likes.item[like]
-            for entry in range(features.offsets[liked], features.offsets[liked + 1]):
-                term, amount = features.term[entry], likes.weight[like] * features.value[entry]
-                weights[term, lane] += amount
-                for k in range(len(shrink) if term < len(directions) else 0):
-                    along[lane, k] += amount * shrink[k] * directions[term, k]
+def _take_off(directions: Singles, along: Singles, weights: Singles) -> None:
+    """Subtract V·along[lane] from each lane's column of `weights`."""
     for term in range(len(directions)):
-        for lane in range(users):
-            weights[term, lane] -= along_directions(directions, term, along[lane])
+        for lane in range(len(along)):
+            weights[term, lane] -= row_times(directions, term, along[lane])
 
 
 @inner_kernel
-def along_directions(directions: Singles, feature: int, amounts: Singles) -> np.float32:
+def row_times(matrix: Singles, row: int, vector: Singles) -> np.float32:
+    """Return matrix[row] · vector, or 0 for a row past the last."""
     total = np.float32(0)
-    for k in range(len(amounts) if feature < len(directions) else 0):
-        total += directions[feature, k] * amounts[k]
+    for k in range(len(vector) if row < len(matrix) else 0):
+        total += matrix[row, k] * vector[k]
     return total
+
+
+@inner_kernel
+def plus_product(total: np.float32, left: np.float32, right: np.float32) -> np.float32:
+    """One fused instruction where the processor has it, as it is for a vector."""
+    return total + left * right
