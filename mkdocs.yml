@@ -75,6 +75,7 @@ nav:
       - Speed: speed.md
   - Methods:
       - Models: models.md
+      - Published results: results.md
       - Forecasting: forecasting.md
       - Forecasts for users: forecasting-users.md
       - Forecasts for runs: forecasting-runs.md
