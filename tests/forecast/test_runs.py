@@ -146,3 +146,23 @@ def test_the_commands_take_runs_beside_and_a_run_to_route_to(cli):
     assert "forecasts hold" in cli(*check, "--route-to", "steady.trec").err
     cli(*train, "--from", "ours.trec", *both, "--out", "third.trec", status=2)
     assert rw.read_run("third.trec")[0] == runs["third"][0]
+
+
+def test_a_run_on_arrays_alone_gets_the_forecasts_of_predict():
+    truth, runs = systems(30, 0)
+    model = rw.Forecaster(method="nqc").fit(run=runs["telling"], truth=truth)
+    on_arrays = model.predict_run(runs["telling"], level=0.8, below=0.3)
+    table = model.predict(runs["telling"], level=0.8, below=0.3)
+    for name in ("forecast", "low", "high", "chance_below"):
+        assert np.array_equal(getattr(on_arrays, name).ravel(), table[name])
+
+
+@pytest.mark.parametrize("form", ["judgments", "frame", "file"])
+def test_a_least_rating_holds_for_judgments_in_any_form(form, tmp_path):
+    truth, runs = systems(30, 0)
+    grades = truth.to_frame().with_columns(pl.col("grade") + 1)
+    grades.write_csv(path := tmp_path / "grades.csv")
+    given = {"judgments": rw.Judgments.from_frame(grades), "frame": grades, "file": path}[form]
+    settings = {"from_": runs["telling"], "forecast": "p@5", "forecaster": "nqc"}
+    cut, plain = rw.train(given, min_rating=2, **settings), rw.train(truth, **settings)
+    assert cut.predict(runs["telling"]).equals(plain.predict(runs["telling"]))

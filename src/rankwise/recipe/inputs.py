@@ -171,6 +171,14 @@ class Inputs:
             truth = readers.read_judgments(truth, encoding=self.recipe.encoding)
         return {"truth": truth}
 
+    def holds_only_grades(self, data: Any) -> bool:
+        """Whether graded rows have no features, and so can only judge a run."""
+        if isinstance(data, Documents):
+            return False
+        if paths := paths_in(data):
+            return readers.holds_only_grades(paths[0], **self.text)
+        return names_only_grades(to_polars(data).columns, parse_columns(self.recipe.columns))
+
     def truth(self, data: Any, kind: DataKind) -> dict[str, Any]:
         """Return what judges another system's run, as arguments of `Forecaster.fit`."""
         recipe, paths = self.recipe, paths_in(data)
@@ -186,12 +194,7 @@ class Inputs:
             said = recipe.pick("columns", "events")
             log = data if isinstance(data, ClickLog) else ClickLog.from_frame(data, **said)
             return {"truth": log.to_judgments()}
-        only_grades = kind is DataKind.GRADES and not isinstance(data, Documents)
-        if only_grades and paths:
-            only_grades = readers.holds_only_grades(paths[0], **self.text)
-        elif only_grades:
-            only_grades = names_only_grades(to_polars(data).columns, parse_columns(recipe.columns))
-        if kind is not DataKind.JUDGMENTS and not only_grades:
+        if kind is not DataKind.JUDGMENTS:
             return {"data": self.documents(data)}
         if paths[1:]:
             raise InputError("Give a run's judgments as one file.")

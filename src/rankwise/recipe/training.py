@@ -190,11 +190,13 @@ def _kind_of(data: Any, recipe: Recipe) -> DataKind:
         if not isinstance(model, Ranker):
             raise SettingError("The kind of data in a named pipe cannot be told. Give --model.")
         return DataKind.CLICKS  # which takes every setting that grades do
-    kind = Inputs(recipe).kind_of(data)
+    inputs = Inputs(recipe)
+    kind = inputs.kind_of(data)
     if isinstance(model, Ranker):
         return DataKind.CLICKS if kind is DataKind.CLICKS else DataKind.GRADES
     if model is not None:
-        return DataKind.JUDGMENTS if kind is DataKind.LOG else kind
+        only_grades = kind is DataKind.GRADES and inputs.holds_only_grades(data)
+        return DataKind.JUDGMENTS if kind is DataKind.LOG or only_grades else kind
     if kind is DataKind.JUDGMENTS:
         raise InputError("Judgments have no features to learn from. Give documents, or a log.")
     return kind
