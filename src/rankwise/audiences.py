@@ -31,9 +31,6 @@ class Audience:
     takers: float | None
     takers_in_all: float | None
 
-    def to_frame(self) -> pl.DataFrame:
-        return self.users
-
 
 def audience(model: Model, item: Any, n: int = 100) -> Audience:
     """Return the n users who are most likely to want an item, and how many of them will.

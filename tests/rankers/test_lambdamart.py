@@ -3,7 +3,6 @@ from dataclasses import replace
 import lightgbm
 import numpy as np
 import pytest
-from sklearn.ensemble import ExtraTreesRegressor
 
 import rankwise as rw
 from rankwise.core.errors import InputError
@@ -53,13 +52,6 @@ def test_trees_give_lightgbms_classes_on_its_own_thresholds():
     edges = np.r_[edges, np.nextafter(edges, np.float32(9)), np.float32([0, np.nan, 1e-36])]
     rows = np.random.default_rng(0).choice(edges, (5001, 4))
     np.testing.assert_allclose(trees.predict(rows, 2), booster.predict(rows, raw_score=True))
-
-
-def test_trees_give_a_forests_predictions():
-    train, test = planted(), planted(seed=1)
-    forest = ExtraTreesRegressor(5, random_state=0).fit(train.values, train.grade)
-    predicted = Trees.from_sklearn(forest).predict(test.values)
-    np.testing.assert_allclose(predicted, forest.predict(test.values), atol=1e-12)
 
 
 @pytest.mark.parametrize(

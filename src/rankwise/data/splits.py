@@ -178,21 +178,14 @@ def any_steps(user: Codes, time: Doubles, among: Mask) -> Mask:
     return first_steps(user, np.sin(time * 12.9898 + 1) * 43_758.5453 % 1, among)
 
 
-def next_steps(
-    user: Codes, time: Doubles, liked: Mask, span: float | None, back: int = 0
-) -> SplitRows:
-    """Return `last_steps`, or with a `span` each user's first step in that `window`."""
-    if span is None:
-        return last_steps(user, time, liked, back)
-    train, later = window(time, span, back)
-    return SplitRows(train, first_steps(user, time, later & liked))
-
-
 def _held_for(horizon: Horizon, events: Events, time: Doubles) -> SplitRows:
     if not horizon.is_next:
         return window(time, events.clock.span(horizon))
     span = _rhythm(events, time, events.is_like).step_window
-    return next_steps(events.user, time, events.is_like, span)
+    if span is None:
+        return last_steps(events.user, time, events.is_like)
+    train, later = window(time, span)
+    return SplitRows(train, first_steps(events.user, time, later & events.is_like))
 
 
 def _rhythm(events: Events, time: Doubles, rows: Mask) -> Rhythm:

@@ -45,9 +45,9 @@ class TargetMeasures(Stored, kind="forecast-aim"):
         """The last place that a measure with a cutoff reads, or 0 if none has one."""
         return max(measure.cutoff or 0 for measure in self.parsed)
 
-    def of_run(self, run: Run, truth: Judgments, threads: int | None = None) -> Doubles:
+    def of_run(self, run: Run, truth: Judgments) -> Doubles:
         """Return [lists, measures], with NaN for a list that nobody judged."""
-        return per_query(self.parsed, run, truth.as_grades(), self.convention, threads=threads)
+        return per_query(self.parsed, run, truth.as_grades(), self.convention)
 
     def of_grades(self, grades: Array, offsets: Offsets) -> Doubles:
         """Return [lists, measures] for lists of grades that hold all that is relevant."""

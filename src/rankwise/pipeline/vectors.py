@@ -51,9 +51,6 @@ class VectorScorer(FittedScorer):
     def _unit_index(self) -> VectorIndex:
         return VectorIndex(self.catalogue, unit_rows(self.embeddings()))
 
-    def score_all(self, histories: Histories) -> Singles:
-        return np.asarray(self.user_vectors(histories) @ self.index.vectors.T, np.float32)
-
     def score_pairs(self, histories: Histories, offsets: Offsets, item: Codes) -> Doubles:
         users = for_kernel(self.user_vectors(histories), np.float32)
         return inner_products(users, self.index.vectors, row_of_each(offsets), item)

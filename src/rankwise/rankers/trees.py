@@ -91,20 +91,6 @@ class Trees(Stored, kind="trees"):
         """Return the trees of LightGBM's text form."""
         return Trees.of(model.trees, len(model.names), model.outputs)
 
-    @staticmethod
-    def from_sklearn(forest: Any) -> "Trees":
-        """Return trees that give the predictions of a regression forest with one output."""
-        trees = []
-        for estimator in forest.estimators_:
-            grown = estimator.tree_
-            split = grown.children_left >= 0
-            label = np.where(split, np.cumsum(split) - 1, -np.cumsum(~split))
-            rule = grown.feature[split], grown.threshold[split], grown.missing_go_to_left[split]
-            children = label[grown.children_left[split]], label[grown.children_right[split]]
-            leaves = grown.value[~split, 0, 0] / len(forest.estimators_)
-            trees.append(Tree(*rule, *children, leaves))
-        return Trees.of(trees, int(forest.n_features_in_))
-
     def __len__(self) -> int:
         return len(self.offsets) - 1
 

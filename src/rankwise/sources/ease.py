@@ -212,10 +212,6 @@ class EASE(ScorerModel, kind="ease"):
     def weights_(self) -> Singles:
         return self.scorer_.weights
 
-    @property
-    def regularisation_(self) -> float:
-        return self.scorer_.regularisation
-
     def verify(self) -> None:
         super().verify()
         require(isinstance(self.pipeline_.stage.scorer, EaseScorer), "the item weights are missing")

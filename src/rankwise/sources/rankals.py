@@ -55,7 +55,3 @@ class RankALS(FactorModel, kind="rankals"):
 
     def kept_settings(self) -> list[str]:
         return ["horizon", "repeats"]  # its ridge follows the data, and was not searched for
-
-    @property
-    def regularisation_(self) -> float:
-        return float(self.chosen_["regularisation"])

@@ -64,9 +64,9 @@ def may_be_prices(table: Table, column: str) -> bool:
     return False
 
 
-def finite_numbers(table: Table, role: str, remedy: str = "Correct it.") -> Doubles:
+def finite_numbers(table: Table, role: str) -> Doubles:
     """Return a role's column, which may have no gaps."""
-    values = numbers(table, table.roles[role], remedy)
+    values = numbers(table, table.roles[role])
     problem = f"the {role} is missing or infinite. Fill it in, or remove the row."
     table.refuse(~pl.Series(values).is_finite(), table[role], problem)
     return values
