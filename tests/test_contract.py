@@ -12,6 +12,7 @@ from safetensors import safe_open
 from sklearn.base import clone
 
 import rankwise as rw
+from rankwise.core.threads import thread_count
 from rankwise.formats.names import model_named
 from rankwise.synthetic.shop import generate_shop
 from rankwise.testing import check_recommender
@@ -82,9 +83,8 @@ def test_a_saved_model_is_plain_data_and_gives_the_same_answers(name, tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in EVERY if name not in RECOMMENDERS])
 def test_the_number_of_threads_changes_nothing(name):
-    assert_same(
-        name, fit(EVERY[name].clone().use_threads(1)), fit(EVERY[name].clone().use_threads(2))
-    )
+    other = 2 if thread_count(None) == 1 else 1
+    assert_same(name, fitted(name), fit(EVERY[name].clone().use_threads(other)))
 
 
 @pytest.mark.parametrize("name", EVERY)

@@ -18,23 +18,31 @@ TRAIN = ["train", "ratings.csv", "--model", "rankals", "--out", "m.rw", "--threa
 STUDY = ["study", "diversity", "ratings.csv", "--items", "films.csv", "--model", "rankals"]
 STUDY += ["--method", "msd", "--method", "mmr", "--threads", "1", "--out"]
 
-# Runs a command, and signals it at a given call or return within rankwise.io. Counting those and
-# not seconds makes the moments the same on any machine.
+# Runs a command, and signals it at a given call or return while rankwise.io writes a file. Counting
+# those and not seconds makes the moments the same on any machine. Counting is slow, and between
+# writes nothing on the disk changes.
 KILLER = """
-import os, signal, sys
+import contextlib, os, sys
 from rankwise.cli.main import main
+from rankwise.io import atomic
 def count(frame, event, argument):
     global left
-    if "rankwise" in frame.f_code.co_filename and "/io/" in frame.f_code.co_filename:
+    if "/rankwise/io/" in frame.f_code.co_filename:
         left -= 1
         if not left:
             os.kill(os.getpid(), int(sys.argv[1]))
-left = int(sys.argv[2])
-sys.setprofile(count)
+@contextlib.contextmanager
+def counted(*arguments, replacing=atomic._replacing):
+    sys.setprofile(count)
+    try:
+        with replacing(*arguments) as draft:
+            yield draft
+    finally:
+        sys.setprofile(None)
+left, atomic._replacing = int(sys.argv[2]), counted
 try:
     main(sys.argv[3:])
 finally:
-    sys.setprofile(None)
     print(-left)
 """
 
@@ -75,9 +83,8 @@ def test_a_stopped_train_leaves_the_old_model_or_the_new_one(cli, by):
 def test_a_killed_study_resumes_to_the_same_results(cli):
     calls, moments = int(stopped_at(0, [*STUDY, "whole"]).stdout), random.Random(0)
     for _ in range(4):
-        assert stopped_at(
-            moments.randrange(calls // 2, calls * 3 // 4), [*STUDY, "torn"]
-        ).returncode in (0, -9)
+        call = moments.randrange(calls // 8, calls // 4)
+        assert stopped_at(call, [*STUDY, "torn"]).returncode == -signal.SIGKILL
     cli(*STUDY, "torn")
     assert Path("torn/results.csv").read_bytes() == Path("whole/results.csv").read_bytes()
 

@@ -247,8 +247,8 @@ def test_what_a_cluster_cannot_train_is_refused_before_it_starts(cli, shop, monk
 def test_a_view_in_a_later_file_leaves_a_click_as_on_one_machine(client, tmp_path, label, likes):
     (tmp_path / "1.csv").write_text(f"user,item,{label},time\n1,a,1,1\n2,b,1,2\n")
     (tmp_path / "2.csv").write_text(f"user,item,{label},time\n1,a,0,5\n2,a,0,6\n")
-    spread = rw.Cluster(client).fit(rw.RankALS(factors=1), tmp_path)
-    alone = rw.RankALS(factors=1).fit(rw.read_interactions(tmp_path))
+    spread = rw.Cluster(client).fit(rw.RankALS(factors=1, iterations=1), tmp_path)
+    alone = rw.RankALS(factors=1, iterations=1).fit(rw.read_interactions(tmp_path))
     assert (
         spread.pipeline_.stage.histories.like_count
         == alone.pipeline_.stage.histories.like_count
@@ -270,8 +270,8 @@ def test_a_later_dislike_takes_back_a_click_but_a_view_does_not(
     log = pl.DataFrame(rows | {column: cells, "time": range(5)})
     log[:2].write_csv(tmp_path / "1.csv")
     log[2:].write_csv(tmp_path / "2.csv")
-    spread = rw.Cluster(client).fit(rw.RankALS(factors=1), tmp_path, **reading)
-    alone = rw.RankALS(factors=1).fit(rw.read_interactions(tmp_path, **reading))
+    spread = rw.Cluster(client).fit(rw.RankALS(factors=1, iterations=1), tmp_path, **reading)
+    alone = rw.RankALS(factors=1, iterations=1).fit(rw.read_interactions(tmp_path, **reading))
     assert (
         spread.pipeline_.stage.histories.items.to_list()
         == alone.pipeline_.stage.histories.items.to_list()
@@ -283,7 +283,8 @@ def test_the_task_is_inferred_as_on_one_machine(client, cli):
     log = shoppers()
     log[::2].write_csv("1.csv")
     log[1::2].write_csv("2.csv")
-    train = ["train", "1.csv", "2.csv", "--model", "rankals", "--set", "factors=1", "--no-card"]
+    train = ["train", "1.csv", "2.csv", "--model", "rankals", "--no-card"]
+    train += ["--set", "factors=1", "--set", "iterations=1"]
     for where in [[], ["--cluster", client.scheduler.address]]:
         assert "--no-repeats" in cli(*train, *where, "--out", "m.rw").err
         task = rw.load("m.rw").task_

@@ -41,6 +41,21 @@ def test_a_file_cannot_name_a_class_of_its_choice(path):
         rw.load(path)
 
 
+def fields_with_arrays(value, field=()):
+    """Yield each array's name in the file, with the kind and field that hold it."""
+    if isinstance(value, list):
+        for part in value:
+            yield from fields_with_arrays(part, field)
+    elif isinstance(value, dict):
+        for name, part in value.get("fields", value).items():
+            if "fields" in value:
+                yield from fields_with_arrays(part, (value["kind"], name))
+            elif name in ("array", "column", "text") and isinstance(part, str):
+                yield part, field
+            else:
+                yield from fields_with_arrays(part, (*field, name))
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     "name",
@@ -60,7 +75,12 @@ def test_a_file_cannot_name_a_class_of_its_choice(path):
 def test_wrong_shapes_and_indices_under_a_sound_checksum_never_reach_a_kernel(name, path):
     fitted(name).save(path)
     description, arrays, _ = container.read_container(path)
-    for key, array in arrays.items():
+    held = list(fields_with_arrays(description))
+    assert {key for key, _ in held} == set(arrays)
+    # A forecaster holds many parts of one kind, which one `verify` checks. Take the first and last.
+    ends = {key for order in (held, held[::-1]) for key in {f: k for k, f in order}.values()}
+    for key in sorted(ends):
+        array = arrays[key]
         wrong = [array[:-1], array[..., :-1]] if array.size and array.ndim else []
         if array.dtype in (np.int32, np.int64) and array.size:
             wrong.append(array + 10**6)
