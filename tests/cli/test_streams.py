@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
+
+import rankwise as rw
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the redirections are Linux's")
 
@@ -47,3 +50,20 @@ def test_a_damaged_kernel_cache_is_mended(tmp_path):
             file.write_bytes(file.read_bytes()[:size])
         assert run() == [b"8", b"0"]
     assert run() == [b"8", b"1"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="opens a terminal")
+def test_a_terminal_gets_the_first_rows_of_a_long_table_and_is_told_of_the_rest(cli):
+    import pty
+
+    rw.Popular().fit({"user": range(300), "item": [f"mug {n % 9}" for n in range(300)]}).save(
+        "m.rw"
+    )
+    screen, terminal = pty.openpty()
+    command, shown = [sys.executable, "-m", "rankwise", "rank", "m.rw", "-n", "2"], b""
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        with suppress(OSError), os.fdopen(screen, "rb", 0) as file:  # which is how a terminal ends
+            while part := file.read(4096):
+                shown += part
+    assert process.returncode == 0 and b"of 600 rows" in shown and 0 < shown.count(b"mug") < 600

@@ -14,6 +14,7 @@ from rankwise.forecast.methods import METHODS, method_class, method_named
 from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
 from rankwise.forecast.methods.pooling import Pooling
 from rankwise.forecast.predictors.predictor import fit_and_check
+from rankwise.forecast.predictors.tuning import SearchLimits, tuned
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.target import TargetMeasures
 from rankwise.research.forecast_study.work import judged_lists
@@ -185,3 +186,15 @@ def test_research_is_imported_only_for_a_method_of_the_thesis():
     assert set(THESIS) < set(METHODS) and method_class("gru") is THESIS["gru"]
     code = "import sys, rankwise; rankwise.Forecaster(); print('rankwise.research' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("name", ["blend", "feedforward", "transformer"])
+def test_a_search_of_settings_forecasts_its_held_out_fifth_no_worse_than_the_defaults(name):
+    method = method_named(name, None, QUICK.get(name, {"epochs": 2, "documents": 5}))
+    examples = planted(200, 1)[0]
+    train, valid = examples.split(method.seed + 1)
+
+    def error(model):
+        return np.mean((model.clone().fit(train).predict(valid.lists) - valid.target) ** 2)
+
+    assert error(tuned(method, examples, SearchLimits(trials=3), ["trees"])) <= error(method)

@@ -49,6 +49,8 @@ def test_a_segment_is_measured_as_if_its_queries_were_all_there_is(name, queries
     for table in ("means", "significance", "worst"):
         found = getattr(whole, table)().filter(segment=name).drop("segment", "p_holm", strict=False)
         assert found.equals(getattr(alone, table)().drop("p_holm", strict=False))
+    each = whole.per_query().filter(segment=name).drop("segment")
+    assert each.is_empty() if name == "(all)" else each.equals(alone.per_query())
     assert whole.segments[name]["new", "ndcg@3"] == alone["new", "ndcg@3"]
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import rankwise as rw
 from rankwise.diversity.adjusting import adjustable
@@ -13,6 +14,7 @@ from rankwise.pipeline.listed import RunStage
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import ForecastOptions, Request, Visitor
 from rankwise.synthetic.shop import generate_shop
+from tests import models
 from tests.models import fitted, queries
 
 
@@ -66,3 +68,28 @@ def test_only_lists_that_are_not_empty_are_forecast():
 def test_what_only_a_recommender_can_use_is_refused_by_a_search_model(asked):
     with pytest.raises(rw.RankwiseError, match="has no use for a search model"):
         fitted("ranksvm").pipeline_.answer(Request(queries(), **asked))
+
+
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+def test_lists_made_in_blocks_are_those_made_at_once(monkeypatch):
+    model, ranker = models.fitted("msd"), models.fitted("ranksvm with msd")
+
+    def lists():
+        similar = model.similar(n=4, max_per_group=1)
+        runs = model.rank(n=4, explain=True), similar, ranker.rank(models.queries())
+        return [run.to_frame() for run in runs]
+
+    at_once = lists()
+    monkeypatch.setattr("rankwise.pipeline.candidates.BLOCK_USERS", 50)
+    for in_blocks, whole in zip(lists(), at_once, strict=True):
+        assert_frame_equal(in_blocks, whole)
+
+
+def test_a_diverse_ranker_at_another_strength_is_one_wrapped_at_that_strength():
+    model, data = models.fitted("ranksvm with msd"), models.queries()
+    plain = model.model_
+    assert model.with_strength(0).rank(data).item.tolist() == plain.rank(data, 4).item.tolist()
+    anew = rw.DiversifiedRanker.around(plain, "msd", model.items_, strength=3, n=4)
+    assert model.with_strength(3).rank(data).item.tolist() == anew.rank(data).item.tolist()
+    assert np.array_equal(model.score(data), plain.score(data))
+    assert_frame_equal(model.importance(), plain.importance())

@@ -231,3 +231,17 @@ def test_no_address_goes_into_a_model_or_comes_out_of_one(cli, files):
         recipe = recipe_in(cli, "m.rw")
         assert not recipe.keys() & {"items", "cluster", "previous", "out"}
         assert "No file is on record for --items" in cli("info", "m.rw", "--recipe").out
+
+
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+def test_a_finished_recommender_is_forecast_on_later_events_read_as_its_own_were(files):
+    earlier, later = rw.read_interactions("plain.csv").split(test=0.3)
+    later.to_frame().select("user", "item", "rating").write_csv("later.csv")
+    model = rw.train(
+        earlier.to_frame().select("user", "item", "rating"), model="ease", min_rating=4
+    )
+    settings = {"from_": model, "forecast": "ndcg@10", "forecaster": "nqc"}
+    own = rw.train("later.csv", **settings).predict()
+    assert own.equals(rw.train("later.csv", min_rating=4, **settings).predict())
+    assert own.equals(rw.train(pl.read_csv("later.csv"), **settings).predict())
+    assert not own.equals(rw.train("later.csv", min_rating=1, **settings).predict())

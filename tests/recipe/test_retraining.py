@@ -227,3 +227,11 @@ def test_a_search_model_keeps_its_recipe_and_has_a_gate():
     assert "10 queries" in collapse(
         before, rw.RankSVM(c=1).fit(rw.Documents.from_frame(rows).take(np.arange(10)))
     )
+
+
+def test_a_ranker_with_worse_settings_is_caught_with_no_new_queries():
+    rows = generate_documents(120, 4, length=9)[0].to_frame()
+    rows = rows.with_columns(noise=np.random.default_rng(0).random(rows.height))
+    before = rw.train(rows, model="ranksvm", set={"c": 1}, card=False)
+    with pytest.raises(NotReplacedError, match="held out from a copy"):
+        rw.train(rows, previous=before, model="column:noise")

@@ -18,6 +18,7 @@ MODELS = {
     "wide ials": rw.IALS(factors=72, iterations=3, new_items=True),
     "rankals": rw.RankALS(**_FACTORS),
     "ease": rw.EASE(regularisation=50, new_items=True),
+    "itemknn": rw.ItemKNN(new_items=True),
     "stack": rw.Stack(candidates=25, **_FACTORS),
     "timed stack": rw.Stack(candidates=25, factors=8, trees=30, repeats=True, **_TIMED),
     "trending": rw.Trending(**_TIMED),

@@ -98,10 +98,11 @@ def test_it_needs_the_liked_items_described(items):
         rw.Content().fit({"user": [1], "item": ["a"]}, items=items)
 
 
-@pytest.mark.parametrize("words", [3, 400])
-def test_lists_are_the_best_scores_with_ties_in_the_items_order(words):
-    titles, _, likes = shop(words)
-    model = fitted(likes, titled(titles), rw.Content(regularisation=3, length_power=0.1))
+@pytest.mark.parametrize(("words", "with_vectors"), [(3, False), (400, False), (3, True)])
+def test_lists_are_the_best_scores_with_ties_in_the_items_order(words, with_vectors):
+    titles, vectors, likes = shop(words)
+    items = titled(titles, vector=vectors.tolist()) if with_vectors else titled(titles)
+    model = fitted(likes, items, rw.Content(regularisation=3, length_power=0.1))
     scores = all_scores(model)
     scores[:, :KNOWN][likes > 0], scores[:, ::7] = -np.inf, -np.inf
     run = model.rank(n=15, exclude=list(range(0, ITEMS, 7)))

@@ -269,3 +269,9 @@ def test_an_engines_run_is_reranked_from_its_text(cli, files, shop):
 )
 def test_a_mistake_is_named(cli, files, arguments, cause):
     assert cause in cli("train", *arguments, "--out", "m.rw", status=2).err
+
+
+def test_items_are_found_by_their_titles(trained):
+    items = rw.Items.from_frame({"item": ["new"], "title": ["zeppelin"], "tags": ["toy"]})
+    assert trained.with_items(items).rank("zeppelin", 1)["zeppelin"] == ["new"]
+    assert trained.importance()["importance"].sum() == pytest.approx(1)
