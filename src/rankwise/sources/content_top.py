@@ -102,7 +102,7 @@ def sum_likes(
             along[k] += amount[f] * directions[f, k]
     for k in range(len(along)):
         along[k] *= shrink[k]
-    return count
+    return int(count)
 
 
 @kernel
