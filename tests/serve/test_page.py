@@ -79,6 +79,8 @@ def test_a_user_is_picked_and_the_slider_changes_their_list(page, shop):
     because = model().rank(users=[17], explain=True).to_frame()["because"].to_list()
     expect(page.locator("#list .detail")).to_have_text(because)
 
+    # An arrow key moves the slider by this in every browser.
+    assert page.locator("#strength").evaluate("slider => slider.max / slider.step") == 100
     page.locator("#strength").fill("0.3")
     varied = rw.Diversified.around(model().model_, "msd", titled(), strength=0.3).rank()[17]
     assert varied != plain

@@ -129,7 +129,8 @@ export async function openUsers(about) {
   diversity = about.diversity;
   byId("slider").hidden = !diversity;
   if (diversity) {
-    Object.assign(byId("strength"), { max: diversity.most, value: movedTo ?? diversity.strength });
+    // With no step of its own, Firefox moves the slider by 1 for each arrow key.
+    Object.assign(byId("strength"), { max: diversity.most, step: diversity.most / 100, value: movedTo ?? diversity.strength });
     showSetting();
   }
   byId("event").replaceChildren(...about.events.map(option));
