@@ -62,6 +62,17 @@ def test_a_diversity_studys_command_reproduces_its_row(cli):
     assert rw.evaluate(test, lists, "ndcg@5")["ndcg@5"] == pytest.approx(value)
 
 
+def test_a_diversity_study_that_falls_short_gives_a_command_that_does_not(cli):
+    ratings, films = generate_ratings(60, 80, 1200)
+    ratings.write_csv("log.csv")
+    films.write_csv("films.csv")
+    flags = ["--items", "films.csv", "--model", "popular", "--method", "mmr", "-n", 5]
+    cli("study", "diversity", "log.csv", *flags, "--gain", 0.9, "--out", "study")
+    assert text_in("study", '"lead">(.*?)<').startswith("No method")
+    cli(*shlex.split(text_in("study", "<code>(.*?)</code>"))[1:])
+    assert text_in("study", "<code>(.*?)</code>").startswith("rankwise train log.csv")
+
+
 def test_a_backtest_opens_with_its_verdict_in_one_unit_and_trains_its_best_model(cli):
     log, _ = generate_shop(150, 60, 3000)
     log.rename({"user": "who"}).write_csv("log.csv")
@@ -76,6 +87,9 @@ def test_a_backtest_opens_with_its_verdict_in_one_unit_and_trains_its_best_model
     assert shares == pytest.approx(
         [best[k] / base for k in ("difference", "low", "high")], abs=0.01
     )
+
+    opening = text_in("out", r"(?s)<main>(.*?)<table>")
+    assert "nDCG is a list's accuracy" in opening and "liked lately" in opening
 
     model = trained_as_printed(cli, "out")
     assert (model.kind, model.horizon, model.repeats) == (best["model"], "56d", True)

@@ -31,6 +31,7 @@ from rankwise.reports.report import (
     versions,
     write_report,
 )
+from rankwise.reports.terms import INTERVAL, measure_terms
 
 _GROUPS = [REPEATS, FIRSTS, KNOWN_USERS, NEW_USERS, NEW_ITEMS]
 
@@ -40,11 +41,13 @@ def write_page(found: Findings, folder: Path, command: str | None) -> Path:
     what = "each user's next like" if plan.horizon.is_next else f"the next {plan.horizon}"
     question = (
         f"Which model would have made the best lists of {plan.n} for {what}? Each was trained on "
-        f"the past alone, and judged on what followed, in {count} window{'s' * (count > 1)}. "
-        "A like is an event that counts for the item, such as a purchase. The baseline is the "
-        "simple list to beat. Accuracy is higher where more likes are nearer the top of a list."
+        f"the past alone, and judged on what followed, in {count} window{'s' * (count > 1)} of "
+        "time. A like is an event that counts for the item, such as a purchase, and makes it "
+        f"relevant. The baseline is the simple model to beat. {INTERVAL}"
     )
     opening = [*next_step(f"“{found.ranked['model'][0]}”", command), question]
+    opening += measure_terms(plan.measures)
+    opening += [Folded("What each model does", [Facts(_descriptions(found))])]
     parts = [_over_time, _groups, _new_items, _lists, _method]
     sections = [Section("Result", [*opening, cards(found), _result(found)])]
     sections += [part(found) for part in parts]
@@ -62,6 +65,12 @@ def cards(found: Findings) -> Cards:
     remark = "which lists may hold" if plan.repeats else "not judged unless lists may hold them"
     shown.append(Card("Likes that were repeats", f"{found.share(REPEATS):.0%}", remark))
     return Cards(shown)
+
+
+def _descriptions(found: Findings) -> dict[str, str]:
+    """A model is described by the first line of its docstring."""
+    models = found.plan.models.items()
+    return {name: (type(model).__doc__ or "").partition("\n")[0] for name, model in models}
 
 
 def _result(found: Findings) -> ReportTable:

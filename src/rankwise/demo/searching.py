@@ -33,6 +33,7 @@ def text_section(folder: Path, seed: int, threads: int | None) -> Section:
     ]
     about = (
         "One command indexed a shop's products and learned from judged searches. Some have a typo, "
-        "or say couch where the shop says sofa. Real gains are smaller than these."
+        "or say couch where the shop says sofa. The baseline is BM25, the usual formula for "
+        "matching words. Real gains are smaller than these."
     )
     return Section("Search from text", [about, Cards(cards), Code("\n".join(commands))])

@@ -36,6 +36,7 @@ from rankwise.reports.report import (
     signed,
     write_report,
 )
+from rankwise.reports.terms import INTERVAL, NDCG
 from rankwise.research.diversity_study.examples import TAGS, before_and_after, tag_spread
 from rankwise.research.forecast_study import plots
 from rankwise.sources import IALS
@@ -69,19 +70,33 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
         "rankwise serve films.rw",
     ]
     where = "The data and the models are in this page's folder. From there:"
-    own: list[Block] = [
-        "Then go on to your own data: first a log with a user and an item in each row, and then "
-        "search results with a query, a grade and features.",
-        Code("rankwise train log.csv --out lists.rw\nrankwise train results.csv --out search.rw"),
+    sections = [
+        _opening(),
+        *sections,
+        Section("Try it yourself", [where, Code("\n".join(commands))]),
     ]
-    sections.append(Section("Try it yourself", [where, Code("\n".join(commands)), *own]))
     lead = (
-        "A shop's log judged by time, diverse lists for a film site, an experiment, and forecasts "
-        "for a search engine. The data is generated."
+        "rankwise works on this machine. It trained and judged models for a shop, a film site and "
+        "two search engines. Their data is generated, so the figures say nothing about yours."
     )
-    return write_report(
-        folder, "rankwise demo", lead, sections, {"Data": f"generated from the seed {seed}"}
-    )
+    inputs = {"Data": f"generated from the seed {seed}", "Recipe": "defaults, unless named above"}
+    return write_report(folder, "rankwise demo", lead, sections, inputs)
+
+
+def _opening() -> Section:
+    blocks: list[Block] = [
+        "To recommend, train on your own log, with a user and an item in each row:",
+        Code("rankwise train log.csv --out lists.rw"),
+        "To search, index your documents, or train on results with a query, a grade and features:",
+        Code(
+            "rankwise train --documents documents.csv --out search.rw\n"
+            "rankwise train results.csv --out search.rw"
+        ),
+        f"The results below use these terms. {NDCG} nDCG@20 counts only the top 20. A like is an "
+        "event that counts for an item, such as a purchase or a high rating. Held-out data was "
+        f"kept from training, to judge by. A baseline is a simple model to beat. {INTERVAL}",
+    ]
+    return Section("What to run next", blocks)
 
 
 def _shop(folder: Path, seed: int, threads: int | None) -> Section:
@@ -136,8 +151,9 @@ def _recommend(folder: Path, seed: int, threads: int | None) -> Section:
     return Section(
         "Make lists diverse",
         [
-            f"iALS learned from {len(train):,} likes. Then msd was asked for {_GAIN:.2f} more ILD, "
-            "the mean genre distance between the films in a list, and found its own strength.",
+            f"iALS, a matrix factorisation, learned from {len(train):,} likes. ILD is the mean "
+            "genre distance between the films in a list, and msd, mmr and tilt are three ways to "
+            f"raise it. Here msd was asked for {_GAIN:.2f} more ILD, and found its own strength.",
             Cards(cards),
             _one_user(plain, chosen, films),
             Plot("trade-off", _trade_off(point), curve),
@@ -191,8 +207,9 @@ def _search(folder: Path, seed: int, threads: int | None) -> Section:
     return Section(
         "Know how good each list is",
         [
-            "LambdaMART ranks each query's documents, and a forecaster says how good the list will "
-            "be without seeing a grade. Real queries are much harder to forecast than these.",
+            "LambdaMART, a model of boosted trees, ranks each query's documents. A forecaster says "
+            "how good the list will be without seeing a grade, and R² is the share of the "
+            "variation that it explains. Real queries are much harder to forecast than these.",
             Cards(cards),
             Plot("forecast-against-truth", plots.against_truth(table), dots),
         ],

@@ -18,6 +18,7 @@ from rankwise.recipe.recording import recipe_of
 from rankwise.reports import figures
 from rankwise.reports.provenance import provenance
 from rankwise.reports.report import Block, Code, Folded, Plot, ReportTable, Section, write_report
+from rankwise.reports.terms import measure_terms
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,6 +83,7 @@ def _skill(result: Monitoring, judged: JudgedForecasts) -> Section:
     return Section(
         "Do the forecasts hold?",
         [
+            *measure_terms(judged.forecasts.measures),
             f"A forecast stands for {result.forecaster.stands_for_}. R² is the share of the "
             "variation that the forecasts explain, and Kendall's τ is how well they order the "
             "lists, from 0 for no better than chance to 1. "
@@ -99,7 +101,9 @@ def _drift(result: Monitoring) -> Section:
 
     blocks: list[Block] = [
         "A shift is the largest gap between training's and today's share of lists under any one "
-        f"value. With these numbers of lists, one above {result.shifts[0].limit:.2f} is an alarm.",
+        f"value. With these numbers of lists, one above {result.shifts[0].limit:.2f} is an alarm. "
+        "What is compared is the input, and the signals that a forecast is made from. NQC, WIG and "
+        "SMV are signals that say how far a list's top scores stand out from the rest.",
         Plot(
             "shifts",
             _distributions(result.shifts[:_PLOTTED]),

@@ -5,7 +5,9 @@ from typing import Any
 import polars as pl
 
 from rankwise.reports.commands import Files, next_step, train_command
-from rankwise.reports.report import Block, Card, Cards, Plot, ReportTable, Section, signed
+from rankwise.reports.provenance import provenance
+from rankwise.reports.report import Block, Card, Cards, Code, Plot, ReportTable, Section, signed
+from rankwise.reports.terms import INTERVAL, NDCG
 from rankwise.research.diversity_study import plots
 from rankwise.research.diversity_study.findings import LEVEL, DiversityFindings, stage_of
 from rankwise.research.diversity_study.points import Point, heading
@@ -18,14 +20,15 @@ def advice(found: DiversityFindings) -> str:
         most = found.headline[0]
         gained = most.get(found.plan.measure, "difference")
         return (
-            f"No method reached {goal}. The most was {gained:+.3f}, from {most.name}. "
-            "Ask for a smaller gain, or for more candidates."
+            f"No method made the lists as varied as was asked, which is {goal}. The most was "
+            f"{gained:+.3f}, from {most.name}. Ask for a smaller gain, or for more candidates."
         )
     best = found.reached[0]
     change, low, high = map(signed, found.change(best))
     text = (
-        f"At {goal}, {best.name} is the most accurate: {ndcg} is {best.get(found.names.ndcg):.4f},"
-        f" which is {change} on plain {found.plan.base} (95% interval {low} to {high})."
+        f"{best.name} is the most accurate way to make the lists more varied by {goal}. Its "
+        f"accuracy, {ndcg}, is {best.get(found.names.ndcg):.4f}, which is {change} on plain "
+        f"{found.plan.base} (95% interval {low} to {high})."
     )
     level = [name for name, verdict in found.verdicts.items() if verdict == LEVEL]
     if level:
@@ -39,12 +42,15 @@ def choice_section(found: DiversityFindings, files: Files, question: str) -> Sec
     if found.reached:
         best = found.reached[0]
         blocks += next_step(best.name, _command(found, best, files))
+    else:
+        blocks += _smaller_gain(found)
     blocks += [
         question,
-        "nDCG says how near the top a user's held-out likes come, from 0 to 1. ILD is the mean "
-        f"distance between two items of a list, from 0 (all alike) to 1 (nothing in common). Both "
-        f"are over the top {plan.n}. {heading(names.top_ild)} and EILD, which gives most weight to "
-        "the first items, show whether the variety is where people look.",
+        "A like is an event that counts for the item, such as a purchase or a high rating. Plain "
+        f"lists are a model's own, and the gain is the variety that a method adds. {INTERVAL}",
+        f"{NDCG} ILD is the mean distance between two items of a list, from 0 (all alike) to 1 "
+        f"(nothing in common). Both are over the top {plan.n}. {heading(names.top_ild)} and EILD, "
+        "which weights the first items most, show whether the variety is where people look.",
     ]
     if found.reached:
         blocks += [
@@ -62,6 +68,18 @@ def choice_section(found: DiversityFindings, files: Files, question: str) -> Sec
         "Among rows that are level, take the simplest to serve, or the most varied at the top.",
     ]
     return Section("Which method to use", blocks)
+
+
+def _smaller_gain(found: DiversityFindings) -> list[Block]:
+    """Where a file's name is not known, as in a call from Python, its word is in capitals."""
+    most = found.headline[0].get(found.plan.measure, "difference")
+    again = provenance().get("Command", "rankwise study diversity DATA --items ITEMS --out study")
+    if not most > 0:
+        return ["Check that the items' tags or vectors differ, and then run again:", Code(again)]
+    return [
+        "To compare the methods at a gain within reach:",
+        Code(f"{again} --gain {most / 2:.2g}"),
+    ]
 
 
 def _cards(found: DiversityFindings) -> list[Card]:

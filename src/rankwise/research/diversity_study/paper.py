@@ -76,8 +76,9 @@ def _overall(found: DiversityFindings) -> ReportTable:
         pl.DataFrame(rows, infer_schema_length=None),
         f"Table 4. Lists of {found.plan.n}, with each method as near to "
         f"{found.plan.gain:+.2g} {heading(found.plan.measure)} "
-        "as it gets. ILD is the paper's EILD with no discount. The last column is EILD less that "
-        "of random lists, in their standard deviations.",
+        "as it gets. ILD is the paper's EILD with no discount, and EPD is the distance from "
+        "a list to the user's past likes. The last column is EILD less that of random lists, in "
+        "their standard deviations.",
         {"Strength": ".4g", "SDs from random": "+.2f"},
     )
 

@@ -24,6 +24,7 @@ from rankwise.reports.report import (
     versions,
     write_report,
 )
+from rankwise.reports.terms import INTERVAL, measure_terms
 from rankwise.research.forecast_study import plots
 from rankwise.research.forecast_study.analysis import SET_ASIDE
 from rankwise.research.forecast_study.bootstrap import RESAMPLES
@@ -34,6 +35,10 @@ from rankwise.research.thesis import NETWORKS
 _HEADINGS = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE"} | {
     name: name.title() for name in ("pearson", "spearman", "kendall")
 }
+_KEY = (
+    "MSE is the mean squared error, RMSE its root, and MAE the mean absolute error, so lower is "
+    "better. Pearson, Spearman and Kendall are correlations with the real scores, where 1 is best."
+)
 
 
 def write_page(
@@ -42,20 +47,24 @@ def write_page(
     """Write the study's report.html into the folder, and return its path."""
     best = study.overall.filter(ranker=plan.ranker).row(0, named=True)
     lead = (
-        f"For the lists of {plan.ranker}, {best['forecaster']} forecasts best, with a mean R² of "
-        f"{_number(best['r2'])} ({_range(best)}). It {_verdict(best, 'a constant forecast')}."
+        f"{best['forecaster']} is the best at forecasting how good the lists of {plan.ranker} are, "
+        f"and it {_verdict(best, 'a constant forecast')}. Its R², the share of the variation "
+        f"between lists that it explains, is {_number(best['r2'])} ({_range(best)})."
     )
     question = (
         f"The study asks how well a list's score can be forecast before anyone has judged it, on "
         f"{study.results['queries'][0]:,} test queries that no ranker or forecaster had seen. "
-        "R² is 1 for perfect forecasts, and 0 for the mean of the test queries. The best of "
-        "several forecasters is flattered a little by chance."
+        "A ranker makes the lists, and a forecaster predicts their scores. R² is 1 for perfect "
+        "forecasts, and 0 for the mean of the test queries. It is averaged over the measures. "
+        f"{INTERVAL} A forecast has an interval too, and its coverage is the share of real scores "
+        "that fall inside. The best of several forecasters is flattered a little by chance."
     )
     step = next_step(
         f"{plan.ranker} with that forecaster", _command(plan, best["forecaster"], files)
     )
+    terms = measure_terms(plan.measures)
     sections = [
-        Section("Findings", [*step, question, *_findings(plan, study)]),
+        Section("Findings", [*step, question, *terms, *_findings(plan, study)]),
         Section("Forecasters", _forecasters(plan, study)),
         Section("Decisions", _decisions(plan, study)),
         Section("Robustness", _robustness(plan, study)),
@@ -131,7 +140,7 @@ def _forecasters(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
         caption = f"R² for the lists of {ranker}. The best of each column is in bold."
         blocks.append(ReportTable(f"r2-{ranker}", wide, caption, dict.fromkeys(best, ".3f"), best))
         tables = [_statistics(own.filter(measure=measure)) for measure in plan.measures]
-        blocks.append(Folded(f"Every statistic for {ranker}, with its interval", tables))
+        blocks.append(Folded(f"Every statistic for {ranker}, with its interval", [_KEY, *tables]))
     return blocks
 
 
@@ -176,9 +185,9 @@ def _decisions(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
         ReportTable(
             "decisions",
             table,
-            f"Coverage and width of the {SKILL_LEVEL:.0%} intervals; the Brier score (lower is "
-            f"better) of the chance of scoring under {plan.below:g}, beside that of the training "
-            f"queries' rate; and the mean once the worst {SET_ASIDE:.0%} are set aside.",
+            f"Coverage and width of the {SKILL_LEVEL:.0%} intervals; the Brier score, or mean "
+            f"squared error, of the chance of scoring under {plan.below:g}, beside that of the "
+            f"training queries' rate; and the mean once the worst {SET_ASIDE:.0%} are set aside.",
             formats,
         ),
     ]
