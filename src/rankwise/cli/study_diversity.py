@@ -32,7 +32,10 @@ def study_diversity(
     n: Annotated[int, Option("-n", help="Each list's length.")] = 20,
     candidates: options.Candidates = None,
     test: Annotated[float, Option("--test", help="The share to hold out.")] = 0.2,
-    horizon: options.Horizon = None,
+    horizon: Annotated[
+        str | None,
+        Option("--horizon", help="Hold out this last span, or next. By default, a random share."),
+    ] = None,
     repeats: options.Repeats = False,
     min_rating: options.MinRating = None,
     weight: options.Weight = None,

@@ -60,8 +60,8 @@ def _compile(function: F, **options: Any) -> F:
 
 
 def kernel(function: F) -> F:
-    """Compile with exact IEEE arithmetic."""
-    return _compile(function)
+    """Compile with exact IEEE arithmetic, which a caller's own leave does not override."""
+    return _compile(function, fastmath=False)
 
 
 def summing_kernel(function: F) -> F:

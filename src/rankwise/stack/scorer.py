@@ -82,12 +82,6 @@ class StackScorer(FittedScorer, kind="combined-sources"):
         scores = [self.combiner.scores(self.first.signals(*block).values) for block in blocks]
         return np.concatenate([np.zeros(0), *scores])
 
-    def score_all(self, histories: Histories) -> Singles:
-        users, items = len(histories), len(self.catalogue)
-        every = np.tile(np.arange(items, dtype=np.int32), users)
-        scores = self.score_pairs(histories, offsets_of(np.full(users, items)), every)
-        return scores.reshape(users, items).astype(np.float32)
-
     def contributions(
         self, histories: Histories, offsets: Offsets, item: Codes
     ) -> Iterator[Contributions]:
