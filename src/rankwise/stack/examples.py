@@ -61,9 +61,13 @@ class Pools(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """Pools to `learn` from, and whole pools of other users that are set `aside` to validate on."""
+    """Pools to `learn` from, and whole pools of other users that are set `aside` to validate on.
+
+    Of the signals' `names`, the `baselines` can rank by themselves.
+    """
 
     names: list[str]
+    baselines: list[str]
     learn: Pools
     aside: Pools
 
@@ -71,7 +75,7 @@ class Examples(NamedTuple):
     def joined(parts: Sequence["Examples"]) -> "Examples":
         parts = [part for part in parts if part.names == parts[0].names]
         learn, aside = Pools.joined(p.learn for p in parts), Pools.joined(p.aside for p in parts)
-        return Examples(parts[0].names, learn, aside)
+        return Examples(parts[0].names, parts[0].baselines, learn, aside)
 
     @property
     def asked(self) -> int:
@@ -95,7 +99,9 @@ def _worth(parts: Sequence[Pools]) -> float:
     return max(users / _ENOUGH_USERS, hits / _ENOUGH_HITS)
 
 
-def examples_in(fold: TrainingFold, first: FirstStage, usual: int, worth: float) -> Examples:
+def examples_in(
+    fold: TrainingFold, first: FirstStage, usual: int, worth: float, threads: int | None
+) -> Examples:
     """Ask blocks of a fold's users, in a random order, until their examples are `worth` so much.
 
     A user with no hit among the candidates teaches nothing about their order. Such users stay among
@@ -104,6 +110,7 @@ def examples_in(fold: TrainingFold, first: FirstStage, usual: int, worth: float)
     """
     exclusions, relevant = exclusions_in(fold), np.diff(fold.truth.offsets)
     is_aside = fold.whole_rows % max(_ASIDE_EVERY, usual // _MOST_ASIDE) == 0
+    baselines = first.baselines(fold.asked)
     share = float(np.clip(_FEW_CANDIDATES / usual / first.size, _MISSES_KEPT, 1))
 
     def some(start: int, stop: int) -> Examples:
@@ -121,12 +128,12 @@ def examples_in(fold: TrainingFold, first: FirstStage, usual: int, worth: float)
             rows, counts = users[user], relevant[start:stop][users]
             return Pools(values[rows], hit[rows], sampled[rows], pool.lengths[users], counts)
 
-        return Examples(list(signals), pools(~aside), pools(aside))
+        return Examples(list(signals), baselines, pools(~aside), pools(aside))
 
     spans, blocks = even_spans(len(fold), USERS_AT_ONCE), list[Examples]()
     np.random.default_rng(fold.known.seed).shuffle(spans)
     for start, stop in even_spans(len(spans), _BLOCKS_AT_ONCE):
-        blocks += map_spans(some, spans[start:stop], fold.known.threads)
+        blocks += map_spans(some, spans[start:stop], threads)
         if _worth([block.learn for block in blocks]) >= worth:
             break
     return Examples.joined(blocks)
