@@ -23,7 +23,6 @@ from rankwise.core.errors import SettingError
 from rankwise.core.types import Array
 
 T = TypeVar("T")
-U = TypeVar("U")
 Span: TypeAlias = tuple[int, int]
 
 _MOST_THREADS = 1024
@@ -106,20 +105,6 @@ def map_spans(work: Callable[[int, int], T], spans: Sequence[Span], threads: int
             if not helper.cancel():
                 helper.result()
     return [results[at] for at in range(len(spans))]
-
-
-def side_by_side(
-    first: Callable[[int], T], second: Callable[[int], U], threads: int | None
-) -> tuple[T, U]:
-    """Give each job half of the threads, so that one can work while the other is in a serial step.
-
-    >>> side_by_side(str, float, threads=5)
-    ('3', 2.0)
-    """
-    count, jobs = thread_count(threads), (first, second)
-    shares = count - count // 2, max(count // 2, 1)
-    found: list[Any] = map_spans(lambda at, _: jobs[at](shares[at]), even_spans(2, 1), count)
-    return found[0], found[1]
 
 
 @lru_cache(maxsize=1)

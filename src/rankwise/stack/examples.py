@@ -61,13 +61,9 @@ class Pools(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """Pools to `learn` from, and whole pools of other users that are set `aside` to validate on.
-
-    Of the signals' `names`, the `baselines` can rank by themselves.
-    """
+    """Pools to `learn` from, and whole pools of other users that are set `aside` to validate on."""
 
     names: list[str]
-    baselines: list[str]
     learn: Pools
     aside: Pools
 
@@ -75,7 +71,7 @@ class Examples(NamedTuple):
     def joined(parts: Sequence["Examples"]) -> "Examples":
         parts = [part for part in parts if part.names == parts[0].names]
         learn, aside = Pools.joined(p.learn for p in parts), Pools.joined(p.aside for p in parts)
-        return Examples(parts[0].names, parts[0].baselines, learn, aside)
+        return Examples(parts[0].names, learn, aside)
 
     @property
     def asked(self) -> int:
@@ -99,9 +95,7 @@ def _worth(parts: Sequence[Pools]) -> float:
     return max(users / _ENOUGH_USERS, hits / _ENOUGH_HITS)
 
 
-def examples_in(
-    fold: TrainingFold, first: FirstStage, usual: int, worth: float, threads: int | None
-) -> Examples:
+def examples_in(fold: TrainingFold, first: FirstStage, usual: int, worth: float) -> Examples:
     """Ask blocks of a fold's users, in a random order, until their examples are `worth` so much.
 
     A user with no hit among the candidates teaches nothing about their order. Such users stay among
@@ -110,7 +104,6 @@ def examples_in(
     """
     exclusions, relevant = exclusions_in(fold), np.diff(fold.truth.offsets)
     is_aside = fold.whole_rows % max(_ASIDE_EVERY, usual // _MOST_ASIDE) == 0
-    baselines = first.baselines(fold.asked)
     share = float(np.clip(_FEW_CANDIDATES / usual / first.size, _MISSES_KEPT, 1))
 
     def some(start: int, stop: int) -> Examples:
@@ -128,12 +121,12 @@ def examples_in(
             rows, counts = users[user], relevant[start:stop][users]
             return Pools(values[rows], hit[rows], sampled[rows], pool.lengths[users], counts)
 
-        return Examples(list(signals), baselines, pools(~aside), pools(aside))
+        return Examples(list(signals), pools(~aside), pools(aside))
 
     spans, blocks = even_spans(len(fold), USERS_AT_ONCE), list[Examples]()
     np.random.default_rng(fold.known.seed).shuffle(spans)
     for start, stop in even_spans(len(spans), _BLOCKS_AT_ONCE):
-        blocks += map_spans(some, spans[start:stop], threads)
+        blocks += map_spans(some, spans[start:stop], fold.known.threads)
         if _worth([block.learn for block in blocks]) >= worth:
             break
     return Examples.joined(blocks)

@@ -78,10 +78,6 @@ class FirstStage(Stored, kind="sources"):
         names = self.layout(histories).names
         return [names[name][0] for name, source in self.sources.items() if source.ranks]
 
-    def baselines(self, histories: Histories) -> list[str]:
-        """Return the names of the signals that can rank by themselves."""
-        return self.own_scores(histories) + ["mean"] * ("mean" in self.sources)
-
     def _unit(self, source: Source, histories: Histories) -> Doubles:
         """Return the mean of each user's top scores, or 1 where that is not positive."""
 

@@ -1,13 +1,11 @@
 """Fitting a stack: its combiner on the task's folds, and its sources on everything."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TypeVar
 
 from rankwise.core.progress import muted, note, track
 from rankwise.core.sharing import shared
-from rankwise.core.threads import side_by_side
 from rankwise.rankers.base import Ranker
 from rankwise.sources.trends import with_trend
 from rankwise.sources.validation import Validation
@@ -20,10 +18,6 @@ from rankwise.stack.pruning import pruned
 from rankwise.stack.scorer import StackScorer
 from rankwise.tasks import TrainingFold, TrainingSet
 
-T = TypeVar("T")
-U = TypeVar("U")
-
-_MOST_AT_ONCE = 8_000_000  # events
 _FEWEST_SAMPLED, _MOST_SAMPLED, _EVENTS_TO_TELL = 4_000_000, 20_000_000, 1_000_000
 # What a stack goes by where it cannot learn: the first of these that it has.
 _UNLEARNED = ["mean", "live", "own likes, halved in 4 horizons", "scaled nearby, longer"]
@@ -112,15 +106,10 @@ class _Fit:
         return replace(self.given, half_life=chooser.trend_half_life)
 
     def stack(self) -> StackScorer:
-        training, plan = self.training, self.plan
-        # Two sets of sources at once need the memory, and a user's own may not be safe in threads.
-        is_light = training.task.is_timed and not plan.others and training.size <= _MOST_AT_ONCE
-        both = side_by_side if is_light else _in_turn
-        if is_light and self._fold(1) is not None:
-            both(partial(self._examples_at, 0), partial(self._examples_at, 1), training.threads)
-        learn = partial(self._learned, self._examples_from(0, enough=1.0))
-        combiner, first = both(learn, partial(self._sources_on, training), training.threads)
-        return _finished(training, plan, first, combiner)
+        examples = self._examples_from(0, enough=1.0)
+        with muted():
+            first = self.plan.first_stage(self.training)
+        return self._combined(self.training, first, examples)
 
     def copy_for(self, known: TrainingSet) -> StackScorer | None:
         """Return None unless this is what one of the folds knows."""
@@ -140,8 +129,7 @@ class _Fit:
 
     def _copy_at(self, back: int, known: TrainingSet) -> StackScorer:
         """Half the examples make a copy about 1% worse, and spare a large log one more fold."""
-        combiner = self._learned(self._examples_from(back + 1, enough=0.5), known.threads)
-        return _finished(known, self.plan, self._sources(back, known.threads), combiner)
+        return self._combined(known, self._sources(back), self._examples_from(back + 1, enough=0.5))
 
     @cached_property
     def _unmade(self) -> Iterator[TrainingFold]:
@@ -152,56 +140,41 @@ class _Fit:
             self._folds.append(next(self._unmade, None))
         return self._folds[back]
 
-    def _sources_on(self, known: TrainingSet, threads: int | None) -> FirstStage:
-        with muted():
-            return self.plan.first_stage(replace(known, threads=threads))
-
-    def _sources(self, back: int, threads: int | None) -> FirstStage:
+    def _sources(self, back: int) -> FirstStage:
         fold = self._fold(back)
         assert fold is not None
-        fit = partial(self._sources_on, fold.known, threads)
-        return shared((self, back), fit) if self.has_copies and back < MOST_COPIES else fit()
-
-    def _examples_at(self, back: int, threads: int | None) -> Examples | None:
-        """Two windows teach more than twice the users of one, so each gives at most half."""
-        fold, newest = self._fold(back), self._fold(0)
-        if back not in self._examples and fold is not None and newest is not None:
-            first, worth = self._sources(back, threads), 0.5 if self.plan.most_folds > 1 else 1.0
-            self._examples[back] = examples_in(fold, first, len(newest), worth, threads)
-        return self._examples.get(back)
+        fit = partial(self.plan.first_stage, fold.known)
+        with muted():
+            return shared((self, back), fit) if self.has_copies and back < MOST_COPIES else fit()
 
     def _examples_from(self, latest: int, enough: float) -> Examples | None:
-        folds, found = range(latest, latest + self.plan.most_folds), list[Examples]()
-        for back in track(iter(folds), "Learning from held-out likes"):
-            if (more := self._examples_at(back, self.training.threads)) is None:
+        """Two windows teach more than twice the users of one, so each gives at most half."""
+        most, found = self.plan.most_folds, list[Examples]()
+        for back in track(iter(range(latest, latest + most)), "Learning from held-out likes"):
+            fold, newest = self._fold(back), self._fold(0)
+            if fold is None or newest is None:
                 break
-            found.append(more)
+            if back not in self._examples:
+                worth = 0.5 if most > 1 else 1.0
+                self._examples[back] = examples_in(fold, self._sources(back), len(newest), worth)
+            found.append(self._examples[back])
             users = sum(each.asked for each in found)
             if sum(each.worth for each in found) >= enough or users >= self.plan.enough_users:
                 break
         return Examples.joined(found) if found else None
 
-    def _learned(self, examples: Examples | None, threads: int | None) -> Combiner | None:
+    def _combined(
+        self, training: TrainingSet, first: FirstStage, examples: Examples | None
+    ) -> StackScorer:
+        alone = first.own_scores(training.histories) + ["mean"] * ("mean" in first.sources)
         if examples is None or not examples.are_enough:
-            return None
-        ranker = self.ranker or usual_ranker(examples, self.trees, self.training.task.is_timed)
-        return learned_combiner(examples, ranker.clone(seed=self.training.seed, threads=threads))
-
-
-def _in_turn(
-    first: Callable[[int | None], T], second: Callable[[int | None], U], threads: int | None
-) -> tuple[T, U]:
-    return first(threads), second(threads)
-
-
-def _finished(
-    training: TrainingSet, plan: StackPlan, first: FirstStage, combiner: Combiner | None
-) -> StackScorer:
-    if combiner is None:
-        alone = first.baselines(training.histories)
-        combiner = Combiner([next(name for name in _UNLEARNED if name in alone)])
-        note(f"The log is too short to learn from, so stack goes by {combiner.describe()}.")
-    return _stack(training, plan, pruned(first, combiner, training), combiner)
+            combiner = Combiner([next(name for name in _UNLEARNED if name in alone)])
+            note(f"The log is too short to learn from, so stack goes by {combiner.describe()}.")
+        else:
+            ranker = self.ranker or usual_ranker(examples, self.trees, training.task.is_timed)
+            ranker = ranker.clone(seed=training.seed, threads=training.threads)
+            combiner = learned_combiner(examples, ranker, alone)
+        return _stack(training, self.plan, pruned(first, combiner, training), combiner)
 
 
 def _stack(

@@ -39,10 +39,10 @@ def usual_ranker(examples: Examples, trees: int, is_timed: bool) -> Pointwise:
     )
 
 
-def learned_combiner(examples: Examples, ranker: Ranker) -> Combiner:
-    """Train the ranker, and keep it if it beats each of the signals that can rank alone."""
-    names, alone, learn, aside = examples
-    ndcg = {name: aside.ndcg(aside.values[:, names.index(name)]) for name in alone}
+def learned_combiner(examples: Examples, ranker: Ranker, alone: list[str]) -> Combiner:
+    """Train the ranker, and keep it if it beats each of the signals that can rank `alone`."""
+    names, learn, aside = examples
+    ndcg = {name: aside.ndcg(aside.values[:, names.index(name)]) for name in alone if name in names}
     best = Combiner([max(ndcg, key=ndcg.__getitem__)])
     with muted():
         ranker.learn(learn.documents(names), aside.documents(names))
