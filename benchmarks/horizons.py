@@ -61,7 +61,7 @@ def table(job, test, runs, seconds, measure, items):
     base = found[next(iter(runs)), measure]
     gaps = {r["run"]: r for r in found.significance().to_dicts() if r["measure"] == measure}
     for name in runs:
-        gap = gaps.get(name)
+        gap = gaps.get(name) if base else None
         spread = gap and (gap["high"] - gap["low"]) / 2 / base
         yield {
             "job": job,
