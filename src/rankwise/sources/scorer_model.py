@@ -156,7 +156,8 @@ class ScorerModel(Recommender):
         is_open = any(own[name] is None for name in own.keys() - ScorerModel.setting_names())
         if training.is_inner or not (is_open or training.task.is_timed):
             return None
-        return None if Validation.of(training.sample(_EVENTS_TO_TELL), FEWEST_USERS) else 0
+        samples = map(training.sample, (_EVENTS_TO_TELL // 20, _EVENTS_TO_TELL))  # quickest first
+        return None if any(Validation.of(some, FEWEST_USERS) for some in samples) else 0
 
     def _resuming(self, previous: Previous, training: TrainingSet) -> tuple[Self, Previous | None]:
         """Return this model with the settings that it keeps, and what else it may take over."""
