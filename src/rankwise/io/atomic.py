@@ -23,7 +23,7 @@ _OPEN_FILES = Path("/proc/self/fd")
 def check_output(path: PathLike, inputs: Iterable[PathLike] = (), *, folder: bool = False) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
     target = Path(path)
-    try:
+    with writing(path):
         for source in inputs:
             if target.exists() and Path(source).exists() and target.samefile(source):
                 raise OutputError(f"{path} is also an input. Choose another path for the output.")
@@ -38,10 +38,17 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = (), *, folder: boo
         if not home.is_dir():
             raise OutputError(f"Cannot write {path}: there is no folder {home}. Create it first.")
         tempfile.TemporaryFile(dir=home).close()
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn the system's error into one that names what could not be written."""
+    try:
+        yield
     except OutputError:
         raise
     except OSError as error:
-        raise _cannot_write(path, error) from error
+        raise OutputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -54,25 +61,18 @@ def atomic_path(path: PathLike, *, private: bool = False) -> Iterator[Path]:
         # Opening the file again would empty it, though the shell may have opened it to append.
         with tempfile.TemporaryDirectory() as folder:
             yield Path(folder, "output")
-            try:
-                with (
-                    Path(folder, "output").open("rb") as whole,
-                    open(descriptor, "wb", closefd=False) as out,
-                ):
-                    shutil.copyfileobj(whole, out)
-            except OSError as error:
-                raise _cannot_write(path, error) from error
-        return
-    if is_stream(Path(path)):
+            with (
+                writing(path),
+                Path(folder, "output").open("rb") as whole,
+                open(descriptor, "wb", closefd=False) as out,
+            ):
+                shutil.copyfileobj(whole, out)
+    elif is_stream(Path(path)):
         yield Path(path)
-        return
-    try:
-        with _replacing(Path(path).resolve(), _OWNER_ONLY if private else _USUAL) as draft:
+    else:
+        mode = _OWNER_ONLY if private else _USUAL
+        with writing(path), _replacing(Path(path).resolve(), mode) as draft:
             yield draft
-    except OutputError:
-        raise
-    except OSError as error:
-        raise _cannot_write(path, error) from error
 
 
 @contextmanager
@@ -161,7 +161,3 @@ def _descriptor(path: Path) -> int | None:
             return int(found[1])
         path = path.parent / path.readlink() if path.is_symlink() else path
     return None
-
-
-def _cannot_write(path: PathLike, error: OSError) -> OutputError:
-    return OutputError(f"Cannot write {path}: {error.strerror or error}.")

@@ -35,6 +35,10 @@ class UnclearTimesError(InputError):
     """A whole column cannot be read as times, which matters only to a job that needs them."""
 
 
+class AmbiguousDatesError(UnclearTimesError):
+    """The day or the month may be first, which the caller can settle."""
+
+
 def times(table: Table) -> pl.Series:
     """Return the time column as numbers or UTC datetimes, with null where a cell is missing."""
     time = _parsed(table)
@@ -211,7 +215,7 @@ def _days(table: Table, text: pl.Series) -> pl.Series:
                 f"the date {example!r} may have the day or the month first. "
                 "Say which with --dates day-first or --dates month-first."
             )
-            raise UnclearTimesError(str(table.error(row or 0, problem)))
+            raise AmbiguousDatesError(str(table.error(row or 0, problem)))
         table.note(f"dates {order}")
     local = "%d-%m" if order == "day-first" else "%m-%d"
     forms = [f"{local}-%y", f"{local}-%Y", *_DAYS]
