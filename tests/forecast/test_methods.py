@@ -13,12 +13,12 @@ from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods import METHODS, method_class, method_named
 from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
 from rankwise.forecast.methods.pooling import Pooling
+from rankwise.forecast.methods.tuning import SearchLimits, tuned
 from rankwise.forecast.predictors.predictor import fit_and_check
-from rankwise.forecast.predictors.tuning import SearchLimits, tuned
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.target import TargetMeasures
 from rankwise.research.forecast_study.work import judged_lists
-from rankwise.research.thesis import NETWORKS, THESIS
+from rankwise.research.thesis import NETWORKS, THESIS, neural
 from rankwise.research.thesis.robustness import cluster_table
 from rankwise.synthetic.documents import generate_documents
 from tests.models import fitted, queries
@@ -183,7 +183,7 @@ def test_clusters_are_measured_as_scikit_learn_would():
 
 
 def test_research_is_imported_only_for_a_method_of_the_thesis():
-    assert set(THESIS) < set(METHODS) and method_class("gru") is THESIS["gru"]
+    assert set(THESIS) < set(METHODS) and method_class("gru") is neural.GRU
     code = "import sys, rankwise; rankwise.Forecaster(); print('rankwise.research' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 

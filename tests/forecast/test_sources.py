@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.forecast.training import cross_fitting
-from rankwise.forecast.training.folds import ListFold
-from rankwise.forecast.training.future_likes import without_future_likes
+from rankwise.forecast.queries import cross_fitting
+from rankwise.forecast.training import ListFold
+from rankwise.forecast.users.future_likes import without_future_likes
 from rankwise.pipeline.request import Request
 from rankwise.synthetic.documents import generate_documents
 from tests.models import films, fitted, queries

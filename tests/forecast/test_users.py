@@ -9,7 +9,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.forecast import skill
-from rankwise.forecast.signals import times
+from rankwise.forecast.users import times
 from rankwise.monitoring.verdicts import BROKEN
 from rankwise.pipeline.users import UserStage
 from rankwise.synthetic.shop import generate_shop

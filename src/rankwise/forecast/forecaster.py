@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, TypeAlias, cast
@@ -25,21 +25,21 @@ from rankwise.data.search.documents import Documents
 from rankwise.diversity.adjusting import adjustable
 from rankwise.forecast import tables
 from rankwise.forecast.forecasts import Forecasts
-from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists
+from rankwise.forecast.lists import FEWEST_QUERIES
 from rankwise.forecast.methods import ForecastMethod, method_named
+from rankwise.forecast.methods.tuning import SearchLimits, tuned
 from rankwise.forecast.predictors.predictor import Predictor
-from rankwise.forecast.predictors.tuning import SearchLimits, tuned
+from rankwise.forecast.queries.subject import QuerySubject
+from rankwise.forecast.queries.training import RankerLists, RunLists, TextLists
 from rankwise.forecast.signals.reference import Reference
-from rankwise.forecast.stage import Described, ForecastStage
-from rankwise.forecast.subjects.base import Subject
+from rankwise.forecast.stage import Described, ForecastStage, Subject
 from rankwise.forecast.target import TargetMeasures, measure_texts
-from rankwise.forecast.training.given import Sampling, TrainingData
-from rankwise.forecast.training.learning import SOURCES, learn
+from rankwise.forecast.training import Given, ListSource
+from rankwise.forecast.users.training import UserLists
 from rankwise.measures.conventions import convention_named
 from rankwise.model.base import Model, learned
 from rankwise.model.settings import Share, Within, check_setting
 from rankwise.pipeline.candidates import Serves
-from rankwise.pipeline.listed import RunStage
 from rankwise.pipeline.pipeline import Pipeline, Response, pipeline_of
 from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.pipeline.users import UserCandidates
@@ -50,7 +50,12 @@ from rankwise.text import TextSearch
 
 RunsLike: TypeAlias = Sequence[Run | Frame] | Run | Frame | None
 
-_MADE = "forecasting", "pipeline_"  # from the learned fields, on first use
+_SOURCES: dict[Serves, Callable[[Any, Given], ListSource]] = {
+    "users": UserLists,
+    "documents": RankerLists,
+    "runs": RunLists,
+    "queries": TextLists,
+}
 
 
 class Forecaster(Model, kind="forecaster"):
@@ -100,7 +105,9 @@ class Forecaster(Model, kind="forecaster"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.model, Ranker | Recommender | TextSearch | Forecaster | None):
+        if not (
+            self.model is None or (isinstance(self.model, Model) and hasattr(self.model, "serves"))
+        ):
             raise SettingError(f"model must be a ranker or a recommender, not {self.model!r}.")
         measure_texts(self.measures)
         convention_named(self.convention)
@@ -139,32 +146,28 @@ class Forecaster(Model, kind="forecaster"):
         method, model = self._method(), self._model_to_fit()
         method.require_usable()
         self.forget_training()
-        limits, others = SearchLimits(trials, minutes, journal), as_runs(beside)
+        limits, fixed = SearchLimits(trials, minutes, journal), self.method_settings or ()
         costly = None if route_to is None else as_run(route_to)
         texts = measure_texts(self.measures)
         target = TargetMeasures(texts, self.convention, 1.0, gain=costly is not None)
-        sampling = Sampling(self.prefit, self.folds, self.holdout, self.max_queries, self.seed)
         last = previous.model_ if isinstance(previous, Forecaster) else previous
-        given = TrainingData(data, valid, items, run, truth, last, others, costly)
-
-        def method_for(examples: JudgedLists) -> ForecastMethod:
-            if trials is None and minutes is None:
-                return method
-            return tuned(method, examples, limits, self.method_settings or ())
-
+        sampling = self.prefit, self.folds, self.holdout, self.max_queries, self.seed
+        given = Given(
+            data, valid, items, run, truth, last, as_runs(beside), costly, target, *sampling
+        )
         with sharing_work():
-            source = SOURCES[self.serves](model, given, target, sampling)
-            learned_parts = learn(source, given, method_for)
-        self.predictors_, self.subject_, self.references_, checked_on = learned_parts
-        self.model_, self.target_, self.beside_ = model, source.measures, len(others)
+            source = _SOURCES[self.serves](model, given)
+            self.predictors_, self.subject_, self.references_ = source.learn(
+                lambda examples: tuned(method, examples, limits, fixed)
+            )
+        self.model_, self.target_, self.beside_ = model, source.measures, len(given.beside)
         self._copies = source.copies
         gain = "" if costly is None else "what the run routed to gains over "
         self.stands_for_ = gain + source.stands_for
-        self._forget_pipeline()
-        for line in tables.skill_lines(self.predictors_[0], checked_on) + self.subject_.notes:
-            note(line)
+        vars(self).pop("pipeline_", None)
         note(f"A forecast stands for {self.stands_for_}.")
-        _warn_if_unskilled(self.predictors_[0])
+        if self.predictors_[0].caveat:
+            warn(self.predictors_[0].caveat)
         return self
 
     def predict(
@@ -306,17 +309,17 @@ class Forecaster(Model, kind="forecaster"):
     @cached_property
     def pipeline_(self) -> Pipeline[Any]:
         """The model's pipeline, which now also takes a strength and gives forecasts."""
-        return replace(self.forecasting.pipeline, forecaster=self.forecasting)
+        if self.model_ is None:
+            plain = adjustable(cast(QuerySubject, self.subject_).pipeline_for_runs())
+        else:
+            plain = adjustable(pipeline_of(self.model_))
+        stage = ForecastStage(plain, self.subject_, self.predictors_, self.beside_)
+        return replace(plain, forecaster=stage)
 
-    @cached_property
+    @property
     def forecasting(self) -> ForecastStage:
         """The last stage of `pipeline_`."""
-        subject = self.subject_
-        if self.model_ is None:
-            plain: Pipeline[Any] = Pipeline(RunStage(subject.document_features), subject.depth)
-        else:
-            plain = pipeline_of(self.model_)
-        return ForecastStage(adjustable(plain), subject, self.predictors_, self.beside_)
+        return cast(ForecastStage, self.pipeline_.forecaster)
 
     def rank(self, *arguments: Any, **options: Any) -> Run:
         """Return the lists of the model inside, whose `rank` takes the same arguments."""
@@ -339,16 +342,13 @@ class Forecaster(Model, kind="forecaster"):
         return tables.routing_table(self.predictors_[0])
 
     def summary(self) -> dict[str, Any]:
-        first = self.predictors_[0]
-        chosen = first.method.summary()["settings"]
         parts = super().summary() | {
-            "method settings": {k: v for k, v in chosen.items() if k not in ("seed", "threads")},
+            "method settings": self.predictors_[0].method.own_settings,
             "a forecast stands for": self.stands_for_,
-            "skill": self.skill_,
-            "kendall of the scores alone": tables.signals_table(first),
+            **tables.summary_tables(self.predictors_),
         }
-        parts |= tables.further_tables(self.predictors_)
-        return parts | self.subject_.summary
+        returns = self.subject_.return_skill
+        return parts | {"chance of return": returns} if returns else parts
 
     def clone(self, **changes: Any) -> Self:
         """A model that is `prefit` is a setting like any other, so the clone keeps it fitted."""
@@ -359,7 +359,7 @@ class Forecaster(Model, kind="forecaster"):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy may be given other predictors, so it makes its own pipeline."""
-        return {name: part for name, part in vars(self).items() if name not in _MADE}
+        return {name: part for name, part in vars(self).items() if name != "pipeline_"}
 
     def take_copies(self) -> Sequence[Ranker]:
         """Give up the search rankers that the last fit trained on its folds, for a report card."""
@@ -368,11 +368,7 @@ class Forecaster(Model, kind="forecaster"):
     def calibrate(self, calibration: Calibration) -> None:
         """Give a search model's lists their chances."""
         cast(Any, self.model_).calibrate(calibration)
-        self._forget_pipeline()
-
-    def _forget_pipeline(self) -> None:
-        for name in _MADE:
-            vars(self).pop(name, None)
+        vars(self).pop("pipeline_", None)
 
     def use_threads(self, threads: int | None) -> Self:
         for predictor in vars(self).get("predictors_", []):
@@ -423,9 +419,3 @@ def as_runs(given: RunsLike) -> list[Run]:
     if given is None:
         return []
     return [as_run(run) for run in (given if isinstance(given, list | tuple) else [given])]
-
-
-def _warn_if_unskilled(predictor: Predictor) -> None:
-    caveat = tables.caveat_of(predictor)
-    if caveat:
-        warn(caveat)

@@ -43,18 +43,6 @@ class Forecasts:
     rows: Positions = field(default_factory=lambda: np.arange(0))
     caveat: str = ""
 
-    @staticmethod
-    def interleaved(
-        lists: RankedLists, parts: Sequence["Forecasts"], rows: Sequence[Positions]
-    ) -> "Forecasts":
-        """Join the forecasts for parts of these lists, given the rows that each part holds."""
-        order = np.argsort(np.concatenate(rows))
-        columns: dict[str, Any] = {
-            name: np.concatenate([part.columns()[name] for part in parts])[order]
-            for name in parts[0].columns()
-        }
-        return Forecasts(lists, parts[0].measures, **columns)
-
     def columns(self) -> dict[str, Array]:
         """Return the values that there are for each list and measure, by name."""
         always = {"forecast": self.forecast, "low": self.low, "high": self.high}
@@ -64,9 +52,8 @@ class Forecasts:
     def mixed_with(self, other: "Forecasts", share: Array) -> "Forecasts":
         """Take a share of each value, [lists, measures or 1], from other forecasts of the lists."""
         mixed: dict[str, Any] = {}
-        for (name, own), theirs in zip(
-            self.columns().items(), other.columns().values(), strict=True
-        ):
+        for name, own in self.columns().items():
+            theirs = getattr(other, name)
             if own.dtype == np.bool_:
                 mixed[name] = np.where(share > 0.5, theirs, own)
             else:

@@ -1,12 +1,13 @@
 """What a forecaster sees of a ranked list, and the judged lists that it learns from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, take_rows
+from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions, Singles
 from rankwise.data.search.documents import Documents
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
@@ -40,17 +41,11 @@ class RankedLists:
     feature_names: list[str] = field(default_factory=list)
 
     @staticmethod
-    def of(
-        offsets: Offsets, score: Doubles, more: Mapping[str, Array] | None = None
-    ) -> "RankedLists":
-        """Describe lists by their scores, and by `more` signals, each with a value for each."""
+    def of(offsets: Offsets, score: Doubles) -> "RankedLists":
+        """Describe lists by their scores."""
         score = np.minimum(np.maximum(score, -_LARGEST_SCORE), _LARGEST_SCORE)
-        signals, names = score_signals(score, offsets), SCORE_SIGNALS
-        if more:
-            signals = np.concatenate([signals, np.array(list(more.values())).T], axis=1)
-            names = [*names, *more]
-        rows = np.zeros(len(score), np.int64)
-        return RankedLists(offsets, score, signals, names, rows, _NO_FEATURES)
+        signals, rows = score_signals(score, offsets), np.zeros(len(score), np.int64)
+        return RankedLists(offsets, score, signals, SCORE_SIGNALS, rows, _NO_FEATURES)
 
     @staticmethod
     def of_signals(signals: Mapping[str, Array]) -> "RankedLists":
@@ -87,6 +82,13 @@ class RankedLists:
         """Return one signal of every list."""
         return self.signals[:, self.signal_names.index(name)]
 
+    def with_more(self, more: Mapping[str, Array]) -> "RankedLists":
+        """Add these signals, each with a value for every list."""
+        if not more:
+            return self
+        signals = np.concatenate([self.signals, np.array(list(more.values())).T], axis=1)
+        return replace(self, signals=signals, signal_names=[*self.signal_names, *more])
+
     def with_signals(self, names: list[str]) -> "RankedLists":
         """Keep these signals, in this order. One that the lists lack is NaN."""
         if names == self.signal_names:
@@ -118,6 +120,17 @@ class RankedLists:
     def span(self, start: int, stop: int) -> "RankedLists":
         """Return the lists from `start` up to `stop`."""
         return self if stop - start == len(self) else self.take(np.arange(start, stop))
+
+    def in_blocks(self, work: Callable[["RankedLists"], Array], size: int = 256) -> Array:
+        """Return `work`'s row for each list, from a few lists at a time, so memory stays flat."""
+        if len(self) <= size:
+            return work(self)
+        first = work(self.span(0, size))
+        rows = np.empty((len(self), *first.shape[1:]), first.dtype)
+        rows[:size] = first
+        for start, stop in even_spans(len(self), size)[1:]:
+            rows[start:stop] = work(self.span(start, stop))
+        return rows
 
     def features_of(self, entries: Array) -> Singles:
         """Return the features of these entries, with NaN for an entry that has none."""
@@ -167,13 +180,8 @@ class JudgedLists:
         """Return the lists at these positions, or those that a mask marks."""
         lists = np.flatnonzero(lists) if lists.dtype == np.bool_ else lists
         _, at = take_rows(self.lists.offsets, lists)
-        return JudgedLists(
-            self.lists.take(lists),
-            self.grade[at],
-            self.target[lists],
-            self.group[lists],
-            self.measures,
-        )
+        target, group = self.target[lists], self.group[lists]
+        return JudgedLists(self.lists.take(lists), self.grade[at], target, group, self.measures)
 
     def folds(self, seed: int, count: int = 5) -> Codes:
         """Deal the groups into folds, each with its share of good and bad lists.

@@ -1,23 +1,26 @@
 """The last stage of a pipeline, which forecasts the lists that it made."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
 from rankwise.core.errors import InputError, SettingError
+from rankwise.core.stored import Stored
 from rankwise.core.types import Positions
 from rankwise.data.run import Run
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.predictors.predictor import Predictor
 from rankwise.forecast.signals.agreement import require_comparable
-from rankwise.forecast.subjects.base import Describer, Subject
-from rankwise.forecast.tables import caveat_of
+from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.pipeline.request import ForecastOptions
+
+# Gives the signals of a response with no empty list, and of its agreement with some runs beside.
+Describer: TypeAlias = Callable[[Response, Sequence[Run]], RankedLists]
 
 
 class Described(NamedTuple):
@@ -26,6 +29,40 @@ class Described(NamedTuple):
     response: Response
     rows: Positions
     lists: RankedLists
+
+
+@dataclass(frozen=True, eq=False)
+class Subject(Stored):
+    """Describes one kind of list, and forecasts those that are not the usual one.
+
+    The *usual list* is the one that a pipeline gives where a request asks for nothing else.
+
+    Attributes:
+        depth: Its length, where that is not the pipeline's own.
+    """
+
+    suits: ClassVar[tuple[Serves, ...]]
+
+    depth: int | None
+
+    @property
+    def return_skill(self) -> dict[str, Any]:
+        """How its chance of coming back fared, if it gives one."""
+        return {}
+
+    def describer(self, pipeline: Pipeline[Any]) -> Describer:
+        """Prepare to describe this pipeline's lists, so that no request has to."""
+        raise NotImplementedError
+
+    def entries(self, response: Response) -> Run:
+        """Return the entries that the describer reads of a response."""
+        raise NotImplementedError
+
+    def forecasts(
+        self, usual: Predictor, sent: Described, pipeline: Pipeline[Any], options: ForecastOptions
+    ) -> Forecasts:
+        """Forecast the very lists that the pipeline sent, given the predictor for its usual one."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +82,10 @@ class ForecastStage:
     runs_beside: int
 
     def forecast(self, response: Response, options: ForecastOptions) -> Forecasts:
-        filled, rows, lists = self.described(response, options.beside)
-        predictor = self.predictor_for(lists)
-        found = self.subject.forecasts(predictor, lists, filled, self.pipeline, options)
-        return replace(found, rows=rows, caveat=caveat_of(predictor))
+        sent = self.described(response, options.beside)
+        predictor = self.predictor_for(sent.lists)
+        found = self.subject.forecasts(predictor, sent, self.pipeline, options)
+        return replace(found, rows=sent.rows, caveat=predictor.caveat)
 
     def described(self, response: Response, beside: Sequence[Run] = ()) -> Described:
         """Work out the signals of each list that is not empty."""

@@ -1,7 +1,7 @@
 """Forecasts and their skill, as tables and sentences."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ def forecast_table(
 def skill_table(predictor: Predictor) -> pl.DataFrame:
     """Return each measure's held-out skill, beside that of the best simple signal."""
     rows = []
-    for measure, row in zip(predictor.measures, predictor.skills, strict=True):
+    for measure, row in _skills(predictor):
         label, kendall = best_signal(row["signals"])
         own = {name: row[name] for name in _SKILL_COLUMNS}
         rows.append({"measure": measure, **own, "best_signal": label, "signal_kendall": kendall})
@@ -73,29 +73,26 @@ def say_thresholds(predictor: Predictor, floor: float, level: float) -> None:
             )
 
 
-def signals_table(predictor: Predictor) -> pl.DataFrame:
-    """Return Kendall's τ of every simple signal, for each measure."""
-    pairs = zip(predictor.measures, predictor.skills, strict=True)
-    return _frame([{"measure": measure, **row["signals"]} for measure, row in pairs])
-
-
 def routing_table(predictor: Predictor) -> pl.DataFrame:
     """Return what routing gains, for each measure and share of the queries sent."""
-    pairs = zip(predictor.measures, predictor.skills, strict=True)
-    return _frame([{"measure": measure, **own} for measure, row in pairs for own in row["routing"]])
+    return _frame(
+        [{"measure": m, **own} for m, row in _skills(predictor) for own in row["routing"]]
+    )
 
 
-def further_tables(predictors: list[Predictor]) -> dict[str, Any]:
-    """Return, by title, the skill with less to read, what routing gains, and any warning."""
-    first, parts = predictors[0], dict[str, Any]()
+def summary_tables(predictors: list[Predictor]) -> dict[str, Any]:
+    """Return, by title, the skill with all and with less to read, routing, and any warning."""
+    first = predictors[0]
+    signals = _frame([{"measure": measure, **row["signals"]} for measure, row in _skills(first)])
+    parts: dict[str, Any] = {"skill": skill_table(first), "kendall of the scores alone": signals}
     for other in predictors[1:]:
         lacks = ["features"] * (other.reads_features != first.reads_features)
         lacks += ["the runs beside"] * (other.signals != first.signals)
         parts[f"skill without {' or '.join(lacks)}"] = skill_table(other)
     if first.gain:
         parts["routing"] = routing_table(first)
-    if caveat_of(first):
-        parts["warning"] = caveat_of(first)
+    if first.caveat:
+        parts["warning"] = first.caveat
     return parts
 
 
@@ -112,7 +109,7 @@ def best_signal(kendalls: Mapping[str, float | None]) -> tuple[str | None, float
 def skill_lines(predictor: Predictor, checked_on: str) -> list[str]:
     """Say how the forecasts fared. `checked_on` says how, with {} for the number of queries."""
     lines = []
-    for measure, row in zip(predictor.measures, predictor.skills, strict=True):
+    for measure, row in _skills(predictor):
         label, kendall = best_signal(row["signals"])
         rival = "" if label is None else f" (the best simple signal, {label}: {kendall:.3f})"
         lines.append(
@@ -132,31 +129,8 @@ def skill_lines(predictor: Predictor, checked_on: str) -> list[str]:
     return lines
 
 
-def return_line(skill: Mapping[str, Any]) -> str:
-    """Say how the chance of coming back fared on the latest window."""
-    return (
-        f"In the latest window {skill['came_back']:.1%} of the known users came back, and their "
-        f"mean chance was {skill['mean_chance']:.1%}. Its Brier score is {skill['brier']:.3f}, "
-        f"against {skill['base_rate_brier']:.3f} for one rate for all."
-    )
-
-
-def caveat_of(predictor: Predictor) -> str:
-    """Return the warning for a forecaster with no skill, or ""."""
-    test = "beats_random" if predictor.gain else "beats_mean"
-    pairs = zip(predictor.measures, predictor.skills, strict=True)
-    weak = ", ".join(measure for measure, row in pairs if not row[test])
-    if not weak:
-        return ""
-    if predictor.gain:
-        return (
-            f"Routing by forecast does not beat routing at random for {weak}: on held-out queries "
-            "it was not clearly ahead. Do not route by these forecasts. Use one system for all."
-        )
-    return (
-        f"The forecaster does not beat the mean for {weak}: on held-out queries its "
-        "error was not clearly lower. Do not act on the differences between these forecasts."
-    )
+def _skills(predictor: Predictor) -> Iterator[tuple[str, dict[str, Any]]]:
+    return zip(predictor.measures, predictor.skills, strict=True)
 
 
 def _shown(value: float | None) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from rankwise.core.errors import InputError
 from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array, Doubles, Offsets
@@ -45,9 +47,26 @@ class TargetMeasures(Stored, kind="forecast-aim"):
         """The last place that a measure with a cutoff reads, or 0 if none has one."""
         return max(measure.cutoff or 0 for measure in self.parsed)
 
-    def of_run(self, run: Run, truth: Judgments) -> Doubles:
-        """Return [lists, measures], with NaN for a list that nobody judged."""
-        return per_query(self.parsed, run, truth.as_grades(), self.convention)
+    def of_run(self, run: Run, truth: Judgments, route_to: Run | None = None) -> Doubles:
+        """Return [lists, measures], with NaN for a list that nobody judged.
+
+        With `route_to`, they are what that run would gain, moved from −1…1 to 0…1.
+        """
+        own = per_query(self.parsed, run, truth.as_grades(), self.convention)
+        if route_to is None:
+            return own
+        row = route_to.queries.find(run.queries)
+        if missing := int((row < 0).sum()):
+            raise InputError(
+                f"The run to route to has no list for {missing:,} of the {len(run):,} judged "
+                f"queries, such as {run.queries.text.filter(row < 0)[0]}. Run both systems on the "
+                "same queries."
+            )
+        if (truth.items.find(route_to.items) < 0).all():
+            raise InputError(
+                "No item of the run to route to is judged. Does it use the same item ids?"
+            )
+        return (np.nan_to_num(self.of_run(route_to.take(row), truth)) - own + 1) / 2
 
     def of_grades(self, grades: Array, offsets: Offsets) -> Doubles:
         """Return [lists, measures] for lists of grades that hold all that is relevant."""
@@ -74,13 +93,3 @@ def measure_texts(measures: Sequence[str] | str) -> list[str]:
     for measure in parsed:
         measure.require_forecastable()
     return [measure.text for measure in parsed]
-
-
-def gain_to_unit(gain: Doubles) -> Doubles:
-    """Move gains from −1…1 to 0…1, where the methods and the intervals work."""
-    return (gain + 1) / 2
-
-
-def unit_to_gain(unit: Doubles) -> Doubles:
-    """Undo `gain_to_unit`."""
-    return 2 * unit - 1

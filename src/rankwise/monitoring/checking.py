@@ -16,16 +16,15 @@ from rankwise.forecast.forecaster import RunsLike, as_runs
 from rankwise.forecast.lists import FEWEST_QUERIES, RankedLists
 from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
 from rankwise.forecast.signals.reference import observe
-from rankwise.forecast.training.folds import target_of
-from rankwise.forecast.training.later import unseen_likes, within_horizon
-from rankwise.forecast.training.references import NEW_USER
+from rankwise.forecast.users.later import unseen_likes, within_horizon
+from rankwise.forecast.users.training import NEW_USER
 from rankwise.monitoring.accuracy import skill_checks
 from rankwise.monitoring.drift import drift_of
 from rankwise.monitoring.page import write_page
 from rankwise.monitoring.result import JudgedForecasts, Monitoring
 from rankwise.monitoring.served import ServedLog
 from rankwise.monitoring.verdicts import TOO_LITTLE
-from rankwise.pipeline.request import Request
+from rankwise.pipeline.request import ForecastOptions, Request
 from rankwise.reports.folders import check_folder
 
 _MOST_OF_HORIZON = 0.75  # not all, since a log of dates spans only six days of a week
@@ -88,9 +87,8 @@ def monitor(
         judgments, is_whole = _judgments(model, truth, data)
         rows, real = _real_scores(model, ranked, judgments, route_to)
         known = lists.take(rows)
-        forecasts = predictor.forecasts(
-            known, SKILL_LEVEL, None, None if said is None else said[rows]
-        )
+        said = None if said is None else said[rows]
+        forecasts = predictor.forecasts(known, ForecastOptions(SKILL_LEVEL), said)
         judged = JudgedForecasts(predictor, forecasts, predictor.stated(real), is_whole)
         skills = skill_checks(predictor, forecasts, judged.truth)
         if not is_whole:
@@ -153,7 +151,7 @@ def _real_scores(
     if (judgments.items.find(ranked.items) < 0).all():
         raise InputError("No listed item is in the truth. Do they use the same item ids?")
     costly = None if route_to is None else as_run(route_to)
-    return rows, target_of(ranked.take(rows), judgments, model.target_, costly)
+    return rows, model.target_.of_run(ranked.take(rows), judgments, costly)
 
 
 def _require_some(count: int, what: str) -> None:

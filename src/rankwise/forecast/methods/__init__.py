@@ -1,28 +1,16 @@
-"""The forecasting methods, by name."""
+"""The forecasting methods, by name. A method's stored kind is its name after "forecast-"."""
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 from rankwise.core.errors import require_choice
-from rankwise.forecast.methods import baselines
-from rankwise.forecast.methods.base import ForecastMethod, by_name
-from rankwise.forecast.methods.blend import Blend
+from rankwise.forecast.methods import baselines, blend
+from rankwise.forecast.methods.base import ForecastMethod
 
-__all__ = ["BASELINES", "METHODS", "ForecastMethod", "method_class", "method_named"]
+__all__ = ["METHODS", "ForecastMethod", "baselines", "blend", "method_class", "method_named"]
 
-BASELINES = by_name(
-    baselines.Mean,
-    baselines.TopScore,
-    baselines.NQC,
-    baselines.WIG,
-    baselines.SMV,
-    baselines.SigmaMax,
-)
-_BUILT_IN = by_name(Blend) | BASELINES
-# These are in `research`, which is imported only once one of them is asked for.
-_FROM_THE_THESIS = [
-    "lightgbm",
+NETWORKS = [
     "feedforward",
     "attention",
     "lstm",
@@ -32,16 +20,18 @@ _FROM_THE_THESIS = [
     "transformer",
     "transformer-mlp",
 ]
-METHODS = ["blend", *_FROM_THE_THESIS, *BASELINES]
+# These are in `research`, which is imported only once one of them is asked for.
+THESIS = ["lightgbm", *NETWORKS]
+BASELINES = ["mean", "top-score", "nqc", "wig", "smv", "sigma-max"]
+METHODS = ["blend", *THESIS, *BASELINES]
 
 
 def method_class(name: str) -> type[ForecastMethod]:
     """Return the method that --forecaster names."""
     require_choice("forecaster", name, METHODS)
-    methods: Mapping[str, type[ForecastMethod]] = _BUILT_IN
-    if name in _FROM_THE_THESIS:
-        methods = import_module("rankwise.research.thesis").THESIS
-    return methods[name]
+    if name in THESIS:
+        import_module("rankwise.research.thesis")
+    return cast("type[ForecastMethod]", ForecastMethod.kinds[f"forecast-{name}"])
 
 
 def method_named(name: str, preset: str | None, settings: Mapping[str, Any]) -> ForecastMethod:

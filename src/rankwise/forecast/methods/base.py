@@ -6,14 +6,13 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 from rankwise.core.progress import track
-from rankwise.core.threads import even_spans, serial_blas
-from rankwise.core.types import Array, Doubles, Mask
+from rankwise.core.threads import serial_blas
+from rankwise.core.types import Doubles, Mask
 from rankwise.forecast.lists import JudgedLists, RankedLists, fold_count
 from rankwise.model.base import Model
 
 LossReport: TypeAlias = Callable[[int, float], None] | None
 
-_BLOCK = 256
 _ENOUGH_CHECKED = 1000  # held-out lists, which fix coverage to about a point
 
 
@@ -31,19 +30,8 @@ class ForecastMethod(Model):
     def predict(self, lists: RankedLists) -> Doubles:
         """Return [lists, measures], from 0 to 1, for at least one list."""
         with serial_blas():
-            forecast = self.in_blocks(self._predict, lists)
+            forecast = lists.in_blocks(self._predict)
         return np.minimum(np.maximum(forecast, 0, dtype=np.float64), 1)
-
-    def in_blocks(self, work: Callable[[RankedLists], Array], lists: RankedLists) -> Array:
-        """Return `work`'s row for each list, from a few lists at a time, so memory stays flat."""
-        first = work(lists.span(0, min(len(lists), _BLOCK)))
-        if len(first) == len(lists):
-            return first
-        rows = np.empty((len(lists), *first.shape[1:]), first.dtype)
-        rows[:_BLOCK] = first
-        for start, stop in even_spans(len(lists), _BLOCK)[1:]:
-            rows[start:stop] = work(lists.span(start, stop))
-        return rows
 
     def fit_checked(self, examples: JudgedLists) -> Doubles:
         """Fit, and return forecasts from copies that never saw their query, or NaN.
@@ -65,6 +53,16 @@ class ForecastMethod(Model):
     def settings_to_search(self, queries: int) -> dict[str, Any]:
         """Return the settings that tuning may try on this many queries."""
         return {}
+
+    @property
+    def name(self) -> str:
+        """What --forecaster calls it."""
+        return self.kind.removeprefix("forecast-")
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """The settings but those that every model has."""
+        return {k: v for k, v in self.get_params().items() if k not in Model.setting_names()}
 
     @property
     def steps(self) -> int:
@@ -95,8 +93,3 @@ def held_out_folds(examples: JudgedLists, seed: int) -> tuple[list[Mask], bool]:
         return [examples.folds(seed, queries // _ENOUGH_CHECKED) == 0], True
     fold = examples.folds(seed, fold_count(queries))
     return [fold == number for number in range(fold.max() + 1)], True
-
-
-def by_name(*methods: type[ForecastMethod]) -> dict[str, type[ForecastMethod]]:
-    """Return the methods by the names that --forecaster takes."""
-    return {method.kind.removeprefix("forecast-"): method for method in methods}

@@ -1,7 +1,5 @@
 """Forecasts from one number, or none: what any other method has to beat."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from rankwise.core.stored import require_finite
@@ -9,7 +7,7 @@ from rankwise.core.types import Doubles
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.forecast.signals.scale import Scale, require_scale
-from rankwise.forecast.signals.simple import simple_signals
+from rankwise.forecast.signals.scores import simple_signals
 from rankwise.model.base import learned
 
 
@@ -33,9 +31,7 @@ class Mean(ForecastMethod, kind="forecast-mean"):
 
 
 class ScorePredictor(ForecastMethod):
-    """The least-squares line from one statistic of the scores to each measure."""
-
-    predictor: ClassVar[str]
+    """The least-squares line from the simple signal of its name to each measure."""
 
     signal_: str = learned()  # the form of the predictor that the training lists allowed
     scale_: Scale = learned()
@@ -43,19 +39,16 @@ class ScorePredictor(ForecastMethod):
 
     def _fit(self, examples: JudgedLists, report: LossReport) -> None:
         lists = examples.lists
-        self.signal_ = simple_signals(lists.signal_names, lists.signals)[self.predictor]
-        self.scale_ = Scale.of(self._statistic(lists))
-        line = np.linalg.lstsq(self._design(examples.lists), examples.target)[0]
-        self.line_ = np.asarray(line, np.float64)
+        self.signal_ = simple_signals(lists.signal_names, lists.signals)[self.name]
+        self.scale_ = Scale.of(lists.signal(self.signal_)[:, None])
+        self.line_ = np.linalg.lstsq(self._design(lists), examples.target)[0].astype(np.float64)
 
     def _predict(self, lists: RankedLists) -> Doubles:
         return self._design(lists) @ self.line_
 
-    def _statistic(self, lists: RankedLists) -> Doubles:
-        return lists.signal(self.signal_)[:, None]
-
     def _design(self, lists: RankedLists) -> Doubles:
-        return np.column_stack([np.ones(len(lists)), self.scale_.apply(self._statistic(lists))])
+        standard = self.scale_.apply(lists.signal(self.signal_)[:, None])
+        return np.column_stack([np.ones(len(lists)), standard])
 
     @property
     def outputs(self) -> int:
@@ -69,28 +62,18 @@ class ScorePredictor(ForecastMethod):
 class TopScore(ScorePredictor, kind="forecast-top-score"):
     """The first score."""
 
-    predictor = "top-score"
-
 
 class NQC(ScorePredictor, kind="forecast-nqc"):
     """Normalised query commitment: the spread of the top scores, over their level."""
-
-    predictor = "nqc"
 
 
 class WIG(ScorePredictor, kind="forecast-wig"):
     """Weighted information gain: the lead of the top scores over the whole list's."""
 
-    predictor = "wig"
-
 
 class SMV(ScorePredictor, kind="forecast-smv"):
     """Score magnitude and variance."""
 
-    predictor = "smv"
-
 
 class SigmaMax(ScorePredictor, kind="forecast-sigma-max"):
     """The largest spread of any prefix of the top scores."""
-
-    predictor = "sigma-max"

@@ -10,16 +10,16 @@ import numpy as np
 from rankwise.core.progress import track
 from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.threads import even_spans, map_spans, serial_blas, thread_count
-from rankwise.core.types import Doubles, Positions, Singles
+from rankwise.core.types import Array, Doubles, Positions, Singles
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod, LossReport, held_out_folds
 from rankwise.forecast.methods.expectation import Expectation
 from rankwise.forecast.methods.kernel_ridge import KernelRidge, kernel_of
 from rankwise.forecast.methods.pooling import Pooling
-from rankwise.forecast.methods.shares import MEMBERS, fit_shares, mix
 from rankwise.forecast.methods.simple_line import SimpleLine
 from rankwise.forecast.signals.scale import Scale
+from rankwise.forecast.skill import error_reduction
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Real, Whole
@@ -30,6 +30,14 @@ _BLOCK = 256
 _LANDMARKS = 256, 1024  # a few columns of signals need fewer than many of pools
 _SCALE_CELLS = 2**22
 _MOST_TREE_COLUMNS = 384  # LETOR's 46 features pool to fewer, so they all stay
+
+MEMBERS = ["ridge", "trees", "expectation", "simple line"]
+
+_USUAL = np.array([0.6, 0.15, 0.25, 0.0])
+_SIMPLE_ALONE = np.array([0.0, 0.0, 0.0, 1.0, 0.0])
+_SPREAD = 0.2  # how far the data is expected to move a share
+# Fitted shares flatter themselves, so they count for half when this many standard errors ahead.
+_HANDICAP = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +87,7 @@ class Blend(ForecastMethod, kind="forecast-blend"):
             folds, refits = held_out_folds(examples, self.seed)
             for held in track(folds, "Fitting the forecaster"):
                 self.members_ = self._fit_members(examples.take(~held))
-                views[held] = self.in_blocks(self._views, examples.take(held).lists)
+                views[held] = examples.take(held).lists.in_blocks(self._views)
             if refits:
                 self.members_ = self._fit_members(examples)
 
@@ -118,7 +126,7 @@ class Blend(ForecastMethod, kind="forecast-blend"):
         """Also return the columns that the trees read, and their values, from the same pass."""
         count = int(np.clip(8 * len(self.scale_), *_LANDMARKS))
         sample = examples.take(sample_rows(np.arange(len(examples)), count, self.seed))
-        landmarks = self.in_blocks(self._rows, sample.lists)
+        landmarks = sample.lists.in_blocks(self._rows)
         columns = _strongest_columns(landmarks[:, : self._pools_width], sample.target)
         landmarks *= self._column_weights
         tree_inputs = np.empty((len(examples), len(columns)), np.float32)
@@ -176,7 +184,7 @@ class Blend(ForecastMethod, kind="forecast-blend"):
         return self.scale_.apply(self.pooling_.apply(lists))
 
     def _context(self, lists: RankedLists) -> Singles:
-        return self.in_blocks(lambda some: self._rows(some)[:, : self._context_width].copy(), lists)
+        return lists.in_blocks(lambda some: self._rows(some)[:, : self._context_width].copy())
 
     @cached_property
     def _column_weights(self) -> Singles:
@@ -216,3 +224,39 @@ def _strongest_columns(standard: Singles, target: Doubles) -> Positions:
     """Return the columns that go most with some measure, in their order."""
     strength = np.abs(Scale.of(target).apply(target).T @ standard).max(axis=0)
     return np.sort(np.argsort(-strength, kind="stable")[:_MOST_TREE_COLUMNS])
+
+
+def fit_shares(views: Doubles, target: Doubles, group: Array) -> Doubles:
+    """Weigh the members by their held-out forecasts, and shrink towards the simple line.
+
+    The shares come from least squares, with none negative, drawn towards the usual ones. They
+    replace the simple line only as far as they are likely to be better than it.
+
+    Args:
+        views: [lists, measures, MEMBERS], each member's forecasts for lists that it never saw.
+        target: [lists, measures].
+        group: Each list's query or user.
+
+    Returns:
+        [MEMBERS and an intercept, measures]
+    """
+    from scipy.optimize import nnls
+    from scipy.special import ndtr
+
+    shares = np.empty((len(MEMBERS) + 1, target.shape[1]))
+    for measure, truth in enumerate(target.T):
+        forecasts = views[:, measure]
+        center = forecasts.mean(axis=0)
+        pull = max(np.std(truth - forecasts @ _USUAL), 1e-6) / _SPREAD
+        design = np.vstack([forecasts - center, pull * np.eye(len(MEMBERS))])
+        found = nnls(design, np.r_[truth - truth.mean(), pull * _USUAL])[0]
+        fitted = np.r_[found, truth.mean() - center @ found]
+        ahead = error_reduction(forecasts @ found + fitted[-1], forecasts[:, -1], truth, group)
+        trust = ndtr(2 * (ahead - _HANDICAP))
+        shares[:, measure] = trust * fitted + (1 - trust) * _SIMPLE_ALONE
+    return shares
+
+
+def mix(views: Doubles, shares: Doubles) -> Doubles:
+    """Return [lists, measures] from the members' forecasts and the shares of `fit_shares`."""
+    return np.asarray((views * shares[:-1].T).sum(axis=2) + shares[-1])

@@ -58,7 +58,7 @@ class Expectation(Stored, kind="forecast-expectation"):
         order = rng.permutation(len(examples))
         cells = np.minimum(examples.lists.lengths[order], _DEEPEST) * (len(features) + 40)
         sample = examples.take(np.sort(order[np.cumsum(cells) - cells < _MOST_CELLS]))
-        offsets, entries, places = _places(sample.lists)
+        offsets, entries, places = _places(for_kernel(sample.lists.offsets), sample.lists.score)
         scale = Scale.of(places)
         inputs = _Inputs(
             features.apply_to_rows(sample.lists.values, sample.lists.rows[entries]),
@@ -80,7 +80,7 @@ class Expectation(Stored, kind="forecast-expectation"):
 
     def predict(self, lists: RankedLists, context: Singles) -> Doubles:
         """Return [lists, measures]. For a gain, that is the room that each list leaves for one."""
-        offsets, entries, places = _places(lists)
+        offsets, entries, places = _places(for_kernel(lists.offsets), lists.score)
         features = self.features.apply_to_rows(lists.values, lists.rows[entries])
         odds = _Inputs(features, self.places.apply(places), context, offsets).log_odds(self.weights)
         odds *= _widening(self.luck)
@@ -121,13 +121,9 @@ class _Inputs(NamedTuple):
         return np.vstack([*own, self.context.T @ summed, summed.sum(axis=0)], dtype=np.float64)
 
 
-def _places(lists: RankedLists) -> tuple[Offsets, Positions, Doubles]:
-    """Return the lists' tops, their entries, and where each stands by score and by rank."""
-    return _describe_places(for_kernel(lists.offsets), lists.score)
-
-
 @kernel
-def _describe_places(whole: Offsets, score: Doubles) -> tuple[Offsets, Positions, Doubles]:
+def _places(whole: Offsets, score: Doubles) -> tuple[Offsets, Positions, Doubles]:
+    """Return the lists' tops, their entries, and where each stands by score and by rank."""
     offsets = np.zeros(len(whole), np.int64)
     for row in range(len(whole) - 1):
         offsets[row + 1] = offsets[row] + min(whole[row + 1] - whole[row], _DEEPEST)

@@ -6,11 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from rankwise.core.stored import Stored, require_finite
+from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Doubles, Singles
+from rankwise.data.splits import sample_rows
+from rankwise.forecast.lists import JudgedLists, RankedLists
+from rankwise.forecast.methods.base import ForecastMethod, LossReport
+from rankwise.forecast.signals.scale import Scale, require_scale
+from rankwise.model.base import learned
 
 _PENALTIES = np.geomspace(1e-2, 1e4, 37)
 _JITTER = 1e-6  # of the trace: above what single precision can take off an eigenvalue
+
+_FEW_LANDMARKS = 128
+_CURVATURE = 4.0  # the blend's
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +73,7 @@ class KernelRidge(Stored, kind="forecast-kernel-ridge"):
 
     def predict(self, rows: Singles) -> Doubles:
         """Return [rows, targets]."""
-        kernel = _kernel(rows, self.landmarks, self._half_squares, self.curvature)
+        kernel = kernel_of(rows, self.landmarks, self.curvature, self._half_squares)
         return kernel @ self.coefficients + self.intercept
 
     def verify(self) -> None:
@@ -75,14 +83,12 @@ class KernelRidge(Stored, kind="forecast-kernel-ridge"):
         require_finite("the ridge's coefficients", self.coefficients, np.float64, *shape)
 
 
-def kernel_of(rows: Singles, landmarks: Singles, curvature: float) -> Doubles:
-    """Return k(row, landmark), as [rows, landmarks]."""
-    return _kernel(rows, landmarks, _half_squares(landmarks), curvature)
-
-
-def _kernel(rows: Singles, landmarks: Singles, far: Singles, curvature: float) -> Doubles:
+def kernel_of(
+    rows: Singles, landmarks: Singles, curvature: float, half_squares: Singles | None = None
+) -> Doubles:
+    """Return k(row, landmark), as [rows, landmarks]. `half_squares` are the landmarks' ‖z‖²/2."""
     product = rows @ landmarks.T
-    gaussian = product - far
+    gaussian = product - (_half_squares(landmarks) if half_squares is None else half_squares)
     gaussian -= _half_squares(rows)[:, None]
     np.exp(gaussian, out=gaussian)
     gaussian *= curvature
@@ -107,3 +113,31 @@ def _sums(
         start += len(block)
     gram -= np.outer(total, total / start)
     return gram, moments, origin + total / start
+
+
+class SmallRidge(ForecastMethod, kind="forecast-small-ridge"):
+    """A quick method for when many predictors are needed: this ridge on the signals alone."""
+
+    scale_: Scale = learned()
+    ridge_: KernelRidge = learned()
+
+    def _fit(self, examples: JudgedLists, report: LossReport) -> None:
+        self.scale_ = Scale.of(examples.lists.signals)
+        rows = self._rows(examples.lists)
+        landmarks = rows[sample_rows(np.arange(len(rows)), _FEW_LANDMARKS, self.seed)]
+        blocks = [kernel_of(rows, landmarks, _CURVATURE)]
+        self.ridge_ = KernelRidge.fit(landmarks, _CURVATURE, blocks, examples.target)
+
+    def _predict(self, lists: RankedLists) -> Doubles:
+        return self.ridge_.predict(self._rows(lists))
+
+    def _rows(self, lists: RankedLists) -> Singles:
+        return self.scale_.apply(lists.signals) * np.float32(len(self.scale_) ** -0.5)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.ridge_.intercept)
+
+    def verify(self) -> None:
+        require(isinstance(self.ridge_, KernelRidge), "the ridge is missing")
+        require_scale(self.scale_, self.ridge_.landmarks.shape[1])

@@ -7,7 +7,7 @@ import numpy as np
 from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Doubles
 from rankwise.forecast.lists import JudgedLists, RankedLists
-from rankwise.forecast.signals.simple import simple_signals
+from rankwise.forecast.signals.scores import simple_signals
 
 KNOTS = 33
 

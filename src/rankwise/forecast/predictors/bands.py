@@ -6,6 +6,7 @@ Each band of lengths has its own, since one set of intervals for all covers too 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -38,13 +39,18 @@ class LengthBands(Stored, kind="forecast-length-bands"):
         band = np.maximum(np.searchsorted(self.shortest, lengths, side="right") - 1, 0)
         used: list[int] = sorted(set(band.tolist()))
         if len(used) == 1:
-            return self.predictors[used[0]].forecasts_as_asked(lists, options)
+            return self.predictors[used[0]].forecasts(lists, options)
         rows = [np.flatnonzero(band == at) for at in used]
         parts = [
-            self.predictors[at].forecasts_as_asked(lists.take(own), options)
+            self.predictors[at].forecasts(lists.take(own), options)
             for at, own in zip(used, rows, strict=True)
         ]
-        return Forecasts.interleaved(lists, parts, rows)
+        order = np.argsort(np.concatenate(rows))
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts])[order]
+            for name in parts[0].columns()
+        }
+        return Forecasts(lists, parts[0].measures, **joined)
 
     def verify(self) -> None:
         require(len(self.shortest) == len(self.predictors) > 0, "a band has no predictor")

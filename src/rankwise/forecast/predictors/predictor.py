@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,7 @@ from rankwise.forecast.predictors.reasons import Reasons
 from rankwise.forecast.predictors.routing import routing_skill
 from rankwise.forecast.signals.agreement import AGREEMENT
 from rankwise.forecast.signals.scale import Scale
-from rankwise.forecast.signals.simple import simple_signals
-from rankwise.forecast.target import gain_to_unit, unit_to_gain
+from rankwise.forecast.signals.scores import simple_signals
 from rankwise.pipeline.request import ForecastOptions
 from rankwise.tasks import JudgedQueries
 
@@ -29,6 +29,14 @@ SKILL_LEVEL = 0.9
 
 _BLOCK = 8192
 _CHECKED_WINDOWS = 2
+_NO_SKILL = (
+    "The forecaster does not beat the mean for {}: on held-out queries its error was not clearly "
+    "lower. Do not act on the differences between these forecasts."
+)
+_NO_ROUTING = (
+    "Routing by forecast does not beat routing at random for {}: on held-out queries it was not "
+    "clearly ahead. Do not route by these forecasts. Use one system for all."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,13 +117,13 @@ class Predictor(Stored, kind="forecast-predictor"):
             for said, real in self.held_out.transpose(2, 0, 1)
         ]
 
-    def forecasts_as_asked(self, lists: RankedLists, options: ForecastOptions) -> Forecasts:
-        """Forecast lists, and mark those that a floor holds back."""
-        found = self.forecasts(lists, options.level, options.below)
-        if options.floor is None:
-            return found
-        least = [each.threshold for each in self.thresholds(options.floor, options.level)]
-        return replace(found, held_back=found.forecast < least)
+    @cached_property
+    def caveat(self) -> str:
+        """The warning for a forecaster with no skill, or ""."""
+        test = "beats_random" if self.gain else "beats_mean"
+        pairs = zip(self.measures, self.skills, strict=True)
+        weak = ", ".join(measure for measure, row in pairs if not row[test])
+        return weak and (_NO_ROUTING if self.gain else _NO_SKILL).format(weak)
 
     @property
     def reads_features(self) -> bool:
@@ -127,19 +135,12 @@ class Predictor(Stored, kind="forecast-predictor"):
         return features and (AGREEMENT in self.signals) == (AGREEMENT in lists.signal_names)
 
     def forecasts(
-        self, lists: RankedLists, level: float, below: float | None, said: Doubles | None = None
+        self, lists: RankedLists, options: ForecastOptions, said: Doubles | None = None
     ) -> Forecasts:
-        """Forecast lists, with their intervals.
-
-        Args:
-            lists: Lists that it can read.
-            level: The share of lists whose truth an interval holds.
-            below: Adds the chance of scoring under this.
-            said: [lists, measures] from 0 to 1, where the method has forecast them already.
-        """
-        own = lists.with_signals(self.signals)
+        """Forecast lists that it can read, unless the method has `said` so already, from 0 to 1."""
+        own, level = lists.with_signals(self.signals), options.level
         forecast, low, high, chance = np.empty((4, len(lists), len(self.measures)))
-        bar = None if below is None else float(self.in_unit(np.array(below)))
+        bar = None if options.below is None else float(self.in_unit(np.array(options.below)))
         with serial_blas():
             for start, stop in even_spans(len(lists), _BLOCK):
                 some = own.span(start, stop)
@@ -153,16 +154,22 @@ class Predictor(Stored, kind="forecast-predictor"):
                     low[at], high[at] = calibration.interval(forecast[at], chances, level)
                     if bar is not None:
                         chance[at] = calibration.chance_below(chances, bar)
-        stated = self.stated(forecast), self.stated(low), self.stated(high)
-        return Forecasts(lists, self.measures, *stated, None if bar is None else chance)
+        forecast, low, high = map(self.stated, (forecast, low, high))
+        found = Forecasts(
+            lists, self.measures, forecast, low, high, None if bar is None else chance
+        )
+        if options.floor is None:
+            return found
+        least = [each.threshold for each in self.thresholds(options.floor, level)]
+        return replace(found, held_back=forecast < least)
 
     def in_unit(self, stated: Doubles) -> Doubles:
         """Move values from the range that users see to the methods' 0 to 1."""
-        return gain_to_unit(stated) if self.gain else stated
+        return (stated + 1) / 2 if self.gain else stated
 
     def stated(self, unit: Doubles) -> Doubles:
         """Undo `in_unit`."""
-        return unit_to_gain(unit) if self.gain else unit
+        return 2 * unit - 1 if self.gain else unit
 
     def verify(self) -> None:
         parts = [(self.method, ForecastMethod), (self.scale, Scale), (self.reasons, Reasons)]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.core.stored import Stored, require_finite
-from rankwise.core.threads import even_spans
 from rankwise.core.types import Doubles
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import RankedLists
@@ -37,7 +36,7 @@ class Reasons(Stored, kind="forecast-reasons"):
         names = lists.signal_names + means
         sample = sample_rows(np.arange(len(lists)), max(_SAMPLE_CELLS // len(names), 500), 0)
         lists, forecast = lists.take(sample), forecast[sample]
-        signals = _named_signals(lists)
+        signals = lists.in_blocks(_named_signals, 64)
         scale = Scale.of(signals)
         design = scale.apply(signals).astype(np.float64)
         gram = design.T @ design
@@ -47,7 +46,7 @@ class Reasons(Stored, kind="forecast-reasons"):
 
     def behind(self, lists: RankedLists, measure: int) -> list[str]:
         """Name, for each list, the signals that lower its forecast most."""
-        signals = _named_signals(lists)
+        signals = lists.in_blocks(_named_signals, 64)
         effects = self.scale.apply(signals) * self.weights[:, measure]
         strongest = np.argsort(effects, axis=1, kind="stable")[:, :_SHOWN]
         return [
@@ -66,13 +65,11 @@ class Reasons(Stored, kind="forecast-reasons"):
 
 
 def _named_signals(lists: RankedLists) -> Doubles:
-    means = np.empty((len(lists), 2, len(lists.feature_names)))
-    for start, stop in even_spans(len(lists), 64):
-        entries, listed = lists.top(np.arange(start, stop), _DEPTHS[-1])
-        features = lists.features_of(entries)
-        known = listed[..., None] & np.isfinite(features)
-        for column, depth in enumerate(_DEPTHS):
-            total = features[:, :depth].sum(axis=1, where=known[:, :depth], dtype=np.float64)
-            with np.errstate(invalid="ignore"):
-                means[start:stop, column] = total / known[:, :depth].sum(axis=1)
-    return np.hstack([lists.signals, means.reshape(len(lists), 2 * len(lists.feature_names))])
+    entries, listed = lists.top(np.arange(len(lists)), _DEPTHS[-1])
+    features, columns = lists.features_of(entries), [lists.signals]
+    known = listed[..., None] & np.isfinite(features)
+    for depth in _DEPTHS:
+        total = features[:, :depth].sum(axis=1, where=known[:, :depth], dtype=np.float64)
+        with np.errstate(invalid="ignore"):
+            columns.append(total / known[:, :depth].sum(axis=1))
+    return np.hstack(columns)

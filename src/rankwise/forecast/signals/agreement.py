@@ -6,7 +6,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import place_in_row, row_of_each
-from rankwise.core.types import Doubles
+from rankwise.core.types import Array, Doubles, Offsets
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
@@ -35,11 +35,21 @@ def agreement(run: Run, other: Run) -> Doubles:
     [1.0, 0.55]
     """
     run, other = run.top(_DEPTH), other.top(_DEPTH)
-    row, own = row_of_each(run.offsets), PERSISTENCE ** place_in_row(run.offsets)
     theirs = np.r_[PERSISTENCE ** place_in_row(other.offsets), 0][judgment_of_entries(run, other)]
-    overlap = np.bincount(row, own * theirs, len(run)) / np.bincount(row, own**2, len(run))
     listed = np.r_[other.lengths, 0][other.queries.find(run.queries)] > 0
-    return np.where(listed, overlap, np.nan)
+    return np.where(listed, _overlap(run.offsets, theirs), np.nan)
+
+
+def agreement_with_scores(offsets: Offsets, score: Array) -> Doubles:
+    """As `agreement`, where the other list holds the entries whose `score` is above 0, by score."""
+    theirs = np.empty(len(score))
+    theirs[np.lexsort((-score, row_of_each(offsets)))] = PERSISTENCE ** place_in_row(offsets)
+    return _overlap(offsets, theirs * (score > 0))
+
+
+def _overlap(offsets: Offsets, theirs: Array) -> Doubles:
+    row, own, count = row_of_each(offsets), PERSISTENCE ** place_in_row(offsets), len(offsets) - 1
+    return np.asarray(np.bincount(row, own * theirs, count) / np.bincount(row, own**2, count))
 
 
 def agreement_signals(run: Run, beside: Sequence[Run]) -> dict[str, Doubles]:
@@ -48,8 +58,7 @@ def agreement_signals(run: Run, beside: Sequence[Run]) -> dict[str, Doubles]:
         return {}
     each = np.column_stack([agreement(run, other) for other in beside])
     known = ~np.isnan(each)
-    for number, column in enumerate(each.T, 1):
-        missing = int(np.isnan(column).sum())
+    for number, missing in enumerate((~known).sum(axis=0), 1):
         if missing:
             warn(f"Run {number} beside has no list for {missing:,} of {len(run):,} queries.")
     with np.errstate(invalid="ignore"):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankwise.core.stored import Stored, require, require_finite
-from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Singles
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import RankedLists
@@ -57,19 +56,19 @@ class Reference(Stored, kind="forecast-reference"):
 
 def observe(lists: RankedLists) -> tuple[list[str], Singles]:
     """Return names, and [lists, names]: each signal, and each feature's mean and highest value."""
-    features = feature_labels(lists)
-    names = [f"{name}: {what}" for what in ("mean", "highest") for name in features]
-    pools = np.empty((len(lists), 2, len(features)), np.float32)
-    for start, stop in even_spans(len(lists) if features else 0, 64):
-        some = lists.span(start, stop)
-        values, starts = some.features_of(np.arange(len(some.rows))), some.offsets[:-1]
-        known = ~np.isnan(values)
-        total = np.add.reduceat(np.where(known, values, 0), starts, dtype=np.float64)
-        with np.errstate(invalid="ignore"):
-            pools[start:stop, 0] = total / np.add.reduceat(known, starts, dtype=np.int32)
-        pools[start:stop, 1] = np.fmax.reduceat(values, starts)
-    columns = lists.signals, pools.reshape(len(lists), len(names))
-    return lists.signal_names + names, np.concatenate(columns, axis=1, dtype=np.float32)
+    names = [f"{name}: {what}" for what in ("mean", "highest") for name in feature_labels(lists)]
+    pools = [lists.in_blocks(_means_and_highest, 64)] if names else []
+    observed = np.concatenate([lists.signals, *pools], axis=1, dtype=np.float32)
+    return lists.signal_names + names, observed
+
+
+def _means_and_highest(lists: RankedLists) -> Singles:
+    values, starts = lists.features_of(np.arange(len(lists.rows))), lists.offsets[:-1]
+    known = ~np.isnan(values)
+    total = np.add.reduceat(np.where(known, values, 0), starts, dtype=np.float64)
+    with np.errstate(invalid="ignore"):
+        means = total / np.add.reduceat(known, starts, dtype=np.int32)
+    return np.hstack([means, np.fmax.reduceat(values, starts)], dtype=np.float32)
 
 
 def feature_labels(lists: RankedLists) -> list[str]:

@@ -1,5 +1,6 @@
 """Putting columns of any units on one scale."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,13 +42,13 @@ class Scale(Stored, kind="forecast-scale"):
     @cached_property
     def singles(self) -> tuple[Singles, Singles]:
         """The center and the factor, as kernels take them."""
-        return _as_singles(self.center), _as_singles(self.factor)
+        with np.errstate(over="ignore"):
+            return self.center.astype(np.float32), self.factor.astype(np.float32)
 
     def apply(self, columns: Array) -> Singles:
         """Return the standard scores of [..., columns]."""
-        count = int(np.prod(columns.shape[:-1])) if columns.ndim != 2 else len(columns)
-        flat = columns.reshape(count, len(self))
-        return self.apply_to_rows(flat, np.arange(count)).reshape(columns.shape)
+        flat = columns.reshape(math.prod(columns.shape[:-1]), len(self))
+        return self.apply_to_rows(flat, np.arange(len(flat))).reshape(columns.shape)
 
     def apply_to_rows(self, values: Array, rows: Positions) -> Singles:
         """Return the standard scores of `values[rows]`, with 0 for row -1."""
@@ -76,11 +77,6 @@ def standardise(
             score = (np.float32(given[column]) - center[column]) * factor[column]
             known = (score == score) & (rows[at] >= 0)
             out[column] = min(max(score, -_LIMIT), _LIMIT) if known else np.float32(0)
-
-
-def _as_singles(values: Doubles) -> Singles:
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32)
 
 
 def _moments(columns: Array) -> tuple[Doubles, Doubles]:

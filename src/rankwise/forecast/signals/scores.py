@@ -1,9 +1,10 @@
-"""What a list's scores say about it."""
+"""What a list's scores say about it, and the simple signals that any forecaster has to beat."""
 
 import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.types import Doubles, Offsets, for_kernel
+from rankwise.forecast.signals.agreement import AGREEMENT
 
 SCORE_SIGNALS = [
     "top score",
@@ -30,6 +31,22 @@ _TOP = 10
 # The depths at which these predictors are usually reported.
 _NQC_DEPTH = 100
 _WIG_DEPTH = 5
+
+SOURCE_AGREEMENT = "agreement between the sources"
+LIKES = "log number of likes"
+
+# Each label's forms, in order of preference.
+_FORMS = {
+    "top-score": ["top score"],
+    "nqc": ["NQC", "shifted NQC"],
+    "wig": ["WIG", "shifted WIG"],
+    "smv": ["SMV", "shifted SMV"],
+    "sigma-max": ["sigma-max"],
+    "spread": ["spread of the top 100 scores"],
+    "agreement": [AGREEMENT, SOURCE_AGREEMENT],
+    "likes": [LIKES],
+}
+_MOST_UNDEFINED = 0.1
 
 
 def score_signals(score: Doubles, offsets: Offsets) -> Doubles:
@@ -122,3 +139,25 @@ def _magnitude(values: Doubles, origin: float) -> float:
         if mean != 0 and (value - origin) / mean > 0:
             total += abs((value - origin) * np.log((value - origin) / mean))
     return total / len(values)
+
+
+def simple_signals(names: list[str], signals: Doubles) -> dict[str, str]:
+    """Return the name of the signal that stands for each label that these lists have.
+
+    That is the published form where it is defined for nine lists in ten, and else the shifted.
+
+    Args:
+        names: The names of the columns of `signals`.
+        signals: [lists, names].
+
+    >>> simple_signals(["NQC", "shifted NQC"], np.array([[np.nan, 0.4]]))
+    {'nqc': 'shifted NQC'}
+    """
+    undefined = dict(zip(names, np.isnan(signals).mean(axis=0), strict=True))
+    chosen = {}
+    for label, forms in _FORMS.items():
+        present = [form for form in forms if form in names]
+        defined = [form for form in present if undefined[form] <= _MOST_UNDEFINED]
+        if present:
+            chosen[label] = (defined or present)[0]
+    return chosen

@@ -245,7 +245,7 @@ def _method(plan: ForecastGrid, study: ForecastStudy, parts: Sequence[Documents]
         "tuning": "none" if budget is None else f"{budget} for each forecaster in each fold",
         "seed": plan.seed,
     }
-    neural = "ranknet" in plan.rankers or NETWORKS.keys() & plan.methods.keys()
+    neural = "ranknet" in plan.rankers or plan.methods.keys() & NETWORKS
     return [
         "A forecaster learns from the training and validation queries, each ranked by a copy of "
         "the ranker that never saw it. Statistics pool the test queries of all folds. Intervals "

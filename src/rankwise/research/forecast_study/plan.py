@@ -7,7 +7,7 @@ from typing import Any, cast
 from rankwise.core.errors import SettingError, require_choice, warn
 from rankwise.core.extras import has_extra
 from rankwise.forecast.methods import METHODS, ForecastMethod, method_class, method_named
-from rankwise.forecast.predictors.tuning import SearchLimits
+from rankwise.forecast.methods.tuning import SearchLimits
 from rankwise.formats.names import model_named
 from rankwise.rankers import Ranker, RankNet
 from rankwise.rankers.training import choose_device

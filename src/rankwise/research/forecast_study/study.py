@@ -11,7 +11,7 @@ from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.coerce import as_documents
 from rankwise.data.search.documents import Documents
-from rankwise.forecast.predictors.tuning import SearchLimits
+from rankwise.forecast.methods.tuning import SearchLimits
 from rankwise.forecast.target import measure_texts
 from rankwise.io.writers import write_results
 from rankwise.measures.conventions import convention_named

@@ -10,14 +10,15 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.forecast.lists import JudgedLists
 from rankwise.forecast.methods import ForecastMethod
+from rankwise.forecast.methods.tuning import SearchLimits, tuned
 from rankwise.forecast.predictors.predictor import SKILL_LEVEL, Predictor
-from rankwise.forecast.predictors.tuning import SearchLimits, tuned
-from rankwise.forecast.subjects.queries import QuerySubject
+from rankwise.forecast.queries.cross_fitting import cross_fit
+from rankwise.forecast.queries.subject import QuerySubject
 from rankwise.forecast.target import TargetMeasures
-from rankwise.forecast.training.cross_fitting import cross_fit
-from rankwise.forecast.training.folds import ListFold
+from rankwise.forecast.training import ListFold
 from rankwise.pipeline.listed import ListedCandidates, RunStage
 from rankwise.pipeline.pipeline import Pipeline
+from rankwise.pipeline.request import ForecastOptions
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
 from rankwise.reports.cells import Result
@@ -28,7 +29,7 @@ def rank_fold(parts: Sequence[Documents], *, fold: int, ranker: Ranker) -> Resul
     """Score the test queries, and each other query with a copy that never saw it."""
     known, test = fold_of(parts, fold)
     fitted = _fitted(ranker, known)
-    scores = cross_fit(fitted, known, None, sum(map(len, known)), ranker.seed).scores
+    scores = cross_fit(fitted, known, None, sum(map(len, known)), ranker.seed)[0]
     return {"scores": [*scores, fitted.score(test)]}
 
 
@@ -48,12 +49,14 @@ def forecast_fold(
     documents = fold_of(parts, fold)
     known, test = _examples(documents, scores, measures, convention)
     method = method.clone() if budget is None else tuned(method, known, budget, fixed).clone()
-    settings = {k: v for k, v in method.get_params().items() if k not in ("seed", "threads")}
+    settings = method.own_settings
     ids = documents.test.queries.values
     result: Result = {"query": ids, "truth": test.target, "settings": settings}
     if below is None:
         return result | {"forecast": method.fit(known).predict(test.lists)}
-    forecasts = Predictor.fit(method, known).forecasts(test.lists, SKILL_LEVEL, below)
+    forecasts = Predictor.fit(method, known).forecasts(
+        test.lists, ForecastOptions(SKILL_LEVEL, below)
+    )
     base_rate = np.tile((known.target < below).mean(axis=0), (len(test), 1))
     return result | forecasts.columns() | {"base_rate": base_rate}
 

@@ -1,17 +1,6 @@
 """The nine forecasters of Goh's thesis, and its test of robustness."""
 
-from rankwise.forecast.methods.base import ForecastMethod, by_name
-from rankwise.research.thesis import neural
-from rankwise.research.thesis.boosted import BoostedTrees
+from rankwise.forecast.methods import NETWORKS, THESIS
+from rankwise.research.thesis import boosted, neural
 
-NETWORKS: dict[str, type[ForecastMethod]] = by_name(
-    neural.Feedforward,
-    neural.Attention,
-    neural.LSTM,
-    neural.LSTMAttention,
-    neural.GRU,
-    neural.GRUAttention,
-    neural.Transformer,
-    neural.TransformerMLP,
-)
-THESIS = by_name(BoostedTrees) | NETWORKS
+__all__ = ["NETWORKS", "THESIS", "boosted", "neural"]

@@ -139,7 +139,7 @@ class Neural(ForecastMethod):
     def build(self) -> "Module":
         from rankwise.research.thesis.networks import Network
 
-        return Network(self.kind.removeprefix("forecast-"), self, len(self.scale_), self.moments_)
+        return Network(self.name, self, len(self.scale_), self.moments_)
 
     @property
     def outputs(self) -> int:

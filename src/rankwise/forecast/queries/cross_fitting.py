@@ -1,33 +1,23 @@
 """Scores for a ranker's queries, each from a model that never saw it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.errors import warn
-from rankwise.core.progress import track
+from rankwise.core.errors import collected_warnings, warn
+from rankwise.core.progress import muted, track
 from rankwise.core.ragged import take_rows
 from rankwise.core.threads import weighted_spans
 from rankwise.core.types import Array, Doubles
 from rankwise.data.search.documents import Documents
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import fold_count, require_enough
-from rankwise.forecast.training.quiet import quietly
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.fingerprints import fingerprints
 from rankwise.tasks import JudgedQueries
 
 _REFERENCE_QUERIES = 500
 _BLOCK_CELLS = 2**22
-
-
-class CrossFitted(NamedTuple):
-    """Each part's scores, the positions of the scored queries among all, and who scored them."""
-
-    scores: list[Doubles]
-    scored: Array
-    copies: list[Ranker]
 
 
 def cross_fit(
@@ -37,7 +27,7 @@ def cross_fit(
     most: int,
     seed: int,
     group: Array | None = None,
-) -> CrossFitted:
+) -> tuple[list[Doubles], Array, list[Ranker]]:
     """Score each query with a copy of the fitted ranker that was trained without it.
 
     A copy neither trains nor stops on its fold. Its scores are moved onto the fitted ranker's
@@ -50,11 +40,14 @@ def cross_fit(
         most: Folds stop once this many queries are scored.
         seed: Fixes the folds.
         group: The fingerprints of all the parts' queries, if they are at hand.
+
+    Returns:
+        Each part's scores, the positions of the scored queries among all, and the copies.
     """
     group = np.concatenate([fingerprints(part) for part in parts]) if group is None else group
     if not ranker.trained_on_:
         scored = sample_rows(np.arange(len(group)), most, seed)
-        return CrossFitted([ranker.score(part) for part in parts], scored, [])
+        return [ranker.score(part) for part in parts], scored, []
     fold = JudgedQueries(folds or fold_count(len(group)), seed).fold_of_each(group)
     needed = np.unique(fold)[: np.searchsorted(np.cumsum(np.bincount(fold)), most) + 1]
     part_folds = np.split(fold, np.cumsum([len(part) for part in parts])[:-1])
@@ -70,9 +63,7 @@ def cross_fit(
             for held in _in_blocks(part, np.flatnonzero(own == number)):
                 raw = copy.score(part.take(held)) - found.mean()
                 score[take_rows(part.offsets, held)[1]] = raw * stretch + wanted.mean()
-    return CrossFitted(
-        scores, sample_rows(np.flatnonzero(np.isin(fold, needed)), most, seed), copies
-    )
+    return scores, sample_rows(np.flatnonzero(np.isin(fold, needed)), most, seed), copies
 
 
 def unseen(ranker: Ranker, parts: Sequence[Documents], most: int, seed: int) -> Array:
@@ -95,7 +86,6 @@ def _in_blocks(documents: Documents, queries: Array) -> list[Array]:
 
 def _fit_copy(ranker: Ranker, parts: Sequence[Documents], kept: Sequence[Array]) -> Ranker:
     train, *valid = (part.take(rows) for part, rows in zip(parts, kept, strict=True) if len(rows))
-    with quietly():
-        return ranker.stand_in(parts[0], validates=bool(valid)).fit(
-            train, valid=valid[0] if valid else None
-        )
+    with muted(), collected_warnings():
+        copy = ranker.stand_in(parts[0], validates=bool(valid))
+        return copy.fit(train, valid=valid[0] if valid else None)

@@ -27,13 +27,15 @@ class SearchLimits:
 
     def __str__(self) -> str:
         limits = {"trials": self.trials, "minutes": self.minutes}
-        return " or ".join(f"{limit:g} {unit}" for unit, limit in limits.items() if limit)
+        return " or ".join(f"{limit:g} {unit}" for unit, limit in limits.items() if limit) or "none"
 
 
 def tuned(
     method: ForecastMethod, examples: JudgedLists, budget: SearchLimits, fixed: Collection[str] = ()
 ) -> ForecastMethod:
-    """Return an unfitted copy with the settings that forecast a held-out fifth best."""
+    """Return the method with the settings that forecast a held-out fifth best, given a budget."""
+    if budget.trials is None and budget.minutes is None:
+        return method
     from rankwise.tuning.hyperband import fingerprint, search
 
     space = {k: v for k, v in method.settings_to_search(len(examples)).items() if k not in fixed}

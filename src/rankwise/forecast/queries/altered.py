@@ -5,8 +5,7 @@ at random, and judged again.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,11 +14,10 @@ from rankwise.core.types import Array, Doubles
 from rankwise.data.run import Run
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists
-from rankwise.forecast.methods.rescaled import Rescaled
 from rankwise.forecast.predictors.bands import LengthBands, bands_below
-from rankwise.forecast.subjects.queries import QuerySubject
-from rankwise.forecast.subjects.served import places_read
-from rankwise.forecast.training.folds import ListFold
+from rankwise.forecast.queries.served import Rescaled, places_read, served_signals
+from rankwise.forecast.queries.subject import QuerySubject
+from rankwise.forecast.training import ListFold
 
 _LISTS = 1000  # for each band of lengths
 _MOST_DRAWS = 4  # of each query, where they are fewer
@@ -46,41 +44,30 @@ def altered_list_bands(
     wanted = groups[sample_rows(np.arange(len(groups)), _LISTS, seed)]
     draws = bands * min(math.ceil(_LISTS / len(wanted)), _MOST_DRAWS)
     rng = np.random.default_rng(seed)
-    parts: list[tuple[JudgedLists, Array]] = []
+    measures, parts, lengths = subject.measures, [], []
     for fold in folds:
         rows = np.flatnonzero(np.isin(fold.group, wanted))
-        if len(rows):
-            said = forecast[first[np.searchsorted(groups, fold.group[rows])]]
-            some = replace(fold, candidates=fold.candidates.take(rows), group=fold.group[rows])
-            parts += _judged(subject, some, said, draws, rng)
-    examples = JudgedLists.concat([judged for judged, _ in parts])
-    lengths = np.concatenate([own for _, own in parts])
+        if not len(rows):
+            continue
+        candidates, group = fold.candidates.take(rows), fold.group[rows]
+        said = forecast[first[np.searchsorted(groups, group)]]
+        runs = candidates.best(candidates.longest), subject.usual_lists(fold.pipeline, candidates)
+        for band in draws:
+            served = _altered(runs[0], rng.integers(band.start, band.stop, len(rows)), rng)
+            lists, changed = served_signals(subject.relevance, measures, *runs, served, said)
+            target = measures.of_run(served, fold.truth)
+            kept = changed.any(axis=1) & (served.lengths > 0)
+            parts.append(
+                JudgedLists(lists, np.zeros(len(rows)), target, group, measures).take(kept)
+            )
+            lengths.append(served.lengths[kept])
 
+    examples = JudgedLists.concat(parts)
     starts = [band.start for band in bands]
-    band_of = np.searchsorted(starts, lengths, side="right") - 1
+    band_of = np.searchsorted(starts, np.concatenate(lengths), side="right") - 1
     by_band = {start: examples.take(band_of == at) for at, start in enumerate(starts)}
     enough = {k: v for k, v in by_band.items() if len(np.unique(v.group)) >= FEWEST_QUERIES}
     return LengthBands.fit(Rescaled(seed=seed), enough) if enough else None
-
-
-def _judged(
-    subject: QuerySubject,
-    fold: ListFold,
-    usual_forecast: Doubles,
-    draws: Sequence[range],
-    rng: np.random.Generator,
-) -> Iterator[tuple[JudgedLists, Array]]:
-    """Yield the altered lists of each draw, and their lengths."""
-    candidates, count = fold.candidates, len(fold.group)
-    everything = candidates.best(candidates.longest)
-    usual = subject.usual_lists(fold.pipeline, candidates)
-    for band in draws:
-        served = _altered(everything, rng.integers(band.start, band.stop, count), rng)
-        lists, changed = subject.served_signals(everything, usual, served, usual_forecast)
-        target = subject.measures.of_run(served, fold.truth)
-        judged = JudgedLists(lists, np.zeros(count), target, fold.group, subject.measures)
-        kept = changed.any(axis=1) & (served.lengths > 0)
-        yield judged.take(kept), served.lengths[kept]
 
 
 def _altered(run: Run, lengths: Array, rng: np.random.Generator) -> Run:

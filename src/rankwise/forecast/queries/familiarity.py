@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rankwise.core.stored import Stored, require, require_finite
-from rankwise.core.threads import even_spans, serial_blas
+from rankwise.core.threads import serial_blas
 from rankwise.core.types import Array, Doubles, Mask, Singles
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
@@ -28,7 +28,6 @@ _NEVER_MISSING = 6.0  # the standard score of a missing value, where training ha
 # The limit is so many times the distance that one list in a hundred passes. On MQ2008, OHSUMED and
 # generated queries, new lists seldom passed these, and random or rescaled features did.
 _FEATURE_MARGIN, _SCORE_MARGIN = 2.0, 5.0
-_BLOCK = 256
 # NQC and SMV divide by a mean score, which can be near 0 in any list.
 _STEADY = [at for at, name in enumerate(SCORE_SIGNALS) if not name.endswith(("NQC", "SMV"))]
 
@@ -76,21 +75,18 @@ class Familiarity(Stored, kind="forecast-familiarity"):
         axes = np.ascontiguousarray(axes[:, -kept:], np.float32)
         missing, spreads = missing.astype(np.float32), spreads.astype(np.float32)
         bare = Familiarity(reads_features, scale, missing, axes, spreads, 0.0)
-        usual = np.quantile(bare.distances(lists), 0.99, method="higher")
+        usual = np.quantile(lists.in_blocks(bare.distances), 0.99, method="higher")
         margin = _FEATURE_MARGIN if reads_features else _SCORE_MARGIN
         return replace(bare, limit=margin * max(float(usual), len(variances)))
 
     def distances(self, lists: RankedLists) -> Doubles:
         """Return each list's squared distance."""
-        found = np.empty(len(lists))
-        for start, stop in even_spans(len(lists), _BLOCK):
-            rows = _rows(lists.span(start, stop), self.reads_features)
-            standard = ((rows - self.scale.center) * self.scale.factor).clip(-1e6, 1e6)
-            standard = np.where(np.isnan(standard), self.missing, standard)
-            each = (standard**2).sum(axis=2) / self.variances[-1]
-            each += (standard @ self.axes) ** 2 @ self._extra_weights
-            found[start:stop] = np.sort(each, axis=1)[:, each.shape[1] // 2]
-        return found
+        rows = _rows(lists, self.reads_features)
+        standard = ((rows - self.scale.center) * self.scale.factor).clip(-1e6, 1e6)
+        standard = np.where(np.isnan(standard), self.missing, standard)
+        each = (standard**2).sum(axis=2) / self.variances[-1]
+        each += (standard @ self.axes) ** 2 @ self._extra_weights
+        return np.sort(each, axis=1)[:, each.shape[1] // 2]
 
     @cached_property
     def _extra_weights(self) -> Singles:
@@ -116,7 +112,7 @@ def with_unfamiliar(
     with serial_blas(), np.errstate(invalid="ignore"):
         for view in views:
             if lists.feature_names or not view.reads_features:
-                marks |= view.distances(lists) > view.limit
+                marks |= lists.in_blocks(view.distances) > view.limit
     if not marks.any():
         return found
     truths = [usual.stated(calibration.truths) for calibration in usual.calibrations]

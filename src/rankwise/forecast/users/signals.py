@@ -8,8 +8,9 @@ from rankwise.core.jit import kernel
 from rankwise.core.types import Array, Codes, Doubles, Offsets, for_kernel
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
-from rankwise.forecast.signals import times
-from rankwise.forecast.signals.simple import LIKES, SOURCE_AGREEMENT
+from rankwise.forecast.lists import RankedLists
+from rankwise.forecast.signals.scores import LIKES, SOURCE_AGREEMENT
+from rankwise.forecast.users import times
 from rankwise.pipeline.users import UserStage
 
 HISTORY_SIGNALS = [
@@ -44,8 +45,8 @@ class UserSignals:
         span = stage.task.span(stage.histories.timeline)
         return UserSignals(_relative(popularity), _relative(trend), span)
 
-    def describe(self, run: Run, histories: Histories) -> dict[str, Doubles]:
-        """Return each signal by name, for a run with a list for each of the histories."""
+    def describe(self, run: Run, histories: Histories) -> RankedLists:
+        """Describe lists, none empty, by the model's own scores and their users' histories."""
         popularity, trend = (
             _padded(each, len(run.items)) for each in (self.popularity, self.trend)
         )
@@ -59,7 +60,10 @@ class UserSignals:
             signals |= times.list_signals(histories.timeline, self.span, offsets, item, trend)
         if run.source_scores is not None:
             signals |= source_signals(offsets, run.own_score, run.source_scores)
-        return signals
+        score = run.own_score
+        if histories.cold.any():  # they get the popular list, whose counts would dwarf any scores
+            score = np.where(np.repeat(histories.cold, run.lengths), 0, score)
+        return RankedLists.of(run.offsets, score).with_more(signals)
 
 
 def source_signals(offsets: Offsets, score: Doubles, sources: Doubles) -> dict[str, Doubles]:

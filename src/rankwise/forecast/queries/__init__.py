@@ -1,0 +1,1 @@
+"""What is particular to the lists of search queries, from a ranker or from another system."""

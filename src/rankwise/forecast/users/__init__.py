@@ -1,0 +1,1 @@
+"""What is particular to a recommender's lists: their signals, and where they are learned."""
