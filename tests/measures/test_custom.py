@@ -124,7 +124,7 @@ def test_only_what_follows_from_grades_is_forecast(text):
 
 
 def test_every_record_has_its_own_names_and_is_in_the_help_and_the_manual(cli):
-    names = [name for record in registry.records() for name in (record.name, *record.aliases)]
+    names = [name for record in registry.records() for name in record.names]
     assert len(names) == len(set(names))
     listed = cli("evaluate", "--list-measures").out
     manual = (Path(__file__).parents[2] / "docs/measures.md").read_text()

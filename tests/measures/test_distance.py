@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from math import log2
 
@@ -9,8 +10,9 @@ from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.data.catalogue.distances import space_of
 from rankwise.data.catalogue.items import Items
+from rankwise.data.judgments import Judgments
 from rankwise.measures import distance as module
-from rankwise.measures.distance import eild, epd, ild, ild_of_list
+from rankwise.measures.distance import ild, ild_of_list
 from rankwise.measures.diversity import per_list
 from rankwise.measures.evaluation import evaluate
 from rankwise.measures.ild_variance import ild_variance
@@ -26,6 +28,11 @@ def disc(place):
 def random_lists(count, items, lengths, seed=0):
     rng = np.random.default_rng(seed)
     return {q: rng.permutation(items)[: rng.integers(*lengths)].tolist() for q in range(count)}
+
+
+def truth_marking(run, relevant):
+    rows = run.to_frame().select("query", "item").with_columns(grade=relevant.astype(int))
+    return Judgments.from_frame(rows)
 
 
 def test_a_case_worked_by_hand():
@@ -63,9 +70,9 @@ def test_each_measure_equals_its_definition(form, monkeypatch):
     lists, likes = random_lists(40, 30, (0, 12)), random_lists(35, 40, (0, 6), seed=1)
     run = run_of(lists)
     relevant = np.random.default_rng(2).random(len(run.item)) < 0.6
-    options = {"n": 8, "relevant": relevant, "threads": 2}
-    found = ild(run, items, 8), eild(run, items, **options)
-    found += (epd(run, items, history_of(likes), **options),)
+    options = {"truth": truth_marking(run, relevant), "threads": 2}
+    found = ild(run, items, 8), per_list("eild(rel=1)@8", run, items, **options)
+    found += (per_list("epd(rel=1)@8", run, items, history_of(likes), **options),)
     for query, listed in lists.items():
         r = relevant[run.offsets[query] :]
         tagged = [(k, item) for k, item in enumerate(listed[:8]) if items.tagged[item]]
@@ -125,10 +132,11 @@ def test_long_lists_by_cosine_equal_the_same_distances_taken_pair_by_pair(form):
     run, history = run_of(lists | {"last": lists[0][::-1]}), history_of({0: [1, 2], "short": [4]})
     few = np.random.default_rng(0).random(len(run.item)) < 0.3
     far_apart = np.isin(np.arange(len(run.item)), [0, 1, 2, 1200, 1290])
-    for options in ({}, {"relevant": few}, {"relevant": far_apart}, {"discounted": False}):
-        for measure, given in ((eild, ()), (epd, (history,))):
-            expected = measure(run, matrix, *given, **options)
-            np.testing.assert_allclose(measure(run, items, *given, **options), expected, atol=2e-7)
+    for options, marks in (("", few), ("rel=1", few), ("rel=1", far_apart), ("discount=none", few)):
+        for name in ("eild", "epd"):
+            measure = partial(per_list, f"{name}({options})", truth=truth_marking(run, marks))
+            expected = measure(run, matrix, history)
+            np.testing.assert_allclose(measure(run, items, history), expected, atol=2e-7)
 
 
 def test_the_decays_give_the_log_discount_at_every_gap():

@@ -11,9 +11,9 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.measures.click_gains import ClickGains, reads_gains
 from rankwise.measures.conventions import Convention, convention_named, in_order_of
-from rankwise.measures.hits import WHOLE_LIST, Block, Hits, hits_of_grades, hits_of_run
+from rankwise.measures.hits import WHOLE_LIST, Hits, hits_of_grades, hits_of_run
 from rankwise.measures.measure import Measure, MeasuresLike, is_one_measure, parse_each
-from rankwise.measures.record import Evidence, HitMeasure, ListMeasure
+from rankwise.measures.record import Evidence, HitMeasure
 from rankwise.measures.registry import records
 
 _SPAN_ENTRIES = 2**18
@@ -53,18 +53,14 @@ def per_query(
     empty = run.lengths == 0
     if rules.listed_queries_only:
         judged_row[empty] = -1
-    values = np.empty((len(run), len(parsed)))
     find = _hit_finder(run, judgments, judged_row, parsed)
-    _fill_from_hits(values, parsed, find, run.offsets, rules, threads)
+    values = _of_hits(parsed, find, run.offsets, rules, threads)
     gains = None if judgments.clicks is None else ClickGains.of(run, judgments)
     for column, measure in enumerate(parsed):
         if gains is not None and reads_gains(measure):
             values[:, column] = gains.values(measure, rules)
-        elif isinstance(measure.record, ListMeasure):
-            top = run if measure.cutoff is None else run.top(measure.cutoff)
-            evidence = Evidence(truth=judgments, threads=threads)
-            found = measure.record.compute(top, evidence, measure.cutoff, **measure.options)
-            values[:, column] = found
+        elif not isinstance(measure.record, HitMeasure):
+            values[:, column] = measure.of_run(run, Evidence(judgments, threads=threads))
         if not measure.lower_is_better:
             values[empty, column] = np.nan_to_num(values[empty, column])
     values[judged_row < 0] = np.nan
@@ -99,13 +95,12 @@ def of_grades(
             raise SettingError(f"{each} needs more than a list's grades. Use it in evaluate.")
     highest = float(np.max(grades, initial=0) if top is None else top)
 
-    def find(start: int, stop: int, all_judged: bool) -> Hits:
+    def find(start: int, stop: int, above: float) -> Hits:
         block = for_kernel(grades[offsets[start] : offsets[stop]], np.float64)
         starts = offsets[start : stop + 1] - offsets[start]
-        return hits_of_grades(starts, block, -np.inf if all_judged else 0.0, highest)
+        return hits_of_grades(starts, block, above, highest)
 
-    values = np.empty((len(offsets) - 1, len(parsed)))
-    _fill_from_hits(values, parsed, find, offsets, convention_named(convention), threads)
+    values = _of_hits(parsed, find, offsets, convention_named(convention), threads)
     return values[:, 0] if is_one_measure(measure) else values
 
 
@@ -120,7 +115,7 @@ def _accuracy_measures(measures: MeasuresLike) -> list[Measure]:
 
 def _hit_finder(
     run: Run, judgments: Judgments, judged_row: Codes, measures: list[Measure]
-) -> Callable[[int, int, bool], Hits]:
+) -> Callable[[int, int, float], Hits]:
     # An item that the run never lists goes to a spare slot at the end of the grade table.
     slot = run.items.find(judgments.items)
     slot[slot < 0] = len(run.items)
@@ -132,37 +127,34 @@ def _hit_finder(
     depth = max((measure.cutoff or WHOLE_LIST for measure in measures), default=0)
     top = judgments.top_grade
 
-    def find(start: int, stop: int, all_judged: bool) -> Hits:
+    def find(start: int, stop: int, above: float) -> Hits:
         lists = offsets[start : stop + 1], item, len(run.items), judged_row[start:stop]
-        above = -np.inf if all_judged else 0.0
         return hits_of_run(*lists, judged_offsets, judged_item, grade, above, depth, top)
 
     return find
 
 
-def _fill_from_hits(
-    values: Doubles,
+def _of_hits(
     measures: list[Measure],
-    find: Callable[[int, int, bool], Hits],
+    find: Callable[[int, int, float], Hits],
     offsets: Offsets,
     rules: Convention,
     threads: int | None,
-) -> None:
-    """Fill the columns of the measures that read hits, finding each block's hits only once."""
+) -> Doubles:
+    """Return [lists, measures], in which those that read hits are filled. They share the hits."""
+    values = np.empty((len(offsets) - 1, len(measures)))
 
     def work(start: int, stop: int) -> None:
-        blocks: dict[bool, Block] = {}
+        found: dict[float, Hits] = {}
         for column, measure in enumerate(measures):
-            record = measure.record
-            if isinstance(record, HitMeasure):
-                all_judged = record.reads_all_judged
-                if all_judged not in blocks:
-                    blocks[all_judged] = Block(find(start, stop, all_judged), rules)
-                cutoff = measure.cutoff or WHOLE_LIST
-                found = record.compute(blocks[all_judged], cutoff, **measure.options)
-                values[start:stop, column] = found
+            if isinstance(measure.record, HitMeasure):
+                above = -np.inf if measure.record.reads_all_judged else 0.0
+                if above not in found:
+                    found[above] = find(start, stop, above)
+                values[start:stop, column] = measure.of_hits(found[above], rules)
 
     # A user's function may not be safe on threads, and Python would gain nothing from them.
     if any(measure.custom for measure in measures):
         threads = 1
     map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), threads)
+    return values

@@ -16,14 +16,15 @@ import numpy as np
 from rankwise.core.errors import SettingError
 from rankwise.core.ragged import keep_entries, offsets_of, place_in_row, row_of_each
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions, Singles
+from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
+from rankwise.data.search.clicks import ClickLog
 from rankwise.measures.conventions import Convention
-from rankwise.measures.definitions.judged import JUDGED
-from rankwise.measures.hits import WHOLE_LIST, Block, Hits
+from rankwise.measures.hits import Hits
 from rankwise.measures.measure import Measure
 from rankwise.measures.record import HitMeasure
-from rankwise.measures.significance import Doubts
+from rankwise.measures.significance import Doubts, Estimate, mean_interval
 
 
 class ClickGains(NamedTuple):
@@ -97,32 +98,45 @@ class ClickGains(NamedTuple):
         """Mark the places down to the cutoff. A measure with none goes as deep as the log does."""
         return np.asarray(place_in_row(self.offsets) < (measure.cutoff or self.depth))
 
-    def weighted(self, gain: Doubles, weights: Doubles) -> Doubles:
-        """Return each list's sum of gains, each times the weight of its place."""
-        return _weighted_sums(self.offsets, gain, weights)
+    def earned(self, cutoff: int | None, log: ClickLog, queries: Ids, row: Codes) -> Estimate:
+        """Return the clicks a search, Σₖ θₖ·gain, where θₖ is the chance of a look at place k.
+
+        The mean is over the log's searches for some queries, among which each list has its `row`.
+        Its interval is that of a ratio, linearised, with queries as the units that were drawn. It
+        also spans what the unshown documents may be worth.
+        """
+        looks = log.looks.at(np.arange(cutoff or len(log.looks.chance)) + 1)
+        searches = log.searches[log.queries.find(queries)]
+        if not searches.any():
+            return Estimate(np.nan, np.nan, np.nan)
+
+        def a_search(gain: Doubles) -> Estimate:
+            clicks = np.zeros(len(searches))
+            clicks[row] = _weighted_sums(self.offsets, gain, looks)
+            mean = np.average(clicks, weights=searches)
+            return mean_interval(mean + searches / searches.mean() * (clicks - mean))
+
+        extremes = self.known, self.known + self.top * self.unshown
+        return a_search(self.estimated).spanning([a_search(gain).value for gain in extremes])
 
     def _weights(self, measure: Measure, rules: Convention) -> Doubles:
+        """Return the measure of a list whose only relevant item is at each place in turn."""
+        if not isinstance(measure.record, HitMeasure) or measure.lower_is_better:
+            raise SettingError(f"A click log cannot judge {measure} fairly. Use ndcg, rr or rbp.")
         longest = max(np.diff(each).max(initial=1) for each in (self.offsets, self.best_offsets))
-        return _place_weights(measure, rules, measure.cutoff or int(longest))
+        places = measure.cutoff or int(longest)
+        each, grade = np.arange(places + 1), np.full(places, measure.rel)
+        hits = Hits(np.full(places, places), each, each[:-1], grade, each, grade, measure.rel)
+        return np.nan_to_num(measure.of_hits(hits, rules))
 
     def _relative(self, gain: Doubles, best: Doubles, weights: Doubles) -> Doubles:
         divisor = _weighted_sums(self.best_offsets, best, weights).mean()
-        return np.asarray(self.weighted(gain, weights) / (divisor or 1))
+        return np.asarray(_weighted_sums(self.offsets, gain, weights) / (divisor or 1))
 
 
 def reads_gains(measure: Measure) -> bool:
     """Whether clicks give this measure through gains. The share that was judged needs none."""
-    return measure.is_accuracy and measure.record is not JUDGED
-
-
-def _place_weights(measure: Measure, rules: Convention, places: int) -> Doubles:
-    """Return the measure of a list whose only relevant item is at each place in turn."""
-    if not isinstance(measure.record, HitMeasure) or measure.lower_is_better:
-        raise SettingError(f"A click log cannot judge {measure} fairly. Use ndcg, rr or rbp.")
-    each, grade = np.arange(places + 1), np.full(places, measure.rel)
-    hits = Hits(np.full(places, places), each, each[:-1], grade, each, grade, measure.rel)
-    cutoff = measure.cutoff or WHOLE_LIST
-    return np.nan_to_num(measure.record.compute(Block(hits, rules), cutoff, **measure.options))
+    return measure.is_accuracy and measure.name != "judged"
 
 
 def _weighted_sums(offsets: Offsets, gain: Doubles, weights: Doubles) -> Doubles:

@@ -1,9 +1,9 @@
 """What `evaluate` returns."""
 
 import html
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,10 +17,11 @@ from rankwise.measures.measure import Measure
 from rankwise.measures.tables import aligned, escape_latex, tabular, visible
 
 _ALPHA = 0.05
-_MEANS = {"run": pl.String, "measure": pl.String, "value": pl.Float64} | dict.fromkeys(
-    ["queries", "unjudged", "unlisted"], pl.Int64
+_MEANS = (
+    {"run": pl.String, "measure": pl.String, "value": pl.Float64}
+    | dict.fromkeys(["queries", "unjudged", "unlisted"], pl.Int64)
+    | dict.fromkeys(["sd_from_random", "value_low", "value_high"], pl.Float64)
 )
-_INTERVAL = dict.fromkeys(["value_low", "value_high"], pl.Float64)
 _SIGNIFICANCE = dict.fromkeys(["run", "baseline", "measure"], pl.String) | dict.fromkeys(
     ["difference", "low", "high", "p", "p_holm", "gain", "lose", "level"], pl.Float64
 )
@@ -36,10 +37,10 @@ class Measured:
     sd_from_random: Doubles  # NaN but for ILD and EILD
     unjudged: int  # lists that were left out
     unlisted: int  # judged queries with no list
-    doubts: dict[int, stats.Doubts] = field(default_factory=dict)  # by column, with clicks
+    doubts: dict[int, stats.Doubts]  # by column, with clicks
 
-    def interval(self, column: int, measure: Measure) -> stats.Estimate:
-        """Return a measure's mean over queries, with its 95% interval."""
+    def row(self, column: int, measure: Measure) -> list[Any]:
+        """Return a measure's row of `Comparison.means`, from its value on."""
         present = ~np.isnan(self.values[:, column])
         values = self.values[present, column]
         mean, low, high = stats.mean_interval(values)
@@ -47,15 +48,8 @@ class Measured:
             (_, low, high), _ = self.doubts[column].take(present).test(values)
         if measure.is_accuracy and measure.custom is None:
             low, high = np.clip([low, high], 0, max(mean, 1))
-        return stats.Estimate(mean, low, high)
-
-
-class _Cell(NamedTuple):
-    mean: str
-    is_best: bool
-    change: float | None
-    is_significant: bool
-    interval: stats.Estimate
+        counts = self.counts[column], self.unjudged, self.unlisted
+        return [self.means[column], *counts, self.sd_from_random[column], low, high]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,23 +84,16 @@ class Comparison:
 
         ILD and EILD add `sd_from_random`: how many of random lists' standard deviations the
         value lies above their mean. Then `value_low` and `value_high` bound the value at 95%.
-        A click log adds the columns of `with_click_estimates`.
+        A click log adds `unshown`, and with its looks `clicks` and that figure's interval.
         """
         rows = [
-            (name, measure.text, mean, count, run.unjudged, run.unlisted)
+            (name, measure.text, *run.row(column, measure))
             for name, run in self.runs.items()
-            for measure, mean, count in zip(self.measures, run.means, run.counts, strict=True)
-        ]
-        frame = pl.DataFrame(rows, _MEANS, orient="row")
-        if any(measure.record.compares_pairs for measure in self.measures):
-            scaled = np.concatenate([run.sd_from_random for run in self.runs.values()])
-            frame = frame.with_columns(sd_from_random=scaled)
-        ends = [
-            run.interval(column, measure)[1:]
-            for run in self.runs.values()
             for column, measure in enumerate(self.measures)
         ]
-        frame = frame.hstack(pl.DataFrame(ends, _INTERVAL, orient="row"))
+        frame = pl.DataFrame(rows, _MEANS, orient="row")
+        if not any(measure.record.compares_pairs for measure in self.measures):
+            frame = frame.drop("sd_from_random")
         if self.estimates is not None:
             frame = frame.hstack(self.estimates)
         return frame.fill_nan(None)
@@ -143,14 +130,13 @@ class Comparison:
         require_list_length(n, "--worst")
         if not self._others:
             raise SettingError("Finding the queries that lost needs a run and a baseline run.")
-        if all(measure.is_whole_run for measure in self.measures):
+        if not self._has_query_values:
             raise SettingError("Finding the queries that lost needs a measure such as ndcg@10.")
         values, own = self.per_query(), pl.col("run") == self.baseline
         before = values.filter(own).select("query", "measure", baseline="value")
         paired = values.filter(~own).join(before, ["query", "measure"], maintain_order="left")
         lost = paired.with_columns(difference=pl.col("value") - pl.col("baseline"))
-        signs = {measure.text: _sign(measure) for measure in self.measures}
-        gain = pl.col("difference") * pl.col("measure").replace_strict(signs, return_dtype=pl.Int8)
+        gain = self._merit("difference")
         return (
             lost.filter(gain < -stats.LEVEL_TOLERANCE)
             .sort(
@@ -164,10 +150,11 @@ class Comparison:
 
     def to_frame(self) -> pl.DataFrame:
         """Return the means, and with several runs their significance beside them."""
+        means = self.means()
         if not self._others:
-            return self.means()
-        keys = [*self._label_columns, "run", "measure"]
-        return self.means().join(self.significance(), keys, how="left", maintain_order="left")
+            return means
+        keys = [*_labels(means), "measure"]
+        return means.join(self.significance(), keys, how="left", maintain_order="left")
 
     def notes(self) -> list[str]:
         """Return the sentences that go with the table, such as which queries were left out."""
@@ -183,29 +170,25 @@ class Comparison:
 
     def to_latex(self) -> str:
         """Return a tabular with the best of each measure in bold, and significance starred."""
-        rows = [[escape_latex(heading) for heading in self._headings()]]
-        for labels, cells in self._rows():
-            rows.append([escape_latex(label) for label in labels])
-            for cell in cells:
-                text = rf"\textbf{{{cell.mean}}}" if cell.is_best else cell.mean
-                if cell.change is not None:
-                    text += f" (${cell.change:+.4f}{'^{*}' * cell.is_significant}$)"
-                rows[-1].append(text)
-        return "".join(f"% {visible(line)}\n" for line in self._footnotes()) + tabular(rows)
+
+        def cell(mean: str, row: dict[str, Any]) -> str:
+            text = rf"\textbf{{{mean}}}" if row["is_best"] and self._others else mean
+            return text + _change(row, " (${:+.4f}{}$)", "^{*}")
+
+        notes = "".join(f"% {visible(line)}\n" for line in self._footnotes())
+        return notes + tabular(self._rows(escape_latex, cell))
 
     def __repr__(self) -> str:
-        rows = [self._headings()]
-        for labels, cells in self._rows():
-            rows.append(labels)
-            for cell in cells:
-                star = "*" * cell.is_significant
-                change = "" if cell.change is None else f" ({cell.change:+.4f}{star})"
-                _, low, high = cell.interval
-                alone = not self._others and not np.isnan(low)
-                rows[-1].append(cell.mean + (f" ({low:.4f} to {high:.4f})" if alone else change))
+        def cell(mean: str, row: dict[str, Any]) -> str:
+            if self._others or row["value_low"] is None:
+                return mean + _change(row, " ({:+.4f}{})", "*")
+            return f"{mean} ({row['value_low']:.4f} to {row['value_high']:.4f})"
+
         has_interval = not self._others and len(self.queries) > 1
         legend = ["(95% interval over queries.)"] * has_interval
-        return "\n".join([aligned(rows), *legend, *map(visible, self._footnotes())])
+        return "\n".join(
+            [aligned(self._rows(str, cell)), *legend, *map(visible, self._footnotes())]
+        )
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
@@ -213,6 +196,15 @@ class Comparison:
     @property
     def _others(self) -> list[str]:
         return [name for name in self.runs if name != self.baseline]
+
+    @property
+    def _has_query_values(self) -> bool:
+        return not all(measure.record.is_whole_run for measure in self.measures)
+
+    def _merit(self, column: str) -> pl.Expr:
+        """Return a table's column, negated in the rows of a measure for which lower is better."""
+        signs = {measure.text: measure.sign for measure in self.measures}
+        return pl.col(column) * pl.col("measure").replace_strict(signs, return_dtype=pl.Int8)
 
     def _against_baseline(self, name: str, column: int) -> dict[str, Any]:
         run, baseline = self.runs[name], self.runs[self.baseline]
@@ -230,38 +222,23 @@ class Comparison:
             doubts = run.doubts[column].less(baseline.doubts[column]).take(both)
             (_, low, high), doubtful = doubts.test(ours - theirs)
             p = float(np.maximum(p, doubtful))
-        if self.measures[column].is_whole_run:
+        if self.measures[column].record.is_whole_run:
             difference = run.means[column] - baseline.means[column]
         found = {"difference": difference, "low": low, "high": high, "p": p}
-        return found | stats.shares(_sign(self.measures[column]) * (ours - theirs))._asdict()
+        return found | stats.shares(self.measures[column].sign * (ours - theirs))._asdict()
 
-    @property
-    def _label_columns(self) -> list[str]:
-        """The columns that come before `run`, where the tables have several parts."""
-        return []
-
-    def _labelled_parts(self) -> list[tuple[list[str], "Comparison"]]:
-        return [([], self)]
-
-    def _headings(self) -> list[str]:
-        return [*self._label_columns, "run", *(measure.text for measure in self.measures)]
-
-    def _rows(self) -> Iterator[tuple[list[str], list[_Cell]]]:
-        keys = [*self._label_columns, "run", "measure"]
-        starred = (pl.col("p_holm") < _ALPHA).fill_null(False)
-        tested = self.significance().select(*keys, "difference", starred)
-        changes = {row[:-2]: row[-2:] for row in tested.iter_rows()}
-        for labels, part in self._labelled_parts():
-            means = np.array([run.means for run in part.runs.values()])
-            signed = means * [_sign(measure) for measure in self.measures]
-            best = (signed == np.fmax.reduce(signed)) & bool(self._others)
-            for row, name in enumerate(part.runs):
-                cells = []
-                for column, measure in enumerate(self.measures):
-                    change, star = changes.get((*labels, name, measure.text), (None, False))
-                    mean, interval = means[row, column], part.runs[name].interval(column, measure)
-                    cells.append(_Cell(_number(mean), best[row, column], change, star, interval))
-                yield [*labels, name], cells
+    def _rows(
+        self, escape: Callable[[str], str], cell: Callable[[str, dict[str, Any]], str]
+    ) -> list[list[str]]:
+        """Return a header and a row for each run. `cell` gets a mean and its row of `to_frame`."""
+        frame, merit = Comparison.to_frame(self), self._merit("value")
+        labels = _labels(frame)
+        frame = frame.with_columns(is_best=merit == merit.max().over("measure", *labels[:-1]))
+        rows = [[escape(heading) for heading in [*labels, *map(str, self.measures)]]]
+        for names, own in frame.group_by(labels, maintain_order=True):
+            cells = [cell(_number(row["value"]), row) for row in own.iter_rows(named=True)]
+            rows.append([*map(escape, names), *cells])
+        return rows
 
     def _footnotes(self) -> list[str]:
         test = "randomisation test" if self.test == "randomisation" else f"{self.test} t-test"
@@ -269,9 +246,17 @@ class Comparison:
         return [legend] * bool(self._others) + self.notes()
 
 
-def _number(value: float) -> str:
-    return "n/a" if np.isnan(value) else f"{value:.4f}"
+def _labels(table: pl.DataFrame) -> list[str]:
+    return [name for name in ("segment", "run") if name in table]
 
 
-def _sign(measure: Measure) -> int:
-    return -1 if measure.lower_is_better else 1
+def _number(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.4f}"
+
+
+def _change(row: dict[str, Any], form: str, star: str) -> str:
+    if row.get("difference") is None:
+        return ""
+    return form.format(
+        row["difference"], star * (row["p_holm"] is not None and row["p_holm"] < _ALPHA)
+    )

@@ -1,9 +1,10 @@
 """A user's own measure, from a plain function of one list."""
 
 import inspect
+import math
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -12,17 +13,10 @@ import numpy as np
 from rankwise.core.errors import SettingError
 from rankwise.core.types import Doubles
 from rankwise.data.run import Run
+from rankwise.measures.conventions import Convention
 from rankwise.measures.entries import grades_of_entries
-from rankwise.measures.hits import WHOLE_LIST, Block
-from rankwise.measures.record import (
-    Evidence,
-    HitMeasure,
-    ListMeasure,
-    Need,
-    Option,
-    Record,
-    number_option,
-)
+from rankwise.measures.hits import WHOLE_LIST, Hits
+from rankwise.measures.record import Evidence, HitMeasure, Need, Option, Record
 from rankwise.measures.registry import register, require_free
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -81,20 +75,19 @@ def record_of(
         )
     require_free(title.lower())
     inputs, options = _parameters(function, title)
-    facts: dict[str, Any] = {
-        "name": title.lower(),
-        "title": title,
-        "summary": (inspect.getdoc(function) or "").partition("\n")[0],
-        "options": options,
-        "lower_is_better": lower_is_better,
-        "no_value": "Its function returned none.",
-        "source": function,
-    }
-    if not inputs & _OF_RUN:
-        return HitMeasure(compute=partial(_of_block, function, title, inputs), **facts)
-    needs = (Need.TRUTH,) if inputs & _OF_TRUTH else ()
-    compute = partial(_of_run, function, title, inputs)
-    return ListMeasure(compute=compute, needs=needs, is_accuracy=bool(needs), **facts)
+    own, needs = _OwnMeasure(function, title, inputs), (Need.TRUTH,) if inputs & _OF_TRUTH else ()
+    kind, compute = (Record, own.of_run) if inputs & _OF_RUN else (HitMeasure, own.of_hits)
+    return kind(
+        title,
+        compute,
+        [title.lower()],
+        options,
+        needs,
+        is_accuracy=bool(needs),
+        lower_is_better=lower_is_better,
+        no_value="Its function returned none.",
+        source=function,
+    )
 
 
 def _parameters(function: Callable[..., Any], title: str) -> tuple[set[str], dict[str, Option]]:
@@ -109,7 +102,7 @@ def _parameters(function: Callable[..., Any], title: str) -> tuple[set[str], dic
                 f"or choose from: {', '.join(sorted(_INPUTS))}."
             )
         elif isinstance(default, Real) and not isinstance(default, bool):
-            options[name] = Option(default, _read_number, "a number")
+            options[name] = Option(default, "a number", math.isfinite, _read_number)
     if not inputs - {"k"}:
         raise SettingError(f"The measure {title} reads no list. Let it take grades or items.")
     return inputs, options
@@ -117,77 +110,52 @@ def _parameters(function: Callable[..., Any], title: str) -> tuple[set[str], dic
 
 def _read_number(text: str) -> float:
     """A whole number stays one, since the function may index with it."""
-    return int(text) if re.fullmatch(r"-?\d+", text) else number_option(None, "").read(text)
+    return int(text) if re.fullmatch(r"-?\d+", text) else float(text)
 
 
-def _of_block(
-    function: Callable[..., Any],
-    title: str,
-    inputs: set[str],
-    block: Block,
-    cutoff: int,
-    /,
-    **options: float,
-) -> Doubles:
-    hits = block.hits
-    values = np.full(len(hits.lengths), np.nan)
-    for row in np.flatnonzero(hits.lengths):
-        found = slice(hits.offsets[row], hits.offsets[row + 1])
-        grades = np.zeros(hits.lengths[row])
-        grades[hits.place[found]] = hits.grade[found]
-        known = {
-            "grades": grades[:cutoff],
-            "ideal": hits.ideal[hits.ideal_offsets[row] : hits.ideal_offsets[row + 1]].copy(),
-            "k": None if cutoff == WHOLE_LIST else cutoff,
-        }
-        values[row] = _number(function(**{name: known[name] for name in inputs}, **options), title)
-    return values
+@dataclass(frozen=True)
+class _OwnMeasure:
+    """Calls a user's function on each list that is not empty, with copies of its `inputs`."""
 
+    function: Callable[..., Any]
+    title: str
+    inputs: set[str]
 
-def _of_run(
-    function: Callable[..., Any],
-    title: str,
-    inputs: set[str],
-    run: Run,
-    evidence: Evidence,
-    cutoff: int | None,
-    /,
-    **options: float,
-) -> Doubles:
-    values = np.full(len(run), np.nan)
-    for row, known in _each_list(run, evidence if inputs & _OF_TRUTH else Evidence()):
-        known["k"] = cutoff
-        values[row] = _number(function(**{name: known[name] for name in inputs}, **options), title)
-    return values
+    def of_hits(self, hits: Hits, rules: Convention, cutoff: int, /, **options: float) -> Doubles:
+        values, k = np.full(len(hits.lengths), np.nan), None if cutoff == WHOLE_LIST else cutoff
+        for row in np.flatnonzero(hits.lengths):
+            found = slice(hits.offsets[row], hits.offsets[row + 1])
+            grades = np.zeros(hits.lengths[row])
+            grades[hits.place[found]] = hits.grade[found]
+            ideal = hits.ideal[hits.ideal_offsets[row] : hits.ideal_offsets[row + 1]].copy()
+            values[row] = self._value({"grades": grades[:k], "ideal": ideal, "k": k}, options)
+        return values
 
-
-def _each_list(run: Run, evidence: Evidence) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield copies of what is known of each list, if it is not empty and any truth judges it."""
-    queries, items, truth = run.queries.to_list(), run.items.to_list(), evidence.truth
-    wanted = run.lengths > 0
-    if truth is not None:
-        grades, judged_row = grades_of_entries(run, truth), truth.queries.find(run.queries)
-        wanted &= judged_row >= 0
-    for row in np.flatnonzero(wanted):
-        listed = slice(run.offsets[row], run.offsets[row + 1])
-        known = {
-            "query": queries[row],
-            "items": [items[code] for code in run.item[listed]],
-            "scores": run.score[listed].copy(),
-        }
+    def of_run(self, run: Run, evidence: Evidence, k: int | None, /, **options: float) -> Doubles:
+        queries, items = run.queries.to_list(), run.items.to_list()
+        values, wanted = np.full(len(run), np.nan), run.lengths > 0
+        truth = evidence.truth if self.inputs & _OF_TRUTH else None
         if truth is not None:
-            first, last = truth.offsets[judged_row[row] : judged_row[row] + 2]
-            judged = truth.grade[first:last]
-            known |= {"grades": grades[listed], "ideal": -np.sort(-judged[judged > 0])}
-        yield int(row), known
+            grades, judged_row = grades_of_entries(run, truth), truth.queries.find(run.queries)
+            wanted &= judged_row >= 0
+        for row in np.flatnonzero(wanted):
+            listed = slice(run.offsets[row], run.offsets[row + 1])
+            ids, scores = [items[code] for code in run.item[listed]], run.score[listed].copy()
+            known = {"query": queries[row], "items": ids, "scores": scores, "k": k}
+            if truth is not None:
+                first, last = truth.offsets[judged_row[row] : judged_row[row] + 2]
+                judged = truth.grade[first:last]
+                known |= {"grades": grades[listed], "ideal": -np.sort(-judged[judged > 0])}
+            values[row] = self._value(known, options)
+        return values
 
-
-def _number(value: Any, title: str) -> float:
-    if value is None:
-        return np.nan
-    if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
-        raise SettingError(
-            f"The measure {title} returned {str(value)[:60]!r}. It must return one finite number "
-            "for a list, or None."
-        )
-    return float(value)
+    def _value(self, known: dict[str, Any], options: dict[str, float]) -> float:
+        value = self.function(**{name: known[name] for name in self.inputs}, **options)
+        if value is None:
+            return np.nan
+        if not isinstance(value, Real | np.bool_) or np.isinf(float(value)):
+            raise SettingError(
+                f"The measure {self.title} returned {str(value)[:60]!r}. It must return one finite "
+                "number for a list, or None."
+            )
+        return float(value)

@@ -1,5 +1,7 @@
 """Each list's value for any measure of distance, by name."""
 
+import numpy as np
+
 from rankwise.core.errors import SettingError
 from rankwise.core.types import Doubles
 from rankwise.data.catalogue.distances import Space
@@ -8,7 +10,7 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.measures.measure import Measure, MeasureLike
-from rankwise.measures.record import Evidence, ListMeasure, Need
+from rankwise.measures.record import Evidence, Need
 from rankwise.measures.registry import records
 
 
@@ -41,10 +43,8 @@ def per_list(
     [[0.0], [0.667]]
     """
     parsed = Measure.parse(measure)
-    if not (parsed.is_distance and isinstance(parsed.record, ListMeasure)):
+    if not parsed.is_distance:
         names = ", ".join(record.name for record in records() if Need.ITEMS in record.needs)
         raise SettingError(f"{parsed} is not a measure of distance. Choose from: {names}.")
     parsed.require_inputs(truth=truth, items=items, history=history)
-    top = run if parsed.cutoff is None else run.top(parsed.cutoff)
-    evidence = Evidence(truth, items, history, threads)
-    return parsed.record.compute(top, evidence, parsed.cutoff, **parsed.options)
+    return np.asarray(parsed.of_run(run, Evidence(truth, items, history, threads)))

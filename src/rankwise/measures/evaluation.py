@@ -13,9 +13,9 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.search.clicks import ClickLog
-from rankwise.data.segments import Segments, as_segments
-from rankwise.measures.clicks import with_click_estimates
-from rankwise.measures.comparison import Comparison, Measured
+from rankwise.data.segments import as_segments
+from rankwise.data.tables.table import counted
+from rankwise.measures.comparison import Comparison
 from rankwise.measures.conventions import convention_named, in_order_of
 from rankwise.measures.judge import Judge
 from rankwise.measures.measure import Measure, MeasuresLike, parse_measures
@@ -83,41 +83,29 @@ def evaluate(
         queries = Ids.of(concat_ids([run.queries.values for run in named.values()]))
     else:
         queries = evidence.truth.queries
-    judge = Judge(parsed, queries, evidence, convention, seed)
+    log = truth if isinstance(truth, ClickLog) else None
+    judge = Judge(parsed, queries, evidence, convention, seed, log)
     results = {name: judge.measure(name, run) for name, run in named.items()}
+    fate = "left out" if rules.listed_queries_only else "scored 0 for accuracy"
+    reasons = "that nobody judged, left out", f"judged but with no list, {fate}"
     remarks = [
-        remark
+        f"{name}: {counted(count, 'query')} {reason}."
         for name, result in results.items()
-        for remark in _remarks(name, result, rules.listed_queries_only)
+        for count, reason in zip((result.unjudged, result.unlisted), reasons, strict=True)
+        if count
     ]
     whole = Comparison(queries, parsed, results, baseline, test, seed, remarks)
-    log = truth if isinstance(truth, ClickLog) else None
-    whole = _with_clicks(whole, judge, named, log)
-    return whole if groups is None else _by_segment(whole, groups, judge, named, log)
+    whole = judge.with_clicks(whole, named)
+    if groups is None:
+        return whole
 
-
-def _with_clicks(
-    comparison: Comparison, judge: Judge, runs: dict[str, Run], log: ClickLog | None
-) -> Comparison:
-    truth = judge.evidence.truth
-    if truth is None or truth.clicks is None:
-        return comparison
-    return with_click_estimates(comparison, truth, log, runs)
-
-
-def _by_segment(
-    whole: Comparison, segments: Segments, judge: Judge, runs: dict[str, Run], log: ClickLog | None
-) -> SegmentedComparison:
-    groups, remarks = covering(segments, whole.queries)
+    groups, remarks = covering(groups, queries)
     parts = {EVERY_QUERY: whole}
     for segment, group in groups.items():
-        rows = whole.queries.find(group)
-        results = {
-            name: judge.measure_group(run, whole.runs[name], group) for name, run in runs.items()
-        }
-        queries = whole.queries.take(rows[rows >= 0])
-        part = replace(whole, queries=queries, runs=results, remarks=[])
-        parts[segment] = _with_clicks(part, judge, runs, log)
+        rows = queries.find(group)
+        own = {name: judge.measure_group(run, results[name], group) for name, run in named.items()}
+        part = replace(whole, queries=queries.take(rows[rows >= 0]), runs=own, remarks=[])
+        parts[segment] = judge.with_clicks(part, named)
     fields: dict[str, Any] = vars(whole) | {"remarks": whole.remarks + remarks}
     return SegmentedComparison(**fields, segments=parts)
 
@@ -145,16 +133,3 @@ def named_runs(runs: Any) -> dict[str, Any]:
     if not runs:
         raise SettingError("Give at least one run to evaluate.")
     return {str(name): run for name, run in runs.items()}
-
-
-def _remarks(name: str, result: Measured, listed_only: bool) -> list[str]:
-    fate = "left out" if listed_only else "scored 0 for accuracy"
-    counts = {
-        "that nobody judged, left out": result.unjudged,
-        f"judged but with no list, {fate}": result.unlisted,
-    }
-    return [
-        f"{name}: {count:,} {'query' if count == 1 else 'queries'} {what}."
-        for what, count in counts.items()
-        if count
-    ]

@@ -9,7 +9,6 @@ import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.types import Codes, Doubles, Offsets, Positions
-from rankwise.measures.conventions import Convention
 
 WHOLE_LIST = 2**62  # the cutoff of a measure that names none
 
@@ -29,22 +28,14 @@ class Hits(NamedTuple):
     ideal: Doubles  # the grades of each query, listed or not, highest first
     top: float  # the highest grade of all the judgments
 
-
-class Block(NamedTuple):
-    """What a measure's function gets: the hits, and whose rules to follow."""
-
-    hits: Hits
-    rules: Convention
-
-    def relevant_listed(self, depth: int | Positions, rel: float) -> Positions:
+    def listed(self, depth: int | Positions, rel: float) -> Positions:
         """Count each list's items of grade `rel` or more above a depth, or above its own depth."""
-        hits = self.hits
-        depths = np.full(len(hits.lengths), depth, np.int64)
-        return _count_listed(hits.offsets, hits.place, hits.grade, depths, float(rel))
+        depths = np.full(len(self.lengths), depth, np.int64)
+        return _count_listed(self.offsets, self.place, self.grade, depths, float(rel))
 
-    def relevant_judged(self, rel: float) -> Positions:
+    def judged(self, rel: float) -> Positions:
         """Count each query's items of grade `rel` or more, listed or not."""
-        return _count_judged(self.hits.ideal_offsets, self.hits.ideal, float(rel))
+        return _count_judged(self.ideal_offsets, self.ideal, float(rel))
 
 
 @kernel
@@ -136,12 +127,6 @@ def _count_judged(offsets: Offsets, ideal: Doubles, rel: float) -> Positions:
             end -= 1
         counts[row] = end - offsets[row]
     return counts
-
-
-@kernel
-def exponential_gain(grade: float, top: float) -> float:
-    """Return (2^grade − 1) / 2^top, in a form that no grade overflows or rounds to 0."""
-    return float(-np.exp2(grade - top) * np.expm1(-grade * np.log(2.0)))
 
 
 @kernel

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import take_rows
@@ -10,13 +11,14 @@ from rankwise.core.types import Doubles
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.run import Run
+from rankwise.data.search.clicks import ClickLog
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.catalogue import random_run
 from rankwise.measures.click_gains import ClickGains, reads_gains
-from rankwise.measures.comparison import Measured
+from rankwise.measures.comparison import Comparison, Measured
 from rankwise.measures.conventions import convention_named
 from rankwise.measures.measure import Measure
-from rankwise.measures.record import Evidence, ListMeasure, Need, RunMeasure
+from rankwise.measures.record import Evidence, Need
 from rankwise.measures.significance import LEVEL_TOLERANCE, Doubts
 
 _RANDOM_LISTS = 2000
@@ -25,13 +27,17 @@ _RANDOM_PAIRS = 20_000_000  # fewer random lists are drawn where they are long
 
 @dataclass
 class Judge:
-    """The measures, and all that runs are measured against. `queries` are those that count."""
+    """The measures, and all that runs are measured against. `queries` are those that count.
+
+    `log` is the click log behind the truth, if it was given. Expected clicks need its looks.
+    """
 
     measures: list[Measure]
     queries: Ids
     evidence: Evidence
     convention: str
     seed: int
+    log: ClickLog | None
     _random: dict[tuple[int, Measure], Doubles] = field(default_factory=dict)
 
     def measure(self, name: str, run: Run) -> Measured:
@@ -53,13 +59,14 @@ class Judge:
         if len(accuracy) < len(self.measures) and not counted.all():
             lists = run.take(np.flatnonzero(counted))
         for column, measure in enumerate(self.measures):
-            if not (measure.is_accuracy or measure.is_whole_run):
-                values[row[counted], column] = self._of_lists(measure, lists)
-            if not measure.is_whole_run and np.isnan(values[:, column]).all():
+            if measure.record.is_whole_run:
+                continue
+            if not measure.is_accuracy:
+                values[row[counted], column] = measure.of_run(lists, self.evidence)
+            if np.isnan(values[:, column]).all():
                 warn(f"No list of {name} has a value for {measure}. {measure.record.no_value}")
         unjudged = int(np.sum((run.lengths > 0) & (row < 0)))
-        summary = self._summary(lists, int(counted.sum()), values, unjudged)
-        return replace(summary, doubts=self._doubts(run))
+        return self._summary(lists, int(counted.sum()), values, unjudged, self._doubts(run))
 
     def measure_group(self, run: Run, whole: Measured, group: Ids) -> Measured:
         """Sum up some queries of a run that has been measured. They need not all count."""
@@ -67,9 +74,33 @@ class Judge:
         listed = np.append(run.lengths, 0)[run_row] > 0
         lists = run.take(run_row[listed & (row >= 0)])
         unjudged = int(np.sum(listed & (row < 0)))
-        summary = self._summary(lists, len(lists), whole.values[row[row >= 0]], unjudged)
         doubts = {column: each.take(row[row >= 0]) for column, each in whole.doubts.items()}
-        return replace(summary, doubts=doubts)
+        return self._summary(lists, len(lists), whole.values[row[row >= 0]], unjudged, doubts)
+
+    def with_clicks(self, comparison: Comparison, runs: dict[str, Run]) -> Comparison:
+        """Add the share of each run's places that a log never showed, and its expected clicks."""
+        truth, queries = self.evidence.truth, comparison.queries
+        if truth is None or truth.clicks is None:
+            return comparison
+        rows, remarks = [], list(comparison.remarks)
+        for name, run in runs.items():
+            row = queries.find(run.queries)
+            gains = ClickGains.of(run.take(np.flatnonzero(row >= 0)), truth)
+            for measure in self.measures:
+                counted = gains.counted(measure)
+                unshown = gains.unshown[counted].mean() if counted.any() else np.nan
+                rows.append({"unshown": unshown})
+                remark = f"{name}, {measure}: the log never showed {unshown:.1%} of its places."
+                if self.log is not None:
+                    clicks, low, high = gains.earned(
+                        measure.cutoff, self.log, queries, row[row >= 0]
+                    )
+                    rows[-1] |= {"clicks": clicks, "clicks_low": low, "clicks_high": high}
+                    remark += (
+                        f" It would earn {clicks:.3g} clicks a search ({low:.3g} to {high:.3g})."
+                    )
+                remarks.append(remark)
+        return replace(comparison, estimates=pl.DataFrame(rows), remarks=remarks)
 
     def _doubts(self, run: Run) -> dict[int, Doubts]:
         truth = self.evidence.truth
@@ -84,29 +115,25 @@ class Judge:
             if reads_gains(measure)
         }
 
-    def _summary(self, lists: Run, listed: int, values: Doubles, unjudged: int) -> Measured:
+    def _summary(
+        self, lists: Run, listed: int, values: Doubles, unjudged: int, doubts: dict[int, Doubts]
+    ) -> Measured:
         means, scaled = np.full((2, len(self.measures)), np.nan)
         counts = [listed] * len(self.measures)
         for column, measure in enumerate(self.measures):
-            if isinstance(measure.record, RunMeasure):
-                top = _cut(lists, measure)
-                means[column] = measure.record.compute(top, self.evidence, **measure.options)
+            if measure.record.is_whole_run:
+                means[column] = measure.of_run(lists, self.evidence)
                 continue
             present = values[~np.isnan(values[:, column]), column]
             counts[column] = len(present)
             if len(present):
                 means[column] = present.mean()
-                if measure.record.compares_pairs and not measure.needs_truth:
+                if measure.record.compares_pairs and Need.TRUTH not in measure.needs:
                     longest = int(lists.lengths.max())
                     length = min(longest, measure.cutoff or longest)
                     scaled[column] = self._from_random(measure, length, means[column])
         unlisted = 0 if self.evidence.truth is None else len(values) - listed
-        return Measured(values, means, counts, scaled, unjudged, unlisted)
-
-    def _of_lists(self, measure: Measure, run: Run) -> Doubles:
-        assert isinstance(measure.record, ListMeasure)
-        top = _cut(run, measure)
-        return measure.record.compute(top, self.evidence, measure.cutoff, **measure.options)
+        return Measured(values, means, counts, scaled, unjudged, unlisted, doubts)
 
     def _from_random(self, measure: Measure, length: int, mean: float) -> float:
         """Standardise a mean by the values of random lists of tagged items."""
@@ -117,7 +144,7 @@ class Judge:
             count = int(np.clip(_RANDOM_PAIRS // length**2, 20, _RANDOM_LISTS))
             catalogue = Ids.encode(items.ids.take(np.flatnonzero(items.tagged)), sort=True)[0]
             lists = random_run(Ids.of(np.arange(count)), catalogue, length, self.seed)
-            self._random[key] = self._of_lists(measure, lists)
+            self._random[key] = measure.of_run(lists, self.evidence)
         random = self._random[key]
         spread = random.std(ddof=1)
         return float((mean - random.mean()) / spread) if spread > LEVEL_TOLERANCE else np.nan
@@ -144,10 +171,6 @@ class Judge:
                 if by_clicks or what == "the history":
                     raise InputError(problem)
                 warn(problem)
-
-
-def _cut(run: Run, measure: Measure) -> Run:
-    return run if measure.cutoff is None else run.top(measure.cutoff)
 
 
 def _no_overlap(name: str, other: str, role: str, ours: Ids, theirs: Ids) -> str:

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from rankwise.core.errors import SettingError
 from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.core.types import Doubles
+from rankwise.data.run import Run
+from rankwise.measures.conventions import Convention
 from rankwise.measures.custom import NAME, record_of
-from rankwise.measures.record import Need, Record, RunMeasure
+from rankwise.measures.hits import WHOLE_LIST, Hits
+from rankwise.measures.record import Evidence, Need, Record
 from rankwise.measures.registry import BUILT_IN, record_named, records
 
 MeasureLike: TypeAlias = "str | Measure | Callable[..., Any]"
@@ -41,7 +46,8 @@ class Measure:
         if isinstance(text, Measure):
             return text
         if callable(text):
-            record = _record_of_function(text)
+            defined = [record for record in records() if record.source is text]
+            record = defined[-1] if defined else record_of(text)
             return Measure(record.name, None, _read_options(record, "", ""), record.title, record)
         found = _FORM.fullmatch("".join(str(text).lower().split()))
         if not found:
@@ -101,16 +107,25 @@ class Measure:
         return Need.ITEMS in self.record.needs
 
     @property
-    def is_whole_run(self) -> bool:
-        return isinstance(self.record, RunMeasure)
-
-    @property
-    def needs_truth(self) -> bool:
-        return Need.TRUTH in self.needs
-
-    @property
     def lower_is_better(self) -> bool:
         return self.record.lower_is_better
+
+    @property
+    def sign(self) -> int:
+        """What to multiply a value by, so that more is better."""
+        return -1 if self.lower_is_better else 1
+
+    def of_hits(self, hits: Hits, rules: Convention) -> Doubles:
+        """Return each list's value, for a `HitMeasure`."""
+        values: Doubles = self.record.compute(
+            hits, rules, self.cutoff or WHOLE_LIST, **self.options
+        )
+        return values
+
+    def of_run(self, run: Run, evidence: Evidence) -> Any:
+        """Return each list's value, or the whole run's, for any other measure."""
+        top = run if self.cutoff is None else run.top(self.cutoff)
+        return self.record.compute(top, evidence, self.cutoff, **self.options)
 
     def with_top(self, grade: float) -> "Measure":
         """Fix the highest grade, if the measure has one and does not name it."""
@@ -120,13 +135,8 @@ class Measure:
 
     def require_inputs(self, *, truth: Any, items: Any, history: Any) -> None:
         """Refuse to go on if an input that the measure needs is None."""
-        catalogue = history if items is None else items
-        given = {
-            Need.TRUTH: truth,
-            Need.ITEMS: items,
-            Need.HISTORY: history,
-            Need.CATALOGUE: catalogue,
-        }
+        given = {Need.TRUTH: truth, Need.ITEMS: items, Need.HISTORY: history}
+        given[Need.CATALOGUE] = history if items is None else items
         for need in self.needs:
             if given[need] is None:
                 raise SettingError(f"{self} needs {need.value}")
@@ -173,11 +183,6 @@ def parse_measures(measures: MeasuresLike) -> list[Measure]:
     return list(by_text.values())
 
 
-def _record_of_function(function: Callable[..., Any]) -> Record:
-    defined = [record for record in records() if record.source is function]
-    return defined[-1] if defined else record_of(function)
-
-
 def _read_options(record: Record, listed: str | None, text: str) -> dict[str, Any]:
     keys = {key.lower(): key for key in record.options}
     given: dict[str, Any] = {}
@@ -187,8 +192,9 @@ def _read_options(record: Record, listed: str | None, text: str) -> dict[str, An
             takes = f"takes {' and '.join(keys)}, once" if keys else "takes no options"
             raise SettingError(f"Cannot use {typed!r} in {text}: {record.name} {takes}.")
         option = record.options[keys[typed]]
-        try:
-            given[keys[typed]] = option.read(value)
-        except ValueError:
-            raise SettingError(f"In {text}, {typed} must be {option.expects}.") from None
+        with suppress(ValueError, OverflowError):
+            if option.allows(converted := option.convert(value)):
+                given[keys[typed]] = converted
+                continue
+        raise SettingError(f"In {text}, {typed} must be {option.expects}.")
     return {key: given.get(key, option.default) for key, option in record.options.items()}

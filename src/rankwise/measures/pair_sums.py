@@ -31,7 +31,10 @@ def log_discount(places: int) -> Doubles:
 def by_pairs(
     space: Space, offsets: Offsets, item: Codes, counted: Mask, discount: Doubles, out: Doubles
 ) -> None:
-    """Mean distance to the list's other entries, where l weighs discount[max(0, l − k − 1)]."""
+    """Mean distance to the list's other entries, where l weighs discount[max(0, l − k − 1)].
+
+    A list that is longer than the discounts is left to `by_decays`.
+    """
     heads, longest = chain_heads(space), len(discount)
     distance, counts = np.empty(longest), np.empty(longest)
     # relative[longest + l − k] is the discount of l as seen from k, and 0 for k itself.
@@ -41,6 +44,8 @@ def by_pairs(
         relative[longest + 1 + gap] = discount[gap]
     for row in range(len(offsets) - 1):
         start, length = offsets[row], offsets[row + 1] - offsets[row]
+        if length > longest:
+            continue
         pool = open_pool(space, item[start : start + length], length, heads)
         for k in range(length):
             counts[k] = counted[start + k]
@@ -173,6 +178,7 @@ def by_decays(
     offsets: Offsets,
     item: Codes,
     counted: Mask,
+    longer_than: int,
     decay: Doubles,
     amounts: Doubles,
     out: Doubles,
@@ -182,6 +188,8 @@ def by_decays(
     carried = np.empty(len(amounts))
     for row in range(len(offsets) - 1):
         start, length = offsets[row], offsets[row + 1] - offsets[row]
+        if length <= longer_than:
+            continue
         places, values, count = np.empty(length, np.int64), np.ones(length), 0
         for k in range(length - 1, -1, -1):
             places[count] = k

@@ -1,42 +1,70 @@
-"""Every measure by name. To add one, write its record in a file and list it here."""
+"""Every measure by name. To add one, write its function and list it here."""
+
+import math
+from dataclasses import replace
 
 from rankwise.core.errors import SettingError, require_choice
 from rankwise.measures import catalogue, distance
-from rankwise.measures.definitions import (
-    alpha_ndcg,
-    average_precision,
-    bpref,
-    counts,
-    err,
-    judged,
-    ndcg,
-    rbp,
-    reciprocal_rank,
-)
-from rankwise.measures.record import Record
+from rankwise.measures.definitions import alpha_ndcg, binary, graded
+from rankwise.measures.record import HitMeasure, Need, Option, Record
 from rankwise.measures.tables import aligned
 
+_GRADE = Option(None, "a grade above 0", lambda grade: 0 < grade < math.inf)
+_REL = {"rel": replace(_GRADE, default=1.0)}  # the lowest grade that is relevant
+_PERSISTENCE = Option(None, "between 0 and 1", lambda p: 0 < p < 1)
+_ALPHA = Option(0.5, "from 0 to 1", lambda alpha: 0 <= alpha <= 1)
+_WEIGHTING = {
+    "discount": Option("log", "one of log, none", lambda word: word in ("log", "none"), str),
+    "rel": replace(_GRADE, needs=Need.TRUTH),
+}
+_ILD = Record(
+    "ILD",
+    distance.intra_list,
+    ["ild"],
+    needs=(Need.ITEMS,),
+    compares_pairs=True,
+    no_value="It needs two tagged items in a list.",
+)
+_COVERAGE = Record(
+    "Coverage", catalogue.run_coverage, ["coverage"], needs=(Need.CATALOGUE,), is_whole_run=True
+)
+
 _LISTED = [
-    ndcg.NDCG,
-    counts.PRECISION,
-    counts.RECALL,
-    reciprocal_rank.RR,
-    err.ERR,
-    average_precision.MAP,
-    counts.SUCCESS,
-    counts.R_PRECISION,
-    rbp.RBP,
-    bpref.BPREF,
-    judged.JUDGED,
-    alpha_ndcg.ALPHA_NDCG,
-    distance.ILD,
-    distance.EILD,
-    distance.EPD,
-    catalogue.NOVELTY,
-    catalogue.COVERAGE,
-    catalogue.GINI,
+    HitMeasure("nDCG", graded.ndcg, ["ndcg"]),
+    HitMeasure("P", binary.precision, ["p", "precision"], _REL),
+    HitMeasure("Recall", binary.recall, ["recall", "r"], _REL),
+    HitMeasure("RR", binary.reciprocal_rank, ["rr", "mrr"], _REL),
+    HitMeasure("ERR", graded.err, ["err"], {"top": _GRADE}),
+    HitMeasure("MAP", binary.average_precision, ["map", "ap"], _REL),
+    HitMeasure("Success", binary.success, ["success", "hit-rate", "hr"], _REL),
+    HitMeasure("R-precision", binary.r_precision, ["rprec", "r-precision"], _REL),
+    HitMeasure("RBP", graded.rbp, ["rbp"], {"p": _PERSISTENCE, "rel": _GRADE}),
+    HitMeasure("Bpref", binary.bpref, ["bpref"], _REL, reads_all_judged=True),
+    HitMeasure("Judged", binary.judged, ["judged"], reads_all_judged=True),
+    Record(
+        "α-nDCG",
+        alpha_ndcg.alpha_ndcg,
+        ["alpha-ndcg"],
+        {"alpha": _ALPHA} | _REL,
+        needs=(Need.TRUTH,),
+        is_accuracy=True,
+        no_value=HitMeasure.no_value,
+    ),
+    _ILD,
+    replace(_ILD, title="EILD", compute=distance.eild, names=["eild"], options=_WEIGHTING),
+    Record(
+        "EPD",
+        distance.epd,
+        ["epd"],
+        _WEIGHTING,
+        needs=(Need.ITEMS, Need.HISTORY),
+        no_value="It needs a tagged item in a list, and one in that user's history.",
+    ),
+    Record("Novelty", catalogue.novelty, ["novelty"], needs=(Need.HISTORY,)),
+    _COVERAGE,
+    replace(_COVERAGE, title="Gini", compute=catalogue.gini, names=["gini"], lower_is_better=True),
 ]
-BUILT_IN = {name: record for record in _LISTED for name in (record.name, *record.aliases)}
+BUILT_IN = {name: record for record in _LISTED for name in record.names}
 _defined: dict[str, Record] = {}  # by users
 
 
@@ -49,8 +77,8 @@ def describe() -> str:
     """Return a table of every measure's names, options, inputs and value, for help."""
     rows = [["measure", "options", "needs", "value"]]
     for record in records():
-        names, needs = [record.name, *record.aliases], [need.name.lower() for need in record.needs]
-        rows.append([", ".join(names), ", ".join(record.options), ", ".join(needs), record.summary])
+        lists = record.names, record.options, [need.name.lower() for need in record.needs]
+        rows.append([*map(", ".join, lists), record.summary])
     return aligned(rows)
 
 
@@ -60,20 +88,18 @@ def record_named(name: str) -> Record:
     >>> record_named("hit_rate").name
     'success'
     """
-    record = BUILT_IN.get(_key(name)) or _defined.get(_key(name))
-    if record is None:
+    named = BUILT_IN | _defined
+    if _key(name) not in named:
         try:
             require_choice("measure", name, [known.name for known in records()])
         except SettingError as unknown:
             own = "A measure of your own needs rankwise.define_measure first."
             raise SettingError(f"{unknown} {own}") from None
-    assert record is not None
-    return record
+    return named[_key(name)]
 
 
 def register(record: Record) -> None:
     """Make a user's measure known by name, in place of any that they defined under it before."""
-    require_free(record.name)
     _defined[_key(record.name)] = record
 
 

@@ -57,7 +57,7 @@ class SegmentedComparison(Comparison):
     def to_frame(self) -> pl.DataFrame:
         """Return the means. With several runs, add their significance and the most hurt query."""
         frame = super().to_frame()
-        if not self._has_losses:
+        if not self._others or not self._has_query_values:
             return frame
         keys = ["segment", "run", "measure"]
         worst = self.worst(1).select(*keys, worst_query="query", worst_difference="difference")
@@ -66,7 +66,7 @@ class SegmentedComparison(Comparison):
     def notes(self) -> list[str]:
         """Return the remarks, then for each run and measure the queries that lost most."""
         lines = list(super().notes())
-        if not self._has_losses:
+        if not self._others or not self._has_query_values:
             return lines
         worst = self.segments[EVERY_QUERY].worst(_HURT_SHOWN)
         for (run, measure), rows in worst.group_by("run", "measure", maintain_order=True):
@@ -76,17 +76,6 @@ class SegmentedComparison(Comparison):
             ]
             lines.append(f"Hurt most by {run} in {measure}: {', '.join(losses)}.")
         return lines
-
-    @property
-    def _has_losses(self) -> bool:
-        return bool(self._others) and not all(measure.is_whole_run for measure in self.measures)
-
-    @property
-    def _label_columns(self) -> list[str]:
-        return ["segment"]
-
-    def _labelled_parts(self) -> list[tuple[list[str], Comparison]]:
-        return [([name], part) for name, part in self.segments.items()]
 
     def _segments_of(self, query: object) -> str:
         names = [

@@ -1,1 +1,1 @@
-"""The measures of accuracy. Each file holds a function and its record."""
+"""The measures of accuracy. The first line of each one's docstring is its help."""

@@ -9,16 +9,16 @@ from rankwise.core.types import Codes, Doubles, Offsets, Positions, for_kernel
 from rankwise.data.run import Run
 from rankwise.measures.entries import judgment_of_entries
 from rankwise.measures.hits import WHOLE_LIST
-from rankwise.measures.record import REL, Evidence, ListMeasure, Need, number_option
+from rankwise.measures.record import Evidence
 
 
-def _alpha_ndcg(
+def alpha_ndcg(
     run: Run, evidence: Evidence, cutoff: int | None, alpha: float, rel: float
 ) -> Doubles:
-    """Return Σ gain / log₂(rank + 1), over the same sum for a greedy best order, as ndeval does.
+    """nDCG over subtopics, each worth 1 - alpha as much every time it is met again.
 
     An item gains (1 − α)^n for each subtopic that it is relevant to, where n items above it were
-    relevant to that subtopic too.
+    relevant to that subtopic too. The best order is found greedily, as ndeval does.
     """
     truth = evidence.truth
     if truth is None or truth.subtopics is None:
@@ -36,7 +36,7 @@ def _alpha_ndcg(
         truth.items.text.rank("ordinal").to_numpy().astype(np.int64)[truth.item],
         offsets_of(np.bincount(parts.entry[relevant], minlength=len(truth.item))),
         for_kernel(parts.subtopic[relevant], np.int32),
-        np.ones(len(parts.names)),
+        len(parts.names),
         1 - alpha,
         cutoff or WHOLE_LIST,
     )
@@ -51,27 +51,27 @@ def _ratios(
     id_order: Positions,
     starts: Offsets,
     subtopic: Codes,
-    worth: Doubles,
+    subtopics: int,
     fade: float,
     cutoff: int,
 ) -> Doubles:
     """Judgment j is relevant to subtopic[starts[j] : starts[j + 1]], each now of some `worth`."""
-    values = np.zeros(len(judged_row))
+    values, worth = np.zeros(len(judged_row)), np.ones(subtopics)
     for row in range(len(values)):
         if judged_row[row] < 0:
             continue
         first, last = judged_offsets[judged_row[row]], judged_offsets[judged_row[row] + 1]
-        found = 0.0
+        found, own = 0.0, subtopic[starts[first] : starts[last]]
         for at in range(offsets[row], offsets[row + 1]):
             if judgment[at] >= 0:
                 for part in range(starts[judgment[at]], starts[judgment[at] + 1]):
                     found += worth[subtopic[part]] / np.log2(at - offsets[row] + 2)
                     worth[subtopic[part]] *= fade
-        _restore(worth, subtopic[starts[first] : starts[last]])
+        worth[own] = 1
         if found:
             best = _greedy_best(first, last, id_order, starts, subtopic, worth, fade, cutoff)
             values[row] = found / best
-            _restore(worth, subtopic[starts[first] : starts[last]])
+            worth[own] = 1
     return values
 
 
@@ -107,21 +107,3 @@ def _greedy_best(
             worth[subtopic[part]] *= fade
         left[best] = left[count - place - 1]
     return total
-
-
-@kernel
-def _restore(worth: Doubles, subtopics: Codes) -> None:
-    for subtopic in subtopics:
-        worth[subtopic] = 1
-
-
-ALPHA_NDCG = ListMeasure(
-    name="alpha-ndcg",
-    title="α-nDCG",
-    summary="nDCG over subtopics, each worth 1 - alpha as much every time it is met again",
-    options={"alpha": number_option(0.5, "from 0 to 1", lambda alpha: 0 <= alpha <= 1), "rel": REL},
-    needs=(Need.TRUTH,),
-    compute=_alpha_ndcg,
-    is_accuracy=True,
-    no_value="It needs a judged query.",
-)
