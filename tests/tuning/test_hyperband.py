@@ -1,8 +1,9 @@
 import pytest
 
 from rankwise.core.errors import DivergenceError, InputError, SettingError
+from rankwise.model.spaces import Choice, Real, Whole
 from rankwise.tuning import hyperband
-from rankwise.tuning.hyperband import Choice, Real, Whole, search
+from rankwise.tuning.hyperband import search
 
 SPACE = {"x": Real(-4, 4), "k": Whole(1, 10, step=4), "mode": Choice([0, False, None, "a"])}
 
@@ -30,7 +31,7 @@ def searched(objective, **options):
 def test_it_finds_the_bottom_and_prunes_on_the_way():
     found = searched(bowl := Bowl(), trials=50)
     assert found.settings["x"] == pytest.approx(1, abs=0.3)
-    assert found.loss == found.trials.filter(state="complete")["loss"].min()
+    assert found.loss == min(trial.loss for trial in found.trials if trial.state == "complete")
     assert len(bowl.tried) == 50 and bowl.steps < 0.75 * 50 * 27
     assert {settings["k"] for settings in bowl.tried} == {1, 5, 9}
     assert {repr(settings["mode"]) for settings in bowl.tried} == {"0", "False", "None", "'a'"}
@@ -50,7 +51,8 @@ def test_a_resumed_search_equals_one_that_never_stopped(torn, tmp_path):
         journal.write_bytes(journal.read_bytes()[:-9])
     found, whole = searched(resumed := Bowl(), journal=journal), searched(Bowl())
     assert len(resumed.tried) == 13 + torn
-    assert found.trials.drop("seconds").equals(whole.trials.drop("seconds"))
+    for ours, theirs in zip(found.trials, whole.trials, strict=True):
+        assert ours._replace(seconds=0) == theirs._replace(seconds=0)
     assert searched(Bowl(stop_at=0), journal=journal).settings == whole.settings
 
 
@@ -88,7 +90,7 @@ def test_a_diverging_trial_fails_alone():
         return -settings["x"]
 
     found = searched(objective)
-    assert found.settings["x"] <= 0 and "failed" in found.trials["state"]
+    assert found.settings["x"] <= 0 and "failed" in [trial.state for trial in found.trials]
     with pytest.raises(DivergenceError, match="No trial"):
         searched(lambda *_: float("nan"), trials=2)
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import rankwise as rw
 from rankwise.core.errors import InputError, SettingError
 from rankwise.model.spaces import Choice
 from rankwise.synthetic.ratings import generate_ratings
+from rankwise.tuning.journal import fingerprint
 from tests.rankers.samples import ndcg, planted
 
 
@@ -50,9 +52,20 @@ tuned({kind!r}, {str(tmp_path / "journal")!r})
 def test_other_data_does_not_reuse_a_journal(tmp_path, caplog):
     data = planted()
     with caplog.at_level(logging.INFO, "rankwise"):
-        for given in [data, replace(data, grade=2 - data.grade)]:
+        for given in [
+            data,
+            replace(data, grade=2 - data.grade),
+            replace(data, values=-data.values),
+        ]:
             rw.tune(rw.RankSVM(), given, trials=2, journal=tmp_path / "journal")
     assert "Best of 2" in caplog.text and "Took" not in caplog.text
+
+
+def test_sparse_rows_are_told_apart_without_being_made_dense():
+    data = planted()
+    one, other = (replace(data, values=csr_array(data.values * sign)) for sign in (1, -1))
+    assert fingerprint(one) != fingerprint(other)
+    assert "_values" not in vars(one)
 
 
 def test_a_tuned_ranker_beats_its_defaults_on_the_validation_data():

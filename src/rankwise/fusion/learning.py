@@ -1,8 +1,8 @@
 """Learning each run's weight from judgments, and measuring that on queries it did not see."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -117,15 +117,25 @@ def learn_fusion(
         return part.ranked(np.array(shares) / sum(shares), length, threads)
 
     def merits(run: Run) -> Doubles:
-        values = per_query(target, run, truth, threads=threads)[:, 0]
-        return -values if target.lower_is_better else values
+        return target.sign * per_query(target, run, truth, threads=threads)[:, 0]
 
     @cache
     def of_next_share(shares: tuple[int, ...]) -> list[Doubles]:
+        """Return each query's merit when each run in turn has one share more than these."""
         return list(map(merits, judged.each_raised(np.array(shares, np.float64), depth, threads)))
 
     equal = lists(judged, (1,) * len(named), depth)
-    search = partial(_best_shares, of_next_share, merits(equal), len(named))
+    of_equal = merits(equal)
+
+    def search(training: Mask) -> tuple[int, ...]:
+        """Return the best, on these queries, of equal weights and each step of a greedy search."""
+        shares, tried = [0] * len(named), {(1,) * len(named): np.nanmean(of_equal[training])}
+        for _ in range(_SHARES):
+            merit = np.nanmean(np.array(of_next_share(tuple(shares)))[:, training], axis=1)
+            shares[merit.argmax()] += 1
+            tried[tuple(shares)] = merit.max()
+        return max(tried, key=lambda each: round(tried[each], 12))  # the simplest of any that tie
+
     fold = fold_of_each(len(rows), FOLDS, seed)
     shares = search(np.ones(len(rows), np.bool_))
     groups = [rows[fold == at] for at in range(FOLDS)]
@@ -138,7 +148,7 @@ def learn_fusion(
     compared = singles | {EQUAL: equal, LEARNED: fused.take(rows)}
     comparison = evaluate(truth, compared, target, threads=threads)
     means = np.array([comparison[name, target.text] for name in named])
-    best = list(named)[np.nanargmax(-means if target.lower_is_better else means)]
+    best = list(named)[np.nanargmax(target.sign * means)]
 
     weights = {name: share / sum(shares) for name, share in zip(named, shares, strict=True)}
     return LearnedFusion(fused, weights, replace(comparison, baseline=best))
@@ -148,27 +158,6 @@ def require_learnable(measure: Measure) -> None:
     """Refuse a measure that judgments alone cannot give."""
     if not measure.is_accuracy:
         raise SettingError(f"Weights are learned for accuracy, such as ndcg@10, not {measure}.")
-
-
-def _best_shares(
-    of_next_share: Callable[[tuple[int, ...]], list[Doubles]],
-    of_equal: Doubles,
-    runs: int,
-    training: Mask,
-) -> tuple[int, ...]:
-    """Return the best of equal weights and each step of the greedy search.
-
-    Args:
-        of_next_share: Gives each query's merit when each run has one share more than these.
-        of_equal: Each query's merit under equal weights.
-        runs, training: How many runs there are, and the queries to go by.
-    """
-    shares, tried = [0] * runs, {(1,) * runs: np.nanmean(of_equal[training])}
-    for _ in range(_SHARES):
-        merit = np.nanmean(np.array(of_next_share(tuple(shares)))[:, training], axis=1)
-        shares[merit.argmax()] += 1
-        tried[tuple(shares)] = merit.max()
-    return max(tried, key=lambda each: round(tried[each], 12))  # the simplest of any that tie
 
 
 def _judged_rows(pool: PooledRuns, truth: Judgments) -> Positions:

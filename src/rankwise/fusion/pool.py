@@ -115,22 +115,14 @@ def _rank(
     """Items that tie stay in the order in which the runs, taken in turn, first list them."""
     widest = room = 0
     for query in range(len(lengths)):
-        listed = 0
-        for run in range(len(weights)):
-            listed += lengths[query, run]
+        listed = lengths[query].sum()
         widest, room = max(widest, listed), room + min(listed, most)
     counts, best, score = np.empty(len(lengths), np.int64), np.empty(room, np.int32), np.empty(room)
     slot_of, member = np.full(item_count, -1, np.int32), np.empty(widest, np.int32)
     total, order, spare = np.empty(widest), np.empty(widest, np.int32), np.empty(widest, np.int32)
     written = 0
     for query in range(len(lengths)):
-        members = 0
-        for run in range(len(weights)):
-            for entry in range(starts[query, run], starts[query, run] + lengths[query, run]):
-                if slot_of[item[entry]] < 0:
-                    slot_of[item[entry]], member[members], total[members] = members, item[entry], 0
-                    members += 1
-                total[slot_of[item[entry]]] += weights[run] * vote[entry]
+        members = _tally(starts[query], lengths[query], item, vote, weights, slot_of, member, total)
         counts[query] = min(members, most)
         ranked = _best_first(total, members, counts[query], order, spare)
         for place in range(counts[query]):
@@ -164,14 +156,8 @@ def _rank_each_raised(
     total, score = np.empty(widest), np.empty(widest)
     order, spare = np.empty((2, widest), np.int32), np.empty((2, widest), np.int32)
     for query in range(start, stop):
-        members = 0
-        for run in range(len(weights)):
-            first = starts[query, run]
-            for entry in range(first, first + (lengths[query, run] if weights[run] else 0)):
-                if slot_of[item[entry]] < 0:
-                    slot_of[item[entry]], member[members], total[members] = members, item[entry], 0
-                    members += 1
-                total[slot_of[item[entry]]] += weights[run] * vote[entry]
+        voting = lengths[query] * (weights != 0)
+        members = _tally(starts[query], voting, item, vote, weights, slot_of, member, total)
         leaders = members if may_fall else min(members, most)
         ranked = _best_first(total, members, leaders, order[0], spare[0])
         total[members] = 0  # that of an item with no vote so far
@@ -195,6 +181,28 @@ def _rank_each_raised(
                 best[run, query, place] = rival[places[place]]
         for slot in range(members):
             slot_of[member[slot]] = -1
+
+
+@kernel
+def _tally(
+    starts: Offsets,
+    lengths: Offsets,
+    item: Codes,
+    vote: Doubles,
+    weights: Doubles,
+    slot_of: Codes,
+    member: Codes,
+    total: Doubles,
+) -> int:
+    """Give each item of one query's lists a slot with its total, and return how many there are."""
+    members = 0
+    for run in range(len(weights)):
+        for entry in range(starts[run], starts[run] + lengths[run]):
+            if slot_of[item[entry]] < 0:
+                slot_of[item[entry]], member[members], total[members] = members, item[entry], 0
+                members += 1
+            total[slot_of[item[entry]]] += weights[run] * vote[entry]
+    return members
 
 
 @kernel

@@ -5,25 +5,21 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from itertools import count
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
-
-import polars as pl
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from rankwise.core.errors import DivergenceError
 from rankwise.core.progress import muted, note, track
 from rankwise.core.types import PathLike
 from rankwise.core.version import __version__
 from rankwise.model.settings import Count, Positive, check_setting
-from rankwise.model.spaces import Choice, Range, Real, Whole
+from rankwise.model.spaces import Range
 from rankwise.rankers.base import Report
-from rankwise.tuning.journal import FinishedTrial, Journal, fingerprint
+from rankwise.tuning.journal import FinishedTrial, Journal
+from rankwise.tuning.journal import fingerprint as fingerprint
 
 if TYPE_CHECKING:
     from optuna import Study, Trial
-
-__all__ = ["Choice", "Found", "Real", "Report", "Whole", "fingerprint", "search"]
 
 Objective: TypeAlias = Callable[[dict[str, Any], Report], float]
 
@@ -31,13 +27,12 @@ USUAL_TRIALS = 30
 _ETA = 3  # about one trial in three passes each rung, and rungs are three times apart
 
 
-@dataclass(frozen=True, eq=False)
-class Found:
-    """The best settings, their loss, and a row for each trial."""
+class Found(NamedTuple):
+    """The best settings, their loss, and every trial."""
 
     settings: dict[str, Any]
     loss: float
-    trials: pl.DataFrame
+    trials: list[FinishedTrial]
 
 
 class _Pruned(Exception):
@@ -74,20 +69,28 @@ def search(
             if minutes and sum(outcome.seconds for outcome in outcomes) >= 60 * minutes:
                 break
             trial = None if number == 0 and first is not None else study.ask()
-            settings = dict(first or {}) if trial is None else _suggest(trial, space)
+            settings = dict(first or {})
+            if trial is not None:
+                settings = {name: values.suggest(trial, name) for name, values in space.items()}
             outcome = record.outcomes.get(number)
             if outcome is not None and outcome.settings == json.loads(json.dumps(settings)):
                 recalled += 1
-                for step, loss in outcome.rungs:
-                    _is_hopeless(trial, int(step), loss)
+                for step, least in outcome.rungs:
+                    _is_hopeless(trial, int(step), least)
             else:
                 outcome = _run(objective, number, settings, trial, steps)
                 record.add(outcome)
-            _tell(study, trial, outcome)
+            if trial is not None:
+                _tell(study, trial, outcome)
             outcomes.append(outcome)
     if recalled:
         note(f"Took {recalled:,} finished trials from {journal}.")
-    return _best(outcomes)
+    losses = [(done.loss, done.number) for done in outcomes if done.state == "complete"]
+    if not losses:
+        raise DivergenceError("No trial of the search finished. Give it more trials or minutes.")
+    loss, number = min(losses)
+    assert loss is not None
+    return Found(outcomes[number].settings, loss, outcomes)
 
 
 @contextmanager
@@ -108,10 +111,6 @@ def _study(steps: int, seed: int) -> Iterator["Study"]:
 
 def _first_rung(steps: int) -> int:
     return max(steps // _ETA**3, 1)
-
-
-def _suggest(trial: "Trial", space: Mapping[str, Range]) -> dict[str, Any]:
-    return {name: values.suggest(trial, name) for name, values in space.items()}
 
 
 def _is_hopeless(trial: "Trial | None", step: int, loss: float) -> bool:
@@ -136,39 +135,22 @@ def _run(
             if _is_hopeless(trial, step, least):
                 raise _Pruned
 
-    state: Literal["complete", "pruned", "failed"]
+    loss: float | None
     try:
         with muted():
             loss = float(objective(dict(settings), report))
-        state = "complete" if math.isfinite(loss) else "failed"
+        state, loss = ("complete", loss) if math.isfinite(loss) else ("failed", None)
     except _Pruned:
         state, loss = "pruned", least
     except DivergenceError:
-        state = "failed"
-    seconds = time.monotonic() - started
-    return FinishedTrial(
-        number, settings, state, None if state == "failed" else loss, rungs, seconds
-    )
+        state, loss = "failed", None
+    return FinishedTrial(number, settings, state, loss, rungs, time.monotonic() - started)
 
 
-def _tell(study: "Study", trial: "Trial | None", outcome: FinishedTrial) -> None:
+def _tell(study: "Study", trial: "Trial", outcome: FinishedTrial) -> None:
     from optuna.trial import TrialState
 
-    if trial is not None and outcome.state == "complete":
+    if outcome.state == "complete":
         study.tell(trial, outcome.loss)
-    elif trial is not None:
+    else:
         study.tell(trial, state=TrialState.PRUNED if outcome.state == "pruned" else TrialState.FAIL)
-
-
-def _best(outcomes: list[FinishedTrial]) -> Found:
-    complete = [
-        (o.loss, o.number) for o in outcomes if o.state == "complete" and o.loss is not None
-    ]
-    if not complete:
-        raise DivergenceError("No trial of the search finished. Give it more trials or minutes.")
-    loss, number = min(complete)
-    rows = [
-        {"trial": o.number, "state": o.state, "loss": o.loss, "seconds": o.seconds} | o.settings
-        for o in outcomes
-    ]
-    return Found(outcomes[number].settings, loss, pl.DataFrame(rows, infer_schema_length=None))

@@ -4,29 +4,29 @@ import dataclasses
 import hashlib
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError, OutputError
+from rankwise.core.errors import InputError
 from rankwise.core.types import PathLike
-from rankwise.io.atomic import check_output, write_text
-from rankwise.model.base import Model
+from rankwise.data.search.documents import Documents
+from rankwise.data.search.sparse import is_sparse
+from rankwise.io.atomic import check_output, write_text, writing
 
 _HEADER = '{"rankwise_journal": 1}'
 
 
-@dataclass(frozen=True)
-class FinishedTrial:
+class FinishedTrial(NamedTuple):
     """One trial. `rungs` holds [step, least loss so far] wherever the pruner was asked."""
 
     number: int
     settings: dict[str, Any]
-    state: Literal["complete", "pruned", "failed"]
+    state: str  # complete, pruned or failed
     loss: float | None
     rungs: list[list[float]]
     seconds: float
@@ -50,55 +50,51 @@ class Journal:
             if file.readline(100).strip() != _HEADER.encode():
                 raise InputError(f"{path} is not a tuning journal. Choose another path for it.")
             for line in file:
-                self._recall(line)
-
-    def _recall(self, line: bytes) -> None:
-        try:
-            entry = json.loads(line)
-            if entry.pop("search") == self.search:
-                self.outcomes[entry["number"]] = FinishedTrial(**entry)
-        except (ValueError, TypeError, LookupError, AttributeError):
-            return  # torn by a kill; its trial runs again
+                # A line may be torn by a kill. Its trial then runs again.
+                with suppress(ValueError, TypeError, LookupError, AttributeError):
+                    entry = json.loads(line)
+                    if entry.pop("search") == search:
+                        self.outcomes[entry["number"]] = FinishedTrial(**entry)
 
     def add(self, outcome: FinishedTrial) -> None:
         if self.path is None:
             return
-        try:
-            with self.path.open("a", encoding="utf-8") as file:
-                file.write("\n" + json.dumps({"search": self.search} | dataclasses.asdict(outcome)))
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise OutputError(f"Cannot write {self.path}: {error.strerror}.") from error
+        with writing(self.path), self.path.open("a", encoding="utf-8") as file:
+            file.write("\n" + json.dumps({"search": self.search} | outcome._asdict()))
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def fingerprint(*parts: Any) -> str:
-    """Return a digest of arrays, columns, nouns, models' settings and plain values.
+    """Return a digest of arrays, columns, nouns, models and plain values, `threads` aside.
 
     >>> fingerprint(np.zeros(2), "a") == fingerprint(np.zeros(2), "a") != fingerprint(np.ones(2))
     True
     """
     digest = hashlib.sha256()
+    for piece in _pieces(parts):
+        digest.update(len(piece).to_bytes(8, "little"))
+        digest.update(piece)
+    return digest.hexdigest()
 
-    def add(part: Any) -> None:
-        digest.update(f"<{type(part).__name__}>".encode())
-        if isinstance(part, Model):
-            add({name: value for name, value in part.get_params().items() if name != "threads"})
-        elif dataclasses.is_dataclass(part):
-            add({field.name: getattr(part, field.name) for field in dataclasses.fields(part)})
-        elif isinstance(part, Mapping):
-            add(sorted(part.items()))
-        elif isinstance(part, list | tuple):
-            add(len(part))
-            for inner in part:
-                add(inner)
-        elif isinstance(part, pl.Series):
-            digest.update(part.cast(pl.String).to_frame("cells").write_csv().encode())
-        elif isinstance(part, np.ndarray):
-            digest.update(f"{part.dtype}{part.shape}".encode())
-            digest.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
-        else:
-            digest.update(repr(part).encode())
 
-    add(parts)
-    return digest.hexdigest()[:32]
+def _pieces(part: Any) -> Iterator[bytes | memoryview]:
+    yield type(part).__name__.encode()
+    if dataclasses.is_dataclass(part):
+        held = vars(part) | ({"values": part.stored} if isinstance(part, Documents) else {})
+        yield from _pieces({field.name: held.get(field.name) for field in dataclasses.fields(part)})
+    elif isinstance(part, Mapping):
+        yield from _pieces([[key, part[key]] for key in sorted(part) if key != "threads"])
+    elif isinstance(part, list | tuple):
+        for inner in [len(part), *part]:
+            yield from _pieces(inner)
+    elif isinstance(part, np.ndarray):
+        yield f"{part.dtype}{part.shape}".encode()
+        yield np.ascontiguousarray(part).reshape(-1).view(np.uint8).data
+    elif isinstance(part, pl.Series):
+        yield str(part.dtype).encode()
+        yield part.cast(pl.String).to_frame("cell").write_csv(quote_style="non_numeric").encode()
+    elif is_sparse(part):
+        yield from _pieces([part.indptr, part.indices, part.data])
+    else:
+        yield repr(part).encode()

@@ -13,11 +13,8 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.search.documents import Documents
 from rankwise.measures.measure import Measure
 from rankwise.model.base import Model
-from rankwise.model.spaces import Range
-from rankwise.rankers import Ranker
-from rankwise.sources.base import Recommender
-from rankwise.tuning.hyperband import Found, fingerprint, search
-from rankwise.tuning.objectives import RankerObjective, RecommenderObjective, as_loss
+from rankwise.tuning.hyperband import fingerprint, search
+from rankwise.tuning.objectives import OBJECTIVES
 
 M = TypeVar("M", bound=Model)
 
@@ -47,15 +44,14 @@ def tune(
         budget: dict[str, Any] = {"trials": trials, "minutes": minutes, "journal": journal}
         tuned = tune(inner, data, valid=valid, items=items, measure=measure, fixed=fixed, **budget)
         return model.clone(model=tuned)
-    space = _open_settings(model, [fixed] if isinstance(fixed, str) else fixed)
-    objective: RankerObjective | RecommenderObjective
-    if space and isinstance(model, Ranker):
-        objective = RankerObjective(model, data, valid)
-    elif space and isinstance(model, Recommender):
-        objective = RecommenderObjective(model, data, valid, items)
-    else:
+    untouched = {f.name for f in dataclasses.fields(model) if vars(model).get(f.name) == f.default}
+    untouched -= {fixed} if isinstance(fixed, str) else set(fixed)
+    space = {name: values for name, values in model.tunable().items() if name in untouched}
+    objective_for = OBJECTIVES.get(getattr(model, "serves", ""))
+    if not space or objective_for is None:
         warn(f"There is nothing to tune: {model.kind} has no open setting to search.")
         return model.clone()
+    objective = objective_for(model, data, valid, items)
     target = Measure.parse(measure or objective.usual_measure)
     if not target.is_accuracy:
         raise SettingError(f"Tuning needs a measure of accuracy, such as ndcg@10, not {measure}.")
@@ -70,27 +66,16 @@ def tune(
             minutes=minutes,
             seed=model.seed,
             journal=journal,
-            identity=fingerprint(model, objective.identity, target),
+            identity=fingerprint(model.clone(), objective.identity, target),
             first={},
         )
         with muted():
             settings = objective.finish(found.settings)
-    note(_remark(found, settings, target))
-    return model.clone(**settings)
-
-
-def _open_settings(model: Model, fixed: Collection[str]) -> dict[str, Range]:
-    untouched = {f.name for f in dataclasses.fields(model) if vars(model).get(f.name) == f.default}
-    space = model.tunable()
-    return {name: values for name, values in space.items() if name in untouched - set(fixed)}
-
-
-def _remark(found: Found, settings: dict[str, Any], measure: Measure) -> str:
     chosen = ", ".join(f"{name}={value}" for name, value in settings.items())
-    best = as_loss(measure, found.loss)
-    untuned = found.trials["loss"][0]
-    against = "" if untuned is None else f", against {as_loss(measure, untuned):.4f} untuned"
-    return (
+    untuned = found.trials[0].loss
+    against = "" if untuned is None else f", against {-target.sign * untuned:.4f} untuned"
+    note(
         f"Best of {len(found.trials):,} trials: {chosen or 'the settings as given'}. Validation "
-        f"{measure.text} is {best:.4f}{against}; expect worse on new data."
+        f"{target} is {-target.sign * found.loss:.4f}{against}; expect worse on new data."
     )
+    return model.clone(**settings)

@@ -5,15 +5,11 @@ from typing import Any
 import numpy as np
 
 from rankwise.core.errors import InputError
-from rankwise.core.limits import MAX_LIST_LENGTH
 from rankwise.core.progress import muted
 from rankwise.core.types import Frame
-from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_documents, as_interactions, as_items
 from rankwise.data.judgments import Judgments
-from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
-from rankwise.data.search.documents import Documents
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.measure import Measure
 from rankwise.rankers import Ranker
@@ -32,7 +28,7 @@ class RankerObjective:
 
     usual_measure = "ndcg@10"
 
-    def __init__(self, model: Ranker, data: Documents | Frame, valid: Documents | Frame) -> None:
+    def __init__(self, model: Ranker, data: Frame, valid: Frame, items: Frame) -> None:
         self.model, self.train, self.own_split = model, as_documents(data), valid is None
         if self.own_split:
             fold = next(JudgedQueries(seed=model.seed).folds(self.train), None)
@@ -72,13 +68,7 @@ class RecommenderObjective:
     usual_measure = "ndcg@20"
     steps = 3
 
-    def __init__(
-        self,
-        model: Recommender,
-        data: Interactions | Frame,
-        valid: Interactions | Frame,
-        items: Items | Frame,
-    ) -> None:
+    def __init__(self, model: Recommender, data: Frame, valid: Frame, items: Frame) -> None:
         log, described = as_interactions(data), None if items is None else as_items(items)
         with muted():  # the caller's own fit says what was inferred
             training = model.training_set(log, described)
@@ -92,7 +82,7 @@ class RecommenderObjective:
         self.identity = log, fold.truth, described, training.task
 
     def loss(self, settings: dict[str, Any], measure: Measure, report: Report) -> float:
-        fold, depth = self.fold, min(measure.cutoff or 100, MAX_LIST_LENGTH)
+        fold, depth = self.fold, measure.cutoff or 100
 
         def loss_with(**changes: Any) -> float:
             fitted = self.model.clone(**settings, **changes).fit_on(fold.known)
@@ -108,10 +98,9 @@ class RecommenderObjective:
         return settings
 
 
-def as_loss(measure: Measure, value: float) -> float:
-    """Turn a measure's value into a loss, or a loss back into its value."""
-    return value if measure.lower_is_better else -value
+# By what a model serves.
+OBJECTIVES: dict[str, Any] = {"documents": RankerObjective, "users": RecommenderObjective}
 
 
 def _loss(measure: Measure, run: Run, truth: Judgments) -> float:
-    return as_loss(measure, float(np.nanmean(per_query([measure], run, truth))))
+    return -measure.sign * float(np.nanmean(per_query([measure], run, truth)))
