@@ -48,6 +48,7 @@ from rankwise.rankers.calibration import Calibration
 from rankwise.sources.base import Recommender
 from rankwise.text import TextSearch
 
+RankingModel: TypeAlias = Ranker | Recommender | TextSearch
 RunsLike: TypeAlias = Sequence[Run | Frame] | Run | Frame | None
 
 _SOURCES: dict[Serves, Callable[[Any, Given], ListSource]] = {
@@ -95,7 +96,7 @@ class Forecaster(Model, kind="forecaster"):
     holdout: Share = 0.2
     max_queries: Annotated[int, Within(FEWEST_QUERIES)] = 20_000
 
-    model_: Ranker | Recommender | None = learned()
+    model_: RankingModel | None = learned()
     predictors_: list[Predictor] = learned()  # the first reads the most; the others do with less
     target_: TargetMeasures = learned()
     subject_: Subject = learned()
@@ -378,7 +379,7 @@ class Forecaster(Model, kind="forecaster"):
     def verify(self) -> None:
         model, predictors = self.model_, self.predictors_
         usable = model is None or (
-            isinstance(model, Ranker | Recommender | TextSearch) and model.is_fitted
+            isinstance(model, RankingModel) and model.is_fitted
         )
         require(usable, "the forecaster's model is missing")
         require(predictors and all(isinstance(p, Predictor) for p in predictors), "no forecaster")
@@ -391,8 +392,8 @@ class Forecaster(Model, kind="forecaster"):
         shared = {"seed": self.seed, "threads": self.threads}
         return method_named(self.method, self.preset, shared | (self.method_settings or {}))
 
-    def _model_to_fit(self) -> Ranker | Recommender | None:
-        model = cast("Ranker | Recommender | Forecaster | None", self.model)
+    def _model_to_fit(self) -> RankingModel | None:
+        model = cast("RankingModel | Forecaster | None", self.model)
         if isinstance(model, Forecaster):
             model = model.model_ if self.prefit else model._model_to_fit()
         if model is None:
