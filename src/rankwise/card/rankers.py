@@ -6,8 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from rankwise.card.chances import HeldOut
-from rankwise.card.verdict import Verdict, verdict_on
+from rankwise.card.verdict import HeldOut, Verdict, verdict_on
 from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted, track
 from rankwise.core.ragged import row_of_each
@@ -109,10 +108,8 @@ def _widening(fold: QueryFold, runs: tuple[Run, Run], gaps: Doubles) -> float:
     if fold.truth.clicks is None:
         return 1.0
     found = evaluate(fold.truth, {"model": runs[0], "feature": runs[1]}, _MEASURE).significance()
-    plain, low, high = (
-        mean_by_user(gaps, np.arange(len(gaps), dtype=np.int32)),
-        *found.select("low", "high").row(0),
-    )
+    low, high = found.select("low", "high").row(0)
+    plain = mean_by_user(gaps, np.arange(len(gaps), dtype=np.int32))
     if low is None or not plain.high > plain.low:
         return 1.0
     return max(float(high - low) / (plain.high - plain.low), 1.0)

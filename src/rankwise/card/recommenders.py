@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankwise.card.chances import reliability
-from rankwise.card.verdict import Verdict, verdict_on
+from rankwise.card.verdict import Verdict, reliability, verdict_on
 from rankwise.core.errors import collected_warnings
 from rankwise.core.progress import muted, track
 from rankwise.core.types import Doubles

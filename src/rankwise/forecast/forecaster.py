@@ -378,9 +378,7 @@ class Forecaster(Model, kind="forecaster"):
 
     def verify(self) -> None:
         model, predictors = self.model_, self.predictors_
-        usable = model is None or (
-            isinstance(model, RankingModel) and model.is_fitted
-        )
+        usable = model is None or (isinstance(model, RankingModel) and model.is_fitted)
         require(usable, "the forecaster's model is missing")
         require(predictors and all(isinstance(p, Predictor) for p in predictors), "no forecaster")
         require(isinstance(self.target_, TargetMeasures), "the measures are missing")

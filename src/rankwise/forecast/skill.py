@@ -7,7 +7,7 @@ import numpy as np
 
 from rankwise.core.types import Array, Doubles
 
-_ONE_SIDED_95 = 1.645
+ONE_SIDED_95 = 1.645
 
 
 def mse(forecast: Doubles, truth: Doubles) -> float:
@@ -89,4 +89,4 @@ def error_reduction(forecast: Doubles, rival: Doubles, truth: Doubles, group: Ar
 def beats_mean(forecast: Doubles, truth: Doubles, group: Array) -> bool:
     """Whether the squared error is below the mean's, by a one-sided 5% test over the groups."""
     mean = np.full(len(truth), truth.mean())
-    return varies(truth) and error_reduction(forecast, mean, truth, group) > _ONE_SIDED_95
+    return varies(truth) and error_reduction(forecast, mean, truth, group) > ONE_SIDED_95

@@ -19,7 +19,7 @@ from rankwise.forecast.signals.reference import observe
 from rankwise.forecast.users.later import unseen_likes, within_horizon
 from rankwise.forecast.users.training import NEW_USER
 from rankwise.monitoring.accuracy import skill_checks
-from rankwise.monitoring.drift import drift_of
+from rankwise.monitoring.drift import shifts_of
 from rankwise.monitoring.page import write_page
 from rankwise.monitoring.result import JudgedForecasts, Monitoring
 from rankwise.monitoring.served import ServedLog
@@ -77,23 +77,22 @@ def monitor(
             is_new = model.pipeline_.stage.histories.users.find(ranked.queries) < 0
             names, observed = [*names, NEW_USER], np.column_stack([observed, is_new])
     _require_some(len(ranked), "lists")
+    shifts, unchecked, skills, judged = [], [], [], None
     # A recommender that is given nothing lists its own training's users, which cannot have moved.
-    is_todays = any(given is not None for given in (data, run, users))
-    drift = (
-        drift_of(model.references_, names, observed) if model.references_ and is_todays else None
-    )
-    judged, skills = None, []
+    if model.references_ and any(given is not None for given in (data, run, users)):
+        shifts = shifts_of(model.references_, names, observed)
+        unchecked = [name for name in model.references_[0].names if name not in names]
     if truth is not None:
         judgments, is_whole = _judgments(model, truth, data)
         rows, real = _real_scores(model, ranked, judgments, route_to)
-        known = lists.take(rows)
         said = None if said is None else said[rows]
-        forecasts = predictor.forecasts(known, ForecastOptions(SKILL_LEVEL), said)
+        forecasts = predictor.forecasts(lists.take(rows), ForecastOptions(SKILL_LEVEL), said)
         judged = JudgedForecasts(predictor, forecasts, predictor.stated(real), is_whole)
         skills = skill_checks(predictor, forecasts, judged.truth)
         if not is_whole:
             skills = [replace(check, verdict=check.verdict and TOO_LITTLE) for check in skills]
-    result = Monitoring(model, drift, skills, judged)
+    count = len(ranked) if shifts or judged is None else len(judged.truth)
+    result = Monitoring(model, count, shifts, unchecked, skills, judged)
     if out is not None:
         write_page(out, result)
     return result

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankwise.core.types import Doubles, Singles
 from rankwise.forecast.signals.reference import MISSING, Reference, comparable
-from rankwise.monitoring.verdicts import BROKEN, HOLDS, TOO_LITTLE, Verdict, worst
+from rankwise.monitoring.verdicts import BROKEN, HOLDS, TOO_LITTLE, Verdict
 
 FALSE_ALARMS = 0.02
 # With enough lists any difference is significant, so a shift must be this much more than chance.
@@ -41,24 +41,7 @@ class Shift:
         return HOLDS if self.limit <= _SERIOUS else TOO_LITTLE
 
 
-@dataclass(frozen=True, eq=False)
-class Drift:
-    """So many of today's lists against training's, and the observations that only those have."""
-
-    lists: int
-    shifts: list[Shift]
-    unchecked: list[str]
-
-    @property
-    def moved(self) -> list[str]:
-        return [shift.name for shift in self.shifts if shift.verdict == BROKEN]
-
-    @property
-    def verdict(self) -> Verdict:
-        return worst(shift.verdict for shift in self.shifts)
-
-
-def drift_of(references: Sequence[Reference], names: list[str], observed: Singles) -> Drift:
+def shifts_of(references: Sequence[Reference], names: list[str], observed: Singles) -> list[Shift]:
     """Compare each observation that training has too, and put the largest shifts first.
 
     Where there are several references, anything between them is usual. The limit keeps the chance
@@ -69,22 +52,17 @@ def drift_of(references: Sequence[Reference], names: list[str], observed: Single
         names: The names of the columns of `observed`.
         observed: [lists, names], one list for each query or user.
     """
-    places = [{name: at for at, name in enumerate(part.names)} for part in references]
-    shared = [at for at, name in enumerate(names) if name in places[0]]
+    samples = [dict(zip(part.names, part.quantiles, strict=True)) for part in references]
+    shared = [at for at, name in enumerate(names) if name in samples[0]]
     fewest = min(part.count for part in references)
     variance = 1 / fewest + 1 / len(observed)
     limit = TOLERANCE + math.sqrt(math.log(2 * max(len(shared), 1) / FALSE_ALARMS) * variance / 2)
     found = []
     for column in shared:
         name, today = names[column], np.sort(comparable(observed[:, column]))
-        usual = [
-            part.quantiles[place[name]]
-            for part, place in zip(references, places, strict=True)
-            if name in place
-        ]
+        usual = [sample[name] for sample in samples if name in sample]
         found.append(Shift(name, usual, today, distance(usual, today), limit))
-    unchecked = sorted(places[0].keys() - names, key=places[0].__getitem__)
-    return Drift(len(observed), sorted(found, key=lambda shift: -shift.size), unchecked)
+    return sorted(found, key=lambda shift: -shift.size)
 
 
 def distance(usual: Sequence[Singles], today: Singles) -> float:

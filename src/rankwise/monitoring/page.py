@@ -45,10 +45,7 @@ def write_page(folder: PathLike, result: Monitoring, model: PathLike = "MODEL") 
     sections = [Section("Result", opening)]
     sections += [] if result.judged is None else [_skill(result, result.judged)]
     sections += [_drift(result)] if result.shifts else []
-    lists = (
-        result.drift.lists if result.drift else len(result.judged.truth if result.judged else ())
-    )
-    inputs = {"Model": repr(result.forecaster), "Lists": f"{lists:,}"}
+    inputs = {"Model": repr(result.forecaster), "Lists": f"{result.lists:,}"}
     if result.forecaster.recipe_ is not None:
         inputs["Recipe"] = "; ".join(recipe_text(recipe_of(result.forecaster)).strip().splitlines())
     title, lead = f"Monitor: {result.verdict}", _LEADS[result.verdict]
@@ -62,10 +59,8 @@ def _next_step(result: Monitoring, model: str) -> list[Block]:
     broken = {check.figure for check in result.skills if check.verdict == BROKEN}
     if broken == {COVERAGE} and not result.moved:
         advice = "Only the intervals are wrong. Set them anew, and serve the file that this writes:"
-        return [
-            advice,
-            Code(again if "--recalibrate" in again else f"{again} --recalibrate new.rw"),
-        ]
+        anew = again if "--recalibrate" in again else f"{again} --recalibrate new.rw"
+        return [advice, Code(anew)]
     if result.alarm:
         advice = "Check the inputs named below. If they are sound, train again on recent DATA:"
         train = ["rankwise", "train", "DATA", "--previous", model, "--out", model]

@@ -27,7 +27,7 @@ class SearchLimits:
 
     def __str__(self) -> str:
         limits = {"trials": self.trials, "minutes": self.minutes}
-        return " or ".join(f"{limit:g} {unit}" for unit, limit in limits.items() if limit) or "none"
+        return " or ".join(f"{limit:g} {unit}" for unit, limit in limits.items() if limit)
 
 
 def tuned(

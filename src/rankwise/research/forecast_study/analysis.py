@@ -1,7 +1,9 @@
 """From every test forecast to the study's tables. Each statistic pools the folds."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -10,30 +12,74 @@ from rankwise.core.progress import track
 from rankwise.core.types import Doubles
 from rankwise.forecast import skill
 from rankwise.measures.significance import mean_interval, paired_t, shares
-from rankwise.research.forecast_study.bootstrap import R2, interval, resampled, resamples
+from rankwise.research.forecast_study.bootstrap import R2, interval, resampled
+from rankwise.research.forecast_study.plan import ForecastGrid
 from rankwise.research.thesis import NETWORKS, THESIS
 from rankwise.research.thesis.robustness import cluster_table
 
 KEYS = ["ranker", "forecaster", "measure"]
 SET_ASIDE = 0.2
 
+# By ranker and forecaster: each measure's R², and its value in each resample.
+_R2s: TypeAlias = dict[str, dict[str, list[tuple[float, Doubles]]]]
+
 _CORRELATIONS = ["pearson", "spearman", "kendall"]
 # The question, and the forecasters whose best stands on each side of it.
 _CONTESTS = {
-    "blend against the thesis": (["blend"], list(THESIS)),
-    "trees against networks": (["lightgbm"], list(NETWORKS)),
+    "blend against the thesis": (["blend"], THESIS),
+    "trees against networks": (["lightgbm"], NETWORKS),
 }
 _NO_CONTESTS = dict.fromkeys(["ranker", "contest", "first", "second"], pl.String) | dict.fromkeys(
     ["lead", "low", "high"], pl.Float64
 )
 
 
-def results(forecasts: pl.DataFrame, seed: int) -> pl.DataFrame:
+@dataclass(frozen=True, eq=False)
+class ForecastStudy:
+    """Each frame is also a file of its name in the study's folder.
+
+    Attributes:
+        results: MSE, RMSE, MAE, R² and three correlations, with 95% intervals, for each ranker,
+            forecaster and measure.
+        overall: Each forecaster's mean R² over the measures, best first for each ranker.
+        contests: Paired differences of that mean: `blend` less the best of the thesis's nine, and
+            `lightgbm` less the best network.
+        clusters: The errors within five K-means clusters of the forecasts.
+        decisions: The featured forecaster's coverage, Brier score, and what setting aside the
+            worst fifth does.
+        feedback: Each ranker's score before and after it is given the forecast as a feature.
+        settings: Each forecaster's settings in each fold, as tuning left them.
+        forecasts: Every test query's forecast and truth.
+    """
+
+    results: pl.DataFrame
+    overall: pl.DataFrame
+    contests: pl.DataFrame
+    clusters: pl.DataFrame
+    decisions: pl.DataFrame
+    feedback: pl.DataFrame
+    settings: pl.DataFrame
+    forecasts: pl.DataFrame
+
+    @staticmethod
+    def of(
+        plan: ForecastGrid, forecasts: pl.DataFrame, settings: pl.DataFrame, fed: pl.DataFrame
+    ) -> "ForecastStudy":
+        results, r2s = _results(forecasts, plan.seed)
+        acting = _clusters(forecasts, plan.seed), _decisions(forecasts, plan.below), _feedback(fed)
+        return ForecastStudy(results, *_overall(r2s), *acting, settings, forecasts)
+
+    def __repr__(self) -> str:
+        return repr(self.overall)
+
+
+def _results(forecasts: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, _R2s]:
     """Return each statistic with its 95% interval, for each ranker, forecaster and measure."""
     rows = []
+    r2s: _R2s = defaultdict(lambda: defaultdict(list))
     for keys, cell in track(list(_groups(forecasts, KEYS)), "Resampling the test queries"):
         said, truth = columns(cell, "forecast", "truth")
-        draws = resampled(said, truth, resamples(len(truth), seed))
+        draws = resampled(said, truth, seed)
         row = keys | {"queries": len(truth), "mean": truth.mean()}
         for at, (name, statistic) in enumerate(skill.STATISTICS.items()):
             found = statistic(said, truth), *interval(draws[:, at])
@@ -41,16 +87,21 @@ def results(forecasts: pl.DataFrame, seed: int) -> pl.DataFrame:
                 found = np.nan, np.nan, np.nan
             row |= dict(zip([name, f"{name}_low", f"{name}_high"], found, strict=True))
         rows.append(row)
-    return _frame(rows)
+        r2s[keys["ranker"]][keys["forecaster"]].append((row["r2"], draws[:, R2].copy()))
+    return _frame(rows), r2s
 
 
-def overall(forecasts: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _overall(r2s: _R2s) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Return each forecaster's mean R² over the measures, best first, and the paired contests."""
     means, contests = [], []
-    for keys, ranked in _groups(forecasts, ["ranker"]):
-        value, draws = {}, {}
-        for (name,), own in ranked.group_by("forecaster", maintain_order=True):
-            value[name], draws[name] = _mean_r2(own, seed)
+    for ranker, forecasters in r2s.items():
+        keys, value, draws = {"ranker": ranker}, {}, {}
+        for name, cells in forecasters.items():
+            # A measure that is the same for every query has no R², and leaves the mean.
+            own, drawn = zip(
+                *[cell for cell in cells if not np.isnan(cell[0])] or cells, strict=True
+            )
+            value[name], draws[name] = float(np.mean(own)), np.mean(drawn, axis=0)
         for name in sorted(value, key=lambda name: np.nan_to_num(-value[name], nan=np.inf)):
             low, high = interval(draws[name])
             means.append(keys | {"forecaster": name, "r2": value[name], "low": low, "high": high})
@@ -64,7 +115,7 @@ def overall(forecasts: pl.DataFrame, seed: int) -> tuple[pl.DataFrame, pl.DataFr
     return _frame(means), _frame(contests) if contests else pl.DataFrame(schema=_NO_CONTESTS)
 
 
-def clusters(forecasts: pl.DataFrame, seed: int) -> pl.DataFrame:
+def _clusters(forecasts: pl.DataFrame, seed: int) -> pl.DataFrame:
     """Return the skill within each cluster of like forecasts, for every cell."""
     tables = []
     for keys, cell in _groups(forecasts, KEYS):
@@ -73,7 +124,7 @@ def clusters(forecasts: pl.DataFrame, seed: int) -> pl.DataFrame:
     return pl.concat(tables, how="vertical_relaxed")
 
 
-def decisions(forecasts: pl.DataFrame, below: float) -> pl.DataFrame:
+def _decisions(forecasts: pl.DataFrame, below: float) -> pl.DataFrame:
     """Judge the intervals, the chance of scoring under `below`, and setting the worst aside."""
     rows = []
     for keys, cell in _groups(forecasts.drop_nulls("low"), KEYS):
@@ -82,7 +133,7 @@ def decisions(forecasts: pl.DataFrame, below: float) -> pl.DataFrame:
         failed, dropped = (truth < below).astype(np.float64), int(SET_ASIDE * len(truth))
         rows.append(
             keys
-            | {"coverage": np.mean((low <= truth) & (truth <= high)), "width": np.mean(high - low)}
+            | {"coverage": skill.coverage(low, high, truth), "width": np.mean(high - low)}
             | {"brier": skill.mse(chance, failed), "base_rate_brier": skill.mse(base_rate, failed)}
             | {"mean": truth.mean(), "mean_kept": mean_kept(said, truth)[dropped]}
             | {"mean_kept_at_best": mean_kept(truth, truth)[dropped]}
@@ -90,7 +141,7 @@ def decisions(forecasts: pl.DataFrame, below: float) -> pl.DataFrame:
     return _frame(rows)
 
 
-def feedback(queries: pl.DataFrame) -> pl.DataFrame:
+def _feedback(queries: pl.DataFrame) -> pl.DataFrame:
     """Compare each ranker before and after it is given the forecast, by a paired t test."""
     rows = []
     for keys, own in _groups(queries, ["ranker"]):
@@ -131,15 +182,6 @@ def clustered_forecast(cell: pl.DataFrame) -> Doubles:
 def columns(frame: pl.DataFrame, *names: str) -> list[Doubles]:
     """Return these columns as arrays."""
     return [frame[name].to_numpy() for name in names]
-
-
-def _mean_r2(own: pl.DataFrame, seed: int) -> tuple[float, Doubles]:
-    """A measure that is the same for every query has no R², and leaves the mean."""
-    pairs = [columns(cell, "forecast", "truth") for _, cell in _groups(own, ["measure"])]
-    pairs = [pair for pair in pairs if skill.varies(pair[1])] or pairs
-    counts = resamples(len(pairs[0][0]), seed)
-    draws = [resampled(said, truth, counts)[:, R2] for said, truth in pairs]
-    return float(np.mean([skill.r2(*pair) for pair in pairs])), np.mean(draws, axis=0)
 
 
 def _best(value: Mapping[str, float], names: Sequence[str]) -> str | None:

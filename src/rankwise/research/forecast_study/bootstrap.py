@@ -17,7 +17,7 @@ R2 = list(STATISTICS).index("r2")
 
 
 @lru_cache(maxsize=1)
-def resamples(queries: int, seed: int) -> Array:
+def _resamples(queries: int, seed: int) -> Array:
     """Return counts, [RESAMPLES, queries]."""
     rng, counts = np.random.default_rng(seed), np.empty((RESAMPLES, queries), np.uint8)
     for row in counts:
@@ -25,12 +25,12 @@ def resamples(queries: int, seed: int) -> Array:
     return counts
 
 
-def resampled(forecast: Doubles, truth: Doubles, counts: Array) -> Doubles:
+def resampled(forecast: Doubles, truth: Doubles, seed: int) -> Doubles:
     """Return [resamples, STATISTICS], with NaN where one is undefined."""
     order = np.lexsort((truth, forecast))
     said, real = forecast[order], truth[order]
     places = [np.unique(values, return_inverse=True)[1] for values in (said, real)]
-    return _statistics(said, real, places[0], places[1], order, counts)
+    return _statistics(said, real, places[0], places[1], order, _resamples(len(truth), seed))
 
 
 def interval(draws: Doubles) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
@@ -17,13 +17,6 @@ from rankwise.tasks import JudgedQueries
 FOLDS = 5
 
 
-class Fold(NamedTuple):
-    """`known` holds the training documents, and then the validation documents if there are any."""
-
-    known: list[Documents]
-    test: Documents
-
-
 def parts_of(sets: Sequence[Documents], seed: int) -> list[Documents]:
     """Return two, three or five parts that have the same features and no query in common."""
     if len(sets) not in (1, 2, 3, FOLDS):
@@ -35,7 +28,12 @@ def parts_of(sets: Sequence[Documents], seed: int) -> list[Documents]:
         documents.grades()
     features = Features.union([documents.features for documents in sets])
     parts = [documents.with_features(features) for documents in sets]
-    parts = _without_repeats(parts) if parts[1:] else _dealt(parts[0], seed)
+    if parts[1:]:
+        parts = _without_repeats(parts)
+    else:
+        group = fingerprints(parts[0])
+        require_enough(len(np.unique(group)), "different queries")
+        parts = [fold.asked for fold in JudgedQueries(FOLDS, seed).folds(parts[0], group)]
     distinct = [len(np.unique(fingerprints(part))) for part in parts]
     tested = max(distinct) if len(parts) == FOLDS else distinct[-1]
     require_enough(sum(distinct) - tested, "training queries in each fold")
@@ -49,11 +47,15 @@ def chosen_folds(parts: Sequence[Documents], asked: Sequence[int] | None) -> lis
     return sorted(set(asked or range(1, count + 1)))
 
 
-def fold_of(parts: Sequence[Documents], number: int) -> Fold:
-    """Return one fold's known and test documents."""
-    roles = _roles(len(parts), number)
-    *known, test = (Documents.concat([parts[at] for at in role]) for role in roles)
-    return Fold(known, test)
+def fold_of(parts: Sequence[Documents], number: int) -> list[Documents]:
+    """Return one fold's documents for training, perhaps validation, and testing.
+
+    Of five parts, fold 1 trains on 1 to 3, validates on 4 and tests on 5. Each later one moves on.
+    """
+    if len(parts) != FOLDS:
+        return list(parts)
+    *train, valid, test = *parts[number - 1 :], *parts[: number - 1]
+    return [Documents.concat(train), valid, test]
 
 
 def letor_files(path: Path) -> list[Path]:
@@ -64,24 +66,6 @@ def letor_files(path: Path) -> list[Path]:
         if all(found):
             return [files[0] for files in found]
     return [path]
-
-
-def _roles(parts: int, number: int) -> list[list[int]]:
-    """Fold 1 trains on parts 1 to 3, validates on 4 and tests on 5. Each later one moves on.
-
-    >>> _roles(5, 2), _roles(2, 1)
-    ([[1, 2, 3], [4], [0]], [[0], [1]])
-    """
-    if parts != FOLDS:
-        return [[at] for at in range(parts)]
-    order = [(number - 1 + at) % FOLDS for at in range(FOLDS)]
-    return [order[:3], order[3:4], order[4:]]
-
-
-def _dealt(documents: Documents, seed: int) -> list[Documents]:
-    group = fingerprints(documents)
-    require_enough(len(np.unique(group)), "different queries")
-    return [fold.asked for fold in JudgedQueries(FOLDS, seed).folds(documents, group)]
 
 
 def _without_repeats(parts: Sequence[Documents]) -> list[Documents]:

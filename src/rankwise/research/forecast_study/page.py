@@ -26,10 +26,9 @@ from rankwise.reports.report import (
 )
 from rankwise.reports.terms import INTERVAL, measure_terms
 from rankwise.research.forecast_study import plots
-from rankwise.research.forecast_study.analysis import SET_ASIDE
+from rankwise.research.forecast_study.analysis import SET_ASIDE, ForecastStudy
 from rankwise.research.forecast_study.bootstrap import RESAMPLES
 from rankwise.research.forecast_study.plan import THESIS_RANKERS, ForecastGrid
-from rankwise.research.forecast_study.tables import ForecastStudy
 from rankwise.research.thesis import NETWORKS
 
 _HEADINGS = {"r2": "R²", "mse": "MSE", "rmse": "RMSE", "mae": "MAE"} | {
@@ -127,15 +126,9 @@ def _forecasters(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
         blocks.append(ReportTable("contests", study.contests, caption, formats))
     for ranker in plan.rankers:
         own = study.results.filter(ranker=ranker)
-        wide = (
-            study.overall.filter(ranker=ranker)
-            .select("forecaster")
-            .join(
-                own.pivot("measure", index="forecaster", values="r2"),
-                "forecaster",
-                maintain_order="left",
-            )
-        )
+        wide = own.pivot("measure", index="forecaster", values="r2")
+        best_first = study.overall.filter(ranker=ranker).select("forecaster")
+        wide = best_first.join(wide, "forecaster", maintain_order="left")
         best: dict[str, Literal["max", "min"]] = dict.fromkeys(plan.measures, "max")
         caption = f"R² for the lists of {ranker}. The best of each column is in bold."
         blocks.append(ReportTable(f"r2-{ranker}", wide, caption, dict.fromkeys(best, ".3f"), best))
@@ -235,14 +228,14 @@ def _feedback(plan: ForecastGrid, study: ForecastStudy) -> list[Block]:
 
 
 def _method(plan: ForecastGrid, study: ForecastStudy, parts: Sequence[Documents]) -> list[Block]:
-    budget = plan.budget
+    limits = str(plan.budget)
     facts = {
         "data": f"{sum(map(len, parts)):,} queries in {len(parts)} parts, "
         f"{sum(len(part.item) for part in parts):,} rows, {len(parts[0].features):,} features",
         "folds": ", ".join(map(str, plan.folds)),
         "rankers": "; ".join(map(repr, plan.rankers.values())),
         "convention": plan.convention,
-        "tuning": "none" if budget is None else f"{budget} for each forecaster in each fold",
+        "tuning": f"{limits} for each forecaster in each fold" if limits else "none",
         "seed": plan.seed,
     }
     neural = "ranknet" in plan.rankers or plan.methods.keys() & NETWORKS

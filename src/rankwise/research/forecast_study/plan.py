@@ -6,12 +6,11 @@ from typing import Any, cast
 
 from rankwise.core.errors import SettingError, require_choice, warn
 from rankwise.core.extras import has_extra
-from rankwise.forecast.methods import METHODS, ForecastMethod, method_class, method_named
+from rankwise.forecast.methods import METHODS, NETWORKS, ForecastMethod, method_class, method_named
 from rankwise.forecast.methods.tuning import SearchLimits
 from rankwise.formats.names import model_named
 from rankwise.rankers import Ranker, RankNet
 from rankwise.rankers.training import choose_device
-from rankwise.research.thesis import NETWORKS
 
 THESIS_RANKERS = ["ranksvm", "lambdamart", "ranknet"]
 
@@ -30,7 +29,7 @@ class ForecastGrid:
     folds: list[int]
     convention: str
     fixed: list[str]
-    budget: SearchLimits | None
+    budget: SearchLimits
     below: float
     seed: int
 
@@ -63,8 +62,8 @@ def rankers_of(
     if isinstance(asked, Mapping) and asked:
         if not all(isinstance(ranker, Ranker) for ranker in asked.values()):
             raise SettingError("rankers must be names, or a dict from names to rankers.")
-        rankers = {name: ranker.clone(threads=shared["threads"]) for name, ranker in asked.items()}
-        rankers = {name: rankers[name] for name in _in_order(rankers, THESIS_RANKERS)}
+        names = _in_order(asked, THESIS_RANKERS)
+        rankers = {name: asked[name].clone(threads=shared["threads"]) for name in names}
     else:
         names = _listed(asked) or _usable(THESIS_RANKERS, ["ranknet"])
         rankers = {name: _ranker_named(name, shared) for name in _in_order(names, THESIS_RANKERS)}
@@ -85,8 +84,6 @@ def methods_of(
     names = [*_in_order(set(named) - {"mean"}, METHODS), "mean"]
     if preset is not None:
         require_choice("preset", preset, ["thesis"])
-    for name in names:
-        require_choice("forecaster", name, METHODS)
     own = {name: method_class(name).setting_names() for name in names}
     known = sorted({key for keys in own.values() for key in keys})
     for key in settings:

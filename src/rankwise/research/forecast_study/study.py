@@ -20,6 +20,7 @@ from rankwise.rankers.base import Ranker
 from rankwise.reports.cells import Cells
 from rankwise.reports.commands import Files
 from rankwise.reports.folders import check_folder
+from rankwise.research.forecast_study.analysis import ForecastStudy
 from rankwise.research.forecast_study.folds import chosen_folds, parts_of
 from rankwise.research.forecast_study.page import write_page
 from rankwise.research.forecast_study.plan import (
@@ -28,8 +29,7 @@ from rankwise.research.forecast_study.plan import (
     rankers_of,
     thesis_measures,
 )
-from rankwise.research.forecast_study.running import run_grid
-from rankwise.research.forecast_study.tables import ForecastStudy
+from rankwise.research.forecast_study.work import run_grid
 
 _TABLES = {field.name: f"{field.name}.csv" for field in dataclasses.fields(ForecastStudy)} | {
     "forecasts": "forecasts.parquet"
@@ -81,7 +81,7 @@ def study_forecast(
     shared = {"seed": seed, "threads": threads}
     texts = sorted(measure_texts(measures)) if measures else measure_texts(thesis_measures(rel))
     models = rankers_of(rankers, shared), methods_of(forecasters, preset, settings or {}, shared)
-    budget = None if trials is None and minutes is None else SearchLimits(trials, minutes)
+    budget = SearchLimits(trials, minutes)
     check_folder(out, FILES)
     sets = data if isinstance(data, list | tuple) else [data]
     parts = parts_of([as_documents(documents) for documents in sets], seed)
@@ -91,7 +91,7 @@ def study_forecast(
     )
 
     folder = Path(out)
-    study = ForecastStudy.of(plan, run_grid(plan, Cells(folder / "cells", parts, executor)))
+    study = ForecastStudy.of(plan, *run_grid(plan, Cells(folder / "cells", parts, executor)))
     for name, file in _TABLES.items():
         write_results(getattr(study, name), folder / file)
     note(f"Wrote {write_page(folder, plan, study, parts, files or Files())}.")

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from rankwise.core.stored import require
-from rankwise.core.threads import even_spans
 from rankwise.core.types import Doubles, Singles
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
+from rankwise.model.spaces import Choice, Whole
 from rankwise.rankers import boosting
 from rankwise.rankers.trees import Trees
 from rankwise.research.thesis.inputs import inputs_of
@@ -48,8 +48,6 @@ class BoostedTrees(ForecastMethod, kind="forecast-lightgbm"):
         return self.trees
 
     def settings_to_search(self, queries: int) -> dict[str, Any]:
-        from rankwise.model.spaces import Choice, Whole
-
         # The thesis's 100 to 500 queries a leaf would leave a small set with no split at all.
         unit = int(np.clip(queries // 200, 1, 20))
         penalties = [0.0, 1e-5, 1e-3, 1e-2, 1e-1, 1.0]
@@ -67,7 +65,7 @@ class BoostedTrees(ForecastMethod, kind="forecast-lightgbm"):
         order = np.random.default_rng(self.seed).permutation(len(examples))
         sample = examples.take(np.sort(order[: max(_MOST_CELLS // width, 1000)]))
         train, valid = sample.split(self.seed)
-        train_values, valid_values = self._flat(train.lists), self._flat(valid.lists)
+        train_values, valid_values = (part.lists.in_blocks(self._flat) for part in (train, valid))
         parameters = {
             "objective": "regression",
             "learning_rate": self.learning_rate,
@@ -99,11 +97,8 @@ class BoostedTrees(ForecastMethod, kind="forecast-lightgbm"):
         return np.column_stack([trees.predict(values, self.threads) for trees in self.forests_])
 
     def _flat(self, lists: RankedLists) -> Singles:
-        shape = len(lists), self.documents, inputs_of(lists, np.arange(1)).shape[1]
-        values = np.empty(shape, np.float32)
-        for start, stop in even_spans(len(lists), 256):
-            entries, listed = lists.top(np.arange(start, stop), self.documents)
-            values[start:stop] = np.where(listed[..., None], inputs_of(lists, entries), np.nan)
+        entries, listed = lists.top(np.arange(len(lists)), self.documents)
+        values = np.where(listed[..., None], inputs_of(lists, entries), np.nan)
         return values.reshape(len(lists), -1)
 
     @property

@@ -15,6 +15,7 @@ from rankwise.forecast.methods.base import ForecastMethod, LossReport
 from rankwise.forecast.signals.scale import Scale
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Positive, Within
+from rankwise.model.spaces import Choice, Whole
 from rankwise.rankers.training import (
     Batch,
     Device,
@@ -87,8 +88,6 @@ class Neural(ForecastMethod):
         choose_device(self.device)
 
     def settings_to_search(self, queries: int) -> dict[str, Any]:
-        from rankwise.model.spaces import Choice, Whole
-
         # The thesis goes from 32 to 768 in steps of 64, on 20,000 queries.
         widths = Whole(32, 32 + 64 * int(np.clip(queries // 300, 1, 11)), step=64)
         ranges = {"activation": Choice(self.activations), "heads": Choice([8, 16])}
