@@ -13,6 +13,7 @@ from rankwise.backtesting import fitting, study
 from rankwise.measures.significance import mean_by_user
 from rankwise.synthetic.shop import generate_shop
 from tests import browser
+from tests.logs import readers
 
 LOG, PRODUCTS = generate_shop(users=150, items=80, events=3000)
 END = LOG["time"].max()
@@ -135,16 +136,24 @@ def test_the_next_event_is_judged_as_split_holds_it_out():
     assert row(found, window="last", model="ease")["value"] == pytest.approx(wanted)
 
 
+def test_the_page_says_that_users_have_their_own_cuts_only_where_they_do(tmp_path, monkeypatch):
+    monkeypatch.setattr("rankwise.reports.report.to_png", lambda figure: b"")
+    monkeypatch.setattr("rankwise.backtesting.replay._UPDATES", 2)
+    for log, has_own_cuts in [(LOG, True), (readers(), False)]:
+        rw.backtest(log, out=tmp_path, horizon="next", windows=1, n=5)
+        assert ("their own cut" in (tmp_path / "report.html").read_text()) == has_own_cuts
+
+
 def test_a_stopped_backtest_goes_on_and_a_users_code_is_always_run(tmp_path, monkeypatch):
-    fits, stop_at, unbroken = [], 3, results(False)
+    fits, stop_at, unbroken, fit = [], 3, results(False), fitting.fit_and_rank
 
     def counted(data, **cell):
         if len(fits) == stop_at:
             raise KeyboardInterrupt
         fits.append(cell["model"].kind)
-        return fitting.fit_and_rank(data, **cell)
+        return fit(data, **cell)
 
-    monkeypatch.setattr(study, "fit_and_rank", counted)
+    monkeypatch.setattr(fitting, "fit_and_rank", counted)
     monkeypatch.setattr(study, "write_page", lambda *_: None)
     task = {"horizon": "20d", "windows": 2, "items": PRODUCTS, "n": 10}
     with pytest.raises(KeyboardInterrupt):

@@ -7,9 +7,9 @@ import polars as pl
 
 from rankwise.backtesting.plan import Plan
 from rankwise.backtesting.results import POOLED
-from rankwise.backtesting.windows import ALL, FIRSTS, NEW_ITEMS, NEW_USERS, REPEATS
 from rankwise.data.tables.table import counted
 from rankwise.reports.report import signed
+from rankwise.tasks.outer import ALL, FIRSTS, NEW_ITEMS, NEW_USERS, REPEATS
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,11 @@ class Findings:
     def windows(self) -> list[str]:
         """Oldest first."""
         return self.fits["window"].unique(maintain_order=True).to_list()
+
+    @property
+    def has_own_cuts(self) -> bool:
+        """Whether a window is a step of each user's, and not a span of time."""
+        return self.results["start"].has_nulls()
 
     def rows(
         self, group: str = ALL, measure: str | None = None, *, pooled: bool = True

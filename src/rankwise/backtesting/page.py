@@ -8,14 +8,6 @@ import polars as pl
 from rankwise.backtesting import plots
 from rankwise.backtesting.findings import Findings
 from rankwise.backtesting.results import LISTED_NEW_ITEMS, LISTED_REPEATS
-from rankwise.backtesting.windows import (
-    ALL,
-    FIRSTS,
-    KNOWN_USERS,
-    NEW_ITEMS,
-    NEW_USERS,
-    REPEATS,
-)
 from rankwise.reports.commands import next_step
 from rankwise.reports.report import (
     Block,
@@ -32,13 +24,14 @@ from rankwise.reports.report import (
     write_report,
 )
 from rankwise.reports.terms import INTERVAL, measure_terms
+from rankwise.tasks.outer import ALL, FIRSTS, KNOWN_USERS, NEW_ITEMS, NEW_USERS, REPEATS
 
 _GROUPS = [REPEATS, FIRSTS, KNOWN_USERS, NEW_USERS, NEW_ITEMS]
 
 
 def write_page(found: Findings, folder: Path, command: str | None) -> Path:
     plan, count = found.plan, len(found.windows)
-    what = "each user's next like" if plan.horizon.is_next else f"the next {plan.horizon}"
+    what = "each user's next like" if plan.task.horizon == "next" else plan.task.about
     question = (
         f"Which model would have made the best lists of {plan.n} for {what}? Each was trained on "
         f"the past alone, and judged on what followed, in {count} window{'s' * (count > 1)} of "
@@ -62,7 +55,8 @@ def cards(found: Findings) -> Cards:
     if best["model"] != plan.baseline:
         won = f"ahead in {found.wins(best['model'])} of {len(found.windows)} windows"
         shown.append(Card(f"Against “{plan.baseline}”", found.lead_of(best), won))
-    remark = "which lists may hold" if plan.repeats else "not judged unless lists may hold them"
+    allowed = plan.task.repeats
+    remark = "which lists may hold" if allowed else "not judged unless lists may hold them"
     shown.append(Card("Likes that were repeats", f"{found.share(REPEATS):.0%}", remark))
     return Cards(shown)
 
@@ -125,7 +119,7 @@ def _groups(found: Findings) -> Section:
         "A repeat is a like of an item that the user had liked before the window, and any other is "
         "a first purchase. A new user, or a new item, had no like at all before it."
     )
-    if not plan.repeats and REPEATS in groups:
+    if not plan.task.repeats and REPEATS in groups:
         terms += " These lists leave out what was seen, but for those of “again”. See --repeats."
     changes = [
         {
@@ -192,7 +186,7 @@ def _method(found: Findings) -> Section:
         "Intervals are paired, and treat a user's lists as one observation. They allow for which "
         "users came, but not for how windows differ, nor for picking the best of several models.",
     ]
-    if plan.horizon.is_next:
+    if found.has_own_cuts:
         points.append(
             "Each user has their own cut, so a model may have seen other users' later events."
         )

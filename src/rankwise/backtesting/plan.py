@@ -1,7 +1,6 @@
 """What a backtest compares, checked before any file is read."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypeAlias
 
 from rankwise.core.errors import SettingError, require_choice
@@ -11,6 +10,7 @@ from rankwise.formats.names import model_named
 from rankwise.measures.measure import Measure, MeasuresLike, parse_measures
 from rankwise.model.settings import Within, check_setting
 from rankwise.sources import Again, CustomRecommender, Recommender, Scorer, Trending
+from rankwise.tasks.inference import timed_task
 
 ModelLike: TypeAlias = str | Recommender | Scorer
 ModelsLike: TypeAlias = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike]
@@ -18,24 +18,11 @@ ModelsLike: TypeAlias = ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike
 MOST_WINDOWS = 200
 
 
-@dataclass(frozen=True)
 class Plan:
-    """The models by name, each already told what the lists are for, and how they are judged.
+    """The arguments of `backtest`, with the models by name, each told what the lists are for."""
 
-    `windows` is None for as many as the log holds, up to the usual number.
-    """
-
-    models: dict[str, Recommender]
-    baseline: str
-    horizon: Horizon
-    windows: int | None
-    repeats: bool
-    new_items: bool
-    measures: list[Measure]
-    n: int
-
-    @staticmethod
-    def of(
+    def __init__(
+        self,
         models: ModelsLike,
         horizon: str | float,
         *,
@@ -46,24 +33,21 @@ class Plan:
         measures: "MeasuresLike | None" = None,
         n: int = 20,
         seed: int = 0,
-    ) -> "Plan":
-        """Check the arguments of `backtest`."""
-        parsed, n = Horizon.parse(horizon), require_list_length(n)
+    ) -> None:
+        self.task = timed_task(Horizon.parse(horizon), repeats=repeats)
+        self.n, self.windows, self.new_items = require_list_length(n), windows, new_items
         if windows is not None:
             check_setting("windows", windows, Annotated[int, Within(1, MOST_WINDOWS)])
-        task: dict[str, Any] = {"horizon": str(parsed)} | ({"repeats": True} if repeats else {})
-        wider = task | ({"new_items": True} if new_items else {})
-        named = {name: _given(model, wider) for name, model in _by_name(models, seed).items()}
+        stated = {"horizon": self.task.horizon} | ({"repeats": True} if repeats else {})
+        wider = stated | ({"new_items": True} if new_items else {})
+        named = by_name(models, lambda model: recommender_of(model, {"seed": seed}))
+        self.models = {name: _given(model, wider) for name, model in named.items()}
         for usual in (Trending(seed=seed), Again(seed=seed)):
-            named.setdefault(usual.kind, _given(usual, task))
-        baseline = baseline or (Again.kind if repeats else Trending.kind)
-        require_choice("baseline", baseline, named)
-        return Plan(named, baseline, parsed, windows, repeats, new_items, _measures(measures, n), n)
-
-    @property
-    def measure(self) -> Measure:
-        """The measure that the report leads with."""
-        return self.measures[0]
+            self.models.setdefault(usual.kind, _given(usual, stated))
+        self.baseline = baseline or (Again.kind if repeats else Trending.kind)
+        require_choice("baseline", self.baseline, self.models)
+        self.measures = _measures(measures, self.n)
+        self.measure = self.measures[0]  # which the report leads with
 
 
 def recommender_of(model: ModelLike, settings: Mapping[str, Any]) -> Recommender:
@@ -78,11 +62,12 @@ def recommender_of(model: ModelLike, settings: Mapping[str, Any]) -> Recommender
     return built
 
 
-def _by_name(models: ModelsLike, seed: int) -> dict[str, Recommender]:
+def by_name(models: ModelsLike, build: Callable[[Any], Recommender]) -> dict[str, Recommender]:
+    """Build one model or several, and name each by its kind, unless a dict names them."""
     if isinstance(models, Mapping):
-        return {str(name): recommender_of(each, {"seed": seed}) for name, each in models.items()}
+        return {str(name): build(model) for name, model in models.items()}
     listed = [models] if isinstance(models, str) or not isinstance(models, Sequence) else models
-    built = [recommender_of(each, {"seed": seed}) for each in listed]
+    built = [build(model) for model in listed]
     named = {model.kind: model for model in built}
     if len(named) < len(built):
         raise SettingError("A model is named twice. To compare settings, give a dict of models.")

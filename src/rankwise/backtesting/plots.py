@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rankwise.backtesting.findings import Findings
-from rankwise.backtesting.windows import ALL
 from rankwise.reports import figures
+from rankwise.tasks.outer import ALL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,7 +51,7 @@ def _frame(found: Findings, y: str) -> tuple["Figure", "Axes"]:
     shown = range(len(labels) - 1, -1, -math.ceil(len(labels) / _MOST_LABELS))
     axes.set_xticks(shown, [figures.plain(labels[at]) for at in shown])
     axes.set_xlim(-0.3, len(labels) - 0.7)
-    x = "Each user's like" if found.plan.horizon.is_next else "Start of the window"
+    x = "Each user's like" if found.has_own_cuts else "Start of the window"
     figures.label(axes, x=x, y=y)
     return figure, axes
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.backtesting.windows import Window
 from rankwise.core.ragged import place_in_row
 from rankwise.core.types import Positions
 from rankwise.data.log.events import Events
@@ -15,11 +14,12 @@ from rankwise.pipeline.live import Live
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Request, Visitor
 from rankwise.pipeline.users import UserStage
+from rankwise.tasks.outer import OuterFold
 
 _UPDATES = 200  # of what all users share, in a window; a user's own events count at once
 
 
-def replayed_lists(pipeline: Pipeline[UserStage], window: Window, n: int) -> Run:
+def replayed_lists(pipeline: Pipeline[UserStage], window: OuterFold, n: int) -> Run:
     """Go through the window in order of time, and reveal nothing to a list before it is made."""
     log, time = window.log, window.log.ticks()
     asked_at = np.full(len(log.users), -np.inf)

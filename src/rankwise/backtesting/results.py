@@ -1,15 +1,13 @@
 """Judging each window's lists, and pooling the windows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankwise.backtesting.plan import Plan
-from rankwise.backtesting.windows import ALL, Window
 from rankwise.core.ragged import row_of_each
 from rankwise.core.types import Codes, Doubles
 from rankwise.data.catalogue.items import Items
@@ -20,6 +18,7 @@ from rankwise.measures.accuracy import per_query
 from rankwise.measures.catalogue import coverage, exposure
 from rankwise.measures.diversity import per_list
 from rankwise.measures.significance import mean_by_user
+from rankwise.tasks.outer import ALL, OuterFold
 
 POOLED = "all"
 LISTED_REPEATS, LISTED_NEW_ITEMS = "listed repeats", "listed new items"
@@ -44,29 +43,24 @@ class _Sample(NamedTuple):
     likes: int
 
 
-@dataclass
 class Tally:
-    """Collects the windows one at a time, so that only one is ever in memory."""
+    """Collects the windows' measures, one window at a time."""
 
-    plan: Plan
-    items: Items | None
-    threads: int | None = None
-    _samples: dict[tuple[str, str], list[_Sample]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    _bounds: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
-    _likes: dict[str, int] = field(default_factory=dict)
+    def __init__(self, plan: Plan, items: Items | None, threads: int | None) -> None:
+        self.plan, self.items, self.threads = plan, items, threads
+        self._samples: dict[tuple[str, str], list[_Sample]] = defaultdict(list)
+        self._bounds: dict[str, tuple[str | None, str | None]] = {}
+        self._likes: dict[str, int] = {}
 
-    def add(self, window: Window, runs: Mapping[str, Run]) -> None:
-        """Judge the models' lists for the window that follows those added so far."""
+    def add(self, window: OuterFold, runs: list[Run]) -> None:
+        """Judge each model's lists for the window that follows those added so far."""
         label = window.label
         self._bounds[label], self._likes[label] = window.bounds, len(window.likes)
-        for group, marked in window.groups(repeats=self.plan.repeats).items():
+        for group, marked in window.groups().items():
             if not marked.any():
                 continue
             truth = window.truth(marked)
-            own = [runs[name] for name in self.plan.models]
-            own = [run.take(run.queries.find(truth.queries)) for run in own]
+            own = [run.take(run.queries.find(truth.queries)) for run in runs]
             found = [per_query(self.plan.measures, run, truth, threads=self.threads) for run in own]
             values = {
                 measure.text: np.array([each[:, column] for each in found])
@@ -79,9 +73,9 @@ class Tally:
             for measure, rows in values.items():
                 self._samples[group, measure].append(_Sample(label, user, rows, int(marked.sum())))
 
-    def _describe(self, run: Run, window: Window) -> dict[str, Doubles]:
+    def _describe(self, run: Run, window: OuterFold) -> dict[str, Doubles]:
         """Measure what the lists hold, whatever was then liked."""
-        n, before = self.plan.n, window.before.likes()
+        n, before = self.plan.n, window.known.likes()
         row, item = row_of_each(run.offsets), before.items.find(run.items)[run.item]
         pairs = pair_keys(before.users.find(run.queries)[row], item)
         had = among(pairs, pair_keys(before.user, before.item))
@@ -108,7 +102,6 @@ class Tally:
                 chosen = [each for each in samples if label in (POOLED, each.window)]
                 likes = sum(each.likes for each in chosen)
                 keys = {"window": label, "start": start, "end": end, "group": group}
-                keys |= {"measure": measure}
                 sizes = {"likes": likes, "share": likes / total}
                 rows += [keys | row | sizes for row in self._estimates(measure, chosen)]
         return pl.DataFrame(rows, _SCHEMA).fill_nan(None)
@@ -126,4 +119,4 @@ class Tally:
             if name != baseline:
                 change, low, high = mean_by_user(own - values[names.index(baseline)], user)
                 row |= {"difference": change, "difference_low": low, "difference_high": high}
-            yield row | {"baseline": baseline}
+            yield row | {"measure": measure, "baseline": baseline}

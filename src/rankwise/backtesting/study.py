@@ -1,32 +1,28 @@
 """Running a backtest, from the log to the report."""
 
 from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from rankwise.backtesting.findings import Findings
-from rankwise.backtesting.fitting import fit_and_rank, is_built_in, lists_of
+from rankwise.backtesting.fitting import fit_all
 from rankwise.backtesting.page import write_page
 from rankwise.backtesting.plan import ModelsLike, Plan
 from rankwise.backtesting.results import Tally
-from rankwise.backtesting.windows import Window, steps_back, task_on, timed
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_interactions, as_items
-from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
-from rankwise.data.log.reading import Reading
-from rankwise.diversity import Diversified
+from rankwise.data.run import Run
 from rankwise.io.writers import write_results
 from rankwise.measures.measure import MeasuresLike
-from rankwise.recipe.settings import SETTINGS
-from rankwise.reports.cells import Cells, Result
 from rankwise.reports.commands import Files, train_command
 from rankwise.reports.folders import check_folder
-from rankwise.tasks.timed import TimedTask
+from rankwise.tasks.outer import outer_folds
 
 FILES = ["results.csv", "report.html"]
 
@@ -77,7 +73,7 @@ def backtest(
     >>> rows.filter(window="all", group="all", measure="ndcg@20")["model"].to_list()
     ['popular', 'trending', 'again']
     """
-    plan = Plan.of(
+    plan = Plan(
         models,
         horizon,
         windows=windows,
@@ -106,21 +102,22 @@ def run_backtest(
     """Fit and judge. With `out`, keep the fits there, and write the table and the report."""
     if plan.new_items and items is None:
         raise SettingError("--new-items takes its catalogue from --items. Add that.")
-    if plan.repeats and data.reading.hide is not None:
+    if plan.task.repeats and data.reading.hide is not None:
         raise SettingError("--repeats lists everything again, and --hide does not. Give one.")
-    log = timed(data.events)
-    task = task_on(log, plan.horizon)
-    backs = steps_back(log, task, plan.windows)
-    done = _fit_all(plan, task, backs, (log, items), out, threads, executor)
+    windows = outer_folds(plan.task, data.events, plan.windows)
+    for model in plan.models.values():
+        model.use_threads(threads or model.threads)
+    done = fit_all(plan.models, windows, items, plan.n, out, executor)
     tally, fits = Tally(plan, items, threads), []
-    for back in backs:
-        window = Window(log, task, back)
-        tally.add(window, {name: lists_of(done[back, name]) for name in plan.models})
-        for name in plan.models:
-            kept = {key: done[back, name][key] for key in ("seconds", "chosen")}
+    for window in windows:
+        cells = {name: done[window.cut, name] for name in plan.models}
+        # A copy is judged, so that only one window's rows are ever in memory.
+        tally.add(replace(window), [Run(*cell["lists"]) for cell in cells.values()])
+        for name, cell in cells.items():
+            kept = {"seconds": cell["seconds"], "chosen": cell["chosen"]}
             fits.append({"window": window.label, "model": name} | kept)
     for name in plan.models:
-        for warning in done[backs[-1], name]["warnings"]:
+        for warning in done[windows[-1].cut, name]["warnings"]:
             warn(f"{name}: {warning}")
     found = Findings(plan, tally.to_frame(), pl.DataFrame(fits))
     if found.rows().is_empty():
@@ -128,44 +125,7 @@ def run_backtest(
     note(found.verdict())
     if out is not None:
         write_results(found.results, out / "results.csv")
-        command = _command(found, data.reading, files or Files(), has_items=items is not None)
+        files = files or Files(items=None if items is None else Files.items)
+        command = train_command(plan.models[found.ranked["model"][0]], data.reading, files)
         note(f"The report is {write_page(found, out, command)}.")
     return found
-
-
-def _command(found: Findings, reading: Reading, files: Files, *, has_items: bool) -> str | None:
-    """Return the command that trains the best model."""
-    model, settings = found.plan.models[found.ranked["model"][0]], {}
-    if isinstance(model, Diversified):
-        own = model.get_params()
-        settings = {name: own[name] for name in own.keys() & SETTINGS.keys() - {"model", "threads"}}
-        model, settings["diversity"] = model.model, own["method"]
-    return train_command(model, reading, files, has_items=has_items, **settings)
-
-
-def _fit_all(
-    plan: Plan,
-    task: TimedTask,
-    backs: list[int],
-    data: tuple[Events, Items | None],
-    out: Path | None,
-    threads: int | None,
-    executor: Executor | None,
-) -> dict[tuple[int, str], Result]:
-    """Return each window's and model's cell. A user's own code is always run again."""
-    done: dict[tuple[int, str], Result] = {}
-    for built_in in (True, False):
-        models = {
-            name: model.use_threads(threads or model.threads)
-            for name, model in plan.models.items()
-            if is_built_in(model) == built_in
-        }
-        cells = {
-            (back, name): {"model": model, "task": task, "back": back, "n": plan.n}
-            for back in backs
-            for name, model in models.items()
-        }
-        folder = out / "cells" if out is not None and built_in else None
-        results = Cells(folder, data, executor).run(fit_and_rank, list(cells.values()), "Training")
-        done |= zip(cells, results, strict=True)
-    return done

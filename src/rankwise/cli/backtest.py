@@ -51,8 +51,8 @@ def backtest(
     weight: options.Weight = None,
     events: options.Events = None,
     hide: options.Hide = None,
-    guests: Annotated[str | None, options.option("guests")] = None,
-    drop_items: Annotated[str | None, options.option("drop_items")] = None,
+    guests: options.Guests = None,
+    drop_items: options.DropItems = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     cluster: options.Cluster = None,
@@ -67,8 +67,6 @@ def backtest(
     from rankwise.cluster.connection import executor_on
     from rankwise.core.errors import SettingError
     from rankwise.diversity import Diversified
-    from rankwise.recipe.inputs import Inputs
-    from rankwise.recipe.settings import Recipe
     from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
 
@@ -83,7 +81,7 @@ def backtest(
     else:
         varied = Diversified(named[models[0]], diversity, gain=gain, n=n, seed=seed)
         named[f"{models[0]} + {diversity}"] = varied
-    plan = Plan.of(
+    plan = Plan(
         named,
         horizon,
         windows=windows,
@@ -96,11 +94,10 @@ def backtest(
     )
     if out is not None:
         check_folder(out, FILES, [*data, *filter(None, [items])])
-    meaning = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
-    said = {"guests": guests, "drop_items": drop_items, "distance": distance}
-    said |= {"columns": columns, "encoding": encoding}
-    inputs, files = Inputs(Recipe.of(meaning, said, {"items": items})), Files(data, items, said)
-    log, catalogue = inputs.interactions(data), inputs.items()
+    reading = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
+    reading |= {"guests": guests, "drop_items": drop_items, "distance": distance}
+    files = Files(data, items, reading | {"columns": columns, "encoding": encoding})
+    log, catalogue = files.read()
     with executor_on(cluster, threads) as executor:
         found = run_backtest(plan, log, catalogue, out, 1 if cluster else threads, executor, files)
     emit(found.summary(), None)

@@ -63,15 +63,13 @@ Weight = Annotated[str | None, option("weight")]
 Events = Annotated[str | None, option("events")]
 
 Hide = Annotated[str | None, option("hide")]
+Guests = Annotated[str | None, option("guests")]
+DropItems = Annotated[str | None, option("drop_items")]
 Horizon = Annotated[str | None, option("horizon")]
 Repeats = Annotated[bool, option("repeats")]
 
 ItemsFile = Annotated[Path | None, option("items")]
 Distance = Annotated[str, option("distance")]
-ItemText = Annotated[
-    str | None,
-    Option("--text", metavar="COLUMN", help="The columns of --items whose words describe them."),
-]
 Group = Annotated[str | None, option("group")]
 History = Annotated[Path | None, Option("--history", help="The users' past interactions.")]
 

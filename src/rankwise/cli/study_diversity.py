@@ -41,10 +41,9 @@ def study_diversity(
     weight: options.Weight = None,
     events: options.Events = None,
     hide: options.Hide = None,
-    guests: Annotated[str | None, options.option("guests")] = None,
-    drop_items: Annotated[str | None, options.option("drop_items")] = None,
+    guests: options.Guests = None,
+    drop_items: options.DropItems = None,
     distance: options.Distance = "cosine",
-    text: options.ItemText = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     cluster: options.Cluster = None,
@@ -52,17 +51,16 @@ def study_diversity(
     threads: options.Threads = None,
 ) -> None:
     """Compare ways to make lists diverse, and write results.csv and report.html."""
+    from rankwise.backtesting.study import FILES
     from rankwise.cluster.connection import executor_on
     from rankwise.recipe.declaring import parse_settings
-    from rankwise.recipe.inputs import Inputs
-    from rankwise.recipe.settings import Recipe
     from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
     from rankwise.research.diversity_study.plan import DiversityPlan
-    from rankwise.research.diversity_study.study import FILES, run_study
+    from rankwise.research.diversity_study.study import run_study
 
-    plan = DiversityPlan.of(
-        models or None,
+    plan = DiversityPlan(
+        models,
         methods,
         settings=parse_settings(settings),
         preset=preset,
@@ -76,11 +74,10 @@ def study_diversity(
         seed=seed,
     )
     check_folder(out, FILES, [*data, items])
-    meaning = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
-    said = {"guests": guests, "drop_items": drop_items, "text": text, "distance": distance}
-    said |= {"columns": columns, "encoding": encoding}
-    inputs, files = Inputs(Recipe.of(meaning, said, {"items": items})), Files(data, items, said)
-    likes, catalogue = inputs.interactions(data), inputs.items()
+    reading = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
+    reading |= {"guests": guests, "drop_items": drop_items, "distance": distance}
+    files = Files(data, items, reading | {"columns": columns, "encoding": encoding})
+    log, catalogue = files.read()
     assert catalogue is not None
     with executor_on(cluster, threads) as executor:
-        run_study(plan, likes, catalogue, out, 1 if cluster else threads, executor, files)
+        run_study(plan, log, catalogue, out, 1 if cluster else threads, executor, files)

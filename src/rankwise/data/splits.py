@@ -78,9 +78,7 @@ class Split:
         return replace(self, by="time", horizon=None if horizon is None else str(horizon))
 
     def sides(self, events: Events) -> SplitRows:
-        """Mark each side's likes. A like that a later row on its side takes back is in neither."""
-        if self.by is None and not self.is_cut:
-            return self.decided_for(events).sides(events)
+        """Mark each side's likes, once decided. One taken back on its own side is in neither."""
         if self.by == "random" and not self.is_cut:
             return self._at_random(events)
         time = events.ticks()

@@ -104,7 +104,7 @@ def _shop(folder: Path, seed: int, threads: int | None) -> Section:
     log, products = generate_shop(users=500, items=200, events=15_000, seed=seed)
     write(log, folder / "shop.csv")
     write(products, folder / "products.csv")
-    plan = Plan.of("stack", f"{_DAYS}d", windows=_WINDOWS, repeats=True, seed=seed)
+    plan = Plan("stack", f"{_DAYS}d", windows=_WINDOWS, repeats=True, seed=seed)
     with muted():
         data, items = Interactions.from_frame(log), Items.from_frame(products)
         found = run_backtest(plan, data, items, None, threads)

@@ -1,4 +1,4 @@
-"""The command that trains what a report recommends."""
+"""The files that a study reads, and the command that trains what its report recommends."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rankwise.core.types import PathLike
+from rankwise.data.catalogue.items import Items
+from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
-from rankwise.model.base import Model
 from rankwise.recipe.declaring import flag_of
-from rankwise.recipe.settings import Recipe
+from rankwise.recipe.inputs import Inputs
+from rankwise.recipe.settings import SETTINGS, Recipe
 from rankwise.reports.report import Block, Code
+from rankwise.sources import Recommender
 from rankwise.stack import RECOMMENDERS
 from rankwise.store.location import shown
 
@@ -28,34 +31,39 @@ class Files:
     items: PathLike | None = "ITEMS"
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    def read(self) -> tuple[Interactions, Items | None]:
+        """Read a log and its items, as `train` would."""
+        inputs = Inputs(Recipe.of(self.settings, {"items": self.items}))
+        return inputs.interactions(self.data), inputs.items()
 
-def train_command(
-    model: Model, reading: Reading, files: Files, *, has_items: bool, **settings: Any
-) -> str | None:
+
+def train_command(model: Recommender, reading: Reading, files: Files, **more: Any) -> str | None:
     """Return the command that trains this model, or None if only Python can say what it is.
 
     Args:
-        model: A recommender, with the horizon that it was judged for.
+        model: A recommender, plain or diverse, with the horizon that it was judged for.
         reading: What the study took the log's rows to mean.
         files: What the study read.
-        has_items: Whether the model was given the items.
-        settings: More of the recipe, such as its diversity.
+        more: More of the recipe, such as its diversity.
 
     >>> import rankwise as rw
-    >>> model, files = rw.EASE(horizon="7d", regularisation=5), Files(["my log.csv"])
-    >>> train_command(model, Reading(), files, has_items=False).partition(" --horizon")[0]
+    >>> model, files = rw.EASE(horizon="7d", regularisation=5), Files(["my log.csv"], None)
+    >>> train_command(model, Reading(), files).partition(" --horizon")[0]
     "rankwise train 'my log.csv' --model ease --set regularisation=5"
     """
+    params = model.get_params()
+    if model.plain is not model:
+        flags = params.keys() & SETTINGS.keys() - {"model", "threads"}
+        more |= {name: params[name] for name in flags} | {"diversity": params["method"]}
+        return train_command(params["model"], reading, files, **more)
     if RECOMMENDERS.get(model.kind) is not type(model):
         return None
-    params = model.get_params()
     recipe: dict[str, Any] = {"model": model.kind, "set": changed_settings(model)}
-    recipe |= {"items": files.items if has_items else None}
-    recipe |= {name: params.get(name) or None for name in _OWN_FLAGS}
+    recipe |= {name: params.get(name) or None for name in _OWN_FLAGS} | {"items": files.items}
     recipe |= {"repeats": bool(params["repeats"])}  # or else train would infer it
     recipe |= {"min_rating": reading.min_rating, "weight": reading.weight}
     recipe |= {"events": reading.events, "hide": reading.hide and list(reading.hide)}
-    return command_for(files, recipe | settings)
+    return command_for(files, recipe | more)
 
 
 def changed_settings(model: Any) -> dict[str, Any]:

@@ -18,7 +18,6 @@ _COLOURS = [
     *("#332288", "#882255", "#999933", "#555555"),
 ]
 _MARKERS = "os^DvPX"
-DPI = 150
 
 
 def colour(index: int) -> str:
@@ -95,10 +94,10 @@ def label(axes: "Axes", *, title: str = "", x: str = "", y: str = "") -> None:
     axes.set_ylabel(plain(y), fontsize=9.5, color=INK)
 
 
-def legend(axes: "Axes", where: Literal["best", "upper left"] = "best", columns: int = 1) -> None:
+def legend(axes: "Axes", where: Literal["best", "upper left"] = "best") -> None:
     """List the labelled lines. Their labels must have gone through `plain`."""
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc=where, ncols=columns, fontsize=8.5, frameon=False, labelcolor=INK)
+        axes.legend(loc=where, fontsize=8.5, frameon=False, labelcolor=INK)
 
 
 def intervals(
@@ -113,7 +112,7 @@ def intervals(
     axes.grid(axis="y", visible=False)
 
 
-def to_png(figure: "Figure", dpi: int = DPI) -> bytes:
+def to_png(figure: "Figure", dpi: int = 150) -> bytes:
     """Return a figure as a PNG file's bytes, which are the same from run to run."""
     image = io.BytesIO()
     with warnings.catch_warnings():

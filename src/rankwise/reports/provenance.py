@@ -27,6 +27,6 @@ def provenance() -> dict[str, str]:
 
     words = _command.get()
     made = {"Version": f"rankwise {__version__}", "Date": f"{datetime.now(UTC):%Y-%m-%d}"}
-    return (
-        made if words is None else {"Command": shlex.join(["rankwise", *map(shown, words)])} | made
-    )
+    if words is None:
+        return made
+    return {"Command": shlex.join(["rankwise", *map(shown, words)])} | made

@@ -4,7 +4,7 @@ import base64
 import math
 import platform
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -121,16 +121,12 @@ class ReportTable:
     def cells(self) -> list[list[tuple[str, bool]]]:
         """Return each cell's text, and whether it is the best of its column."""
         best = {name: getattr(self.frame[name], end)() for name, end in self.best.items()}
-        return [
-            [
-                (
-                    _format(value, self.formats.get(name)),
-                    value is not None and value == best.get(name),
-                )
-                for name, value in row.items()
-            ]
-            for row in self.frame.iter_rows(named=True)
-        ]
+
+        def cell(name: str, value: Any) -> tuple[str, bool]:
+            is_best = value is not None and value == best.get(name)
+            return _format(value, self.formats.get(name)), is_best
+
+        return [[cell(*each) for each in row.items()] for row in self.frame.iter_rows(named=True)]
 
 
 @dataclass(frozen=True)
@@ -160,7 +156,7 @@ def write_report(
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     images = {}
-    for block in _flatten([block for section in sections for block in section.blocks]):
+    for block in _blocks_in(sections):
         if isinstance(block, Plot):
             png = to_png(block.figure)
             images[id(block)] = base64.b64encode(png).decode()
@@ -201,9 +197,9 @@ def signed(value: float, spec: str = ".1%") -> str:
     return _format(value, f"+z{spec}")
 
 
-def _flatten(blocks: Sequence[Block]) -> list[Block]:
-    nested = [_flatten(block.blocks) if isinstance(block, Folded) else [block] for block in blocks]
-    return [block for group in nested for block in group]
+def _blocks_in(parts: Sequence["Section | Block"]) -> Iterator[Block]:
+    for part in parts:
+        yield from _blocks_in(part.blocks) if isinstance(part, Section | Folded) else [part]
 
 
 def _side_file(folder: PathLike, kind: str, name: str, extension: str) -> Path:

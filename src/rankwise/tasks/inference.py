@@ -28,10 +28,10 @@ def is_none(horizon: str | float | None) -> bool:
     return False
 
 
-def timed_task(horizon: Horizon, rhythm: Rhythm, *, repeats: bool = False) -> TimedTask:
-    """Return the task that a horizon names on a log with this rhythm."""
+def timed_task(horizon: Horizon, *, repeats: bool = False) -> TimedTask:
+    """Return the task that a horizon names. Next steps get their `window` once there is a log."""
     if horizon.is_next:
-        return NextStep(window=rhythm.step_window, repeats=repeats)
+        return NextStep(repeats=repeats)
     return TimeWindow(length=str(horizon), repeats=repeats)
 
 
@@ -39,18 +39,18 @@ def task_for(timeline: Timeline | None, horizon: str | float | None, repeats: bo
     """Return the task. What is None is inferred, and said, unless a horizon states the task."""
     if timeline is None or is_none(horizon):
         return RandomShare(repeats=bool(repeats))
+    if horizon is None:
+        task = _inferred(timeline.rhythm, repeats)
+    else:
+        task = timed_task(Horizon.parse(horizon), repeats=bool(repeats))
+    return replace(task, window=timeline.rhythm.step_window) if isinstance(task, NextStep) else task
 
-    if horizon is not None:
-        stated = Horizon.parse(horizon)
-        if stated.is_next:
-            return timed_task(stated, timeline.rhythm, repeats=bool(repeats))
-        return TimeWindow(length=str(stated), repeats=bool(repeats))
 
-    rhythm = timeline.rhythm
+def _inferred(rhythm: Rhythm, repeats: bool | None) -> Task:
     found, reason = rhythm.horizon
     if found is None:
         return RandomShare(repeats=bool(repeats))
-    task = replace(timed_task(found, rhythm, repeats=bool(repeats)), inferred=("horizon",))
+    task = replace(timed_task(found, repeats=bool(repeats)), inferred=("horizon",))
     note(f"Lists are for {task.about}, since {reason}. --horizon changes that.")
     if repeats is not None:
         return task

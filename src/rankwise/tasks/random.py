@@ -1,6 +1,5 @@
 """Tasks that hold likes out at random, for a log with no times."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -9,10 +8,11 @@ import numpy as np
 from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import require
 from rankwise.core.types import Mask
+from rankwise.data.log.events import Events
 from rankwise.data.log.histories import Histories
-from rankwise.data.splits import fold_of_each, spare_likes
+from rankwise.data.splits import Split, SplitRows, fold_of_each, spare_likes
 from rankwise.tasks.folds import L, UserFold
-from rankwise.tasks.task import MOST_USERS, Task
+from rankwise.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,22 +36,20 @@ class RandomShare(Task, kind="random-share"):
     def about(self) -> str:
         return "likes held out at random"
 
-    def folds(
-        self, log: L, most: int = MOST_USERS, count: int | None = None
-    ) -> Iterator[UserFold[L]]:
-        whole = log.histories
+    def sides(self, log: Events, cut: int) -> SplitRows:
+        return Split(self.share, by="random", seed=cut).sides(log)
+
+    def _fold(self, log: L, cut: int, most: int) -> UserFold[L]:
+        whole, seed = log.histories, log.seed + cut
         user = row_of_each(whole.offsets)
-        for draw in range(count or self.usual_folds):
-            held = spare_likes(user, whole.item, whole.weight > 0, self.share, log.seed + draw)
-            rest = whole.keep(~held)
-            if self.as_new:  # their likes stay seen, or they would count as misses
-                is_new = _some_items(whole, self.as_new, log.seed + draw)[rest.item]
-                rest = replace(rest, weight=rest.weight * ~is_new)
-            known, likes = log.less(rest), (user[held], whole.item[held])
-            # An item that is really new has no held-out like, and would teach that none ever does.
-            fold = UserFold.judging(log, known, likes, most, allowed=whole.popularity > 0)
-            if len(fold):
-                yield fold
+        held = spare_likes(user, whole.item, whole.weight > 0, self.share, seed)
+        rest = whole.keep(~held)
+        if self.as_new:  # their likes stay seen, or they would count as misses
+            is_new = _some_items(whole, self.as_new, seed)[rest.item]
+            rest = replace(rest, weight=rest.weight * ~is_new)
+        likes = user[held], whole.item[held]
+        # An item that is really new has no held-out like, and would teach that none ever does.
+        return UserFold.judging(log, log.less(rest), likes, most, allowed=whole.popularity > 0)
 
     def verify(self) -> None:
         require(0 < self.share < 1 and 0 <= self.as_new < 1, "the task holds out no share")
@@ -63,18 +61,13 @@ class ShareOfSomeUsers(RandomShare):
 
     parts: int = 1
 
-    def folds(
-        self, log: L, most: int = MOST_USERS, count: int | None = None
-    ) -> Iterator[UserFold[L]]:
-        whole = log.histories
+    def _fold(self, log: L, cut: int, most: int) -> UserFold[L]:
+        whole, (draw, part) = log.histories, divmod(cut, self.parts)
         user = row_of_each(whole.offsets)
-        for number in range(count or self.parts):
-            draw, part = divmod(number, self.parts)
-            held = spare_likes(user, whole.item, whole.weight > 0, self.share, log.seed + draw)
-            held &= fold_of_each(len(whole), self.parts, log.seed + draw)[user] == part
-            known, likes = log.less(whole.keep(~held)), (user[held], whole.item[held])
-            if len(fold := UserFold.judging(log, known, likes, most)):
-                yield fold
+        held = spare_likes(user, whole.item, whole.weight > 0, self.share, log.seed + draw)
+        held &= fold_of_each(len(whole), self.parts, log.seed + draw)[user] == part
+        likes = user[held], whole.item[held]
+        return UserFold.judging(log, log.less(whole.keep(~held)), likes, most)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,17 +76,13 @@ class HiddenItems(RandomShare):
 
     share: float = 0.2
 
-    def folds(
-        self, log: L, most: int = MOST_USERS, count: int | None = None
-    ) -> Iterator[UserFold[L]]:
+    def _fold(self, log: L, cut: int, most: int) -> UserFold[L]:
         whole = log.histories
-        for draw in range(count or self.usual_folds):
-            hidden = _some_items(whole, self.share, log.seed + draw)
-            known, held = log.less(whole.keep(~hidden[whole.item])), hidden[whole.item]
-            held &= whole.weight > 0
-            likes = row_of_each(whole.offsets)[held], whole.item[held]
-            if len(fold := UserFold.judging(log, known, likes, most)):
-                yield replace(fold, allowed=hidden)
+        hidden = _some_items(whole, self.share, log.seed + cut)
+        known, held = log.less(whole.keep(~hidden[whole.item])), hidden[whole.item]
+        held &= whole.weight > 0
+        likes = row_of_each(whole.offsets)[held], whole.item[held]
+        return UserFold.judging(log, known, likes, most, allowed=hidden)
 
 
 def _some_items(histories: Histories, share: float, seed: int) -> Mask:

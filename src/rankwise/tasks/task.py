@@ -1,11 +1,16 @@
 """What a recommender's lists are for. A task's folds are the only hold-outs of a log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from itertools import islice
+from typing import Any, ClassVar
 
 from rankwise.core.stored import Stored
+from rankwise.data.log.clock import Clock
+from rankwise.data.log.events import Events
+from rankwise.data.log.histories import Histories
 from rankwise.data.log.timeline import Timeline
+from rankwise.data.splits import SplitRows
 from rankwise.tasks.folds import L, UserFold
 
 MOST_USERS = 10_000
@@ -14,6 +19,8 @@ MOST_USERS = 10_000
 @dataclass(frozen=True, kw_only=True)
 class Task(Stored):
     """Every search of settings, second stage, budget, forecast and card is judged on its folds.
+
+    A backtest or a study is judged on its `outer_folds`, which cut the log before a model reads it.
 
     Attributes:
         repeats: Whether lists may hold what the user already has.
@@ -47,12 +54,29 @@ class Task(Stored):
 
         None is empty, and each is made only when it is asked for.
         """
+        count = count or self.usual_folds
+        every = (self._fold(log, cut, most) for cut in self._cuts(log.histories, count))
+        return islice(filter(None, every), count)
+
+    def _cuts(self, histories: Histories, count: int) -> Iterable[Any]:
+        """Return what tells one fold from the next, with any to spare."""
+        return range(count)
+
+    def _fold(self, log: L, cut: Any, most: int) -> UserFold[L] | None:
+        raise NotImplementedError
+
+    def sides(self, log: Events, cut: int) -> SplitRows:
+        """Divide a log's own rows for an outer fold."""
         raise NotImplementedError
 
     @property
     def is_live(self) -> bool:
         """Whether its folds are judged by replay, with everyone's likes up to each moment."""
         return False
+
+    def window_on(self, clock: Clock) -> float | None:
+        """Return the ticks between cuts, where each is at one time for all users."""
+        return None
 
     def span(self, timeline: Timeline | None) -> float | None:
         """Return the length in ticks of the window that lists are for, if they are for one."""

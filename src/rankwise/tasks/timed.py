@@ -1,8 +1,6 @@
 """Tasks that cut a log in time, so that nothing from after a cut reaches a model."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import ClassVar
 
 import numpy as np
@@ -12,12 +10,13 @@ from rankwise.core.stored import require
 from rankwise.core.types import Codes, Doubles, Mask
 from rankwise.data.log.activity import latest_likes
 from rankwise.data.log.clock import Clock, Horizon
+from rankwise.data.log.events import Events
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.pairs import distinct_keys, pair_keys
 from rankwise.data.log.timeline import Timeline
 from rankwise.data.splits import SplitRows, any_steps, last_steps, window
 from rankwise.tasks.folds import L, UserFold
-from rankwise.tasks.task import MOST_USERS, Task
+from rankwise.tasks.task import Task
 
 # A window with under this share of the usual number of users, such as a Sunday, is passed over.
 _QUIET = 0.25
@@ -31,23 +30,16 @@ class TimedTask(Task):
     is_timed: ClassVar[bool] = True
     usual_folds: ClassVar[int] = 3
 
-    def window_on(self, clock: Clock) -> float | None:
-        """Return the ticks between cuts, or None where each user has a cut of their own."""
-        raise NotImplementedError
-
     def cut(self, user: Codes, time: Doubles, liked: Mask, clock: Clock, back: int) -> SplitRows:
         """Divide some events, in any order, at the cut that lies `back` cuts before the last."""
         raise NotImplementedError
 
-    def folds(
-        self, log: L, most: int = MOST_USERS, count: int | None = None
-    ) -> Iterator[UserFold[L]]:
-        timeline, count = log.histories.timeline, count or self.usual_folds
-        assert timeline is not None
-        every = (self._fold(log, timeline, back, most) for back in self._cuts(timeline, count))
-        return islice(filter(None, every), count)
+    def sides(self, log: Events, cut: int) -> SplitRows:
+        return self.cut(log.user, log.ticks(), log.like_weight > 0, log.clock, cut)
 
-    def _cuts(self, timeline: Timeline, count: int) -> list[int]:
+    def _cuts(self, histories: Histories, count: int) -> list[int]:
+        timeline = histories.timeline
+        assert timeline is not None
         span = self.window_on(timeline.clock)
         if span is None:
             return list(range(count))
@@ -59,7 +51,9 @@ class TimedTask(Task):
         busy: list[int] = np.flatnonzero(users >= _QUIET * np.median(users[users > 0])).tolist()
         return busy
 
-    def _fold(self, log: L, timeline: Timeline, back: int, most: int) -> UserFold[L] | None:
+    def _fold(self, log: L, back: int, most: int) -> UserFold[L] | None:
+        timeline = log.histories.timeline
+        assert timeline is not None
         user, liked = row_of_each(timeline.offsets), timeline.weight > 0
         train, test = self.cut(user, timeline.time, liked, timeline.clock, back)
         if not (train & liked).any() or not (test & liked).any():

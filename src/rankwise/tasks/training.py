@@ -22,7 +22,6 @@ from rankwise.tasks.folds import UserFold
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.random import RandomShare
 from rankwise.tasks.task import MOST_USERS, Task
-from rankwise.tasks.timed import TimedTask
 
 _FEWEST_IDLE_WINDOWS = 4
 _FEWEST_TRIED, _MOST_TRIED = 1_000_000, 3_000_000  # events
@@ -132,11 +131,8 @@ class TrainingSet:
         the catalogue also has the items that were described. One that is known only from a later
         event stays out, since its being there would tell of that event, unless it is `also` named.
         """
-        cut = (
-            self.histories,
-            np.packbits(events).tobytes(),
-            None if also is None else also.tobytes(),
-        )
+        named = None if also is None else also.tobytes()
+        cut = self.histories, np.packbits(events).tobytes(), named
         return self.less(shared_while_used(cut, lambda: self._histories_before(events, also)))
 
     def _histories_before(self, events: Mask, also: Codes | None) -> Histories:
@@ -151,9 +147,8 @@ class TrainingSet:
         users, user = whole.users.in_use(rows.user)
         clock, adds = self.timeline.clock, self.reading.adds
         earlier = Histories.of_events(users, items, rows._replace(user=user), clock, adds=adds)
-        earlier = (
-            earlier.within(earlier.suggested_limits()) if self.reading.is_weighted else earlier
-        )
+        if self.reading.is_weighted:
+            earlier = earlier.within(earlier.suggested_limits())
         return replace(self, histories=earlier).with_crowd().histories
 
     def with_crowd(self) -> "TrainingSet":
@@ -168,14 +163,9 @@ class TrainingSet:
         That needs one cut in time for all: with one each, a user's next step may be in the past.
         """
         timeline = self.histories.timeline
-        window = (
-            timeline and isinstance(self.task, TimedTask) and self.task.window_on(timeline.clock)
-        )
-        if (
-            not timeline
-            or not window
-            or not is_large_enough(len(self.histories), len(timeline.item))
-        ):
+        if timeline is None or not is_large_enough(len(self.histories), len(timeline.item)):
+            return None
+        if not (window := self.task.window_on(timeline.clock)):
             return None
         limits = self.histories.limits  # a crawler wakes nothing
         crawlers = self.histories.users.find([] if limits is None else limits.outliers)
@@ -192,10 +182,8 @@ TrainingFold: TypeAlias = UserFold[TrainingSet]
 def given_fold(training: TrainingSet, later: Interactions, most: int) -> TrainingFold:
     """Return a fold whose truth the caller held out."""
     whole, likes = training.histories, later.likes()
-    user, item = (
-        whole.users.find(likes.users)[likes.user],
-        whole.items.find(likes.items)[likes.item],
-    )
+    user = whole.users.find(likes.users)[likes.user]
+    item = whole.items.find(likes.items)[likes.item]
     known = (user >= 0) & (item >= 0)
     held = user[known], item[known]
     return UserFold.judging(training, training, held, most, repeats=training.task.repeats)

@@ -1,7 +1,7 @@
 """The task on which a model is compared with the one before it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from rankwise.core.ragged import row_of_each
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.pairs import among, pair_keys
 from rankwise.tasks.folds import L, UserFold
-from rankwise.tasks.task import MOST_USERS, Task
-from rankwise.tasks.timed import TimedTask
+from rankwise.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,27 +23,24 @@ class Unseen(Task):
     Only the earlier users are asked, so that a flood of new ones cannot vouch for itself.
     """
 
+    usual_folds: ClassVar[int] = 2
+
     task: Task
     earlier: Histories
 
-    def folds(
-        self, log: L, most: int = MOST_USERS, count: int | None = None
-    ) -> Iterator[UserFold[L]]:
-        cuts = self._cuts(log.histories)[:count]
-        folds = (self._after(log, cut, most) for cut in cuts) if cuts else self._lacking(log, most)
-        return filter(None, folds)
-
-    def _cuts(self, histories: Histories) -> list[float]:
+    def _cuts(self, histories: Histories, count: int) -> list[float | None]:
         before, now = self.earlier.timeline, histories.timeline
-        if before is None or now is None or not isinstance(self.task, TimedTask):
-            return []
+        if before is None or now is None:
+            return [None]
         window, ratio = self.task.window_on(now.clock), now.clock.ticks_per(before.clock)
         if window is None or ratio is None or not now.time.min() <= ratio * before.end < now.end:
-            return []
+            return [None]
         end = ratio * before.end
         return [now.end - window, end] if now.end - window > end else [end]
 
-    def _after(self, log: L, cut: float, most: int) -> UserFold[L] | None:
+    def _fold(self, log: L, cut: float | None, most: int) -> UserFold[L] | None:
+        if cut is None:
+            return self._lacking(log, most)
         timeline = log.histories.timeline
         assert timeline is not None
         later, liked = timeline.time > cut, timeline.weight > 0
@@ -55,13 +51,14 @@ class Unseen(Task):
         held = user[judged], timeline.item[judged]
         return UserFold.judging(log, log.before(~later), held, most, repeats=self.task.repeats)
 
-    def _lacking(self, log: L, most: int) -> Iterator[UserFold[L]]:
+    def _lacking(self, log: L, most: int) -> UserFold[L] | None:
         whole = log.histories
         earlier = self.earlier.take(self.earlier.users.find(whole.users), whole.users)
         item = whole.items.find(earlier.items)[earlier.item]
         had = pair_keys(row_of_each(earlier.offsets), item)[item >= 0]
         user = row_of_each(whole.offsets)
         new = ~among(pair_keys(user, whole.item), had) & (whole.weight > 0)
-        if np.any(new) and not np.all(new):
-            known, held = log.less(whole.keep(~new)), (user[new], whole.item[new])
-            yield UserFold.judging(log, known, held, most, repeats=self.task.repeats)
+        if not np.any(new) or np.all(new):
+            return None
+        known, held = log.less(whole.keep(~new)), (user[new], whole.item[new])
+        return UserFold.judging(log, known, held, most, repeats=self.task.repeats)

@@ -9,7 +9,7 @@ from rankwise.reports.provenance import provenance
 from rankwise.reports.report import Block, Card, Cards, Code, Plot, ReportTable, Section, signed
 from rankwise.reports.terms import INTERVAL, NDCG
 from rankwise.research.diversity_study import plots
-from rankwise.research.diversity_study.findings import LEVEL, DiversityFindings, stage_of
+from rankwise.research.diversity_study.findings import LEVEL, DiversityFindings
 from rankwise.research.diversity_study.points import Point, heading
 
 
@@ -53,15 +53,11 @@ def choice_section(found: DiversityFindings, files: Files, question: str) -> Sec
         "which weights the first items most, show whether the variety is where people look.",
     ]
     if found.reached:
-        blocks += [
-            Cards(_cards(found)),
-            Plot(
-                "headline",
-                plots.headline(found),
-                f"Each row is as varied as the next by {heading(plan.measure)}. Further right is "
-                "better in every panel. Bars are 95% intervals, paired by user.",
-            ),
-        ]
+        caption = (
+            f"Each row is as varied as the next by {heading(plan.measure)}. Further right is "
+            "better in every panel. Bars are 95% intervals, paired by user."
+        )
+        blocks += [Cards(_cards(found)), Plot("headline", plots.headline(found), caption)]
     blocks += [
         _table(found),
         "The ranking comes from one split, and the best of many is flattered a little by chance. "
@@ -76,10 +72,8 @@ def _smaller_gain(found: DiversityFindings) -> list[Block]:
     again = provenance().get("Command", "rankwise study diversity DATA --items ITEMS --out study")
     if not most > 0:
         return ["Check that the items' tags or vectors differ, and then run again:", Code(again)]
-    return [
-        "To compare the methods at a gain within reach:",
-        Code(f"{again} --gain {most / 2:.2g}"),
-    ]
+    smaller = Code(f"{again} --gain {most / 2:.2g}")
+    return ["To compare the methods at a gain within reach:", smaller]
 
 
 def _cards(found: DiversityFindings) -> list[Card]:
@@ -88,7 +82,7 @@ def _cards(found: DiversityFindings) -> list[Card]:
     choices = {
         "Most accurate": reached,
         f"If you keep {found.plan.base}": [p for p in reached if p.model == found.plan.base],
-        "If you cannot re-rank": [p for p in reached if stage_of(p.method) != "re-ranking"],
+        "If you cannot re-rank": [p for p in reached if p.stage != "re-ranking"],
         "Most varied top, among the level": sorted(close, key=lambda p: -p.get(names.top_ild)),
     }
     cards: dict[str, Card] = {}
@@ -105,13 +99,13 @@ def _cards(found: DiversityFindings) -> list[Card]:
 
 def _command(found: DiversityFindings, point: Point, files: Files) -> str | None:
     plan, items = found.plan, found.baseline.items
-    settings: dict[str, Any] = {"horizon": str(plan.task.horizon), "repeats": plan.task.repeats}
+    settings: dict[str, Any] = {"horizon": plan.task.horizon, "repeats": plan.task.repeats}
     settings["distance"] = "matrix" if items.matrix is not None else items.distance
     if point.strength:
         settings |= {"diversity": point.method, "gain": point.gain, "gain_of": plan.gain_of}
         settings |= {"n": plan.n, "candidates": point.candidates}
     model, reading = plan.models[point.model], found.baseline.train.reading
-    return train_command(model, reading, files, has_items=True, **settings)
+    return train_command(model, reading, files, **settings)
 
 
 def _table(found: DiversityFindings) -> ReportTable:
@@ -123,7 +117,7 @@ def _table(found: DiversityFindings) -> ReportTable:
             {
                 "Lists": point.name,
                 "Verdict": found.verdicts.get(point.name),
-                "Works in": stage_of(point.method) if point.target else None,
+                "Works in": point.stage if point.target else None,
                 heading(names.ndcg): point.get(names.ndcg),
                 "Change": change if compared else None,
                 "95% interval": f"{signed(low)} to {signed(high)}" if compared else None,

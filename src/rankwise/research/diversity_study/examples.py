@@ -1,6 +1,6 @@
 """Lists as a person sees them: by title, and by how many tags they span."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,7 +30,7 @@ def tag_spread(run: Run, items: Items) -> dict[str, float]:
 
 
 def before_and_after(
-    before: Sequence[object] | pl.Series, after: Sequence[object] | pl.Series, items: Items
+    before: list[Any], after: list[Any], items: Items
 ) -> tuple[list[Entry], list[Entry]]:
     """Return both lists by title and tags, with the items that are new in the second marked."""
     old = set(items.ids.find(before).tolist())

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rankwise.diversity import METHODS
 from rankwise.measures.significance import holm, paired_t
 from rankwise.research.diversity_study.plan import DiversityPlan
 from rankwise.research.diversity_study.points import (
@@ -30,11 +29,6 @@ _LABELS = {
     "candidates": pl.Int64,
     "scale": pl.Float64,
 }
-
-
-def stage_of(method: str) -> str:
-    """Where a method does its work, which decides what serving it takes."""
-    return METHODS[method].works_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +64,10 @@ class DiversityFindings:
     @cached_property
     def headline(self) -> list[Point]:
         """Those that reach the headline's gain by falling nDCG, then the rest by falling gain."""
-        points = [point for point in self.points if point.target == self.plan.gain]
-        return sorted(
-            points,
-            key=lambda p: (
-                not p.reached,
-                -p.get(self.names.ndcg if p.reached else self.plan.measure),
-            ),
-        )
+        aimed = [point for point in self.points if point.target == self.plan.gain]
+        reached, short = [p for p in aimed if p.reached], [p for p in aimed if not p.reached]
+        reached.sort(key=lambda point: -point.get(self.names.ndcg))
+        return reached + sorted(short, key=lambda point: -point.get(self.plan.measure))
 
     @property
     def reached(self) -> list[Point]:

@@ -85,11 +85,10 @@ def _overall(found: DiversityFindings) -> ReportTable:
 
 def _tests(found: DiversityFindings) -> ReportTable:
     ild, points = found.names.ild, _compared(found)
-    plain = np.array(found.plain.variance, np.float64)
     rows = []
     for point, p in zip(points, holm(np.array([p.get(ild, "p") for p in points])), strict=True):
-        change, own = point.get(ild, "difference"), np.array(point.variance, np.float64)
-        full, reduced = (t_statistic(change, variance) for variance in own + plain)
+        change, own = point.get(ild, "difference"), point.variance
+        full, reduced = (t_statistic(change, variance) for variance in own + found.plain.variance)
         rows.append(
             {"Lists": point.name, "Change in ILD": change}
             | {"SE, full": np.sqrt(own[0]), "SE, reduced": np.sqrt(max(own[1], 0))}

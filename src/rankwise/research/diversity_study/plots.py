@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rankwise.diversity import METHODS
 from rankwise.reports.figures import INK, MUTED, colour, intervals, label, marker, new_figure, plain
-from rankwise.research.diversity_study.findings import DiversityFindings, stage_of
+from rankwise.research.diversity_study.findings import DiversityFindings
 from rankwise.research.diversity_study.points import Point, heading
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ def headline(found: DiversityFindings) -> "Figure":
             values = np.array([[point.get(measure, end) for end in ends] for point in points])
         axes.axvline(0, color=INK, linewidth=0.8)
         value, low, high = values.T
-        colours = [_stage_colour(point) for point in points]
+        colours = [_STAGES[point.stage] for point in points]
         intervals(axes, [point.name for point in points], value, low, high, colours)
         label(axes, title=f"Change in {heading(measure)}")
     _stage_legend(figure, panels[0], points)
@@ -40,7 +41,7 @@ def trade_offs(found: DiversityFindings) -> "Figure":
     """nDCG against three measures of diversity, with a row for each kind of comparison."""
     plan, names = found.plan, found.names
     curves = {method: found.curve(plan.base, method) for method in plan.methods}
-    trained = {name: c for name, c in curves.items() if stage_of(name) == "training"}
+    trained = {name: c for name, c in curves.items() if METHODS[name].works_in == "training"}
     rivals = {name: found.curve(name, plan.methods[0]) for name in plan.models}
     groups = {
         f"After training {plan.base}": {n: c for n, c in curves.items() if n not in trained},
@@ -53,8 +54,8 @@ def trade_offs(found: DiversityFindings) -> "Figure":
     for row, (title, group) in enumerate(groups.items()):
         own = panels[3 * row : 3 * row + 3]
         for axes, measure in zip(own, measures, strict=True):
-            for index, (name, curve) in enumerate(group.items()):
-                _draw_curve(axes, curve, measure, names.ndcg, name, index)
+            for at, (name, curve) in enumerate(group.items()):
+                _draw_curve(axes, curve, measure, names.ndcg, name, at)
             start = found.plain.get(measure), found.plain.get(names.ndcg)
             axes.scatter(*start, color=INK, zorder=4, s=30)
             label(axes, x=heading(measure))
@@ -74,7 +75,7 @@ def spread(found: DiversityFindings) -> "Figure":
     for axes, measure in zip(panels, ("ild", "ndcg"), strict=True):
         changes = [getattr(point, measure) - getattr(found.plain, measure) for point in points]
         low, first, median, third, high = np.nanpercentile(changes, [5, 25, 50, 75, 95], axis=1)
-        rows, colours = range(len(points)), [_stage_colour(point) for point in points]
+        rows, colours = range(len(points)), [_STAGES[point.stage] for point in points]
         axes.axvline(0, color=INK, linewidth=0.8)
         axes.hlines(rows, first, third, colors=colours, linewidth=8, alpha=0.4)
         intervals(axes, [point.name for point in points], median, low, high, colours)
@@ -89,12 +90,8 @@ def _draw_curve(axes: "Axes", curve: list[Point], x: str, y: str, name: str, ind
         axes.plot(*at, color=colour(index), marker=marker(index), ms=4, lw=1.5, label=plain(name))
 
 
-def _stage_colour(point: Point) -> str:
-    return _STAGES[stage_of(point.method)]
-
-
 def _stage_legend(figure: "Figure", axes: "Axes", points: list[Point]) -> None:
     for stage, ink in _STAGES.items():
-        if any(stage_of(point.method) == stage for point in points):
+        if any(point.stage == stage for point in points):
             axes.plot([], [], "o", color=ink, label=f"works in {stage}")
     figure.legend(loc="outside lower center", ncols=len(_STAGES), fontsize=9, frameon=False)

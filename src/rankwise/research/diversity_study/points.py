@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from rankwise.core.types import Doubles
 from rankwise.data.catalogue.items import Items
@@ -14,6 +13,7 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.splits import sample_rows
+from rankwise.diversity import METHODS
 from rankwise.diversity.search import LISTS_FOR_A_GAIN
 from rankwise.measures.distance import ild
 from rankwise.measures.diversity import per_list
@@ -67,8 +67,8 @@ class Point:
     model: str
     method: str
     measures: dict[str, dict[str, float | None]]  # each measure's STATISTICS
-    variance: list[float | None]  # of mean ILD: the full and the reduced estimate
-    lists: list[pl.Series]  # the example users' items
+    variance: Doubles  # of mean ILD: the full and the reduced estimate
+    lists: list[list[Any]]  # the example users' items
     ndcg: Doubles  # these two are for each user, and are kept only for the headline
     ild: Doubles
     target: float | None = None  # the gain asked for, above the base model's plain lists
@@ -86,6 +86,11 @@ class Point:
             return f"{self.model}, plain"
         fixed = f" at {self.strength:g} over {self.candidates}" if self.target is None else ""
         return f"{self.model} + {self.method}{fixed}"
+
+    @property
+    def stage(self) -> str:
+        """Where its method does its work, which decides what serving it takes."""
+        return METHODS[self.method].works_in
 
     def get(self, measure: str, statistic: str = "value") -> float:
         found = self.measures[measure].get(statistic)
@@ -127,7 +132,7 @@ class Baseline:
         run = model.pipeline_.lists(users, self.n, None, model.threads)
         return float(np.nanmean(per_list(self.gain_of, run, self.items, threads=model.threads)))
 
-    def measure(self, run: Run, *, by_user: bool, **labels: Any) -> dict[str, Any]:
+    def measure(self, run: Run, model: str, method: str, *, by_user: bool = True) -> dict[str, Any]:
         """Return the fields of a `Point`, in a form that a cell can keep."""
         names = MeasureNames.at(self.n)
         comparison = evaluate(
@@ -143,14 +148,12 @@ class Baseline:
         measures = {row["measure"]: {key: row[key] for key in STATISTICS} for row in rows}
         measures |= {key: {"value": value} for key, value in tag_spread(run, self.items).items()}
         values = comparison.runs["run"].values[: None if by_user else 0]
-        examples = run.take(run.queries.find(self.examples))
-        return labels | {
+        return {
+            "model": model,
+            "method": method,
             "measures": measures,
-            "variance": pl.Series(ild_variance(run, self.items)[1:]).fill_nan(None).to_list(),
-            "lists": [
-                examples.items.decode(examples.item[start:stop])
-                for start, stop in zip(examples.offsets, examples.offsets[1:], strict=False)
-            ],
+            "variance": np.array(ild_variance(run, self.items)[1:]),
+            "lists": [run[user] for user in self.examples.to_list()],
             "ndcg": values[:, names.index(names.ndcg)].copy(),
             "ild": values[:, names.index(names.ild)].copy(),
         }

@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from rankwise.backtesting.plan import ModelsLike
+from rankwise.backtesting.study import FILES
 from rankwise.core.errors import SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
@@ -18,13 +20,12 @@ from rankwise.reports.cells import Cells
 from rankwise.reports.commands import Files
 from rankwise.reports.folders import check_folder
 from rankwise.research.diversity_study import trials
+from rankwise.research.diversity_study.analysis import analyse
 from rankwise.research.diversity_study.choice import advice
 from rankwise.research.diversity_study.findings import DiversityFindings
 from rankwise.research.diversity_study.page import write_page
-from rankwise.research.diversity_study.plan import DiversityPlan, ModelsLike
+from rankwise.research.diversity_study.plan import DiversityPlan
 from rankwise.research.diversity_study.points import PLAIN, RANDOM, Baseline, Point
-
-FILES = ["results.csv", "report.html"]
 
 
 def study_diversity(
@@ -66,7 +67,7 @@ def study_diversity(
         threads: The most threads to use.
         executor: Runs the study's parts, as on a cluster.
     """
-    plan = DiversityPlan.of(
+    plan = DiversityPlan(
         models,
         methods,
         settings=settings,
@@ -94,34 +95,16 @@ def run_study(
     executor: Executor | None,
     files: Files,
 ) -> pl.DataFrame:
-    findings = find(plan, data, items, out / "cells", threads, executor)
-    for name, problem in findings.problems.items():
-        warn(f"The study goes on without {name}. {problem}")
-    results = findings.to_frame()
-    write_results(results, out / "results.csv")
-    report = write_page(findings, out, files)
-    note(advice(findings))
-    note(f"The report is {report}.")
-    return results
-
-
-def find(
-    plan: DiversityPlan,
-    data: Interactions,
-    items: Items,
-    folder: Path,
-    threads: int | None = None,
-    executor: Executor | None = None,
-) -> DiversityFindings:
-    train, test = plan.split(data, items)
-    items = items.aligned(train.items)
+    train, truth = plan.split(data, items)
+    items, folder = items.aligned(train.items), out / "cells"
     for model in plan.models.values():
         model.use_threads(threads)
     [fitted] = Cells(folder, (train, items), executor).run(
         trials.fit_base, [{"model": plan.models[plan.base]}], f"Training {plan.base}"
     )
     base = fitted["model"].use_threads(threads)
-    baseline = Baseline(train, test.to_judgments(), items, base, plan.n, plan.seed, plan.measure)
+    baseline = Baseline(train, truth, items, base, plan.n, plan.seed, plan.measure)
+
     cells = _cells(plan)
     results = Cells(folder, baseline, executor).run(trials.trial, cells, "Trying the methods")
     done = list(zip(cells, results, strict=True))
@@ -130,21 +113,27 @@ def find(
     if not any(point.target for point in points):
         raise SettingError(f"No method could run. {next(iter(problems.values()))}")
     [analysis] = Cells(folder, items, executor).run(
-        trials.analyse_terms, [{"seed": plan.seed}], "Analysing the regularisers"
+        analyse, [{"seed": plan.seed}], "Analysing the regularisers"
     )
     models = {cell["name"]: result for cell, result in done if "settings" in result}
-    return DiversityFindings(plan, baseline, points, models, problems, analysis)
+    found = DiversityFindings(plan, baseline, points, models, problems, analysis)
+
+    for name, problem in problems.items():
+        warn(f"The study goes on without {name}. {problem}")
+    table = found.to_frame()
+    write_results(table, out / "results.csv")
+    report = write_page(found, out, files)
+    note(advice(found))
+    note(f"The report is {report}.")
+    return table
 
 
 def _cells(plan: DiversityPlan) -> list[dict[str, Any]]:
-    curve = {"gains": plan.gains, "headline": plan.gain, "candidates": plan.candidates}
+    """The first model gets every method, and the others get the first method."""
+    (base, _), *rivals = plan.models.items()
+    curve = trials.Curve(plan.gains, plan.gain, plan.candidates)
     fixed = [PLAIN, RANDOM, *["mmr"] * ("mmr" in plan.methods)]
-    return [
-        *({"name": plan.base, "method": method} for method in fixed),
-        *({"name": plan.base, "method": method} | curve for method in plan.methods),
-        *(
-            {"name": name, "method": plan.methods[0], "rival": model} | curve
-            for name, model in plan.models.items()
-            if name != plan.base
-        ),
-    ]
+    cells: list[dict[str, Any]] = [{"name": base, "method": method} for method in fixed]
+    cells += [{"name": base, "method": method, "curve": curve} for method in plan.methods]
+    first = {"method": plan.methods[0], "curve": curve}
+    return cells + [{"name": name, "rival": model} | first for name, model in rivals]
