@@ -10,7 +10,7 @@ from rankwise.core.errors import InputError, SettingError
 from rankwise.core.limits import require_list_length
 from rankwise.core.progress import track
 from rankwise.core.types import Doubles
-from rankwise.forecast.predictors.returns import chances_of_return
+from rankwise.forecast.users.returns import chances_of_return
 from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import Pipeline, pipeline_of
 from rankwise.pipeline.users import UserStage
