@@ -2,9 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, dataclass_transform
 
 from rankwise.core.errors import NotFittedError, require_choice
 from rankwise.core.stored import Stored
@@ -13,7 +11,7 @@ from rankwise.io.container import write_container
 from rankwise.model.card import ReportCard
 from rankwise.model.settings import Count, Seed, check_setting
 from rankwise.model.spaces import Range
-from rankwise.model.state import encode, is_learned
+from rankwise.model.state import encode, field_types, learned_names
 
 
 def learned(*, init: Literal[False] = False) -> Any:
@@ -94,7 +92,13 @@ class Model(_Fields):
 
     @property
     def is_fitted(self) -> bool:
-        return all(name in vars(self) for name in _learned_names(type(self)))
+        return all(name in vars(self) for name in learned_names(type(self)))
+
+    @property
+    def plain(self) -> "Model":
+        """The model inside any forecaster, text search and diversity. It is fitted if this is."""
+        inner = vars(self).get("model_", vars(self).get("model"))
+        return inner.plain if isinstance(inner, Model) else self
 
     def require_fitted(self) -> None:
         if not self.is_fitted:
@@ -135,18 +139,11 @@ class Model(_Fields):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name in _learned_names(type(self)):
+            if name in learned_names(type(self)):
                 self.require_fitted()
             return object.__getattribute__(self, name)
 
 
-_hints: Callable[..., dict[str, Any]] = cache(get_type_hints)
-
-
 def _annotations(cls: type[Model]) -> dict[str, Any]:
-    hints = _hints(cls, include_extras=True)
+    hints = field_types(cls)
     return {field.name: hints[field.name] for field in dataclasses.fields(cls) if field.init}
-
-
-def _learned_names(cls: type[Model]) -> list[str]:
-    return [field.name for field in dataclasses.fields(cls) if is_learned(field)]

@@ -3,68 +3,65 @@
 import dataclasses
 import json
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from functools import cache, partial
+from types import NoneType, UnionType
+from typing import Any, TypeAlias, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, SettingError
-from rankwise.core.stored import Stored
+from rankwise.core.stored import Stored, require
 from rankwise.core.types import Array
 
 Fields: TypeAlias = dict[str, Any]
 Step: TypeAlias = Callable[[Fields], Fields | Stored]
 Lift: TypeAlias = Callable[[str, Fields], Fields | Stored]
 
+_hints: Callable[[Any], dict[str, Any]] = cache(partial(get_type_hints, include_extras=True))
 
-def encode(value: Any, arrays: dict[str, Array]) -> Any:
+
+def encode(whole: Any, arrays: dict[str, Array]) -> Any:
     """Describe a value in JSON, and move its arrays into `arrays`. Tuples come back as lists."""
-    return _Encoder(arrays).encode(value)
+    numbers: dict[int, int] = {}
 
+    def add(array: Array) -> str:
+        name = str(len(arrays))
+        arrays[name] = array
+        return name
 
-class _Encoder:
-    def __init__(self, arrays: dict[str, Array]) -> None:
-        self.arrays = arrays
-        self.numbers: dict[int, int] = {}
-
-    def encode(self, value: Any) -> Any:
+    def describe(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, list | tuple):
-            return [self.encode(part) for part in value]
+            return [describe(part) for part in value]
         if isinstance(value, dict):
-            return {"dict": {str(key): self.encode(part) for key, part in value.items()}}
+            return {"dict": {str(key): describe(part) for key, part in value.items()}}
         if isinstance(value, np.ndarray):
-            return {"array": self.add(value)}
+            return {"array": add(value)}
         if isinstance(value, pl.Series):
-            return self.column(value)
-        if isinstance(value, Stored) and Stored.kinds.get(value.kind) is type(value):
-            return self.part(value)
-        raise SettingError(f"A model file cannot hold a {type(value).__name__}.")
-
-    def add(self, array: Array) -> str:
-        name = str(len(self.arrays))
-        self.arrays[name] = array
-        return name
-
-    def column(self, series: pl.Series) -> Any:
-        if series.dtype.is_temporal() or series.dtype.is_numeric() or series.dtype == pl.Boolean:
-            cells = None if series.has_nulls() else series.to_numpy()
-            if cells is not None and cells.dtype.kind in "biufM":
-                return {"column": self.add(cells.view(np.uint8)), "dtype": cells.dtype.str}
-        text = json.dumps(series.cast(pl.String).to_list()).encode()
-        return {"text": self.add(np.frombuffer(text, np.uint8))}
-
-    def part(self, value: Any) -> Any:
-        # A wrapper and its model share their histories, which the file should hold once.
-        if id(value) in self.numbers:
-            return {"same": self.numbers[id(value)]}
-        names = [field.name for field in dataclasses.fields(value) if field.name in vars(value)]
-        fields = {name: self.encode(getattr(value, name)) for name in names}
-        self.numbers[id(value)] = len(self.numbers)
+            return _column(value, add)
+        if not isinstance(value, Stored) or Stored.kinds.get(value.kind) is not type(value):
+            raise SettingError(f"A model file cannot hold a {type(value).__name__}.")
+        if id(value) in numbers:  # a wrapper and its model share their histories
+            return {"same": numbers[id(value)]}
+        names = [name for name in field_types(type(value)) if name in vars(value)]
+        fields = {name: describe(getattr(value, name)) for name in names}
+        numbers[id(value)] = len(numbers)
         return {"kind": value.kind, "fields": fields}
+
+    return describe(whole)
+
+
+def _column(series: pl.Series, add: Callable[[Array], str]) -> Fields:
+    if series.dtype.is_temporal() or series.dtype.is_numeric() or series.dtype == pl.Boolean:
+        cells = None if series.has_nulls() else series.to_numpy()
+        if cells is not None and cells.dtype.kind in "biufM":
+            return {"column": add(cells.view(np.uint8)), "dtype": cells.dtype.str}
+    text = json.dumps(series.cast(pl.String).to_list()).encode()
+    return {"text": add(np.frombuffer(text, np.uint8))}
 
 
 def kinds_in(node: Any) -> set[str]:
@@ -83,12 +80,8 @@ def unchanged(kind: str, fields: Fields) -> Fields:
     return fields
 
 
-def decode(
-    description: Any,
-    arrays: Mapping[str, Array],
-    lift: Lift = unchanged,
-) -> Any:
-    """Undo `encode`. Only `Stored` classes are built, and each verifies itself.
+def decode(description: Any, arrays: Mapping[str, Array], lift: Lift = unchanged) -> Any:
+    """Undo `encode`. Only `Stored` classes are built, and each is checked.
 
     `lift` is given each part's kind and stored fields, and returns the fields to build it from,
     or else the part of another kind that takes its place.
@@ -120,24 +113,53 @@ def decode(
     return build(description)
 
 
-def is_learned(field: "dataclasses.Field[Any]") -> bool:
-    """Whether every fit sets a field. One that has a default may be absent."""
-    return not field.init and field.default is dataclasses.MISSING
+def field_types(cls: Any) -> dict[str, Any]:
+    """Return each field's annotation."""
+    return {field.name: _hints(cls)[field.name] for field in dataclasses.fields(cls)}
+
+
+def learned_names(cls: Any) -> set[str]:
+    """Return the fields that every fit sets. One that has a default may be absent."""
+    fields = dataclasses.fields(cls)
+    return {each.name for each in fields if not each.init and each.default is dataclasses.MISSING}
 
 
 def _restore(kind: str, values: Fields | Stored) -> Stored:
     if isinstance(values, Stored):
-        values.verify()
-        return values
+        return _checked(kind, values)
     if kind not in Stored.kinds:
         raise InputError(f"this release has no {kind!r}, so a newer one may have written it")
     cls: Any = Stored.kinds[kind]
     later = {field.name for field in dataclasses.fields(cls) if not field.init}
-    learned = {field.name for field in dataclasses.fields(cls) if is_learned(field)}
+    learned = learned_names(cls)
     restored: Stored = cls(**{name: values[name] for name in values.keys() - later})
     # An unfitted model is only its settings, as in a wrapper's template.
     if not learned or values.keys() & learned:
         for name in learned | (later & values.keys()):
             setattr(restored, name, values[name])
-        restored.verify()
+        _checked(kind, restored)
     return restored
+
+
+def _checked(kind: str, part: Stored) -> Stored:
+    """Hold its parts to their annotations, so that `verify` need check only values and shapes."""
+    for name, hint in field_types(type(part)).items():
+        require(_is_a(getattr(part, name), hint), f"the {name} of a {kind} has the wrong type")
+    part.verify()
+    return part
+
+
+def _is_a(value: Any, hint: Any) -> bool:
+    """Only parts are checked, alone or in a list or dict, since JSON blurs the other types.
+
+    >>> _is_a([Stored(), None], list[Stored | None]), _is_a({"a": 1}, dict[str, Stored])
+    (True, False)
+    """
+    kind, inner = get_origin(hint) or hint, get_args(hint)
+    if kind in (Union, UnionType):
+        return any(_is_a(value, option) for option in inner)
+    if kind in (list, dict) and not _is_a(object(), inner[-1]):
+        parts = value.values() if isinstance(value, dict) else value
+        return isinstance(value, kind) and all(_is_a(part, inner[-1]) for part in parts)
+    is_checked = isinstance(kind, type) and issubclass(kind, Stored | NoneType)
+    return not is_checked or isinstance(value, kind)

@@ -279,15 +279,6 @@ class UserStage(Stored, kind="user-stage"):
         )
 
     def verify(self) -> None:
-        parts = [
-            (self.histories, Histories),
-            (self.items, Items | None),
-            (self.reading, Reading),
-            (self.task, Task),
-            (self.scorer, FittedScorer),
-            (self.fallback, SharedScorer),
-        ]
-        require(all(isinstance(part, kind) for part, kind in parts), "a stage is missing")
         require(len(self.catalogue), "the catalogue is empty")
         require(self.items is None or len(self.items) == len(self.catalogue), "items do not fit")
         require(not self.task.is_timed or self.histories.timeline, "the events are missing")
