@@ -9,6 +9,7 @@ import numpy as np
 from rankwise.core.stored import Stored, require
 from rankwise.data.splits import sample_rows
 from rankwise.diversity.goal import DiversityGoal
+from rankwise.diversity.method import Setup
 from rankwise.diversity.methods import METHODS, method_named
 from rankwise.diversity.reranking import RerankStage
 from rankwise.pipeline.pipeline import AnyStage, Pipeline
@@ -64,7 +65,7 @@ class UnfittedDiversity:
         rows = sample_rows(np.arange(len(stage.histories)), _LISTS_FOR_A_SCALE, 0)
         sample = UserCandidates(stage, stage.histories.take(rows), 1)
         goal = DiversityGoal(self.plain.n or USUAL_LENGTH, self.strength)
-        return method_named(self.method).variants(self.plain, sample, goal, None, 1).scale
+        return method_named(self.method).variants(Setup(self.plain, sample, goal)).scale
 
 
 def adjustable(pipeline: Pipeline[AnyStage]) -> Pipeline[AnyStage]:

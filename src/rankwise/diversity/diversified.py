@@ -19,14 +19,17 @@ from rankwise.data.log.events import Events
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.interactions import Interactions
 from rankwise.diversity.adjusting import AdjustableDiversity
-from rankwise.diversity.fitting import DiversityFit, require_some_tagged
+from rankwise.diversity.method import Setup
 from rankwise.diversity.ranker import DiversifiedRanker
 from rankwise.diversity.reranking import RerankStage
 from rankwise.diversity.search import (
+    LISTS_FOR_A_GAIN,
     SearchResult,
+    StrengthSearch,
+    require_some_tagged,
 )
 from rankwise.diversity.wrapper import DiversityWrapper, required_items
-from rankwise.model.base import learned
+from rankwise.model.base import Model, learned
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.users import UserCandidates
 from rankwise.rankers import Ranker
@@ -34,6 +37,8 @@ from rankwise.sources.base import Recommender
 from rankwise.sources.validation import Validation
 from rankwise.tasks.previous import Previous
 from rankwise.tasks.training import TrainingSet
+
+_LISTS_FOR_A_COPY = 100
 
 
 class Diversified(DiversityWrapper, Recommender, kind="diversified"):
@@ -128,9 +133,7 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         training = self.prepared(data, items, previous)
         return self.fit_on(training, None if valid is None else as_judgments(valid))
 
-    @property
-    def plain(self) -> Recommender:
-        return self.model.plain
+    plain = Model.plain  # type: ignore[assignment]
 
     def as_previous(self) -> Previous:
         plain = self.model_.as_previous()
@@ -173,23 +176,22 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         self.pipeline_ = pipeline
 
     def _wrap(self, model: Recommender, training: TrainingSet, valid: Judgments | None) -> Self:
-        fit = self._fit_to(model, training, training.histories, valid)
+        search = self._search(model, training, training.histories, valid)
         if self.budget is not None and valid is None:
-            inner, search = self._spend_on_inner_fold(model, training), fit.search
+            inner = self._spend_on_inner_fold(model, training)
             # What carries over to all the data is the strength or, for a regulariser, the gain.
             adjustable = self.record.is_adjustable
             found = search.at(inner.strength) if adjustable else search.for_gain(inner.gain)
             found = found._replace(cost=inner.cost)
         else:
-            found = fit.search.solve(valid)
-        fit.report(found)
-        self.pipeline_ = fit.pipeline_at(found.strength)
+            found = search.solve()
+        self.pipeline_ = search.adopt(found)
         if not self.record.is_adjustable:  # the model itself was trained again
             model, plain = copy.copy(model), model.pipeline_
             stage = replace(plain.stage, scorer=self.pipeline_.stage.scorer)
             model.pipeline_ = replace(plain, stage=stage)
         self.model_, self.gain_ = model, found.gain
-        self.strength_, self.scale_ = float(found.strength), fit.variants.scale
+        self.strength_, self.scale_ = float(found.strength), search.variants.scale
         return self
 
     def _spend_on_inner_fold(self, model: Recommender, training: TrainingSet) -> SearchResult:
@@ -199,26 +201,26 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         (held,) = validation.folds
         with muted():
             plain = model.with_chosen_settings().fit_on(held.known)
-            fit = self._fit_to(plain, held.known, held.asked, held.truth)
-            return fit.search.solve(held.truth)
+            return self._search(plain, held.known, held.asked, held.truth).solve()
 
-    def _fit_to(
+    def _search(
         self, model: Recommender, training: TrainingSet, users: Histories, truth: Judgments | None
-    ) -> DiversityFit:
+    ) -> StrengthSearch:
         items = required_items(training.items)
         require_some_tagged(space_of(items))
         plain = replace(model.pipeline_, stage=replace(model.pipeline_.stage, items=items))
         candidates = UserCandidates(plain.stage, users, training.threads)
-        options: dict[str, Any] = {"truth": truth, "training": training, "threads": self.threads}
-        return DiversityFit.of(self.record, self.goal, plain, candidates, **options)
+        setup = Setup(plain, candidates, self.goal, training, self.threads)
+        # A fold's copy is given all that a search would find, and nobody sees its gain.
+        is_given = training.is_inner and self.strength is not None and self.scale
+        most = _LISTS_FOR_A_COPY if is_given else LISTS_FOR_A_GAIN
+        return StrengthSearch(self.record, setup, truth, most)
 
     def verify(self) -> None:
         super().verify()
-        stage = self.pipeline_.stage
-        inside = isinstance(self.model_, type(self.model)) and self.model_.is_fitted
-        fits = inside and self.model_.pipeline_.stage.histories is stage.histories
-        require(fits, "the inner model does not fit")
-        require(stage.items is not None, "the items are missing")
+        own, inner = self.pipeline_.stage, self.model_.pipeline_.stage
+        require(own.histories is inner.histories, "the inner model does not fit")
+        require(own.items is not None, "the items are missing")
 
 
 # Help and editors read a class's signature from `__new__`, which only chooses the class.

@@ -12,10 +12,11 @@ from rankwise.data.coerce import as_interactions, as_items, as_judgments, as_run
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
-from rankwise.diversity.fitting import DiversityFit, require_some_tagged
 from rankwise.diversity.goal import DiversityGoal
+from rankwise.diversity.method import Setup
 from rankwise.diversity.methods import reranker_named
 from rankwise.diversity.scores import run_scale, with_falling_scores
+from rankwise.diversity.search import StrengthSearch, require_some_tagged
 from rankwise.pipeline.listed import RunStage
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.request import Request
@@ -87,9 +88,6 @@ def diverse_run(
         return replace(plain, reranker=reranker.stage(goal, best=run)), request
     if reranker.has_scale and goal.scale is None:  # of the whole run, as with a strength
         goal = replace(goal, scale=run_scale(run, n))
-    held = None if truth is None else as_judgments(truth)
-    candidates = plain.stage.candidates(request, threads)
-    fit = DiversityFit.of(reranker, goal, plain, candidates, truth=held, threads=threads)
-    found = fit.search.solve(held)
-    fit.report(found)
-    return fit.pipeline_at(found.strength), request
+    setup = Setup(plain, plain.stage.candidates(request, threads), goal, threads=threads)
+    search = StrengthSearch(reranker, setup, None if truth is None else as_judgments(truth))
+    return search.adopt(search.solve()), request

@@ -1,16 +1,15 @@
 """The record of a diversity method, from which parsing, help, searches and studies follow."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 from rankwise.core.errors import SettingError
-from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.pipeline.candidates import Candidates
 from rankwise.pipeline.pipeline import Pipeline
-from rankwise.pipeline.users import USUAL_LENGTH, UserStage
+from rankwise.pipeline.source import FittedScorer
 from rankwise.sources.base import Recommender
 from rankwise.tasks.training import TrainingSet
 
@@ -32,20 +31,34 @@ class Variants(NamedTuple):
     start: float
     scale: float | None = None
 
-    @staticmethod
-    def of_pipelines(
-        pipeline_at: Callable[[float], Pipeline[Any]],
-        plain: Pipeline[Any],
-        users: Histories,
-        start: float,
-        threads: int | None,
-    ) -> "Variants":
+
+class Setup(NamedTuple):
+    """What strengths are tried on.
+
+    Attributes:
+        plain: The pipeline to make diverse, with the goal's length.
+        sample: Its candidates for some queries.
+        training: What a recommender was trained on. Other models have none.
+    """
+
+    plain: Pipeline[Any]
+    sample: Candidates
+    goal: DiversityGoal
+    training: TrainingSet | None = None
+    threads: int | None = None
+
+    def with_scorers(self, scorer_at: Callable[[float], FittedScorer], start: float) -> Variants:
         """For a method that works in a recommender's scorer, whose strengths share no lists."""
 
-        def lists_of(pipeline: Pipeline[UserStage]) -> Run:
-            return pipeline.stage.top(users, plain.n or USUAL_LENGTH, threads)
+        def pipeline_at(strength: float) -> Pipeline[Any]:
+            return replace(self.plain, stage=replace(self.plain.stage, scorer=scorer_at(strength)))
 
-        return Variants(pipeline_at, lambda at: lists_of(pipeline_at(at)), lists_of(plain), start)
+        def lists_of(pipeline: Pipeline[Any]) -> Run:
+            lists: Run = pipeline.stage.top(self.sample.histories, self.goal.n, self.threads)
+            return lists
+
+        plain = lists_of(self.plain)
+        return Variants(pipeline_at, lambda strength: lists_of(pipeline_at(strength)), plain, start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,23 +108,8 @@ class DiversityMethod:
     def require_suits(self, model: Recommender) -> None:
         """Refuse, before any training, a model that this method cannot work on."""
 
-    def variants(
-        self,
-        plain: Pipeline[Any],
-        sample: Candidates,
-        goal: DiversityGoal,
-        training: TrainingSet | None,
-        threads: int | None,
-    ) -> Variants:
-        """Prepare all that the strengths share, for a search on some queries.
-
-        Args:
-            plain: The pipeline to make diverse, with the goal's length.
-            sample: Its candidates for those queries.
-            goal: How diverse the lists should be.
-            training: What a recommender was trained on. Other models have none.
-            threads: The most threads to use.
-        """
+    def variants(self, setup: Setup) -> Variants:
+        """Prepare all that the strengths share."""
         raise NotImplementedError
 
     def adjusted(self, pipeline: Pipeline[Any], strength: float) -> Pipeline[Any]:

@@ -7,7 +7,7 @@ from rankwise.diversity.rerankers import RERANKERS
 from rankwise.diversity.reranking import GreedyReranker
 from rankwise.diversity.tilt import Tilt
 
-__all__ = ["METHODS", "REGULARISERS", "RERANKERS", "method_named", "reranker_named"]
+__all__ = ["METHODS", "RERANKERS", "method_named", "reranker_named"]
 
 METHODS: dict[str, DiversityMethod] = {**RERANKERS, "tilt": Tilt(), **REGULARISERS}
 

@@ -2,21 +2,21 @@
 
 import copy
 from dataclasses import field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import polars as pl
 
 from rankwise.core.errors import SettingError
-from rankwise.core.stored import require
 from rankwise.core.types import Doubles, Frame
 from rankwise.data.catalogue.distances import space_of
 from rankwise.data.catalogue.items import Items
 from rankwise.data.coerce import as_items
 from rankwise.data.search.documents import Documents
 from rankwise.diversity.adjusting import AdjustableDiversity
-from rankwise.diversity.fitting import DiversityFit, require_some_tagged
+from rankwise.diversity.method import Setup
 from rankwise.diversity.methods import reranker_named
 from rankwise.diversity.reranking import RerankStage
+from rankwise.diversity.search import StrengthSearch, require_some_tagged
 from rankwise.diversity.wrapper import DiversityWrapper, required_items
 from rankwise.model.base import learned
 from rankwise.pipeline.listed import DocumentStage
@@ -130,24 +130,12 @@ class DiversifiedRanker(DiversityWrapper, Ranker, kind="diversified-ranker"):
             require_some_tagged(space_of(items, documents.items))
             candidates = plain.stage.candidates(Request(documents), self.threads)
             truth = None if goal.budget is None else documents.to_judgments()
-            fit = DiversityFit.of(
-                method, goal, plain, candidates, truth=truth, threads=self.threads
-            )
-            found = fit.search.solve(truth)
-            fit.report(found)
-            reranker = method.stage(replace(goal, scale=fit.variants.scale)).at(found.strength)
-            self.gain_ = found.gain
+            setup = Setup(plain, candidates, goal, threads=self.threads)
+            search = StrengthSearch(method, setup, truth)
+            found = search.solve()
+            reranker, self.gain_ = cast(RerankStage, search.adopt(found).reranker), found.gain
         self.model_, self.items_, self.reranker_ = model, items, reranker
         self.strength_, self.scale_ = float(reranker.strength), reranker.scale
-        self.features_, self.seen_, self.trained_on_ = (
-            model.features_,
-            model.seen_,
-            model.trained_on_,
-        )
+        self.features_, self.seen_ = model.features_, model.seen_
+        self.trained_on_ = model.trained_on_
         return self
-
-    def verify(self) -> None:
-        super().verify()
-        inside = isinstance(self.model_, type(self.model)) and self.model_.is_fitted
-        require(inside and isinstance(self.reranker_, RerankStage), "the inner model does not fit")
-        require(isinstance(self.items_, Items), "the items are missing")

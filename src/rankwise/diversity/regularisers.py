@@ -9,9 +9,9 @@ Each adds λ·R to the loss, and each step sees −λ times half its gradient at
 λ is the strength for a name that ends in -min, and its negative for -max.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,10 +19,7 @@ from rankwise.core.errors import DivergenceError, SettingError
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Singles
 from rankwise.data.catalogue.distance_products import DistanceProducts
-from rankwise.diversity.goal import DiversityGoal
-from rankwise.diversity.method import DiversityMethod, Variants
-from rankwise.pipeline.candidates import Candidates
-from rankwise.pipeline.pipeline import Pipeline
+from rankwise.diversity.method import DiversityMethod, Setup, Variants
 from rankwise.sources.als.alternation import Gradient
 from rankwise.sources.als.products import gram
 from rankwise.sources.base import Recommender
@@ -63,24 +60,16 @@ class Regulariser(DiversityMethod):
                 "Use --model ials or rankals, or a re-ranker such as msd."
             )
 
-    def variants(
-        self,
-        plain: Pipeline[Any],
-        sample: Candidates,
-        goal: DiversityGoal,
-        training: TrainingSet | None,
-        threads: int | None,
-    ) -> Variants:
-        assert training is not None and sample.histories is not None
-        scorer, products = plain.stage.scorer, DistanceProducts(sample.space)
+    def variants(self, setup: Setup) -> Variants:
+        scorer, training = setup.plain.stage.scorer, setup.training
+        assert training is not None
+        products = DistanceProducts(setup.sample.space)
 
         @lru_cache(maxsize=1)
-        def refitted(strength: float) -> Pipeline[Any]:
-            penalised = regularised(scorer, training, DistancePenalty(self, products, strength))
-            return replace(plain, stage=replace(plain.stage, scorer=penalised))
+        def refitted(strength: float) -> FactorScorer:
+            return regularised(scorer, training, DistancePenalty(self, products, strength))
 
-        start = gentle_strength(scorer, training, self, products)
-        return Variants.of_pipelines(refitted, plain, sample.histories, start, threads)
+        return setup.with_scorers(refitted, gentle_strength(scorer, training, self, products))
 
 
 REGULARISERS = {

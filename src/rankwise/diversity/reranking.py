@@ -17,12 +17,11 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.run import PINNED, VARIETY, Run
 from rankwise.diversity.batch import Batch, Tastes
 from rankwise.diversity.goal import DiversityGoal
-from rankwise.diversity.method import DiversityMethod, Variants
+from rankwise.diversity.method import DiversityMethod, Setup, Variants
 from rankwise.diversity.scores import run_scale, with_falling_scores
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.candidates import Candidates
 from rankwise.pipeline.pipeline import Pipeline
-from rankwise.tasks.training import TrainingSet
 
 _BLOCK_ENTRIES = 50_000
 
@@ -59,14 +58,8 @@ class GreedyReranker(DiversityMethod, Stored):
             self, items, goal.strength or 0.0, goal.n, goal.depth, scale, goal.gain_of
         )
 
-    def variants(
-        self,
-        plain: Pipeline[Any],
-        sample: Candidates,
-        goal: DiversityGoal,
-        training: TrainingSet | None,
-        threads: int | None,
-    ) -> Variants:
+    def variants(self, setup: Setup) -> Variants:
+        plain, sample, goal, training, threads = setup
         best = with_falling_scores(sample.best(goal.depth))
         usual = best if sample.off_scale is None else best.take(np.flatnonzero(~sample.off_scale))
         stage = self.stage(goal, None if training is None else training.items, usual)
@@ -170,8 +163,6 @@ class RerankStage(Stored, kind="rerank-stage"):
         map_spans(block, weighted_spans(batch.offsets, _BLOCK_ENTRIES), threads)
 
     def verify(self) -> None:
-        require(isinstance(self.method, GreedyReranker), "there is no such re-ranker")
-        require(isinstance(self.items, Items | None), "the items are missing")
         require(0 < self.n <= self.candidates, "nothing to pick")
         self.method.check(self.goal)
 

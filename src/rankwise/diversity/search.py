@@ -2,26 +2,28 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rankwise.core.errors import DivergenceError, InputError, warn
-from rankwise.core.progress import track
+from rankwise.core.progress import note, track
 from rankwise.data.catalogue.distances import Space
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
-from rankwise.diversity.goal import DiversityGoal
-from rankwise.diversity.method import DiversityMethod
+from rankwise.data.splits import sample_rows
+from rankwise.diversity.adjusting import AdjustableDiversity
+from rankwise.diversity.method import DiversityMethod, Setup
 from rankwise.measures.accuracy import per_query
 from rankwise.measures.diversity import per_list
 from rankwise.measures.measure import Measure
+from rankwise.pipeline.pipeline import Pipeline
 
 # Where lists' gains spread by 0.07, this sample puts their mean within about 0.001. A loss of nDCG
 # is far noisier, and gets more.
-LISTS_FOR_A_GAIN, LISTS_FOR_A_BUDGET = 5_000, 20_000
+LISTS_FOR_A_GAIN, _LISTS_FOR_A_BUDGET = 5_000, 20_000
 _MOST_TRIES = 40
 _BOLD_TRIES = 6  # a smooth curve needs about four; one that takes more has steps in it
 _WIDEST = 2.0**12
@@ -35,40 +37,64 @@ class SearchResult(NamedTuple):
     gain: float
     cost: float | None = None
 
-    def describe(self, method: str, goal: DiversityGoal, scale: float | None) -> str:
-        scaled = "" if scale is None else f" and scale {scale:g}"
-        cost = "" if self.cost is None else f" for {self.cost:.1%} of held-out nDCG@{goal.n}"
-        return (
-            f"{method} at strength {self.strength:.6g}{scaled} adds {self.gain:.3f} to "
-            f"{goal.measure.heading}{cost}."
-        )
 
-
-@dataclass(frozen=True)
 class StrengthSearch:
-    """One method on a fixed sample: its plain lists, and its lists at any strength."""
+    """One method on any plain pipeline, tried on a sample of the queries in `setup`.
 
-    method: DiversityMethod
-    goal: DiversityGoal
-    plain: Run
-    lists_at: Callable[[float], Run]
-    space: Space
-    start: float
-    threads: int | None
+    A budget is spent on `truth`, and then only the queries that it judges are sampled.
+    """
 
-    def solve(self, truth: Judgments | None) -> SearchResult:
-        """Meet the goal. A budget is spent on `truth`."""
+    def __init__(
+        self,
+        method: DiversityMethod,
+        setup: Setup,
+        truth: Judgments | None = None,
+        most: int = LISTS_FOR_A_GAIN,
+    ) -> None:
+        plain, candidates, goal, training, threads = setup
+        rows = np.arange(len(candidates.queries))
+        if truth is not None and goal.budget is not None:
+            rows, most = rows[truth.queries.find(candidates.queries) >= 0], _LISTS_FOR_A_BUDGET
+            if not len(rows):
+                raise InputError(
+                    "The held-out data judges none of the lists' queries. Check that the ids match."
+                )
+        sample = candidates.take(sample_rows(rows, most, training.seed if training else 0))
+        self.variants = method.variants(
+            setup._replace(plain=replace(plain, n=goal.n), sample=sample)
+        )
+        previous = None if training is None else training.previous
+        last = previous.strengths.get(method.name, 0) if previous else 0
+        self.start = last if 0 < last < method.most else self.variants.start
+        self.method, self.goal, self.truth = method, goal, truth
+        self.space, self.threads = sample.space, threads
+
+    def solve(self) -> SearchResult:
+        """Meet the goal."""
         goal = self.goal
         if goal.strength is not None:
             return self.at(goal.strength)
         if goal.budget is None:
             return self.for_gain(goal.gain or 0)
-        assert truth is not None
-        return self.for_budget(goal.budget, truth)
+        assert self.truth is not None
+        return self.for_budget(goal.budget, self.truth)
+
+    def adopt(self, found: SearchResult) -> Pipeline[Any]:
+        """Say what was found, and return the pipeline at that strength."""
+        name, strength, scale = self.method.name, float(found.strength), self.variants.scale
+        scaled = "" if scale is None else f" and scale {scale:g}"
+        cost = "" if found.cost is None else f" for {found.cost:.1%} of held-out nDCG@{self.goal.n}"
+        note(
+            f"{name} at strength {strength:.6g}{scaled} adds {found.gain:.3f} to "
+            f"{self.goal.measure.heading}{cost}."
+        )
+        diversity = AdjustableDiversity(name, strength) if self.method.is_adjustable else None
+        return replace(self.variants.pipeline_at(strength), diversity=diversity)
 
     def at(self, strength: float) -> SearchResult:
         """Measure what a strength gains."""
-        gain = self._diversity(self.lists_at(strength)) - self._diversity(self.plain)
+        lists, plain = self.variants.lists_at(strength), self.variants.plain
+        gain = self._diversity(lists) - self._diversity(plain)
         return SearchResult(strength, gain if math.isfinite(gain) else 0.0)
 
     def for_gain(self, gain: float) -> SearchResult:
@@ -95,7 +121,7 @@ class StrengthSearch:
         def accuracy(run: Run) -> float:
             return float(np.nansum(per_query(measure, run, truth, threads=self.threads)))
 
-        plain, whole = self._plain_diversity, accuracy(self.plain)
+        plain, whole = self._plain_diversity, accuracy(self.variants.plain)
         if not whole:
             raise InputError(
                 "The plain lists hold nothing that the held-out data marks relevant, so a budget "
@@ -121,7 +147,7 @@ class StrengthSearch:
 
     @cached_property
     def _plain_diversity(self) -> float:
-        mean = self._diversity(self.plain)
+        mean = self._diversity(self.variants.plain)
         if math.isnan(mean):
             raise InputError(
                 f"No list has two tagged items in its top {self.goal.measure.cutoff or self.goal.n}"
@@ -143,7 +169,7 @@ class StrengthSearch:
         for _ in track(iter(range(_MOST_TRIES)), "Finding the strength"):
             strength = float(f"{x if most is None else most * x / (1 + x):.6g}")  # as it is printed
             try:
-                value = read(self.lists_at(strength))
+                value = read(self.variants.lists_at(strength))
             except DivergenceError:
                 value = math.inf
             tries[strength] = value = math.inf if math.isnan(value) else value
@@ -157,6 +183,14 @@ class StrengthSearch:
             smooth = self.method.is_adjustable and len(tries) <= _BOLD_TRIES
             x = _next_try(below, above, aim, smooth=smooth)
         return tries
+
+
+def require_some_tagged(space: Space) -> None:
+    """Refuse items of which none has distances."""
+    if not space.tagged.any():
+        raise InputError(
+            "None of the listed items has tags or a vector in --items. Check that the ids match."
+        )
 
 
 class _Reading(NamedTuple):

@@ -25,19 +25,17 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import VARIETY, Run
-from rankwise.diversity.goal import DiversityGoal
-from rankwise.diversity.method import DiversityMethod, Variants
+from rankwise.diversity.method import DiversityMethod, Setup, Variants
 from rankwise.diversity.scores import floor_and_unit
 from rankwise.measures.distance import ild
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.candidates import Candidates, exclusions_of
+from rankwise.pipeline.candidates import exclusions_of
 from rankwise.pipeline.contributions import Contributions
 from rankwise.pipeline.inner_product import VectorIndex
 from rankwise.pipeline.pipeline import Pipeline
 from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.vectors import VectorScorer, inner_products
 from rankwise.sources.base import Recommender
-from rankwise.tasks.training import TrainingSet
 
 MOST_FEATURES = 64
 _STEPS = 32
@@ -60,28 +58,16 @@ class Tilt(DiversityMethod):
         if not model.may_have_vectors:
             raise SettingError(f"tilt needs a factor model, which {model.kind} is not. {_REMEDY}")
 
-    def variants(
-        self,
-        plain: Pipeline[Any],
-        sample: Candidates,
-        goal: DiversityGoal,
-        training: TrainingSet | None,
-        threads: int | None,
-    ) -> Variants:
-        assert training is not None and training.items is not None and sample.histories is not None
-        stage, items = plain.stage, training.items
+    def variants(self, setup: Setup) -> Variants:
+        stage, training, sizes = setup.plain.stage, setup.training, (setup.goal.n, setup.goal.depth)
+        assert training is not None and training.items is not None
         if not isinstance(stage.scorer, VectorScorer):
             raise SettingError(f"tilt needs a scorer with user and item vectors. {_REMEDY}")
-        features = tilt_features(space_of(items), training.seed)
-        sizes = goal.n, goal.depth
+        features = tilt_features(space_of(training.items), training.seed)
         tilt = TiltScorer(
-            stage.catalogue, stage.scorer, items, features, 0.0, *sizes, stage.task.repeats
+            stage.catalogue, stage.scorer, training.items, features, 0.0, *sizes, stage.task.repeats
         )
-
-        def tilted(strength: float) -> Pipeline[Any]:
-            return replace(plain, stage=replace(stage, scorer=tilt.with_strength(strength)))
-
-        return Variants.of_pipelines(tilted, plain, sample.histories, self.usual, threads)
+        return setup.with_scorers(tilt.with_strength, self.usual)
 
     def adjusted(self, pipeline: Pipeline[Any], strength: float) -> Pipeline[Any]:
         scorer = pipeline.stage.scorer.with_strength(strength)
@@ -131,12 +117,13 @@ class TiltScorer(VectorScorer, kind="tilt-scorer"):
     repeats: bool = False
 
     @cached_property
-    def tilt(self) -> "TiltSolver":
-        return TiltSolver(self.plain.index, self.features, space_of(self.items))
+    def space(self) -> Space:
+        return space_of(self.items)
 
     @cached_property
     def index(self) -> VectorIndex:
-        return self.tilt.index
+        columns = [self.plain.index.vectors, self.features, ~self.space.tagged]
+        return VectorIndex(self.plain.index.items, np.column_stack(columns).astype(np.float32))
 
     @property
     def chosen(self) -> dict[str, Any]:
@@ -155,7 +142,7 @@ class TiltScorer(VectorScorer, kind="tilt-scorer"):
 
     def with_strength(self, strength: float) -> "TiltScorer":
         other = replace(self, strength=strength)
-        vars(other)["tilt"] = self.tilt
+        vars(other).update(space=self.space, index=self.index)
         return other
 
     def user_vectors(self, histories: Histories, threads: int | None = None) -> Singles:
@@ -181,10 +168,33 @@ class TiltScorer(VectorScorer, kind="tilt-scorer"):
     def _tilted(
         self, histories: Histories, exclusions: Exclusions, threads: int | None
     ) -> tuple[Singles, Run]:
-        """Return the users' vectors, and the plain candidates that they were found on."""
+        """Return the users' vectors, and their plain candidates. Nobody ends less diverse."""
         users = self.plain.user_vectors(histories, threads)
         pool = self.plain.index.top(histories.users, users, self.candidates, exclusions, threads)
-        return self.tilt.user_vectors(users, pool, exclusions, self.strength, self.n, threads), pool
+        vectors = np.zeros((len(users), self.index.vectors.shape[1]), np.float32)
+        vectors[:, : users.shape[1]] = users
+        plain_ild = ild(pool, self.space, self.n, threads=threads)
+        rows, offsets, item = np.arange(len(users)), pool.offsets, pool.item
+        for _ in range(_ROUNDS if self.strength else 0):
+            some = vectors[rows]
+            self._solve(some, offsets, item, threads)
+            listed = self.index.top(Ids.of(rows), some, self.n, exclusions.take(rows), threads)
+            better = ild(listed, self.space, self.n, threads=threads) >= plain_ild[rows] - 1e-12
+            vectors[rows[better]] = some[better]
+            # The search sees the whole catalogue, so solve again with whatever slipped in.
+            again, offsets, item = _with_outsiders(offsets, item, listed)
+            if not len(rows := rows[again]):
+                break
+        return vectors, pool
+
+    def _solve(self, users: Singles, offsets: Offsets, item: Codes, threads: int | None) -> None:
+        items, factors = self.index.vectors, self.plain.index.vectors.shape[1]
+
+        def block(start: int, stop: int) -> None:
+            lists = offsets[start : stop + 1], item
+            _tilt_users(users[start:stop], items, factors, *lists, float(self.strength), self.n)
+
+        map_spans(block, even_spans(len(users), 256), threads)
 
     def embeddings(self) -> Singles:
         return self.plain.embeddings()
@@ -209,63 +219,10 @@ class TiltScorer(VectorScorer, kind="tilt-scorer"):
 
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)
-        require(isinstance(self.plain, VectorScorer), "there are no vectors to tilt")
         require(len(self.items) == len(self.catalogue), "the items do not fit the catalogue")
         require(self.strength >= 0 and 0 < self.n <= self.candidates, "the tilt has no aim")
         require_finite("the tilt", self.features, np.float32, len(self.catalogue), None)
         self.plain.require_fits(training)
-
-
-class TiltSolver:
-    """The longer item vectors, and the search for each user's tilt."""
-
-    def __init__(self, plain: VectorIndex, features: Singles, space: Space) -> None:
-        self.plain, self.space = plain, space
-        vectors = np.column_stack([plain.vectors, features, ~space.tagged]).astype(np.float32)
-        self.index = VectorIndex(plain.items, vectors)
-
-    def user_vectors(
-        self,
-        users: Singles,
-        candidates: Run,
-        exclusions: Exclusions,
-        strength: float,
-        n: int,
-        threads: int | None,
-    ) -> Singles:
-        """Extend the users' vectors, given their plain candidates. Nobody ends less diverse."""
-        vectors = np.zeros((len(users), self.index.vectors.shape[1]), np.float32)
-        vectors[:, : users.shape[1]] = users
-        plain_ild = ild(candidates, self.space, n, threads=threads)
-        rows, offsets, item = np.arange(len(users)), candidates.offsets, candidates.item
-        for _ in range(_ROUNDS if strength else 0):
-            some = vectors[rows]
-            self._solve(some, users.shape[1], offsets, item, strength, n, threads)
-            listed = self.index.top(Ids.of(rows), some, n, exclusions.take(rows), threads)
-            reached = ild(listed, self.space, n, threads=threads)
-            better = reached >= plain_ild[rows] - 1e-12
-            vectors[rows[better]] = some[better]
-            # The search sees the whole catalogue, so solve again with whatever slipped in.
-            again, offsets, item = _with_outsiders(offsets, item, listed)
-            if not len(rows := rows[again]):
-                break
-        return vectors
-
-    def _solve(
-        self,
-        users: Singles,
-        factors: int,
-        offsets: Offsets,
-        item: Codes,
-        strength: float,
-        n: int,
-        threads: int | None,
-    ) -> None:
-        def block(start: int, stop: int) -> None:
-            lists = offsets[start : stop + 1], item
-            _tilt_users(users[start:stop], self.index.vectors, factors, *lists, float(strength), n)
-
-        map_spans(block, even_spans(len(users), 256), threads)
 
 
 def _with_outsiders(offsets: Offsets, item: Codes, listed: Run) -> tuple[Array, Offsets, Codes]:

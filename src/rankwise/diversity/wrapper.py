@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
+from rankwise.core.stored import require
 from rankwise.data.catalogue.items import Items
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import DiversityMethod
@@ -81,6 +82,8 @@ class DiversityWrapper(Model):
 
     def verify(self) -> None:
         super().verify()
+        inside = isinstance(self.model_, type(self.model)) and self.model_.is_fitted
+        require(inside, "the inner model does not fit")
         self.record.check(DiversityGoal(self.n, self.strength_, scale=self.scale_))
 
 
