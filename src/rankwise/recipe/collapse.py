@@ -32,5 +32,4 @@ def _sizes(model: Model) -> dict[str, int]:
         histories = stage.histories
         items = int((histories.popularity > 0).sum())
         return {"likes": histories.like_count, "users": len(histories), "items": items}
-    inner = getattr(model, "model_", model)
-    return dict(getattr(inner, "trained_on_", {}))
+    return getattr(model.plain, "trained_on_", {})

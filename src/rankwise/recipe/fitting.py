@@ -9,7 +9,6 @@ from rankwise.core.errors import InputError, SettingError
 from rankwise.data.catalogue.items import Items
 from rankwise.data.log.charges import warn_of_charges
 from rankwise.diversity import paper
-from rankwise.diversity.wrapper import DiversityWrapper
 from rankwise.forecast import Forecaster
 from rankwise.formats.loading import ranking_model
 from rankwise.io.readers import read_new_events
@@ -17,15 +16,16 @@ from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers import Ranker
 from rankwise.recipe import building
+from rankwise.recipe.comparison import compare_rankers, compare_recommenders
+from rankwise.recipe.coverage import missing_from_documents, missing_from_log
 from rankwise.recipe.declaring import DataKind
-from rankwise.recipe.gate import Gate, plain_part
+from rankwise.recipe.gate import Gate
 from rankwise.recipe.inheriting import lost_to_a_baseline
 from rankwise.recipe.inputs import READING, Inputs, paths_in
 from rankwise.recipe.judging import with_card
 from rankwise.recipe.settings import Recipe
 from rankwise.recipe.text import compare_searches, fitted_search, new_judgments, text_training
 from rankwise.sources import Recommender
-from rankwise.text import TextSearch
 from rankwise.tuning import hyperband, tune
 
 
@@ -52,9 +52,10 @@ class Job:
     def items(self) -> Items | None:
         return self.inputs.items(self.data if self.kind is DataKind.LOG else None)
 
-    @cached_property
+    @property
     def gate(self) -> Gate:
-        return Gate(cast("Model | None", self.recipe.previous), bool(self.recipe.force))
+        """It compares models before their diversity, whose cost in accuracy is meant."""
+        return Gate(bool(self.recipe.force))
 
     @property
     def journal(self) -> Path | None:
@@ -84,51 +85,59 @@ class Job:
         return self._recommender(model) if self.kind is DataKind.LOG else self._ranker(model)
 
     def _ranker(self, model: Ranker) -> Model:
-        if not isinstance(plain_part(self.gate.previous), Ranker) and self.gate.previous:
+        old: Any = self.recipe.previous
+        if old and old.plain.serves != "documents":
             raise SettingError("The previous model is no search model. Train without --previous.")
         documents = self.inputs.documents(self.data)
-        self.gate.check_data(documents)
+        if old:
+            self.gate.refuse(missing_from_documents(old.plain, documents))
         valid = self.inputs.validation(self.data, documents)
         model = self._tuned(model, documents, valid=valid)
-        items = {"items": self.items} if isinstance(model, DiversityWrapper) else {}
+        items = {} if self.recipe.diversity is None else {"items": self.items}
         fit = partial(self._fitted, data=documents, valid=valid, **items)
         fitted = with_card(model, fit, self.recipe, documents=documents, valid=valid)
-        self.gate.check_model(fitted, documents, valid)
+        if old:
+            new = cast(Ranker, fitted.plain)
+            self.gate.judge(compare_rankers(old.plain, new, documents, valid))
         return fitted
 
     def _from_text(self, ranker: Ranker) -> Model:
-        previous = self.gate.previous
-        if previous is not None and pipeline_of(previous).stage.serves != "queries":
+        old: Any = self.recipe.previous
+        if old and old.serves != "queries":
             raise SettingError("The previous model searches no text. Train without --previous.")
         data = text_training(self.data, self.recipe)
         if self.recipe.tune:
             ranker = self._tuned(ranker, data.examples, valid=data.valid_examples)
         fitted = fitted_search(ranker, data, self.recipe, self._fitted)
-        if previous is not None:
-            self.gate.judge(compare_searches(previous, fitted, data))
+        if old:
+            self.gate.judge(compare_searches(old, fitted, data))
         return fitted
 
     def _recommender(self, model: Recommender) -> Model:
-        recipe, given = self.recipe, {}
-        if (previous := self.gate.previous) is not None:
-            model.taken_from(ranking_model(previous))  # to refuse another kind before any reading
-            if not lost_to_a_baseline(previous):
-                given["previous"] = ranking_model(previous)
-        items = self.items
+        recipe, old = self.recipe, cast(Any, self.recipe.previous)
+        others: dict[str, Any] = {}
+        if old:
+            model.taken_from(ranking_model(old))  # to refuse another kind before any reading
+            if not lost_to_a_baseline(old):
+                others["previous"] = ranking_model(old)
+        items = others["items"] = self.items
         valid = None if recipe.valid is None else self.inputs.interactions(recipe.valid)
         valid = None if valid is None else valid.of_products(items)
-        others: dict[str, Any] = given | ({} if recipe.budget is None else {"valid": valid})
+        if recipe.budget is not None:
+            others["valid"] = valid
         if recipe.cluster is not None:
-            return self._on_cluster(model, items=items, **others)
+            return self._on_cluster(model, **others)
         data = self.inputs.interactions(self.data).of_products(items)
         if data.time_problem and recipe.horizon is None and "model" in (recipe.inferred or ()):
             raise InputError(f"{data.time_problem} Or train without times: give --horizon none.")
         warn_of_charges(data, items)
         data = paper.as_in_the_paper(data, items) if recipe.preset == "paper" else data
-        self.gate.check_data(data)
+        if old:
+            self.gate.refuse(missing_from_log(pipeline_of(old).stage.histories, data))
         model = self._tuned(model, data, valid=valid, items=items)
-        fitted = with_card(model, partial(self._fitted, data=data, items=items, **others), recipe)
-        self.gate.check_model(fitted)
+        fitted = with_card(model, partial(self._fitted, data=data, **others), recipe)
+        if old:
+            self.gate.judge(compare_recommenders(old.plain, cast(Recommender, fitted.plain)))
         return fitted
 
     def _tuned(self, model: Any, data: Any, **others: Any) -> Any:
@@ -160,16 +169,16 @@ class Job:
 
     def _forecaster_for(self, source: Any) -> Forecaster:
         recipe, inputs = self.recipe, self.inputs
-        model = source if isinstance(source, Ranker | Recommender | TextSearch) else None
+        model = source if isinstance(source, Model) else None
         forecaster = building.forecaster(recipe, model, prefit=model is not None)
-        if isinstance(model, Recommender):
-            given = {"data": self._later_events(model)}
-        elif isinstance(model, TextSearch):
-            given = {"data": new_judgments(model, self.data, recipe)}
-        elif isinstance(model, Ranker):
-            given = {"data": inputs.documents(self.data, model.features_.categorical)}
-        else:
+        if model is None:
             given = {"run": inputs.run(source), **inputs.truth(self.data, self.kind)}
+        elif self.kind is DataKind.LOG:
+            given = {"data": self._later_events(source)}
+        elif self.kind is DataKind.TEXT:
+            given = {"data": new_judgments(source, self.data, recipe)}
+        else:
+            given = {"data": inputs.documents(self.data, source.features_.categorical)}
         given |= inputs.whole_truth()
         beside = [inputs.run(run) for run in recipe.beside or ()]
         route_to = None if recipe.route_to is None else inputs.run(recipe.route_to)

@@ -8,7 +8,6 @@ from rankwise.core.progress import note
 from rankwise.forecast import Forecaster
 from rankwise.model.base import Model
 from rankwise.rankers import ColumnRanker, Ranker
-from rankwise.recipe.gate import plain_part
 from rankwise.recipe.recording import recipe_of
 from rankwise.recipe.storing import all_items_of
 
@@ -16,7 +15,7 @@ from rankwise.recipe.storing import all_items_of
 def lost_to_a_baseline(model: Model) -> bool:
     """Whether its lists are a baseline's, which the next training must decide again."""
     marks = (model.recipe_ or {}).get("inferred") or ()
-    is_column = "model" in marks and isinstance(plain_part(model), ColumnRanker)
+    is_column = "model" in marks and model.plain.kind == ColumnRanker.kind
     return is_column or "set.combiner" in marks
 
 
@@ -28,7 +27,7 @@ def inherited(previous: Model) -> dict[str, Any]:
     recipe = recipe_of(previous)
     values, marks = recipe.given, recipe.inferred or []
     anew = {"horizon", "repeats"}.intersection(marks)
-    is_ranker = isinstance(plain_part(previous), Ranker)
+    is_ranker = isinstance(previous.plain, Ranker)
     if not is_ranker:
         anew.add("valid")  # by now the log has those likes
     if lost_to_a_baseline(previous):
@@ -40,7 +39,7 @@ def inherited(previous: Model) -> dict[str, Any]:
 
 def stand_ins(values: dict[str, Any], previous: Model) -> dict[str, Any]:
     """Return what takes the place of each inherited file that is gone. None is nothing."""
-    plain, found = plain_part(previous), {}
+    plain, found = previous.plain, {}
     for name, path in values.items():
         if name not in ("items", "valid", "feature_names", "from_") or _is_there(path):
             continue

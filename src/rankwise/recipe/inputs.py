@@ -9,7 +9,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.data.catalogue.items import Items
-from rankwise.data.coerce import as_interactions, as_run
+from rankwise.data.coerce import as_interactions, as_judgments, as_run
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
@@ -25,7 +25,7 @@ from rankwise.data.tables.frames import to_polars
 from rankwise.data.tables.judgments import names_only_grades
 from rankwise.data.tables.table import counted
 from rankwise.io import readers
-from rankwise.io.clicks import holds_clicks, holds_only_clicks, read_clicks
+from rankwise.io.clicks import holds_clicks, holds_only_clicks
 from rankwise.io.stored_items import with_posted_items
 from rankwise.recipe.declaring import DataKind, as_list, flag_of, no_use
 from rankwise.recipe.settings import Recipe
@@ -181,27 +181,26 @@ class Inputs:
 
     def truth(self, data: Any, kind: DataKind) -> dict[str, Any]:
         """Return what judges another system's run, as arguments of `Forecaster.fit`."""
-        recipe, paths = self.recipe, paths_in(data)
-        if kind is DataKind.CLICKS and paths and holds_only_clicks(paths, **self.text):
-            columns = parse_columns(recipe.columns) | recipe.pick("weight")
-            log = read_clicks(paths, columns=columns, **recipe.pick("events", "encoding"))
-            return {"truth": log.to_judgments()}
-        if isinstance(data, Judgments):
-            return {"truth": data.at_least(recipe.min_rating)}
         if isinstance(data, Events):
             return {"truth": self.interactions(data)}
-        if kind is DataKind.CLICKS and not paths:
-            said = recipe.pick("columns", "events")
-            log = data if isinstance(data, ClickLog) else ClickLog.from_frame(data, **said)
-            return {"truth": log.to_judgments()}
-        if kind is not DataKind.JUDGMENTS:
-            return {"data": self.documents(data)}
-        if paths[1:]:
-            raise InputError("Give a run's judgments as one file.")
-        said = recipe.pick("min_rating", "columns")
-        if not paths:
-            return {"truth": Judgments.from_frame(data, **said)}
-        return {"truth": readers.read_judgments(paths[0], **said, encoding=recipe.encoding)}
+        paths = paths_in(data)
+        is_bare = kind is DataKind.CLICKS and (not paths or holds_only_clicks(paths, **self.text))
+        if is_bare or kind is DataKind.JUDGMENTS:
+            return {"truth": self.judgments(data)}
+        return {"data": self.documents(data)}
+
+    def judgments(self, data: Any) -> Judgments:
+        """Read grades, or a click log as its judgments."""
+        recipe = self.recipe
+        columns = parse_columns(recipe.columns) | recipe.pick("weight")
+        if paths := paths_in(data):
+            said = recipe.pick("min_rating", "events", "encoding")
+            return readers.read_judgments(paths, columns=columns, **said)  # type: ignore[arg-type]
+        if not isinstance(data, Judgments | ClickLog):
+            if not is_click_log(to_polars(data).columns, columns):
+                return Judgments.from_frame(data, min_rating=recipe.min_rating, columns=columns)
+            data = ClickLog.from_frame(data, columns=columns, events=recipe.events)
+        return as_judgments(data).at_least(recipe.min_rating)
 
 
 def _read_again(data: Interactions, said: dict[str, Any]) -> Interactions:

@@ -28,7 +28,7 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
         return fitted
     if (card := _earlier_card(recipe.previous, fitted)) is not None:
         return announced(fitted, card)
-    plain = model.get_params().get("model", model)
+    plain = model.plain
     try:
         verdict = _verdict(plain, fitted, bool(recipe.tune), search)
     except RankwiseError:

@@ -16,13 +16,11 @@ from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers import Ranker
 from rankwise.rankers.imported import Imported
+from rankwise.recipe.building import FLAGGED, FORECASTER
 from rankwise.recipe.settings import SETTINGS, Recipe
 from rankwise.recipe.storing import Unrecorded, from_store, local_path, with_paths
 from rankwise.sources import Recommender
 from rankwise.text import TextSearch
-
-# The settings of a model that have flags of their own.
-_FLAGS = ("horizon", "repeats", "new_items", "monotone")
 
 
 def recipe_of(model: Model) -> Recipe:
@@ -50,8 +48,7 @@ def recipe_of(model: Model) -> Recipe:
         values |= _of_inputs(inner)
     if isinstance(inner, DiversityWrapper):
         values |= _of_diversity(inner)
-        inner = inner.model_ if inner.is_fitted else inner.model
-    own = _of_plain_model(inner, model.seed)
+    own = _of_plain_model(inner.plain, model.seed)
     own["set"] |= values["set"]
     own["inferred"] = list(dict.fromkeys([*values.get("inferred", ()), *own.get("inferred", ())]))
     return Recipe.of(values | own)
@@ -72,7 +69,7 @@ def _of_plain_model(model: Model, seed: int) -> dict[str, Any]:
     if isinstance(model, Imported):
         raise SettingError("This model was trained by another system, so it has no recipe.")
     settings = changed_settings(model) | ({} if model.seed == seed else {"seed": model.seed})
-    values: dict[str, Any] = {name: settings.pop(name, None) for name in _FLAGS}
+    values: dict[str, Any] = {name: settings.pop(name, None) for name in FLAGGED}
     values["model"] = model.kind if MODELS.get(model.kind) is type(model) else model.clone()
     if model.argument is not None and model.argument[0] in settings:
         values["model"] = f"{model.kind}:{settings.pop(model.argument[0])}"
@@ -103,12 +100,12 @@ def _of_forecaster(model: Forecaster, stored: dict[str, Any]) -> dict[str, Any]:
     for name in ("model", "measures", "method", "method_settings", "preset", "prefit"):
         own.pop(name, None)
     settings = own | (model.method_settings or {})
-    tuned = {k: v for k, v in stored.get("set", {}).items() if k.startswith("forecaster.")}
+    tuned = {k: v for k, v in stored.get("set", {}).items() if k.startswith(FORECASTER)}
     return {
         "forecast": model.measures,
         "forecaster": model.method,
         "preset": model.preset or stored.get("preset"),
-        "set": tuned | {f"forecaster.{key}": value for key, value in settings.items()},
+        "set": tuned | {FORECASTER + key: value for key, value in settings.items()},
     }
 
 

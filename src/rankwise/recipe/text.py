@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,19 +13,12 @@ from rankwise.core.progress import muted, note
 from rankwise.core.types import Doubles
 from rankwise.data.catalogue.encoder import Encoder
 from rankwise.data.catalogue.overlays import merged
-from rankwise.data.coerce import as_judgments
 from rankwise.data.ids import Ids
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.rhythm import FEWEST_USERS
-from rankwise.data.search.clicks import ClickLog
 from rankwise.data.splits import sample_rows
-from rankwise.data.tables.clicks import is_click_log
-from rankwise.data.tables.columns import parse_columns
-from rankwise.data.tables.frames import to_polars
 from rankwise.data.tables.table import counted
-from rankwise.diversity.wrapper import DiversityWrapper
 from rankwise.forecast.lists import require_enough
-from rankwise.io import readers
 from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers import ColumnRanker, Ranker
@@ -70,21 +63,15 @@ def text_training(data: Any, recipe: Recipe) -> TextTraining:
     """Read the documents, queries and judgments, and index the documents."""
     if data is None:
         _refuse_without_judgments(recipe)
-    analyzer, inputs = (
-        Analyzer.of(recipe.language),
-        Inputs(replace(recipe, text=None, encoder=None)),
-    )
+    analyzer = Analyzer.of(recipe.language)
+    inputs = Inputs(replace(recipe, text=None, encoder=None))  # those are for the documents
     corpus = _corpus(recipe)
     judged = None if data is None else _judged(data, recipe, corpus.ids)
     valid = None if recipe.valid is None else _judged(recipe.valid, recipe, corpus.ids)
     run = None if recipe.run is None else inputs.run(recipe.run)
     encoder = None if recipe.encoder is None else Encoder.named(recipe.encoder)
-
-    if (
-        corpus.vectors is not None
-        and encoder is None
-        and (judged is None or judged.queries.vectors is None)
-    ):
+    queries_have_vectors = judged is not None and judged.queries.vectors is not None
+    if corpus.vectors is not None and encoder is None and not queries_have_vectors:
         note(
             "With no --encoder and no vectors for the queries, the documents' serve only diversity."
         )
@@ -109,8 +96,7 @@ def fitted_search(
     """Fit the model and give it its card. One that the user did not name gives way if it loses."""
     if data.judged is None or recipe.card is False:
         return fit(TextSearch(ranker, **recipe.pick("seed", "threads")), data)
-    plain = ranker.model if isinstance(ranker, DiversityWrapper) else ranker
-    assert isinstance(plain, Ranker)
+    plain = cast(Ranker, ranker.plain)
     try:
         verdict = judge_text(TextSearch(plain), data, is_tuned=bool(recipe.tune))
     except RankwiseError:
@@ -191,22 +177,10 @@ def _corpus(recipe: Recipe) -> Corpus:
 
 
 def _judged(data: Any, recipe: Recipe, documents: Ids) -> Judged:
-    truth = _truth(data, recipe)
+    truth = Inputs(recipe).judgments(data)
     if recipe.queries is None:
         return Judged.of(truth, _words_of(truth, data, recipe), documents)
     return Judged.of(truth, _queries(recipe.queries, recipe), documents)
-
-
-def _truth(data: Any, recipe: Recipe) -> Judgments:
-    if paths := paths_in(data):
-        said = recipe.pick("min_rating", "events", "columns", "encoding")
-        return readers.read_judgments(paths, **said)  # type: ignore[arg-type]
-    if isinstance(data, Judgments | ClickLog):
-        return as_judgments(data).at_least(recipe.min_rating)
-    if is_click_log(to_polars(data).columns, parse_columns(recipe.columns)):
-        log = ClickLog.from_frame(data, **recipe.pick("columns", "events"))
-        return log.to_judgments().at_least(recipe.min_rating)
-    return Judgments.from_frame(data, **recipe.pick("min_rating", "columns"))
 
 
 def _queries(given: Any, recipe: Recipe) -> Queries:

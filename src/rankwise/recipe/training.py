@@ -12,7 +12,6 @@ from rankwise.formats.loading import holds_model, load
 from rankwise.io.atomic import check_output
 from rankwise.io.style import Style, assuming
 from rankwise.model.base import Model
-from rankwise.rankers import Ranker
 from rankwise.recipe import building
 from rankwise.recipe.declaring import DataKind, as_list, flag_of, no_use
 from rankwise.recipe.files import read_recipe
@@ -23,15 +22,6 @@ from rankwise.recipe.recording import changed_settings, recipe_of
 from rankwise.recipe.settings import FILES, Recipe
 from rankwise.recipe.storing import Unrecorded, other_items, to_store
 from rankwise.recipe.text import with_beir
-from rankwise.sources import Recommender
-from rankwise.text import TextSearch
-
-_USUAL_MODELS = {
-    DataKind.LOG: "stack",
-    DataKind.GRADES: "lambdamart",
-    DataKind.CLICKS: "lambdamart",
-    DataKind.TEXT: "lambdamart",
-}
 
 
 def train(
@@ -81,14 +71,10 @@ def train(
             said = _inferring(said, model="column:BM25")
             note("There are no judgments or clicks, so the lists are those of BM25.")
         elif said.model is None and said.from_ is None:
-            said = _inferring(said, model=_USUAL_MODELS[kind])
+            said = _inferring(said, model="stack" if kind is DataKind.LOG else "lambdamart")
             note(f"The data is {kind.value}, so the model is {said.model}. --model names another.")
-        job = Job(
-            replace(opened, model=said.model, inferred=said.inferred),
-            data,
-            kind,
-            None if out is None else Path(out),
-        )
+        opened = replace(opened, model=said.model, inferred=said.inferred)
+        job = Job(opened, data, kind, None if out is None else Path(out))
         model = job.fit()
     # A file that is gone today may be back for the next training.
     absent = {name: path for name in others if isinstance(path := getattr(said, name), str)}
@@ -140,18 +126,12 @@ def _check(recipe: Recipe) -> None:
 
 def _check_for(kind: DataKind, recipe: Recipe) -> None:
     """Refuse the two settings whose need of another depends on the kind of data."""
-    if (
-        kind not in (DataKind.LOG, DataKind.TEXT)
-        and recipe.items is not None
-        and recipe.diversity is None
-    ):
+    has_features = kind not in (DataKind.LOG, DataKind.TEXT)
+    if has_features and recipe.items is not None and recipe.diversity is None:
         raise no_use("items", "for a search model without --diversity")
-    if kind is DataKind.LOG and recipe.valid is not None and not _needs_valid(recipe):
+    needs_valid = recipe.tune or recipe.budget is not None
+    if kind is DataKind.LOG and recipe.valid is not None and not needs_valid:
         raise no_use("valid", "for a recommender without --tune or --budget")
-
-
-def _needs_valid(recipe: Recipe) -> bool:
-    return bool(recipe.tune) or recipe.budget is not None
 
 
 def _opened(model: Any) -> Model | None:
@@ -170,7 +150,7 @@ def _source(recipe: Recipe) -> Any:
     if not isinstance(source, Model):
         return source
     model = source.model_ if isinstance(source, Forecaster) else source
-    if not isinstance(model, Ranker | Recommender | TextSearch):
+    if not hasattr(model, "rank"):
         raise SettingError(
             f"{recipe.from_} holds no ranker. Give --from that system's run instead."
         )
@@ -180,19 +160,20 @@ def _source(recipe: Recipe) -> Any:
 def _kind_of(data: Any, recipe: Recipe) -> DataKind:
     """A model that was named says how the data is meant. Otherwise the data's columns do."""
     model = recipe.from_ if recipe.model is None else building.plain_model(recipe)
-    if recipe.documents is not None or isinstance(model, TextSearch):
-        if isinstance(model, Recommender):
-            raise no_use("documents", "for a recommender")
-        return DataKind.TEXT
-    if isinstance(model, Recommender):
+    serves = getattr(model, "serves", None) if isinstance(model, Model) else None
+    if serves == "users" and recipe.documents is not None:
+        raise no_use("documents", "for a recommender")
+    if serves == "users":
         return DataKind.LOG
+    if serves == "queries" or recipe.documents is not None:
+        return DataKind.TEXT
     if is_read_once(data):
-        if not isinstance(model, Ranker):
+        if serves is None:
             raise SettingError("The kind of data in a named pipe cannot be told. Give --model.")
         return DataKind.CLICKS  # which takes every setting that grades do
     inputs = Inputs(recipe)
     kind = inputs.kind_of(data)
-    if isinstance(model, Ranker):
+    if serves == "documents":
         return DataKind.CLICKS if kind is DataKind.CLICKS else DataKind.GRADES
     if model is not None:
         only_grades = kind is DataKind.GRADES and inputs.holds_only_grades(data)

@@ -10,7 +10,6 @@ from rankwise.core.stored import require
 from rankwise.core.types import Frame
 from rankwise.data.catalogue.items import Items
 from rankwise.data.run import Run
-from rankwise.diversity.ranker import DiversifiedRanker
 from rankwise.model.base import Model, learned
 from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.pipeline import Pipeline
@@ -53,7 +52,7 @@ class TextSearch(Model, kind="text-search"):
     def ranker_for(self, data: TextTraining) -> Ranker:
         """Return an unfitted ranker. If it can, it never scores a better match lower."""
         ranker = self.model.clone().use_threads(self.threads or self.model.threads)
-        plain: Any = ranker.model if isinstance(ranker, DiversifiedRanker) else ranker
+        plain: Any = ranker.plain
         if "monotone" in plain.setting_names():
             rising = filter(rises_with_relevance, data.retriever.text_features)
             plain.set_params(monotone=dict.fromkeys(rising, "up") | (plain.monotone or {}))
@@ -61,7 +60,7 @@ class TextSearch(Model, kind="text-search"):
 
     def items_for(self, data: TextTraining) -> dict[str, Any]:
         """Return what the ranker's `fit` needs of the items."""
-        return {"items": data.items} if isinstance(self.model, DiversifiedRanker) else {}
+        return {} if self.model is self.model.plain else {"items": data.items}
 
     def holding(self, ranker: Ranker, data: TextTraining) -> Self:
         """Finish this model with a ranker that was fitted on the data's examples."""
@@ -127,8 +126,7 @@ class TextSearch(Model, kind="text-search"):
         return parts | {"index": about}
 
     def verify(self) -> None:
-        require(isinstance(self.retriever_, Retriever), "the index is missing")
-        require(isinstance(self.model_, Ranker) and self.model_.is_fitted, "no ranker")
+        require(self.model_.is_fitted, "no ranker")
         require(self.items_.ids is self.retriever_.index.ids, "the items are not the documents")
         known = set(self.retriever_.features.names)
         require(known >= set(self.model_.features_.names), "the ranker reads other features")
