@@ -10,7 +10,7 @@ import pytest
 
 import rankwise as rw
 from rankwise.serve import guards
-from rankwise.serve.users import Users
+from rankwise.serve.users.lists import Recommender
 from tests.models import fitted
 from tests.serve.helpers import client_for
 
@@ -78,7 +78,7 @@ def in_process(app):
 
 def test_large_requests_wait_their_turn_while_probes_and_small_ones_are_answered(monkeypatch):
     app, started, release = rw.create_app(fitted("ials")), threading.Event(), threading.Event()
-    recommend = Users.recommend
+    recommend = Recommender.recommend
 
     def slow_for_many(self, users, *others):
         if len(users) > 1:
@@ -86,7 +86,7 @@ def test_large_requests_wait_their_turn_while_probes_and_small_ones_are_answered
             assert release.wait(30)
         return recommend(self, users, *others)
 
-    monkeypatch.setattr(Users, "recommend", slow_for_many)
+    monkeypatch.setattr(Recommender, "recommend", slow_for_many)
     app.state.site.backlog.most = 1
 
     async def ask():

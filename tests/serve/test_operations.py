@@ -20,9 +20,12 @@ import pytest
 
 import rankwise as rw
 from rankwise.io.container import read_container
+from rankwise.serve.app import service_for
+from rankwise.serve.arms import with_arms
 from rankwise.serve.limits import STOP_SECONDS, Limits
+from rankwise.serve.options import Options
 from rankwise.serve.releases import Release
-from rankwise.serve.service import Service
+from rankwise.serve.trial import Trial
 from tests.models import RECOMMENDERS, fit, fitted
 from tests.serve.helpers import metric
 
@@ -196,15 +199,17 @@ def test_a_broken_file_at_the_start_is_one_clear_error(cli, tmp_path):
     assert "Error: half.rw is cut off" in cli("serve", "half.rw", "--port", "0", status=2).err
 
 
+@pytest.mark.parametrize("arms", [{}, {"varied": 0.2}])
 @pytest.mark.parametrize("name", ["msd", "users", "blend"])
-def test_a_replaced_model_is_freed_without_the_cycle_collector(name, tmp_path):
+def test_a_replaced_model_is_freed_without_the_cycle_collector(name, arms, tmp_path):
     """A worker freezes its first model, so a cycle in it would never be collected."""
     fitted(name).save(tmp_path / "model.rw")
     model = rw.load(tmp_path / "model.rw", mapped=True)
     gc.collect()
     gc.disable()
     try:
-        service = Service(model, None, Release("old", 0), Limits())
+        options = Options(Limits(), trial=Trial.of(arms, {}, False, None))
+        service = with_arms(service_for(model, None, Release("old", 0), options), {})
         held = [weakref.ref(service), weakref.ref(model), weakref.ref(model.model_)]
         del model, service
         assert [reference() for reference in held] == [None] * 3

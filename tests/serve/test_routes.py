@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+import numpy as np
 import polars as pl
 import pytest
 from fastapi import FastAPI
@@ -9,11 +10,12 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.testclient import TestClient
 
 import rankwise as rw
-from rankwise.serve.app import build_direct_app
+from rankwise.serve.app import build_app, service_for
+from rankwise.serve.endpoint import with_shortcuts
 from rankwise.serve.limits import Limits
 from rankwise.serve.options import Options
 from rankwise.serve.releases import Release
-from rankwise.serve.service import Service, Slot
+from rankwise.serve.service import Slot
 from tests.models import films, fitted, queries
 from tests.rankers.samples import planted
 from tests.serve.helpers import client_for, items_of, posted
@@ -35,8 +37,8 @@ def users(serve):
 @pytest.fixture(scope="module")
 def search():
     """A worker's own application, with no process of its own."""
-    slot = Slot(Service(fitted("blend"), None, Release("m", 0), Limits()))
-    app = build_direct_app(slot, Options(Limits(), "open sesame"))
+    service = service_for(fitted("blend"), None, Release("m", 0), Options(Limits(), "open sesame"))
+    app = with_shortcuts(build_app(Slot(service)))
     return TestClient(app, headers={"Authorization": "Bearer open sesame"})
 
 
@@ -234,3 +236,12 @@ def test_each_kind_of_recommender_is_served(name):
     client = client_for(fitted(name))
     assert items_of(posted(client, "/recommend", user=3)) == fitted(name).rank()[3]
     assert posted(client, "/recommend", history=[1, 2], strength=0.3)["ild"] > 0
+
+
+def test_a_search_model_diversifies_a_posted_list_by_its_own_tags():
+    model = fitted("ranksvm with msd")
+    run = fitted("ranksvm").rank(queries()).take(np.array([0]))
+    entries = run.to_frame().select("item", "score").to_dicts()
+    answer = posted(client_for(model), "/diversify", items=entries, n=3, strength=0.9)
+    expected = rw.diversify(run, model.pipeline_.stage.items, 3, method="msd", strength=0.9)
+    assert items_of(answer) == expected.to_frame()["item"].to_list()

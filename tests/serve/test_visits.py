@@ -10,11 +10,12 @@ import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.serve.app import service_for
 from rankwise.serve.limits import Limits
+from rankwise.serve.options import Options
 from rankwise.serve.releases import Release
-from rankwise.serve.routes import recommend
 from rankwise.serve.schemas import RecommendRequest
-from rankwise.serve.service import Service
+from rankwise.serve.users.routes import recommend
 from tests.models import RECOMMENDERS, films, fit, fitted
 from tests.serve.helpers import client_for, items_of, posted
 
@@ -97,7 +98,7 @@ def test_a_refit_of_the_callers_model_changes_no_answer():
 
 @pytest.mark.parametrize("name", ["users", "msd", "stack with msd"])
 def test_a_list_is_made_without_the_table_library(name):
-    service = Service(fitted(name), None, Release("m", 0), Limits())
+    service = service_for(fitted(name), None, Release("m", 0), Options(Limits()))
     bodies = [
         {"user": 2},
         {"user": "stranger", "n": 5},

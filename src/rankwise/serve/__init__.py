@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rankwise.core.extras import require_extra
@@ -65,14 +64,14 @@ def create_app(
     from rankwise.data.coerce import as_items
     from rankwise.model.settings import Count, check_setting
     from rankwise.pipeline.pipeline import pipeline_of
-    from rankwise.serve.app import build_app
-    from rankwise.serve.arms import Arms
+    from rankwise.serve.app import build_app, service_for
+    from rankwise.serve.arms import with_arms
     from rankwise.serve.guards import checked_token
     from rankwise.serve.limits import Limits
     from rankwise.serve.log import check_log
     from rankwise.serve.options import Options
     from rankwise.serve.releases import Release
-    from rankwise.serve.service import Service, Slot
+    from rankwise.serve.service import Slot
     from rankwise.serve.trial import Trial
     from rankwise.store.store import Store
 
@@ -81,24 +80,19 @@ def create_app(
         check_setting(f"max_{limit}", value, Count)
     if not (name.isascii() and name.isprintable()):
         raise SettingError("A model's name goes in a header, so it must be printable ASCII.")
-    model.require_fitted()
-    token = checked_token(token)
-    trial = Trial.of(arms or {}, shares or {}, interleave, experiment)
-    options = Options(
-        limits, token, None if log is None else Path(log), trial=trial, explore=explore
-    )
+    stage, arms = pipeline_of(model).stage, arms or {}
+    trial = Trial.of(arms, shares or {}, interleave, experiment)
+    options = Options(limits, checked_token(token), log, trial=trial, explore=explore)
     if log is not None:
         check_log(log)
     known = items  # search from text reads its documents itself
-    if items is not None and (stage := pipeline_of(model).stage).serves != "queries":
+    if items is not None and stage.serves != "queries":
         known = as_items(items, stage.items)
     opened = None if store is None else Store(store, create=True)
-    service = Service(model, known, Release(name, time.time()), limits, opened, explore)
-    if trial is not None:
-        others = {
-            arm: Service(own, known, Release(f"{name}/{arm}", time.time()), limits, opened, explore)
-            for arm, own in (arms or {}).items()
-            if not isinstance(own, int | float)
-        }
-        service.arms = Arms(trial, service, others)
-    return build_app(Slot(service), options)
+    control = service_for(model, known, Release(name, time.time()), options, opened)
+    others = {
+        arm: service_for(own, known, Release(f"{name}/{arm}", time.time()), options, opened)
+        for arm, own in arms.items()
+        if not isinstance(own, int | float)
+    }
+    return build_app(Slot(with_arms(control, others)))

@@ -8,28 +8,42 @@ of their own.
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, TypeAlias, get_type_hints
+from typing import Annotated, Any, TypeAlias, TypeVar, get_type_hints
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rankwise.core.errors import RankwiseError, SettingError, StoreError, collected_warnings
+from rankwise.core.errors import RankwiseError, StoreError, collected_warnings
 from rankwise.core.progress import muted
-from rankwise.serve.guards import read_json_body
+from rankwise.serve.answers import Answer, answering, with_long_ids_quoted
+from rankwise.serve.arms import answer_in_arms
+from rankwise.serve.guards import read_json_body, refuse_other_origin
+from rankwise.serve.limits import MAX_WAITING, MAX_WAITING_WRITES, WRITE_SECONDS
 from rankwise.serve.live.keeper import Keeper
+from rankwise.serve.live.schemas import Writing
+from rankwise.serve.metrics import Metrics
 from rankwise.serve.parsing import parse_body, parse_query
 from rankwise.serve.recorder import Recorder
-from rankwise.serve.schemas import Body, Controls, Listing, Problem, Visiting
+from rankwise.serve.responses import Problem
+from rankwise.serve.schemas import Body, Controls, Visiting
 from rankwise.serve.service import Service, Slot
+from rankwise.store.records import to_json
+
+Kind = TypeVar("Kind", bound=Service)
+# A route's first argument, which its handler gives. This keeps FastAPI from taking it for a field.
+InUse: TypeAlias = Annotated[Kind, Depends(lambda: None)]
 
 # A request this small parses in well under a millisecond.
 _SMALL_BYTES = 4096
 _LONGEST_DETAIL = 2000
+
+
+def _unavailable(detail: str) -> HTTPException:
+    return HTTPException(503, detail, {"Retry-After": "1"})
 
 
 class Backlog:
@@ -43,20 +57,17 @@ class Backlog:
     """
 
     def __init__(self, what: str, most: int) -> None:
-        self.what, self.most = what, most
+        self.what, self.most, self.waiting = what, most, 0
         self.thread = ThreadPoolExecutor(1, f"rankwise {what}")
-        self.waiting = 0
 
     @property
     def is_full(self) -> bool:
-        """Whether another request would be turned away."""
         return self.waiting >= self.most
 
     async def run(self, work: Callable[[], bytes]) -> bytes:
         """Return the result of `work` once its turn has come."""
         if self.is_full:
-            detail = f"Too many {self.what} are waiting. Try again shortly."
-            raise HTTPException(503, detail, {"Retry-After": "1"})
+            raise _unavailable(f"Too many {self.what} are waiting. Try again shortly.")
         self.waiting += 1
         try:
             return await asyncio.wrap_future(self.thread.submit(work))
@@ -64,28 +75,34 @@ class Backlog:
             self.waiting -= 1
 
 
-@dataclass(frozen=True)
 class Site:
     """What the routes of one application share."""
 
-    slot: Slot
-    backlog: Backlog
-    writes: Backlog
-    recorder: Recorder
-    keeper: Keeper | None
-    has_token: bool
+    def __init__(self, slot: Slot) -> None:
+        store, log = slot.service.store, slot.service.options.log
+        self.slot, self.metrics = slot, Metrics(slot)
+        self.keeper = None if store is None else Keeper(store, slot, self.metrics)
+        self.recorder = Recorder(self.metrics, log, self.keeper)
+        self.backlog = Backlog("large requests", MAX_WAITING)
+        self.writes = Backlog("writes", MAX_WAITING_WRITES)
 
-
-def _service_of(request: Request) -> Service:
-    site: Site = request.app.state.site
-    return site.slot.service
-
-
-Served: TypeAlias = Annotated[Service, Depends(_service_of)]
+    async def refreshed(self, service: Service, asked: Body) -> tuple[Body, list[str]]:
+        """Catch up with the store. Return the request with its session's person, and warnings."""
+        if self.keeper is None:
+            return asked, []
+        session = asked.session if isinstance(asked, Visiting) else None
+        try:
+            owner = await self.keeper.refresh(service, None if session is None else str(session))
+        except StoreError as error:
+            return asked, [f"The latest events may be missing. {error}"]
+        return asked.as_person(owner) if owner and isinstance(asked, Visiting) else asked, []
 
 
 class Endpoint(APIRoute):
-    """A route whose function takes the `service` and what was `asked`, and gives an `Answer`."""
+    """A route whose function takes the `service` and what was `asked`.
+
+    It returns an `Answer`, or any other value that JSON can hold.
+    """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         async def handle(request: Request) -> Response:
@@ -116,7 +133,7 @@ class Endpoint(APIRoute):
         try:
             body = await self._answer(scope, site, service, parse, len(text))
         except StoreError as error:
-            raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
+            raise _unavailable(str(error)) from None
         except RankwiseError as error:
             detail = str(error)[:_LONGEST_DETAIL].encode(errors="replace").decode()
             raise HTTPException(422, detail) from None
@@ -126,70 +143,84 @@ class Endpoint(APIRoute):
         self, scope: Scope, site: Site, service: Service, parse: Callable[[], Body], size: int
     ) -> bytes:
         if size <= _SMALL_BYTES:
-            asked, remark = await _refreshed(site, service, parse())
+            asked, remarks = await site.refreshed(service, parse())
             if asked.is_small() and service.is_quick:  # a trip to a thread would take as long
-                return self._work(site, service, asked, remark)
-            return await site.backlog.run(lambda: self._work(site, service, asked, remark))
+                return self._work(site, service, asked, remarks)
+            return await site.backlog.run(lambda: self._work(site, service, asked, remarks))
         loop = asyncio.get_running_loop()
 
         def parse_and_work() -> bytes:
-            refreshing = asyncio.run_coroutine_threadsafe(_refreshed(site, service, parse()), loop)
+            refreshing = asyncio.run_coroutine_threadsafe(site.refreshed(service, parse()), loop)
             return self._work(site, service, *refreshing.result())
 
         return await site.backlog.run(parse_and_work)
 
-    def _work(self, site: Site, service: Service, asked: Body, remark: str | None = None) -> bytes:
+    def _work(self, site: Site, service: Service, asked: Any, remarks: list[str]) -> bytes:
         with muted(), collected_warnings() as warnings:
-            if service.arms is not None and isinstance(asked, Controls):
-                answer = service.arms.answer(self.endpoint, asked)
-            elif isinstance(asked, Controls) and asked.arm is not None:
-                raise SettingError("This server runs no experiment, so it has no arms.")
+            if isinstance(asked, Controls):
+                answer = answer_in_arms(service, self.endpoint, asked)
             else:
                 answer = self.endpoint(service, asked)
-        if isinstance(asked, Listing) and asked.log:
+        if not isinstance(answer, Answer):
+            return with_long_ids_quoted(to_json(answer))
+        if asked.log:
             site.recorder.record(answer, asked, service.release.name, self.path)
-        return answer.encoded(service.release.name, [*warnings, remark] if remark else warnings)
+        return with_long_ids_quoted(answer.body(service.release.name, warnings + remarks))
 
 
-async def _refreshed(site: Site, service: Service, asked: Body) -> tuple[Body, str | None]:
-    """Catch up with the store. Return the request with its session's person, and any warning."""
-    if site.keeper is None:
-        return asked, None
-    session = asked.session if isinstance(asked, Visiting) else None
-    try:
-        owner = await site.keeper.refresh(service, None if session is None else str(session))
-    except StoreError as error:
-        return asked, f"The latest events may be missing. {error}"
-    return asked.as_person(owner) if owner and isinstance(asked, Visiting) else asked, None
+class WritingEndpoint(Endpoint):
+    """A route that takes its turn with the other writes, so that no list waits for the disk."""
 
+    async def _answer(
+        self, scope: Scope, site: Site, service: Service, parse: Callable[[], Body], size: int
+    ) -> bytes:
+        if service.options.token is None:  # which no other site's page has
+            refuse_other_origin(scope)
 
-class Shortcut:
-    """Hands a request for an `Endpoint` straight to its handler, and any other to the application.
+        def write() -> bytes:
+            asked = parse()
+            assert isinstance(asked, Writing) and site.keeper is not None
+            site.keeper.flush(asked.sessions())
+            with answering() as warnings:
+                return to_json(self.endpoint(service, asked) | {"warnings": warnings})
 
-    `./run bench serving` measures what FastAPI's layers on the way there would add.
-    """
-
-    def __init__(self, app: FastAPI) -> None:
-        self.app, self.site = app, app.state.site
-        self.routes = {
-            (method, route.path): route
-            for route in app.routes
-            if isinstance(route, Endpoint)
-            for method in route.methods or ()
-        }
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = self.routes.get((scope.get("method", ""), scope.get("path", "")))
-        if route is None:
-            return await self.app(scope, receive, send)
+        if self.path == "/forget":  # it may take minutes, for most of which events can be stored
+            return await asyncio.to_thread(write)
         try:
-            response = await route.respond(self.site, scope, receive)
+            return await asyncio.wait_for(site.writes.run(write), WRITE_SECONDS)
+        except TimeoutError:
+            detail = "The store did not answer in time, and may yet take this. Send it again."
+            raise _unavailable(detail) from None
+
+
+def new_router(*, writes: bool = False) -> APIRouter:
+    """Return a router whose routes are `Endpoint`s."""
+    problems: dict[int | str, Any] = {code: {"model": Problem} for code in (413, 422, 503)}
+    if writes:
+        return APIRouter(route_class=WritingEndpoint, responses=problems, tags=["writes"])
+    return APIRouter(route_class=Endpoint, responses=problems)
+
+
+def with_shortcuts(app: FastAPI) -> ASGIApp:
+    """Return the application as a worker runs it, where an `Endpoint` skips FastAPI's own layers.
+
+    `./run bench serving` measures what those would add.
+    """
+    site, endpoints = app.state.site, [each for each in app.routes if isinstance(each, Endpoint)]
+    routes = {(method, each.path): each for each in endpoints for method in each.methods or ()}
+
+    async def shortcut(scope: Scope, receive: Receive, send: Send) -> None:
+        route = routes.get((scope.get("method", ""), scope.get("path", "")))
+        if route is None:
+            return await app(scope, receive, send)
+        try:
+            response = await route.respond(site, scope, receive)
         except HTTPException as error:
             response = JSONResponse({"detail": error.detail}, error.status_code, error.headers)
         return await response(scope, receive, send)
 
-
-def new_router(route_class: type[Endpoint] = Endpoint, tag: str | None = None) -> APIRouter:
-    """Return a router whose routes are `Endpoint`s."""
-    problems: dict[int | str, Any] = {code: {"model": Problem} for code in (413, 422, 503)}
-    return APIRouter(route_class=route_class, responses=problems, tags=[tag] if tag else None)
+    guarded: ASGIApp = shortcut
+    while app.user_middleware:  # which moves outside, innermost first, to guard every request
+        layer = app.user_middleware.pop()
+        guarded = layer.cls(guarded, *layer.args, **layer.kwargs)
+    return guarded

@@ -1,7 +1,7 @@
 """How to serve, whatever the model."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
+from os import PathLike
 
 from rankwise.core.errors import SettingError
 from rankwise.serve.limits import Limits
@@ -24,7 +24,7 @@ class Options:
 
     limits: Limits
     token: str | None = None
-    log: Path | None = None
+    log: str | PathLike[str] | None = None
     store: str | None = field(default=None, repr=False)
     hosts: list[str] | None = None
     trial: Trial | None = None

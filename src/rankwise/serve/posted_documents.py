@@ -9,7 +9,7 @@ import numpy as np
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import offsets_of
-from rankwise.core.types import Singles
+from rankwise.core.types import Positions, Singles
 from rankwise.data.catalogue.items import Items
 from rankwise.data.catalogue.posted import posted_items
 from rankwise.data.ids import Ids, as_series
@@ -17,9 +17,10 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import some
 from rankwise.io.letor import parse_letor
+from rankwise.io.source import Source
 from rankwise.serve.answers import Fields
 from rankwise.serve.limits import MAX_CELLS, Limits, require_at_most
-from rankwise.serve.schemas import Document, Id
+from rankwise.serve.schemas import Document, Id, RankRequest
 
 _FEATURE_NUMBER = re.compile(r"(?<![0-9])([0-9]+):")
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0")
@@ -43,6 +44,16 @@ class DocumentReader:
             self.column[name]: {text: code for code, text in enumerate(categories)}
             for name, categories in features.categories.items()
         }
+
+    def of_request(self, asked: RankRequest) -> Documents:
+        """Return a request's documents, in whichever form it has them."""
+        if sum(each is not None for each in (asked.documents, asked.letor, asked.letor_file)) != 1:
+            raise InputError("Give either documents or letor, or else letor_file.")
+        if asked.letor_file is not None:
+            return self.read_letor(_text_of(asked.letor_file, self.limits.body))
+        if asked.letor is not None:
+            return self.read_letor(asked.letor)
+        return self.read(asked.documents or [])
 
     def read(self, posted: Sequence[Document]) -> Documents:
         """Return documents that are grouped by query, and have the model's columns."""
@@ -70,16 +81,6 @@ class DocumentReader:
             self.features,
         )
 
-    def described(self, posted: Sequence[Document], ids: Ids) -> Items | None:
-        """Return the tags, vectors and groups that documents bring, if they bring any."""
-        bringing = [each for each in posted if each.tags or each.vector or each.group is not None]
-        if not bringing:
-            return None
-        if any(each.item is None for each in bringing):
-            raise InputError("A document with tags, a vector or a group needs its item too.")
-        by_item = {str(each.item): vars(each) for each in bringing}
-        return posted_items(ids, [by_item.get(str(item), {}) for item in ids.to_list()])
-
     def read_letor(self, text: str) -> Documents:
         """Return the documents in LETOR rows."""
         rows = max(text.count("\n"), text.count("\r")) + (not text.endswith(("\n", "\r")))
@@ -89,8 +90,9 @@ class DocumentReader:
         require_at_most("The number of queries", len(documents), self.limits.lists)
         return documents
 
-    def named(self, values: Singles) -> list[Fields]:
-        """Return rows of the model's columns by name, with categories as text."""
+    def named(self, documents: Documents, at: Positions) -> list[Fields]:
+        """Return some rows of the model's columns by name, with categories as text."""
+        values = documents.with_features(self.features).values[at]
         rows = [dict(zip(self.features.names, row.tolist(), strict=True)) for row in values]
         for name, categories in self.features.categories.items():
             for row in rows:
@@ -133,6 +135,29 @@ class DocumentReader:
             cell = known.get(at, 0)
             known[at] = None if cell is None else codes.get(_category_text(cell))
         return known
+
+
+def described(posted: Sequence[Document], ids: Ids) -> Items | None:
+    """Return the tags, vectors and groups that documents bring, if they bring any."""
+    bringing = [each for each in posted if each.tags or each.vector or each.group is not None]
+    if not bringing:
+        return None
+    if any(each.item is None for each in bringing):
+        raise InputError("A document with tags, a vector or a group needs its item too.")
+    by_item = {str(each.item): vars(each) for each in bringing}
+    return posted_items(ids, [by_item.get(str(item), {}) for item in ids.to_list()])
+
+
+def _text_of(file: bytes, most: int) -> str:
+    """Unpack and decode a file as the commands do, up to `most` bytes."""
+    text = bytearray()
+    for block in Source("The file", file).blocks():
+        text += block
+        if len(text) > most:
+            raise InputError(
+                f"The file unpacks to more than this server's limit of {most:,} bytes."
+            )
+    return text.decode()
 
 
 def _category_text(cell: Any) -> str:

@@ -1,8 +1,9 @@
-"""The bodies of requests and responses."""
+"""The fields of requests."""
 
 from typing import Annotated, Any, Self, TypeAlias, TypeVar
 
 from pydantic import (
+    AliasChoices,
     Base64Bytes,
     BaseModel,
     ConfigDict,
@@ -15,6 +16,7 @@ from pydantic import (
 
 from rankwise.serve.limits import MAX_EVENTS, MAX_IDS, MAX_NEW_ITEMS, MAX_TAGS
 from rankwise.store.records import GUEST, LONGEST_ID
+from rankwise.text.queries import MAX_QUERY_LENGTH
 
 T = TypeVar("T")
 
@@ -31,6 +33,7 @@ Tags: TypeAlias = Annotated[Many[Text], Field(max_length=MAX_TAGS)]
 Strength = Annotated[float, Field(ge=0, le=1e6)]
 
 _SHORT_LIST = 100  # re-ranking one this long takes about a millisecond
+_SHORT_SEARCH, _SHORT_QUERY = 50, 200  # places, and characters
 
 
 def example(fields: dict[str, Any]) -> ConfigDict:
@@ -159,18 +162,7 @@ class Controls(Listing):
         return {name: rule for name, rule in given.items() if rule or name in ("only", "budget")}
 
 
-_RULES = {
-    "only",
-    "exclude",
-    "exclude_tags",
-    "max_per_group",
-    "min_distance",
-    "boost",
-    "pin",
-    "keep_seen",
-    "value",
-    "budget",
-}
+_RULES = {*Controls.model_fields, "keep_seen"} - {"log", "strength", "arm"}
 
 
 class Description(Part):
@@ -312,6 +304,21 @@ class RankRequest(Controls, Forecasting, Visiting):
         return self.letor is None and self.letor_file is None and not self.explain
 
 
+class SearchQuery(Paging, Visiting):
+    query: StrictStr = Field(
+        max_length=MAX_QUERY_LENGTH,
+        validation_alias=AliasChoices("query", "q"),
+        description="Plain words. No character in them is syntax.",
+    )
+    n: Length | None = Field(default=None, description="Default: the model's own length, or 10.")
+    explain: bool = Field(default=False, description="Say why each document is listed.")
+
+    def is_small(self) -> bool:
+        places = (self.n or 0) + len(self.shown)
+        is_short = len(self.query) <= _SHORT_QUERY and places <= _SHORT_SEARCH
+        return is_short and not (self.explain or self.may_look_deep or self.strength)
+
+
 class Candidate(Description):
     item: Id
     score: float
@@ -339,129 +346,3 @@ class ForecastRequest(Forecasting):
 
     def is_small(self) -> bool:
         return True
-
-
-class Described(BaseModel):
-    item: Any
-    title: str | None = None
-    tags: list[str] | None = None
-
-
-class Listed(Described):
-    rank: int
-    score: float = Field(description="It falls along the list.")
-    model_score: float | None = Field(
-        default=None, description="The model's own, where diversity or a rule set the order."
-    )
-    chance: float | None = Field(default=None, description="That it is liked, or is relevant.")
-    because: str | None = Field(default=None, description="Why it is listed, with `explain`.")
-    propensity: float | None = Field(
-        default=None, description="The chance that it got this place, if that was drawn at random."
-    )
-    team: str | None = Field(default=None, description="The arm that a click is credited to.")
-
-
-class Remembered(Described):
-    weight: float = Field(description="0 for an item that was seen but not liked.")
-    time: str | None = None
-    event: str | None = Field(default=None, description="A stored event's type.")
-    stored: bool = Field(default=False, description="It came to the store after training.")
-
-
-class History(BaseModel):
-    items: list[Remembered]
-    total: int = Field(description="How many there are, on all pages.")
-    in_order_of_time: bool = Field(
-        description="Newest first. Otherwise stored events, and then the weightiest."
-    )
-
-
-class Member(BaseModel):
-    user: Any
-    rank: int
-    chance: float
-
-
-class Audience(BaseModel):
-    users: list[Member]
-    takers: float | None = Field(description="How many of these will want it within the horizon.")
-    takers_in_all: float | None = Field(description="The same, of all known users.")
-
-
-class Forecast(BaseModel):
-    measure: str
-    forecast: float
-    low: float
-    high: float
-    chance_below: float | None = None
-    held_back: bool | None = Field(default=None, description="Whether the floor leaves it out.")
-    unfamiliar: bool | None = Field(default=None, description="The input is unlike training's.")
-    chance_of_return: float | None = Field(
-        default=None, description="That the user comes back within the horizon, as it assumes."
-    )
-
-
-class RankedList(BaseModel):
-    query: Any = None
-    session: str | None = Field(default=None, description="The list's id in the log or the store.")
-    arm: str | None = Field(default=None, description="The arm of the experiment that made it.")
-    items: list[Listed]
-    ild: float | None = Field(
-        default=None, description="The mean distance between the list's items."
-    )
-    forecasts: list[Forecast] = []
-    unknown_user: bool = Field(default=False, description="The model does not know this user.")
-    short: bool = Field(default=False, description="Fewer than n items were left to list.")
-
-
-class Answered(BaseModel):
-    model: str = Field(default="", description="The name of the model that answered.")
-    warnings: list[str] = []
-
-
-class OneList(Answered, RankedList):
-    pass
-
-
-class ManyLists(Answered):
-    queries: list[RankedList]
-    arm: str | None = Field(default=None, description="The arm, if all the lists are in one.")
-
-
-class Slider(BaseModel):
-    method: str
-    strength: float
-    most: float
-
-
-class CardRow(BaseModel):
-    lists: str = Field(description="The model, in the first row, and then each baseline.")
-    value: float
-    gain: float | None = Field(description="The model's over this baseline, as a share.")
-    low: float | None = Field(description="With `high`, the gain's 95% interval.")
-    high: float | None
-
-
-class Card(BaseModel):
-    measure: str
-    judged_on: str
-    rows: list[CardRow]
-    instead: str | None = Field(description="The baseline that is served, if the model lost to it.")
-
-
-class About(BaseModel):
-    model: str = Field(description="The model's name. For a file, the start of its SHA-256.")
-    written_at: str = Field(description="When its file was written.")
-    reload_error: str | None = Field(description="Why a newer file is not being served.")
-    serves: str = Field(description="users, documents, queries or runs.")
-    summary: dict[str, Any]
-    diversity: Slider | None = None
-    events: list[str] = Field(description="The types of event that the model weighs.")
-    experiment: dict[str, Any] | None = Field(default=None, description="Its name and shares.")
-    card: Card | None = Field(default=None, description="The model beside obvious baselines.")
-    has_store: bool = Field(default=False, description="Whether the server takes events.")
-    stands_for: str | None = Field(default=None, description="What a forecast stands for.")
-
-
-class Problem(BaseModel):
-    detail: str

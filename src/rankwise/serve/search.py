@@ -1,4 +1,4 @@
-"""Answering for a model that searches its own documents, and keeping up with a store's."""
+"""Serving a model that searches its own documents, and keeping up with a store's."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import polars as pl
-from pydantic import AliasChoices, ConfigDict, Field, StrictStr
+from fastapi import Query
+from pydantic import ConfigDict, Field, StrictStr
 
 from rankwise.core.errors import InputError, RankwiseError, warn
 from rankwise.data.catalogue.items import Items
@@ -16,16 +17,17 @@ from rankwise.data.ids import Ids, as_series
 from rankwise.data.run import Run
 from rankwise.data.tables.columns import column_called, some
 from rankwise.pipeline.pipeline import Pipeline
-from rankwise.pipeline.request import Request
-from rankwise.serve.answers import Answer, Fields
-from rankwise.serve.forecasts import attach_forecasts, forecast_options
+from rankwise.serve.answers import Answer, Fields, paged, request_of
+from rankwise.serve.endpoint import InUse, new_router
 from rankwise.serve.labels import Labels
-from rankwise.serve.limits import MAX_NEW_ITEMS
-from rankwise.serve.live.schemas import ItemChange, Writing
-from rankwise.serve.schemas import Id, Length, Many, Paging, Visiting, example
+from rankwise.serve.limits import MAX_NEW_ITEMS, require_at_most
+from rankwise.serve.live.schemas import ItemChange, ItemsStored, Writing
+from rankwise.serve.responses import OneList
+from rankwise.serve.schemas import Id, Many, SearchQuery, example
+from rankwise.serve.service import Service
 from rankwise.text.corpus import Corpus, unit_length
 from rankwise.text.index.index import require_width
-from rankwise.text.queries import MAX_QUERY_LENGTH, Queries
+from rankwise.text.queries import Queries
 from rankwise.text.stage import TextStage
 
 if TYPE_CHECKING:
@@ -34,8 +36,10 @@ if TYPE_CHECKING:
 LongText = Annotated[StrictStr, Field(max_length=200_000)]
 
 _USUAL_LENGTH = 10
-_SHORT_QUERY = 200  # characters
 _STOCK = "stock", "retired"
+_OF_ANY_MODEL = "title", "text", "tags", "group", *_STOCK
+
+router, writes = new_router(), new_router(writes=True)
 
 
 class DocumentChange(ItemChange):
@@ -60,21 +64,6 @@ class Hit(DocumentChange):
     score: float | None = None
 
 
-class SearchQuery(Paging, Visiting):
-    query: StrictStr = Field(
-        max_length=MAX_QUERY_LENGTH,
-        validation_alias=AliasChoices("query", "q"),
-        description="Plain words. No character in them is syntax.",
-    )
-    n: Length | None = Field(default=None, description="Default: the model's own length, or 10.")
-    explain: bool = Field(default=False, description="Say why each document is listed.")
-
-    def is_small(self) -> bool:
-        places = (self.n or 0) + len(self.shown)
-        is_short = len(self.query) <= _SHORT_QUERY and places <= 5 * _USUAL_LENGTH
-        return is_short and not (self.explain or self.may_look_deep or self.strength)
-
-
 class SearchRequest(SearchQuery):
     model_config = example({"query": "red mug", "n": 5})
 
@@ -89,50 +78,62 @@ class SearchRequest(SearchQuery):
         return self.hits is None and super().is_small()
 
 
-class Searcher:
-    """A model of search from text, ready to answer."""
+class TextService(Service):
+    """Its pipeline is replaced as the store's documents change."""
 
-    def __init__(self, pipeline: Pipeline[TextStage]) -> None:
-        self.pipeline = pipeline
+    pipeline: Pipeline[TextStage]
+
+    def _prepare(self) -> None:
+        self.search(self._usual_request().model_copy(update={"explain": True, "strength": 0.1}))
+
+    def _answer_usual(self) -> None:
+        self.search(self._usual_request())
+
+    def examples(self) -> dict[str, Fields | str]:
+        usual = self._usual_request().model_dump(include={"query", "vector"}, exclude_none=True)
+        return {"/search": usual | {"n": 5}}
+
+    def _usual_request(self) -> SearchRequest:
+        """Return a search for some words that the documents hold."""
+        retriever = self.pipeline.stage.retriever
+        index = retriever.index
+        vectors = index.vectors if index.encoder is None else None
+        return SearchRequest(
+            query=" ".join(index.trained.words.values.head(5)),
+            vector=None if vectors is None else vectors[0].tolist(),
+            hits=[Hit.model_validate({"item": index.ids.text[0]})] if retriever.needs_run else None,
+        )
 
     def search(self, asked: SearchQuery) -> Answer:
         """Return the query's list, and the forecast of that very list."""
-        pipeline, hits, vector = self.pipeline, None, None
-        if isinstance(asked, SearchRequest):
-            hits = asked.hits
-            vector = unit_length(np.array([asked.vector], np.float32)) if asked.vector else None
+        hits, vector = _brought(asked)
         if hits == []:
             warn("There are no hits, so the list is empty.")
             return Answer([{"query": asked.query, "items": [], "forecasts": [], "short": True}])
-        queries, run = Queries(Ids(pl.Series([asked.query])), [asked.query], vector), None
-        if hits is not None:
-            pipeline = self._of_hits(hits)
-            run = _run_of(hits, queries.ids, pipeline.stage.items.ids)
-        n = self.length_for(asked)
-        request = Request(
-            queries,
-            n,
-            run=run,
-            rules=asked.rules(),
-            strength=asked.strength,
-            explain=asked.explain,
-            forecast=forecast_options(asked),
-        )
-        response = pipeline.answer(request, 1)
+        pipeline, n = self._among(hits), self.length_for(asked)
+        vectors = unit_length(np.array([vector], np.float32)) if vector else None
+        queries = Queries(Ids(pl.Series([asked.query])), [asked.query], vectors)
+        run = _run_of(hits, queries.ids, pipeline.stage.items.ids) if hits else None
+        response = pipeline.answer(request_of(asked, n, data=queries, run=run), 1)
         served = _listed(response.run, pipeline.stage.items) | {"query": asked.query}
         answer = Answer([served | ({"short": True} if len(served["items"]) < n else {})])
-        attach_forecasts(answer, response, asked.level)
-        return answer
+        return answer.with_forecasts(response, asked.level)
 
     def length_for(self, asked: SearchQuery) -> int:
         """Return the length of the list that is asked for."""
-        hits = asked.hits if isinstance(asked, SearchRequest) else None
-        return asked.n or self.pipeline.n or (len(hits) if hits else _USUAL_LENGTH)
+        return asked.n or self.pipeline.n or len(_brought(asked)[0] or []) or _USUAL_LENGTH
 
     def items_for(self, asked: SearchQuery) -> Items:
-        """Return the documents as this request knows them."""
-        hits = asked.hits if isinstance(asked, SearchRequest) else None
-        return (self._of_hits(hits) if hits else self.pipeline).stage.items
+        return self._among(_brought(asked)[0]).stage.items
+
+    def _among(self, hits: Sequence[Hit] | None) -> Pipeline[TextStage]:
+        """Return a pipeline whose documents are these, if there are any."""
+        pipeline = self.pipeline
+        if not hits:
+            return pipeline
+        said = [hit.model_dump(exclude={"item", "score"}, exclude_none=True) for hit in hits]
+        corpus = self.corpus_of(as_series([hit.item for hit in hits]), said)
+        return replace(pipeline, stage=pipeline.stage.of_hits(corpus))
 
     def corpus_of(self, ids: pl.Series, said: Sequence[Mapping[str, Any]]) -> Corpus:
         """Read posted documents as a table of them would be read."""
@@ -151,33 +152,6 @@ class Searcher:
         if corpus.vectors is not None and index.vectors is not None:
             require_width("documents", corpus.vectors, index.vectors)
         return corpus
-
-    def warm_up(self) -> None:
-        """Compile and cache whatever the first requests would wait for, such as an encoder."""
-        self.search(self.usual_request().model_copy(update={"explain": True, "strength": 0.1}))
-        self.answer_usual()
-
-    def answer_usual(self) -> None:
-        """Answer a usual request, so that it can be timed."""
-        self.search(self.usual_request())
-
-    def usual_request(self) -> SearchRequest:
-        """Return a search for some words that the documents hold."""
-        retriever = self.pipeline.stage.retriever
-        index = retriever.index
-        needs_vector = index.vectors is not None and index.encoder is None
-        return SearchRequest(
-            query=" ".join(index.trained.words.values.head(5)),
-            vector=index.vectors[0].tolist()
-            if index.vectors is not None and needs_vector
-            else None,
-            hits=[Hit.model_validate({"item": index.ids.text[0]})] if retriever.needs_run else None,
-        )
-
-    def _of_hits(self, hits: Sequence[Hit]) -> Pipeline[TextStage]:
-        said = [hit.model_dump(exclude={"item", "score"}, exclude_none=True) for hit in hits]
-        corpus = self.corpus_of(as_series([hit.item for hit in hits]), said)
-        return replace(self.pipeline, stage=self.pipeline.stage.of_hits(corpus))
 
     def _by_column(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """Return a document's values under the names of the model's columns."""
@@ -200,47 +174,68 @@ class Searcher:
         available = is_available(fields)
         return row if available is None else row | {"available": available}
 
-
-class DocumentFollower:
-    """Keeps a searcher up with the documents in a store, as `Follower` keeps a recommender."""
-
-    def __init__(self, store: "Store", trained: Searcher) -> None:
-        self.store, self.searcher, self.position = store, trained, 0
-        self._said: dict[str, dict[str, Any]] = {}
+    def _follow(self, store: "Store") -> None:
+        self._store, self._catching_up = store, threading.Lock()
+        self._said: dict[str, Fields] = {}
         self._items_position = 0
-        self._catching_up = threading.Lock()
         self.catch_up()
 
     def catch_up(self) -> None:
-        """Take in the documents that have changed since the last call."""
         with self._catching_up:
-            head = self.store.head()
+            head = self._store.head()
             if head.items_changed > self._items_position:
-                self._change(self.store.items_after(self._items_position))
+                self._change(self._store.items_after(self._items_position))
                 self._items_position = head.items_changed
             self.position = head.position
 
-    def _change(self, changed: dict[str, dict[str, Any]]) -> None:
+    def _change(self, changed: dict[str, Fields]) -> None:
         """Only what differs is laid over, so a change of stock indexes no text."""
-        news = {}
+        news = []
         for item, fields in changed.items():
             old = self._said.get(item, {})
-            news[item] = {k: v for k, v in fields.items() if k in _STOCK or old.get(k) != v}
+            news.append({k: v for k, v in fields.items() if k in _STOCK or old.get(k) != v})
         self._said |= changed
+        ids = ids_of(changed).values
         try:
-            corpus = self._corpus(news)
+            corpus = self.corpus_of(ids, news)
         except RankwiseError as error:  # they may have been posted for another model
             warn(f"This model cannot use all that the store says of its documents. {error}")
-            corpus = self._corpus({item: self._usable(own) for item, own in news.items()})
-        self.searcher = Searcher(self.searcher.pipeline.with_items(corpus))
+            usable = [{k: v for k, v in own.items() if k in _OF_ANY_MODEL} for own in news]
+            corpus = self.corpus_of(ids, usable)
+        self.pipeline = self.pipeline.with_items(corpus)
 
-    def _corpus(self, said: Mapping[str, Mapping[str, Any]]) -> Corpus:
-        return self.searcher.corpus_of(ids_of(said).values, list(said.values()))
 
-    @staticmethod
-    def _usable(fields: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the fields that every model can take."""
-        return {k: v for k, v in fields.items() if k in ("title", "text", "tags", "group", *_STOCK)}
+@router.post("/search", response_model=OneList)
+def search(service: InUse[TextService], asked: SearchRequest) -> Answer:
+    """The best documents for some words, or another engine's hits in a better order."""
+    return search_for_words(service, asked)
+
+
+@router.get("/search", response_model=OneList)
+def search_for_words(service: InUse[TextService], asked: Annotated[SearchQuery, Query()]) -> Answer:
+    """The best documents for some words."""
+    require_at_most("n", asked.n, service.limits.n)
+    return paged(service.search, asked, service.length_for(asked), service.limits.n)
+
+
+@writes.post("/items", response_model=ItemsStored)
+def change_documents(service: InUse[TextService], asked: DocumentsRequest) -> Fields:
+    """Add, change or retire documents. A field that is left out stays as it was."""
+    assert service.store is not None
+    changes = [each.change() for each in asked.items]
+    if any(value is None for _, fields in changes for value in fields.values()):
+        raise InputError("A document's field cannot be cleared. Leave it out, or give it a value.")
+    numbers = as_series(range(len(changes)))  # for ids, since a request may change an item twice
+    service.corpus_of(numbers, [fields for _, fields in changes])  # to refuse a bad one
+    service.store.change_items(changes)
+    for each in service.with_arms:
+        each.catch_up()
+    return {"stored": len(changes)}
+
+
+def _brought(asked: SearchQuery) -> tuple[list[Hit] | None, list[float] | None]:
+    """Return the hits and the vector, which only a body can bring."""
+    return (asked.hits, asked.vector) if isinstance(asked, SearchRequest) else (None, None)
 
 
 def _run_of(hits: Sequence[Hit], query: Ids, ids: Ids) -> Run:

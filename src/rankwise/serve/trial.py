@@ -4,10 +4,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rankwise.core.errors import SettingError
-from rankwise.experiments.assignment import CONTROL, MOST_ARMS, all_shares
+from rankwise.experiments.assignment import CONTROL, MOST_ARMS, Assignment, all_shares
 
 _NAME = re.compile(r"[\w.-]{1,40}")
 _STRENGTH = "strength:"
@@ -28,6 +29,11 @@ class Trial:
     shares: dict[str, float]
     strengths: dict[str, float]
     interleave: bool
+
+    @cached_property
+    def assignment(self) -> Assignment:
+        others = {arm: share for arm, share in self.shares.items() if arm != CONTROL}
+        return Assignment(self.name, others)
 
     @staticmethod
     def of(

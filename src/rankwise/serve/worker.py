@@ -103,8 +103,7 @@ class Worker:
 
     def __init__(self, orders: Connection, options: Options, folder: Path) -> None:
         self.orders, self.options, self.folder = orders, options, folder
-        self.models: dict[str, Model] = {}  # those in use, by arm
-        self.loaded: tuple[Service, dict[str, Model]] | None = None
+        self.loaded: Service | None = None
         self.slot: Slot | None = None
         self.for_life = ExitStack()
 
@@ -123,9 +122,10 @@ class Worker:
         except (EOFError, OSError):
             sys.exit(1)
         from rankwise.core.threads import serial_blas
-        from rankwise.serve.app import build_direct_app
+        from rankwise.serve.app import build_app
+        from rankwise.serve.endpoint import with_shortcuts
 
-        app = build_direct_app(self.slot, self.options)
+        app = with_shortcuts(build_app(self.slot))
         _drain_on_sigterm(self.slot)
         self.for_life.enter_context(serial_blas())  # which spares each request the setting of it
         # Otherwise each full collection walks all that the imports made, and stops every request.
@@ -157,40 +157,39 @@ class Worker:
 
     def _load(self, order: Load) -> Loaded:
         from rankwise.formats.loading import load
-        from rankwise.serve.arms import Arms
-        from rankwise.serve.service import Service
+        from rankwise.serve.app import service_for
+        from rankwise.serve.arms import with_arms
 
-        models, services, limits = {}, {}, self.options.limits
+        old, services = self.slot and self.slot.service, {}
         with collected_warnings() as warnings:
             try:
                 for arm, (path, release) in order.models.items():
                     # One request is too small to share among threads, and they run side by side.
                     model = load(path, threads=1, mapped=True)
-                    if order.refuses_collapse:
-                        _refuse_collapse(self.models[arm], model)
-                    models[arm] = model
-                    services[arm] = Service(
-                        model, order.items, release, limits, self._store, self.options.explore
+                    if old and order.refuses_collapse:
+                        _refuse_collapse(old.arms.get(arm, old).model, model)
+                    services[arm] = service_for(
+                        model, order.items, release, self.options, self._store
                     )
-                service = services.pop(CONTROL)
-                if self.options.trial is not None:
-                    service.arms = Arms(self.options.trial, service, services)
-                if self.slot is not None:
-                    self.slot.require_same_routes(service)
+                new = with_arms(services.pop(CONTROL), services)
+                if old and new.serves != old.serves:
+                    raise ModelFileError(
+                        f"The new model is for {new.serves}, and this server's routes are for "
+                        f"{old.serves}. Start another server for it."
+                    )
             except RankwiseError as error:
                 return Loaded(str(error), warnings)
             except Exception as error:  # whatever a new file does, the old model is to serve on
                 return Loaded(f"{path} cannot be served: {error!r}", warnings)
-        self.loaded = service, models
+        self.loaded = new
         return Loaded(None, warnings)
 
     def _settle(self, order: Settle) -> None:
         from rankwise.serve.service import Slot
 
         if order.swap and self.loaded is not None:
-            service, self.models = self.loaded
-            self.slot = self.slot or Slot(service)
-            self.slot.service = service
+            self.slot = self.slot or Slot(self.loaded)
+            self.slot.service = self.loaded
         if self.slot is not None:
             self.slot.reloads = order.reloads
         self.loaded = None

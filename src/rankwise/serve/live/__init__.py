@@ -1,1 +1,1 @@
-"""Serving beside a store: following its events, and the routes that write to it."""
+"""Serving beside a store: keeping up with it, and the routes that write to it."""

@@ -51,7 +51,7 @@ class Keeper:
         """
         if self.store.location.is_file:  # then a look takes less than a trip to a thread
             position, user, is_list = self.store.peek(session)
-            if not is_list and not service.is_behind(position):
+            if not is_list and not service.behind(position):
                 return user or (session and GUEST + session)
         if self._overdue is None or self._overdue.done():
             seconds = _WAIT_SECONDS if self._overdue is None else _WAIT_WHILE_DOWN_SECONDS
@@ -101,8 +101,8 @@ class Keeper:
 
     def _read(self, service: Service, session: str | None) -> str | None:
         position, user, is_list = self.store.peek(session)
-        if service.is_behind(position):
-            service.catch_up()
+        for each in service.behind(position):
+            each.catch_up()
         if session is None:
             return None
         return self.store.owner_of(session) if is_list else user or GUEST + session

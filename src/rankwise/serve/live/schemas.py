@@ -1,10 +1,11 @@
-"""The bodies of the routes that write to a store."""
+"""The bodies of the routes that a store adds."""
 
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
 from rankwise.serve.limits import MAX_EVENTS, MAX_NEW_ITEMS
+from rankwise.serve.responses import Described
 from rankwise.serve.schemas import Body, Many, Name, Part, Tags, Text, example
 
 
@@ -106,3 +107,16 @@ class Forgotten(BaseModel):
     histories: int = Field(description="Those that were removed from the model's file.")
     remains: str
     warnings: list[str]
+
+
+class Arrival(Described):
+    position: int = Field(description="It rises with each change to the store.")
+    person: str = Field(description="A user, or visit- and a guest's session.")
+    event: str | None = None
+    received: str
+
+
+class ExperimentState(BaseModel):
+    decision: str = Field(description="ship, stop, go on or no verdict.")
+    verdict: str
+    users: dict[str, int] = Field(description="How many each arm has had.")

@@ -11,21 +11,21 @@ from rankwise.pipeline.event_columns import EventColumns, clock_of
 from rankwise.pipeline.request import Visitor
 from rankwise.serve.answers import Fields
 from rankwise.serve.labels import Labels
-from rankwise.serve.users import Users
+from rankwise.serve.users.lists import Recommender
 
 
-def history_of(users: Users, visitor: Visitor, limit: int, offset: int) -> Fields:
+def history_of(recommender: Recommender, visitor: Visitor, limit: int, offset: int) -> Fields:
     """Return the fields of a `History`."""
-    stage = users.pipeline.stage
+    stage, labels = recommender.pipeline.stage, recommender.labels
     histories, timeline = stage.histories, stage.histories.timeline
     row = -1 if visitor.user is None else histories.users.find([visitor.user])[0]
     at = np.arange(0) if row < 0 else _positions(histories, row)
-    stored = _stored(visitor.stored, histories, stage.reading, users.labels)
+    stored = _stored(visitor.stored, histories, stage.reading, labels)
     if timeline is not None and stored:
-        ids = [users.labels.ids[code] for code in timeline.item[at].tolist()]
+        ids = [labels.ids[code] for code in timeline.item[at].tolist()]
         known = set(zip(timeline.time[at].tolist(), ids, strict=True))
         stored = [(tick, entry) for tick, entry in stored if (tick, entry["item"]) not in known]
-    trained = _remembered(histories, at[: offset + limit], users.labels)
+    trained = _remembered(histories, at[: offset + limit], labels)
     if timeline is None:
         found = sorted(stored, key=lambda pair: -pair[0]) + trained
     else:
