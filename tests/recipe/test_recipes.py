@@ -17,6 +17,7 @@ from rankwise.recipe.building import forecaster_settings, model_settings
 from rankwise.recipe.declaring import flag_of
 from rankwise.recipe.settings import SETTINGS, Recipe
 from rankwise.recipe.storing import to_store
+from rankwise.synthetic.shop import generate_shop
 from tests import models
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
@@ -245,3 +246,13 @@ def test_a_finished_recommender_is_forecast_on_later_events_read_as_its_own_were
     assert own.equals(rw.train("later.csv", min_rating=4, **settings).predict())
     assert own.equals(rw.train(pl.read_csv("later.csv"), **settings).predict())
     assert not own.equals(rw.train("later.csv", min_rating=1, **settings).predict())
+
+
+def test_the_last_strength_printed_is_that_of_the_baseline_that_ships(monkeypatch, caplog):
+    monkeypatch.setattr("rankwise.stack.combiner.Combiner.scores", lambda _, s: -s["scaled ials"])
+    log, products = generate_shop(users=150, events=5000)
+    with caplog.at_level("INFO", "rankwise"):
+        model = rw.train(log, items=products, gain=0.02, set={"trees": 0, "candidates": 20})
+    printed = [line for line in caplog.messages if " at strength " in line]
+    assert model.card_.instead is not None
+    assert f"at strength {model.strength_:.6g} and scale {model.scale_:g}" in printed[-1]

@@ -1,6 +1,7 @@
 """The report card that ends a training, and the baseline that is shipped if the model loses."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -38,7 +39,10 @@ def with_card(model: Any, fit: Callable[[Any], Model], recipe: Recipe, **search:
         note(NO_CARD)
         return fitted
     if baseline := verdict.lost_to and _baseline_for(plain, verdict.lost_to, recipe):
-        with muted():
+        # The strength and the skill that were printed are those of the model that lost.
+        if has_figures := bool(recipe.diversity or recipe.forecast):
+            note(f"{verdict.lost_to} did better than {plain.kind}, so this is done again for it.")
+        with nullcontext() if has_figures else muted():
             fitted = fit(baseline if plain is model else model.clone(model=baseline))
     card = final_card(verdict, fitted, recipe, gave_way=bool(baseline))
     return announced(fitted, card, is_diverse=plain is not model)
