@@ -13,6 +13,7 @@ from rankwise.forecast.users import times
 from rankwise.monitoring.verdicts import BROKEN
 from rankwise.pipeline.users import UserStage
 from rankwise.synthetic.shop import generate_shop
+from tests.logs import shoppers
 from tests.models import films, fitted
 
 FEW_TREES = {"trees": 20}
@@ -73,6 +74,16 @@ def test_a_model_that_exists_is_judged_on_the_horizon_after_its_log():
     assert again.skill_["queries"][0] == inside["user"].n_unique()
     with pytest.raises(rw.RankwiseError, match="No event is in the 14d after"):
         again.fit(before)
+
+
+@pytest.mark.filterwarnings("ignore::rankwise.RankwiseWarning")
+def test_a_like_that_a_model_was_trained_on_is_nobodys_next():
+    log, is_last = shoppers(users=60), pl.col("time") == pl.col("time").max().over("user")
+    model = rw.Again(horizon="next", repeats=True).fit(log.filter(~is_last))
+    later = rw.Forecaster(model, "ndcg@3", method="mean", prefit=True)
+    assert later.clone().fit(log).skill_.equals(later.fit(log.filter(is_last)).skill_)
+    with pytest.raises(rw.RankwiseError, match="Give the events that followed"):
+        later.fit(log.filter(~is_last))
 
 
 def test_the_signals_of_time_equal_their_definitions():
