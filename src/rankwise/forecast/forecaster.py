@@ -106,9 +106,7 @@ class Forecaster(Model, kind="forecaster"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (
-            self.model is None or (isinstance(self.model, Model) and hasattr(self.model, "serves"))
-        ):
+        if not isinstance(self.model, RankingModel | Forecaster | None):
             raise SettingError(f"model must be a ranker or a recommender, not {self.model!r}.")
         measure_texts(self.measures)
         convention_named(self.convention)
@@ -152,16 +150,14 @@ class Forecaster(Model, kind="forecaster"):
         texts = measure_texts(self.measures)
         target = TargetMeasures(texts, self.convention, 1.0, gain=costly is not None)
         last = previous.model_ if isinstance(previous, Forecaster) else previous
-        sampling = self.prefit, self.folds, self.holdout, self.max_queries, self.seed
-        given = Given(
-            data, valid, items, run, truth, last, as_runs(beside), costly, target, *sampling
-        )
+        arguments = data, valid, items, run, truth, last, as_runs(beside), costly
+        settings = target, self.prefit, self.folds, self.holdout, self.max_queries, self.seed
         with sharing_work():
-            source = _SOURCES[self.serves](model, given)
+            source = _SOURCES[self.serves](model, Given(*arguments, *settings))
             self.predictors_, self.subject_, self.references_ = source.learn(
                 lambda examples: tuned(method, examples, limits, fixed)
             )
-        self.model_, self.target_, self.beside_ = model, source.measures, len(given.beside)
+        self.model_, self.target_, self.beside_ = model, source.measures, len(source.given.beside)
         self._copies = source.copies
         gain = "" if costly is None else "what the run routed to gains over "
         self.stands_for_ = gain + source.stands_for
@@ -303,9 +299,7 @@ class Forecaster(Model, kind="forecaster"):
     @property
     def serves(self) -> Serves:
         """What its requests bring, which follows from its model."""
-        model: Any = self.model
-        serves: Serves = "runs" if model is None else model.serves
-        return serves
+        return "runs" if self.model is None else cast(RankingModel, self.model).serves
 
     @cached_property
     def pipeline_(self) -> Pipeline[Any]:

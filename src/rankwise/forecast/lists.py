@@ -12,6 +12,7 @@ from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Positions,
 from rankwise.data.search.documents import Documents
 from rankwise.forecast.signals.scores import SCORE_SIGNALS, score_signals
 from rankwise.forecast.target import TargetMeasures
+from rankwise.tasks import JudgedQueries
 
 FEWEST_QUERIES = 10
 _MANY_QUERIES = 1000  # two thirds of these teach a copy nearly as much as four fifths
@@ -184,18 +185,10 @@ class JudgedLists:
         return JudgedLists(self.lists.take(lists), self.grade[at], target, group, self.measures)
 
     def folds(self, seed: int, count: int = 5) -> Codes:
-        """Deal the groups into folds, each with its share of good and bad lists.
-
-        Otherwise a fold that is easy by chance is forecast by a model of the hard rest, which on a
-        hundred queries takes 0.02 off the τ of the folds pooled.
-        """
-        code = np.unique(self.group, return_inverse=True)[1]
-        level = np.bincount(code, self.target.mean(axis=1)) / np.bincount(code)
-        rng = np.random.default_rng(seed)
-        rounds = rng.permuted(np.tile(np.arange(count), (len(level) // count + 1, 1)), axis=1)
-        fold = np.empty(len(level), np.int32)
-        fold[np.lexsort((rng.random(len(level)), level))] = rounds.ravel()[: len(level)]
-        return fold[code]
+        """Deal the groups into folds, each with its share of good and bad lists."""
+        return JudgedQueries(count, seed).balanced_fold_of_each(
+            self.group, self.target.mean(axis=1)
+        )
 
     def split(self, seed: int) -> tuple["JudgedLists", "JudgedLists"]:
         """Return four fifths of the queries, and the other fifth."""

@@ -104,13 +104,9 @@ class ListFold:
         beside: Sequence[Run] = (),
         route_to: Run | None = None,
     ) -> JudgedLists:
-        """Make the lists, describe them, and judge them. By default they are the usual lists.
+        """Make the lists of these `rows` or of all, describe them, and judge them.
 
-        Args:
-            measures: What judges them.
-            rows: Only these queries.
-            n, strength: As in a request.
-            beside, route_to: As for `Forecaster.fit`.
+        They are the usual lists, unless `n` or `strength` asks for others, as in a request.
         """
         pipeline = self.pipeline.at_strength(strength)
         candidates = self.candidates if rows is None else self.candidates.take(rows)

@@ -194,10 +194,8 @@ def _with_score(standard: Singles, score: Doubles, out: Singles) -> None:
 
 @summing_kernel
 def _with_each_other(standard: Singles, paired: Codes, out: Singles) -> None:
-    values, sums = (
-        np.empty(len(paired), np.float32),
-        np.zeros((len(paired), len(paired)), np.float32),
-    )
+    values = np.empty(len(paired), np.float32)
+    sums = np.zeros((len(paired), len(paired)), np.float32)
     for entry in range(len(standard)):
         for at in range(len(paired)):
             values[at] = standard[entry, paired[at]]

@@ -36,7 +36,8 @@ def tuned(
     """Return the method with the settings that forecast a held-out fifth best, given a budget."""
     if budget.trials is None and budget.minutes is None:
         return method
-    from rankwise.tuning.hyperband import fingerprint, search
+    from rankwise.tuning.hyperband import search
+    from rankwise.tuning.journal import fingerprint
 
     space = {k: v for k, v in method.settings_to_search(len(examples)).items() if k not in fixed}
     if not space:

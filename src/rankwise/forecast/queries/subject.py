@@ -95,22 +95,16 @@ class QuerySubject(Subject, kind="forecast-query-subject"):
         if pipeline.reranker is not None:
             return response.n == pipeline.n
         longest = min(response.candidates.longest, self.depth or np.inf)
-        return all(
-            response.n >= min(each.cutoff or longest, longest) for each in self.measures.parsed
-        )
+        return response.n >= max(min(m.cutoff or longest, longest) for m in self.measures.parsed)
 
     def _as_served(
-        self,
-        whole: Forecasts,
-        response: Response,
-        pipeline: Pipeline[Any],
-        options: ForecastOptions,
+        self, whole: Forecasts, sent: Response, pipeline: Pipeline[Any], options: ForecastOptions
     ) -> Forecasts:
-        served, candidates = response.run, response.candidates
-        is_altered = response.ruled or response.strength is not None
+        served, candidates = sent.run, sent.candidates
+        is_altered = sent.ruled or sent.strength is not None
         if self.bands is None:
-            cut = f"The forecast is for the whole list, and not for its first {response.n} alone."
-            marks = (is_altered | (whole.lists.lengths > response.n)).tolist()
+            cut = f"The forecast is for the whole list, and not for its first {sent.n} alone."
+            marks = (is_altered | (whole.lists.lengths > sent.n)).tolist()
             return whole.remarking(marks, _ALTERED if is_altered else cut)
         if is_altered and self.relevance is None:
             whole = whole.remarking([True] * len(served), _ALTERED)

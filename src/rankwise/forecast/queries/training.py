@@ -65,19 +65,14 @@ class RankerLists(_QueryLists):
         if not given.prefit:
             model.fit(parts[0], valid=parts[1] if parts[1:] else None, **options)
         pipeline = model.pipeline_.with_items(given.items)
-        self.ranker, self.given, self.training = (
-            cast(Ranker, pipeline.stage.scorer),
-            given,
-            parts[0],
-        )
+        self.ranker = cast(Ranker, pipeline.stage.scorer)
+        self.given, self.training = given, parts[0]
         if given.prefit:
             chosen = unseen(self.ranker, parts, given.most, given.seed)
             scores = [self.ranker.score(part) for part in parts]
         else:
-            group = np.concatenate(groups)
-            scores, chosen, self.copies = cross_fit(
-                self.ranker, parts, given.folds, given.most, given.seed, group
-            )
+            sampling = given.folds, given.most, given.seed, np.concatenate(groups)
+            scores, chosen, self.copies = cross_fit(self.ranker, parts, *sampling)
 
         truths = [part.to_judgments() if truth is None else truth for part in parts]
         self.measures = replace(given.measures, top=max(each.top_grade for each in truths) or 1.0)

@@ -146,10 +146,6 @@ def simple_signals(names: list[str], signals: Doubles) -> dict[str, str]:
 
     That is the published form where it is defined for nine lists in ten, and else the shifted.
 
-    Args:
-        names: The names of the columns of `signals`.
-        signals: [lists, names].
-
     >>> simple_signals(["NQC", "shifted NQC"], np.array([[np.nan, 0.4]]))
     {'nqc': 'shifted NQC'}
     """

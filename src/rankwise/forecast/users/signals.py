@@ -47,15 +47,14 @@ class UserSignals:
 
     def describe(self, run: Run, histories: Histories) -> RankedLists:
         """Describe lists, none empty, by the model's own scores and their users' histories."""
-        popularity, trend = (
-            _padded(each, len(run.items)) for each in (self.popularity, self.trend)
-        )
+        popularity = _padded(self.popularity, len(run.items))
         offsets, item = for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32)
         likes = for_kernel(histories.likes.offsets), for_kernel(histories.likes.item)
         found = np.empty((len(HISTORY_SIGNALS), len(offsets) - 1))
         _describe(for_kernel(histories.offsets), *likes, offsets, item, popularity, found)
         signals = dict(zip(HISTORY_SIGNALS, found, strict=True))
         if histories.timeline is not None:
+            trend = _padded(self.trend, len(run.items))
             signals |= times.habit_signals(histories.timeline, self.span)
             signals |= times.list_signals(histories.timeline, self.span, offsets, item, trend)
         if run.source_scores is not None:

@@ -139,14 +139,12 @@ def _shaped_by_rules(response: Response, pipeline: Pipeline[Any]) -> Mask:
     run, rules = response.run, response.rules
     if rules is None or not len(run):
         return np.full(len(run), response.ruled)
-    if _are_mild(rules, pipeline.stage.histories.popularity):
-        return np.zeros(len(run), np.bool_)
     if rules.keep_seen or rules.values is not None:
         return np.ones(len(run), np.bool_)
+    if _are_mild(rules, pipeline.stage.histories.popularity):
+        return np.zeros(len(run), np.bool_)
     varied = pipeline.at_strength(response.strength)
-    plain = Run.concat(
-        [varied.lists(block, response.n) for block in in_blocks(response.candidates)]
-    )
+    plain = Run.concat([varied.lists(some, response.n) for some in in_blocks(response.candidates)])
     row, own_row = row_of_each(plain.offsets), row_of_each(run.offsets)
     discount = 1 / np.log2(place_in_row(plain.offsets) + 2)
     is_lost = ~among(pair_keys(row, plain.item), pair_keys(own_row, run.item))
@@ -164,12 +162,9 @@ def _are_mild(rules: Rules, popularity: Array) -> bool:
 
     An item's demand is its squared popularity, since it must be both listed and liked to count.
     """
-    if rules.keep_seen:
-        return False
-    if any(rule is not None for rule in (rules.pins, rules.spacing, rules.values)):
-        return False
     filters = rules.filters
-    if filters.only is not None and filters.only.users is not None:
+    is_personal = filters.only is not None and filters.only.users is not None
+    if is_personal or rules.pins is not None or rules.spacing is not None:
         return False
     removed = popularity[~filters.allowed[: len(popularity)]]
     return bool(removed @ removed <= _MOST_DEMAND_FILTERED * (popularity @ popularity))

@@ -37,12 +37,7 @@ _HALF_LIFE = 3.0  # in horizons
 
 
 def habit_signals(timeline: Timeline, span: float | None) -> dict[str, Doubles]:
-    """Return HABIT_SIGNALS, which need no list, for each user.
-
-    Args:
-        timeline: The users' events.
-        span: The horizon in ticks, or None for the next event.
-    """
+    """Return each user's HABIT_SIGNALS. `span` is the horizon in ticks, unless it is one event."""
     offsets, item, age = _likes(timeline, span)
     found = np.full((len(HABIT_SIGNALS), len(offsets) - 1), np.nan)
     _habits(offsets, item, age, found)
@@ -54,10 +49,7 @@ def list_signals(
 ) -> dict[str, Doubles]:
     """Return LIST_SIGNALS: how each user's list would have fared on their own past.
 
-    Args:
-        timeline, span: As for `habit_signals`.
-        offsets, item: The users' lists.
-        trend: Each item's recent popularity, above 0.
+    `offsets` and `item` are the lists, and `trend` is each item's recent popularity, above 0.
     """
     found = np.zeros((len(LIST_SIGNALS), len(offsets) - 1))
     _against_the_past(*_likes(timeline, span), offsets, item, trend, found)

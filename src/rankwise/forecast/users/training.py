@@ -178,11 +178,9 @@ class UserLists(ListSource):
         self, model: Recommender, asked: Histories, truth: Judgments, group: Array, share: float
     ) -> ListFold:
         pipeline, threads = adjustable(model.pipeline_), model.threads
-        candidates = UserCandidates(pipeline.stage, asked, threads)
-        is_hold_out = not (self.is_timed or self.given.prefit)
-        return ListFold(
-            pipeline, candidates, truth, self.subject, group, share, is_hold_out, threads
-        )
+        users = UserCandidates(pipeline.stage, asked, threads)
+        is_random = not (self.is_timed or self.given.prefit)
+        return ListFold(pipeline, users, truth, self.subject, group, share, is_random, threads)
 
     def _varied_lists(
         self, fold: ListFold, band: range, rng: np.random.Generator
@@ -210,12 +208,10 @@ class UserLists(ListSource):
         if task.is_timed:
             return "the user's next like, if they come back"
         hidden = f"a random {self.given.holdout * 100:.3g}% of"
-        judge = f"a hold-out of {hidden} all likes, of which the training data is the rest"
+        held = f"a hold-out of {hidden} all likes, of which the training data is the rest"
         if self.given.prefit:
-            judge = (
-                f"as many new likes as the forecaster was given (for new users, {hidden} theirs)"
-            )
-        return f"{judge}, for a user who has at least one there"
+            held = f"as many new likes as the forecaster was given (for new users, {hidden} theirs)"
+        return f"{held}, for a user who has at least one there"
 
 
 def _require_possible(given: Given) -> None:
