@@ -371,13 +371,8 @@ class Forecaster(Model, kind="forecaster"):
         return super().use_threads(threads)
 
     def verify(self) -> None:
-        model, predictors = self.model_, self.predictors_
-        usable = model is None or (isinstance(model, RankingModel) and model.is_fitted)
-        require(usable, "the forecaster's model is missing")
-        require(predictors and all(isinstance(p, Predictor) for p in predictors), "no forecaster")
-        require(isinstance(self.target_, TargetMeasures), "the measures are missing")
-        require(all(isinstance(part, Reference) for part in self.references_), "no reference")
-        require(isinstance(self.subject_, Subject), "the forecaster has no subject")
+        require(self.model_ is None or self.model_.is_fitted, "the forecaster's model is missing")
+        require(self.predictors_, "no forecaster")
         require(self.serves in self.subject_.suits, "the forecaster is for another model")
 
     def _method(self) -> ForecastMethod:

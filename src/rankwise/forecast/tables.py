@@ -75,9 +75,8 @@ def say_thresholds(predictor: Predictor, floor: float, level: float) -> None:
 
 def routing_table(predictor: Predictor) -> pl.DataFrame:
     """Return what routing gains, for each measure and share of the queries sent."""
-    return _frame(
-        [{"measure": m, **own} for m, row in _skills(predictor) for own in row["routing"]]
-    )
+    rows = [{"measure": m, **own} for m, row in _skills(predictor) for own in row["routing"]]
+    return _frame(rows)
 
 
 def summary_tables(predictors: list[Predictor]) -> dict[str, Any]:

@@ -49,11 +49,6 @@ class Members(Stored, kind="forecast-members"):
     expectation: Expectation
     line: SimpleLine
 
-    def verify(self) -> None:
-        parts = (self.ridge, KernelRidge), (self.expectation, Expectation), (self.line, SimpleLine)
-        forests = all(isinstance(trees, Trees) and trees.outputs == 1 for trees in self.forests)
-        require(forests and all(isinstance(*part) for part in parts), "the blend lacks a member")
-
 
 class Blend(ForecastMethod, kind="forecast-blend"):
     """Four views of a list, weighted by how well each forecasts queries that it never saw.
@@ -206,15 +201,13 @@ class Blend(ForecastMethod, kind="forecast-blend"):
         return int(self.shares_.shape[1])
 
     def verify(self) -> None:
-        parts = (self.pooling_, Pooling), (self.scale_, Scale), (self.members_, Members)
-        require(all(isinstance(*part) for part in parts), "a part of the blend is missing")
         require_finite("the blend's shares", self.shares_, np.float64, len(MEMBERS) + 1, None)
         members = self.members_
         fits = (
             members.ridge.landmarks.shape[1] == len(self.scale_) >= self.pooling_.width
             and len(members.ridge.intercept) == len(members.forests) == self.outputs
             and members.line.weights.shape[1] == self.outputs
-            and all(trees.columns == self._pools_width for trees in members.forests)
+            and all(t.outputs == 1 and t.columns == self._pools_width for t in members.forests)
             and members.expectation.context_width == self._context_width
         )
         require(fits, "the blend's members do not fit its inputs")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankwise.core.jit import kernel
-from rankwise.core.stored import Stored, require, require_finite
+from rankwise.core.stored import Stored, require_finite
 from rankwise.core.types import Array, Doubles, Offsets, Positions, Singles, for_kernel
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.signals.scale import Scale, require_scale
@@ -90,8 +90,6 @@ class Expectation(Stored, kind="forecast-expectation"):
         return np.asarray((1 - expected) / 2 if self.measures.gain else expected)
 
     def verify(self) -> None:
-        require(isinstance(self.measures, TargetMeasures), "the measures are missing")
-        require(isinstance(self.features, Scale), "the features' scale is missing")
         require_scale(self.places, _PLACE_COLUMNS)
         require_finite("the grade levels", self.levels, np.float64, None)
         require_finite("the grade model", self.weights, np.float64, None, len(self.levels))

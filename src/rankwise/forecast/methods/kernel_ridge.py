@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rankwise.core.stored import Stored, require, require_finite
+from rankwise.core.stored import Stored, require_finite
 from rankwise.core.types import Doubles, Singles
 from rankwise.data.splits import sample_rows
 from rankwise.forecast.lists import JudgedLists, RankedLists
@@ -139,5 +139,4 @@ class SmallRidge(ForecastMethod, kind="forecast-small-ridge"):
         return len(self.ridge_.intercept)
 
     def verify(self) -> None:
-        require(isinstance(self.ridge_, KernelRidge), "the ridge is missing")
         require_scale(self.scale_, self.ridge_.landmarks.shape[1])

@@ -78,7 +78,6 @@ class Pooling(Stored, kind="forecast-pooling"):
         return np.repeat(weights, sizes).astype(np.float32)
 
     def verify(self) -> None:
-        require(isinstance(self.scale, Scale), "the features' scale is missing")
         require_codes("a paired feature", self.paired, len(self.scale))
         require(type(self.top) is int and 0 <= self.top <= _DEEPEST, "the top has no length")
 

@@ -54,7 +54,6 @@ class LengthBands(Stored, kind="forecast-length-bands"):
 
     def verify(self) -> None:
         require(len(self.shortest) == len(self.predictors) > 0, "a band has no predictor")
-        require(all(isinstance(part, Predictor) for part in self.predictors), "a band is wrong")
 
 
 def bands_below(length: int) -> list[range]:

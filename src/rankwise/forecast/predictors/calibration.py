@@ -158,7 +158,6 @@ class Calibration(Stored, kind="forecast-calibration"):
         return np.asarray(np.clip(chances @ np.where(count > 0, under, values < bar), 0, 1))
 
     def verify(self) -> None:
-        require(isinstance(self.outcomes, ScoreDistribution), "the outcomes are missing")
         require_finite("the reaches", self.reaches, np.float64, None)
         require_finite("the truths", self.truths, np.float64, len(self.reaches))
 

@@ -112,10 +112,8 @@ class Predictor(Stored, kind="forecast-predictor"):
                 "This model is from a release that kept no held-out forecasts, which a floor "
                 "needs. Train it again."
             )
-        return [
-            threshold_for(said, real, floor, level)
-            for said, real in self.held_out.transpose(2, 0, 1)
-        ]
+        pairs = self.held_out.transpose(2, 0, 1)
+        return [threshold_for(said, real, floor, level) for said, real in pairs]
 
     @cached_property
     def caveat(self) -> str:
@@ -143,25 +141,21 @@ class Predictor(Stored, kind="forecast-predictor"):
         bar = None if options.below is None else float(self.in_unit(np.array(options.below)))
         with serial_blas():
             for start, stop in even_spans(len(lists), _BLOCK):
-                some = own.span(start, stop)
-                forecast[start:stop] = (
-                    self.method.predict(some) if said is None else said[start:stop]
-                )
+                some, rows = own.span(start, stop), slice(start, stop)
+                forecast[rows] = self.method.predict(some) if said is None else said[rows]
                 signals = self.scale.apply(some.signals)
                 for measure, calibration in enumerate(self.calibrations):
-                    at = slice(start, stop), measure
+                    at = rows, measure
                     chances = calibration.outcomes.chances(forecast[at], signals)
                     low[at], high[at] = calibration.interval(forecast[at], chances, level)
                     if bar is not None:
                         chance[at] = calibration.chance_below(chances, bar)
         forecast, low, high = map(self.stated, (forecast, low, high))
-        found = Forecasts(
-            lists, self.measures, forecast, low, high, None if bar is None else chance
-        )
-        if options.floor is None:
-            return found
-        least = [each.threshold for each in self.thresholds(options.floor, level)]
-        return replace(found, held_back=forecast < least)
+        below, held_back = None if bar is None else chance, None
+        if options.floor is not None:
+            least = [each.threshold for each in self.thresholds(options.floor, level)]
+            held_back = forecast < least
+        return Forecasts(lists, self.measures, forecast, low, high, below, held_back=held_back)
 
     def in_unit(self, stated: Doubles) -> Doubles:
         """Move values from the range that users see to the methods' 0 to 1."""
@@ -172,10 +166,7 @@ class Predictor(Stored, kind="forecast-predictor"):
         return 2 * unit - 1 if self.gain else unit
 
     def verify(self) -> None:
-        parts = [(self.method, ForecastMethod), (self.scale, Scale), (self.reasons, Reasons)]
-        whole = all(isinstance(*pair) for pair in parts) and self.method.is_fitted
-        whole = whole and all(isinstance(part, Calibration) for part in self.calibrations)
-        require(whole, "a part of the forecaster is missing")
+        require(self.method.is_fitted, "a part of the forecaster is missing")
         counts = {len(self.calibrations), len(self.skills), self.reasons.weights.shape[1]}
         counts.add(self.method.outputs)
         require(counts == {len(self.measures)}, "the forecaster's parts differ in their measures")

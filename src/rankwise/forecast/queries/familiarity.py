@@ -93,7 +93,7 @@ class Familiarity(Stored, kind="forecast-familiarity"):
         return np.asarray(1 / self.variances[:-1] - 1 / self.variances[-1])
 
     def verify(self) -> None:
-        require(isinstance(self.scale, Scale) and self.limit > 0, "the usual input is missing")
+        require(self.limit > 0, "the usual input is missing")
         require_finite("the missing values", self.missing, np.float32, len(self.scale))
         require_finite("the usual input's axes", self.axes, np.float32, len(self.scale), None)
         require_finite("their variances", self.variances, np.float32, self.axes.shape[1] + 1)

@@ -63,7 +63,7 @@ class Scale(Stored, kind="forecast-scale"):
 
 def require_scale(scale: Scale, columns: int) -> None:
     """Refuse a stored scale that is not for this many columns."""
-    require(isinstance(scale, Scale) and len(scale) == columns, "a scale does not fit its columns")
+    require(len(scale) == columns, "a scale does not fit its columns")
 
 
 @kernel

@@ -129,8 +129,6 @@ class UserSubject(Subject, kind="forecast-user-predictors"):
 
     def verify(self) -> None:
         require(type(self.depth) is int and self.depth > 0, "the lists have no length")
-        require(isinstance(self.bands, LengthBands | None), "the bands of lengths are wrong")
-        require(isinstance(self.returns, ReturnModel | None), "the chance of return is wrong")
         require(len(self.strengths) in (0, 2), "the strengths are wrong")
 
 

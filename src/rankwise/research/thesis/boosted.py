@@ -106,5 +106,5 @@ class BoostedTrees(ForecastMethod, kind="forecast-lightgbm"):
         return len(self.forests_)
 
     def verify(self) -> None:
-        sound = all(isinstance(trees, Trees) and trees.outputs == 1 for trees in self.forests_)
+        sound = all(trees.outputs == 1 for trees in self.forests_)
         require(self.forests_ and sound, "the forecaster's trees are missing")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from rankwise.core.stored import require, require_finite
+from rankwise.core.stored import require_finite
 from rankwise.core.types import Array, Doubles, Positions
 from rankwise.forecast.lists import JudgedLists, RankedLists
 from rankwise.forecast.methods.base import ForecastMethod, LossReport
@@ -145,7 +145,6 @@ class Neural(ForecastMethod):
         return int(self.moments_.shape[1])
 
     def verify(self) -> None:
-        require(isinstance(self.scale_, Scale), "the network's scale is missing")
         require_finite("the targets' moments", self.moments_, np.float64, 2, None)
         for name, weight in self.weights_.items():
             require_finite(name, weight, np.float32, *np.shape(weight))
