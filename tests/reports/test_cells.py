@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from rankwise.reports.cells import Cells, fingerprint
+from rankwise.reports.cells import Cells
+from rankwise.synthetic.documents import generate_documents
+from rankwise.tuning.journal import fingerprint
 from tests.twins import random_items
 
 CALLS = []
@@ -38,6 +40,17 @@ def test_changed_data_finds_no_old_cell(tmp_path):
     Cells(tmp_path, np.array([1, 2])).run(scale, [{"by": 2}])
     [result] = Cells(tmp_path, np.array([1, 3])).run(scale, [{"by": 2}])
     assert result["scaled"].tolist() == [2, 6]
+
+
+def total(documents):
+    return {"total": float(documents.values.sum())}
+
+
+def test_documents_that_differ_only_in_their_features_find_no_old_cell(tmp_path):
+    documents = generate_documents(5, 3)[0]
+    [first] = Cells(tmp_path, documents).run(total, [{}])
+    [second] = Cells(tmp_path, replace(documents, values=2 * documents.values)).run(total, [{}])
+    assert second["total"] == 2 * first["total"] != 0
 
 
 def test_a_damaged_cell_is_run_again(tmp_path):

@@ -95,6 +95,16 @@ def test_a_backtest_opens_with_its_verdict_in_one_unit_and_trains_its_best_model
     assert (model.kind, model.horizon, model.repeats) == (best["model"], "56d", True)
 
 
+def test_a_command_reads_its_file_as_the_study_did(cli):
+    log, _ = generate_shop(60, 40, 900)
+    log = log.filter(pl.col("time").dt.day() <= 12)  # so that a date may be read either way
+    log.with_columns(pl.col("time").dt.strftime("%d/%m/%Y")).write_csv("log.csv", separator="\t")
+    style = ["--separator", "tab", "--dates", "day-first"]
+    cli("backtest", "log.csv", "--horizon", "56d", "--windows", 1, *style, "--out", "out")
+    assert " ".join(style) in text_in("out", "<code>(.*?)</code>")
+    assert trained_as_printed(cli, "out").summary()["data"]["newest event"].startswith("2024-06-1")
+
+
 def test_a_backtest_does_not_word_a_tie_as_a_loss(tmp_path):
     log, _ = generate_shop(60, 40, 900)
     twins = {"old": "trending", "new": "trending"}

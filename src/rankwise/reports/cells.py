@@ -4,17 +4,11 @@ A cell's file is named by a hash of its function, its settings, the data and the
 study that was killed does only what is left, and a changed input never finds an old result.
 """
 
-import dataclasses
-import hashlib
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
-
-import numpy as np
-import polars as pl
 
 from rankwise.core.errors import ModelFileError
 from rankwise.core.progress import muted, note, track
@@ -23,6 +17,7 @@ from rankwise.core.version import __version__
 from rankwise.io.container import read_container, write_container
 from rankwise.model.state import decode, encode
 from rankwise.reports.folders import make_folder
+from rankwise.tuning.journal import fingerprint
 
 Result: TypeAlias = dict[str, Any]
 Key = TypeVar("Key")
@@ -55,7 +50,8 @@ class Cells:
             done = dict(track(self._finish(work, dict(enumerate(cells))), description, len(cells)))
             return [done[number] for number in range(len(cells))]
         make_folder(self.folder)
-        paths = [self.folder / self._file_name(work, settings) for settings in cells]
+        identity = __version__, work.__module__, work.__qualname__, self.fingerprint
+        paths = [self.folder / f"{fingerprint(identity, cell)[:32]}.cell" for cell in cells]
         results: dict[Path, Result] = {}
         for path in filter(Path.exists, paths):
             with suppress(ModelFileError):  # a damaged cell is simply run again
@@ -70,10 +66,6 @@ class Cells:
             write_container(path, layout, arrays)
             results[path] = decode(layout, arrays)  # the very types that a resumed study sees
         return [results[path] for path in paths]
-
-    def _file_name(self, work: Callable[..., Result], settings: Mapping[str, Any]) -> str:
-        identity = [__version__, work.__module__, work.__qualname__, self.fingerprint, settings]
-        return f"{fingerprint(identity)[:32]}.cell"
 
     def _finish(
         self, work: Callable[..., Result], cells: dict[Key, Mapping[str, Any]]
@@ -95,33 +87,3 @@ class Cells:
 def _quietly(work: Callable[..., Result], data: Any, settings: Mapping[str, Any]) -> Result:
     with muted():
         return work(data, **settings)
-
-
-def fingerprint(value: Any) -> str:
-    """Hash plain values, arrays, columns, nouns and models by their content, `threads` aside."""
-    digest = hashlib.sha256()
-    for piece in _pieces(value):
-        digest.update(len(piece).to_bytes(8, "little"))
-        digest.update(piece)
-    return digest.hexdigest()
-
-
-def _pieces(value: Any) -> Iterator[bytes | memoryview]:
-    if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value) if field.name in vars(value)]
-        yield type(value).__name__.encode()
-        yield from _pieces({name: getattr(value, name) for name in names})
-    elif isinstance(value, Mapping):
-        yield from _pieces([[key, value[key]] for key in sorted(value) if key != "threads"])
-    elif isinstance(value, list | tuple):
-        yield f"[{len(value)}".encode()
-        for part in value:
-            yield from _pieces(part)
-    elif isinstance(value, np.ndarray):
-        yield f"{value.dtype}{value.shape}".encode()
-        yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
-    elif isinstance(value, pl.Series):
-        yield str(value.dtype).encode()
-        yield value.cast(pl.String).to_frame("cell").write_csv(quote_style="non_numeric").encode()
-    else:
-        yield json.dumps(value.item() if isinstance(value, np.generic) else value).encode()

@@ -9,6 +9,7 @@ from rankwise.core.types import PathLike
 from rankwise.data.catalogue.items import Items
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
+from rankwise.io.style import Style
 from rankwise.recipe.declaring import flag_of
 from rankwise.recipe.inputs import Inputs
 from rankwise.recipe.settings import SETTINGS, Recipe
@@ -80,7 +81,8 @@ def command_for(files: Files, settings: Mapping[str, Any]) -> str | None:
     """Return the command for a recipe, or None if --set cannot spell one of its values."""
     if not all(isinstance(each, str | int | float | None) for each in settings["set"].values()):
         return None
-    recipe = Recipe.of({**files.settings, **settings})
+    style = {name: "tab" if each == "\t" else each for name, each in vars(Style.of()).items()}
+    recipe = Recipe.of({**style, **files.settings, **settings})
     flags = [word for name, value in recipe.given.items() for word in _words(name, value)]
     return shlex.join(["rankwise", "train", *map(shown, files.data), *flags, "--out", "model.rw"])
 

@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 
 from rankwise.diversity import METHODS
-from rankwise.reports.cells import fingerprint
 from rankwise.reports.commands import Files
 from rankwise.reports.report import (
     Block,
@@ -25,6 +24,7 @@ from rankwise.research.diversity_study.examples import TAGS, TOP_TAG, before_and
 from rankwise.research.diversity_study.findings import DiversityFindings
 from rankwise.research.diversity_study.paper import paper_section
 from rankwise.research.diversity_study.points import heading
+from rankwise.tuning.journal import fingerprint
 
 
 def write_page(found: DiversityFindings, folder: Path, files: Files) -> Path:
@@ -90,19 +90,18 @@ def _record(found: DiversityFindings) -> Section:
     plan, baseline = found.plan, found.baseline
     items, least = baseline.items, baseline.train.min_rating
     source = "words" if items.words else "vectors" if items.vectors is not None else "tags"
+    distance = f"{items.distance} on {source}" if items.matrix is None else "a given matrix"
     settings: dict[str, Any] = {
         "Preset": plan.preset or "none",
         "Likes": "every row" if least is None else f"ratings of {least:g} or more",
         "Weights": baseline.train.weighted_by or "none",
         "Split": plan.held_out,
         "Users judged": "those with likes on both sides of the split",
-        "Distance": "a given matrix"
-        if items.matrix is not None
-        else f"{items.distance} on {source}",
+        "Distance": distance,
         "Candidates": plan.candidates,
         f"Gains of {heading(plan.measure)} tried": ", ".join(f"{gain:g}" for gain in plan.gains),
         "Strengths": "searched for on the training users' lists, with no use of the held-out likes",
-        "Data fingerprint": fingerprint([baseline.train, baseline.truth, items])[:16],
+        "Data fingerprint": fingerprint(baseline.train, baseline.truth, items)[:16],
     }
     for name, model in found.models.items():
         settings[name] = ", ".join(f"{key}={value}" for key, value in model["settings"].items())
