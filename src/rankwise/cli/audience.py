@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rankwise.cli import options
+from rankwise.core.progress import note
 
 
 def audience(
@@ -16,14 +17,12 @@ def audience(
 ) -> None:
     """List the users most likely to want an item, and say how many of them will."""
     from rankwise.audiences import audience_in
+    from rankwise.cli.inputs import load_pipeline
     from rankwise.cli.output import emit
-    from rankwise.core.progress import note
-    from rankwise.formats.loading import load, ranking_model
     from rankwise.io.writers import check_table_output
-    from rankwise.pipeline.pipeline import pipeline_of
 
     check_table_output(out, [model])
-    pipeline = pipeline_of(ranking_model(load(model, threads=threads)))
+    pipeline = load_pipeline(model, threads)
     found = audience_in(pipeline, item, n, threads)
     if found.takers is not None:
         note(

@@ -5,45 +5,43 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import rankwise as rw
 from rankwise.cli import options
+from rankwise.cli.options import refuse_flags
+from rankwise.core.errors import SettingError
+from rankwise.recipe.declaring import parse_settings
 
 
 def backtest(
     data: Annotated[list[Path], Argument(metavar="LOG...", help="Interactions with times.")],
     horizon: Annotated[
-        str,
-        Option("--horizon", help="A window's length, such as 28d, or each user's 'next' event."),
+        str, Option(help="A window's length, such as 28d, or each user's 'next' event.")
     ],
     models: Annotated[
         list[str] | None,
         Option("--model", metavar="NAME", help="Repeat it. trending and again are always added."),
     ] = None,
-    out: Annotated[
-        Path | None, Option("--out", help="A folder for results.csv and report.html.")
-    ] = None,
-    windows: Annotated[
-        int | None, Option("--windows", help="How many. Default: 4, or as many as fit.")
-    ] = None,
+    out: Annotated[Path | None, Option(help="A folder for results.csv and report.html.")] = None,
+    windows: Annotated[int | None, Option(help="How many. Default: 4, or as many as fit.")] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="The first model's setting, or MODEL.KEY=VALUE."),
     ] = None,
     repeats: options.Repeats = False,
     baseline: Annotated[
-        str | None, Option("--baseline", help="Default: again with --repeats, or else trending.")
+        str | None, Option(help="Default: again with --repeats, or else trending.")
     ] = None,
     measures: Annotated[
         list[str] | None,
         Option("--measure", "-m", help="Of accuracy. Repeat it. Default: ndcg and recall at n."),
     ] = None,
-    n: Annotated[int, Option("-n", help="Each list's length.")] = 20,
+    n: options.Length = 20,
     items: options.ItemsFile = None,
     new_items: Annotated[
         bool, Option("--new-items", help="The models' catalogue is all of --items.")
     ] = False,
     diversity: Annotated[
-        str | None,
-        Option("--diversity", metavar="NAME", help="Also judge the first model with this method."),
+        str | None, Option(metavar="NAME", help="Also judge the first model with this method.")
     ] = None,
     gain: options.Gain = None,
     distance: options.Distance = "cosine",
@@ -62,11 +60,8 @@ def backtest(
     """Judge recommenders on a log's latest windows, each trained on what came before."""
     from rankwise.backtesting.plan import Plan, recommender_of
     from rankwise.backtesting.study import FILES, run_backtest
-    from rankwise.cli.inputs import refuse_flags
     from rankwise.cli.output import emit
     from rankwise.cluster.connection import executor_on
-    from rankwise.core.errors import SettingError
-    from rankwise.diversity import Diversified
     from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
 
@@ -79,7 +74,7 @@ def backtest(
     elif not models:
         raise SettingError("--diversity applies to the first --model. Name one.")
     else:
-        varied = Diversified(named[models[0]], diversity, gain=gain, n=n, seed=seed)
+        varied = rw.Diversified(named[models[0]], diversity, gain=gain, n=n, seed=seed)
         named[f"{models[0]} + {diversity}"] = varied
     plan = Plan(
         named,
@@ -104,9 +99,6 @@ def backtest(
 
 
 def _settings_by_model(models: list[str], texts: list[str] | None) -> dict[str, dict[str, Any]]:
-    from rankwise.core.errors import SettingError
-    from rankwise.recipe.declaring import parse_settings
-
     settings: dict[str, dict[str, Any]] = {name: {} for name in models}
     for key, value in parse_settings(texts).items():
         name, _, setting = key.rpartition(".")

@@ -15,7 +15,7 @@ def clicks(
     ],
     out: Annotated[
         Path | None,
-        Option("--out", help="Also write grades from 0 to 4, as .qrels, .csv, .tsv or .parquet."),
+        Option(help="Also write grades from 0 to 4, as .qrels, .csv, .tsv or .parquet."),
     ] = None,
     events: options.Events = None,
     columns: options.Columns = None,

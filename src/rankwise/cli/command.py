@@ -20,53 +20,43 @@ class RecipeCommand(ListingCommand):
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
-        self.added = self.settings_taken()
-        self.params = [*self.params, *_flags(*self.added)]
-
-    def settings_taken(self) -> list[str]:
-        return list(SETTINGS)
+        self.params = [*self.params, *_flags(*SETTINGS)]
 
     def invoke(self, ctx: Any) -> Any:
-        ctx.obj = {name: ctx.params.pop(name) for name in self.added}
-        return self.run(ctx)
-
-    def run(self, ctx: Any) -> Any:
+        ctx.obj = {name: ctx.params.pop(name) for name in SETTINGS}
         return super().invoke(ctx)
 
 
-class ReadingCommand(RecipeCommand):
+class ReadingCommand(ListingCommand):
     """A command that, if it has --columns, also takes the flags that say how a file is written.
 
     One that has --items also takes --text, which reaches the reader as --columns text=COLUMN.
     """
 
-    def settings_taken(self) -> list[str]:
-        if self._parameter("--columns") is None:
-            return []
-        return ["text", *_STYLE] if self._parameter("--items") else list(_STYLE)
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.name_of = {flag: each.name for each in self.params for flag in each.opts}
+        if "--columns" in self.name_of:
+            added = ("text", *_STYLE) if "--items" in self.name_of else _STYLE
+            self.params = [*self.params, *_flags(*added)]
 
-    def run(self, ctx: Any) -> Any:
-        if not self.added:
-            return super().run(ctx)
+    def invoke(self, ctx: Any) -> Any:
+        if "--columns" not in self.name_of:
+            return super().invoke(ctx)
         from rankwise.io.style import Style, assuming
 
-        if (text := ctx.obj.pop("text", None)) is not None:
-            if ctx.params[self._parameter("--items")] is None:
+        if (text := ctx.params.pop("text", None)) is not None:
+            if ctx.params[self.name_of["--items"]] is None:
                 raise no_use("text", "without --items")
             ctx.params["columns"] = f"{ctx.params['columns'] or ''},text={text}".lstrip(",")
-        with assuming(Style.of(**ctx.obj)):
-            return super().run(ctx)
-
-    def _parameter(self, flag: str) -> str | None:
-        return next((each.name for each in self.params if flag in each.opts), None)
+        with assuming(Style.of(**{name: ctx.params.pop(name) for name in _STYLE})):
+            return super().invoke(ctx)
 
 
 @cache
 def _flags(*names: str) -> list[Any]:
     """Have Typer make the options, from a record with a field for each."""
     fields = [(name, Annotated[flag_type(name) | None, option(name)], None) for name in names]
-    if not fields:
-        return []
     app = Typer(add_completion=False)
     app.command()(make_dataclass("Flags", fields, eq=False, repr=False))
     return get_command(app).params

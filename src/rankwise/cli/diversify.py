@@ -5,22 +5,23 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import rankwise as rw
 from rankwise.cli import options
 from rankwise.cli.help import RERANKERS
 
 
 def diversify(
     run: Annotated[Path, Argument(metavar="RUN", help="Lists of candidates, from any tool.")],
-    items: Annotated[Path, Option("--items", help="A table of items' tags or vectors.")],
+    items: options.NeededItems,
     n: Annotated[int, Option("-n", help="The length of the new lists.")] = 20,
-    method: Annotated[str, Option("--method", metavar="NAME", help=RERANKERS)] = "msd",
+    method: Annotated[str, Option(metavar="NAME", help=RERANKERS)] = "msd",
     strength: options.Strength = None,
     gain: options.Gain = None,
     gain_of: options.GainOf = None,
     scale: options.Scale = None,
     budget: options.Budget = None,
     truth: Annotated[
-        Path | None, Option("--truth", help="The held-out data on which --budget is spent.")
+        Path | None, Option(help="The held-out data on which --budget is spent.")
     ] = None,
     history: options.History = None,
     min_rating: options.MinRating = None,
@@ -33,18 +34,16 @@ def diversify(
 ) -> None:
     """Re-rank a run's candidates into more diverse lists."""
     from rankwise.cli.output import emit
-    from rankwise.diversity import lists
     from rankwise.diversity.goal import DiversityGoal
     from rankwise.diversity.methods import reranker_named
-    from rankwise.io import readers
     from rankwise.io.writers import check_table_output
 
     check_table_output(out, [run, items, truth, history], run=True)
     reranker_named(method).check(DiversityGoal(n, strength, gain, budget, gain_of, scale))
     text: dict[str, Any] = {"columns": columns, "encoding": encoding}
     request: dict[str, Any] = {
-        "run": readers.read_run(run, **text),
-        "items": readers.read_items(items, distance=distance, **text),
+        "run": rw.read_run(run, **text),
+        "items": rw.read_items(items, distance=distance, **text),
         "n": n,
         "method": method,
         "strength": strength,
@@ -52,14 +51,12 @@ def diversify(
         "gain_of": gain_of,
         "scale": scale,
         "budget": budget,
-        "truth": truth and readers.read_judgments(truth, min_rating=min_rating, **text),
-        "history": history and readers.read_interactions(history, min_rating=min_rating, **text),
+        "truth": truth and rw.read_judgments(truth, min_rating=min_rating, **text),
+        "history": history and rw.read_interactions(history, min_rating=min_rating, **text),
         "threads": threads,
     }
     if cluster is None:
-        emit(lists.diversify(**request), out)
-        return
-    from rankwise.cluster import Cluster
-
-    with Cluster(cluster, threads=threads) as workers:
-        emit(workers.diversify(**request), out)
+        emit(rw.diversify(**request), out)
+    else:
+        with rw.Cluster(cluster, threads=threads) as workers:
+            emit(workers.diversify(**request), out)

@@ -1,11 +1,12 @@
 """`rankwise experiment`"""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+import rankwise as rw
 from rankwise.cli import options
+from rankwise.cli.terminal import say
 
 BROKEN = 1
 
@@ -24,11 +25,11 @@ def experiment(
         ),
     ] = None,
     baseline: Annotated[
-        str | None, Option("--baseline", metavar="ARM", help="The arm to beat. Default: control.")
+        str | None, Option(metavar="ARM", help="The arm to beat. Default: control.")
     ] = None,
     before: Annotated[
         list[str] | None,
-        Option("--before", metavar="COLUMN", help="Each user's earlier value, to cut the noise."),
+        Option(metavar="COLUMN", help="Each user's earlier value, to cut the noise."),
     ] = None,
     final: Annotated[
         bool, Option("--final", help="This is the only look, so use the narrower fixed test.")
@@ -38,16 +39,15 @@ def experiment(
         Option("--share", metavar="ARM=SHARE", help="An arm's intended share. Default: even."),
     ] = None,
     lower_is_better: Annotated[
-        list[str] | None,
-        Option("--lower-is-better", metavar="METRIC", help="A metric that should fall."),
+        list[str] | None, Option(metavar="METRIC", help="A metric that should fall.")
     ] = None,
     min_lift: Annotated[
-        float, Option("--min-lift", min=0, help="The least gain worth waiting for, as a share.")
+        float, Option(min=0, help="The least gain worth waiting for, as a share.")
     ] = 0.02,
     planned: Annotated[
-        int, Option("--planned", min=1, help="Intervals are tightest near this many users.")
+        int, Option(min=1, help="Intervals are tightest near this many users.")
     ] = 5000,
-    out: Annotated[Path | None, Option("--out", help="A folder for the report.")] = None,
+    out: options.OutReport = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     threads: options.Threads = None,
@@ -57,14 +57,12 @@ def experiment(
     The exit status is 0 with a verdict, 1 if the assignment is broken, and 2 on bad input.
     """
     from rankwise.cli.output import emit
-    from rankwise.cli.terminal import say
-    from rankwise.experiments import analysis
     from rankwise.experiments.assignment import parse_shares
     from rankwise.reports.folders import check_folder
 
     if out is not None:
         check_folder(out, ["report.html"], [data])
-    result = analysis.experiment(
+    result = rw.experiment(
         data,
         metrics or (),
         baseline=baseline,

@@ -6,24 +6,24 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rankwise.cli import options
+from rankwise.core.errors import SettingError, require_choice
 
 _FORMATS = "vectors, ranklib, elasticsearch, opensearch, solr, lightgbm or xgboost."
 
 
 def export(
     model: options.ModelFile,
-    to: Annotated[str, Option("--to", help=_FORMATS)],
-    out: Annotated[Path, Option("--out", help="The file to write, or the folder for vectors.")],
+    to: Annotated[str, Option(help=_FORMATS)],
+    out: Annotated[Path, Option(help="The file to write, or the folder for vectors.")],
     data: Annotated[
         list[Path] | None,
         Argument(metavar="[DATA]...", help="For vectors: new events, whose users are written."),
     ] = None,
     name: Annotated[
-        str | None, Option("--name", help="The model's name in the engine. Default: the file's.")
+        str | None, Option(help="The model's name in the engine. Default: the file's.")
     ] = None,
     engine_version: Annotated[
-        str | None,
-        Option("--engine-version", help="OpenSearch's version, or that of Elasticsearch's plugin."),
+        str | None, Option(help="OpenSearch's version, or that of Elasticsearch's plugin.")
     ] = None,
     missing_as_zero: Annotated[
         bool, Option("--missing-as-zero", help="Allow a system that reads missing values as 0.")
@@ -34,7 +34,6 @@ def export(
 ) -> None:
     """Write a model for the search engine or vector index that serves it."""
     from rankwise.cli.inputs import Inputs
-    from rankwise.core.errors import SettingError, require_choice
     from rankwise.formats import exporting
     from rankwise.formats.loading import load, ranking_model
     from rankwise.io.atomic import check_output

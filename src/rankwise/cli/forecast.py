@@ -6,11 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rankwise.cli import options
-
-Beside = Annotated[list[Path] | None, options.option("beside")]
-RunOfDocuments = Annotated[
-    Path | None, Option("--run", help="Another system's run, where DATA holds its features.")
-]
+from rankwise.core.progress import note
 
 
 def forecast(
@@ -23,25 +19,24 @@ def forecast(
         ),
     ] = None,
     level: Annotated[
-        float, Option("--level", help="The share of lists whose truth lies from low to high.")
+        float, Option(help="The share of lists whose truth lies from low to high.")
     ] = 0.9,
     below: Annotated[
-        float | None, Option("--below", help="Add the chance that the list scores under this.")
+        float | None, Option(help="Add the chance that the list scores under this.")
     ] = None,
     worst: Annotated[
-        float | None,
-        Option("--worst", help="List only this share, most likely to fail first, with signals."),
+        float | None, Option(help="List only this share, most likely to fail first, with signals.")
     ] = None,
     floor: Annotated[
         float | None,
-        Option("--floor", help="Mark lists to hold back, so that the others average this or more."),
+        Option(help="Mark lists to hold back, so that the others average this or more."),
     ] = None,
-    run: RunOfDocuments = None,
-    beside: Beside = None,
-    users: Annotated[Path | None, Option("--users", help="Forecast only these users.")] = None,
+    run: options.RunOfDocuments = None,
+    beside: options.Beside = None,
+    users: Annotated[Path | None, Option(help="Forecast only these users.")] = None,
     n: Annotated[int | None, Option("-n", help="Forecast the lists of this length.")] = None,
     strength: Annotated[
-        float | None, Option("--strength", help="Forecast the lists at this diversity strength.")
+        float | None, Option(help="Forecast the lists at this diversity strength.")
     ] = None,
     only: options.Only = None,
     exclude: options.Exclude = None,
@@ -62,24 +57,21 @@ def forecast(
     threads: options.Threads = None,
 ) -> None:
     """Forecast how good each list is, with an interval. Needs no grades."""
-    from rankwise.cli import forecast_inputs as files
-    from rankwise.cli.inputs import Inputs
+    from rankwise.cli.inputs import Inputs, RuleFlags, load_forecaster
     from rankwise.cli.output import emit
-    from rankwise.cli.rules import RuleFlags
-    from rankwise.core.progress import note
     from rankwise.io.writers import check_table_output
 
     paths = data or []
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     named = [model, *paths, *(beside or []), *flags.files, run, users, items, feature_names]
     check_table_output(out, named)
-    forecaster = files.load_forecaster(model, threads)
+    forecaster = load_forecaster(model, threads)
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
     table = forecaster.predict(
         inputs.request_data(paths, forecaster.pipeline_, has_run=run is not None),
-        run=files.read_run(run, inputs),
+        run=inputs.run(run),
         users=inputs.ids(users, "user"),
-        beside=files.read_runs(beside, inputs),
+        beside=inputs.runs(beside),
         n=n,
         strength=strength,
         level=level,

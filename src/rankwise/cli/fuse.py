@@ -3,43 +3,41 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
+import rankwise as rw
 from rankwise.cli import options
+from rankwise.cli.options import refuse_flags
 from rankwise.cli.run_names import name_runs
 from rankwise.cli.terminal import say
 from rankwise.core.errors import SettingError
 
 
 def fuse(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Tables or TREC files of lists.")],
+    runs: options.Runs,
     method: Annotated[
         str | None,
         Option(
-            "--method",
             help="rrf (reciprocal ranks) or wsum (normalised scores). "
             "Default: rrf, or wsum with --norm or --truth.",
         ),
     ] = None,
     weights: Annotated[
-        str | None, Option("--weights", help="One for each run, as in 0.3,0.7. Default: 1 each.")
+        str | None, Option(help="One for each run, as in 0.3,0.7. Default: 1 each.")
     ] = None,
     k: Annotated[
-        float | None, Option("--k", help="For rrf, the k of 1 / (k + rank). Default: 60.")
+        float | None, Option(help="For rrf, the k of 1 / (k + rank). Default: 60.")
     ] = None,
     norm: Annotated[
-        str | None,
-        Option("--norm", help="For wsum: min-max (default), z-score, max, sum, rank or none."),
+        str | None, Option(help="For wsum: min-max (default), z-score, max, sum, rank or none.")
     ] = None,
-    truth: Annotated[
-        Path | None, Option("--truth", help="Judgments to learn the weights from.")
-    ] = None,
+    truth: Annotated[Path | None, Option(help="Judgments to learn the weights from.")] = None,
     measure: Annotated[
         str | None, Option("--measure", "-m", help="What the weights raise. Default: ndcg@10.")
     ] = None,
     n: Annotated[int | None, Option("-n", min=1, help="Each list's length. Default: all.")] = None,
     min_rating: options.MinRating = None,
-    graded: Annotated[bool, Option("--graded", help="Use each rating as its grade.")] = False,
+    graded: options.Graded = False,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     out: options.OutTable = None,
@@ -47,12 +45,9 @@ def fuse(
     threads: options.Threads = None,
 ) -> None:
     """Make one run from several, with weights that are given or learned."""
-    from rankwise import fusion
-    from rankwise.cli.inputs import refuse_flags
     from rankwise.cli.output import emit
     from rankwise.fusion.learning import require_learnable
     from rankwise.fusion.votes import Voting
-    from rankwise.io import readers
     from rankwise.io.writers import check_table_output
     from rankwise.measures.measure import Measure
 
@@ -69,12 +64,12 @@ def fuse(
 
     text: dict[str, Any] = {"columns": columns, "encoding": encoding}
     settings: dict[str, Any] = {"method": method, "k": k, "norm": norm, "n": n, "threads": threads}
-    lists = {name: readers.read_run(path, **text) for name, path in named.items()}
+    lists = {name: rw.read_run(path, **text) for name, path in named.items()}
     if truth is None:
-        emit(fusion.fuse(lists, weights=_numbers(weights), **settings), out)
+        emit(rw.fuse(lists, weights=_numbers(weights), **settings), out)
         return
-    judgments = readers.read_judgments(truth, min_rating=min_rating, graded=graded, **text)
-    learned = fusion.learn_fusion(lists, judgments, target, seed=seed, **settings)
+    judgments = rw.read_judgments(truth, min_rating=min_rating, graded=graded, **text)
+    learned = rw.learn_fusion(lists, judgments, target, seed=seed, **settings)
     say(learned.summary())
     emit(learned.run, out)
 

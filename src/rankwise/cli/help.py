@@ -8,7 +8,6 @@ from typer.core import TyperCommand
 
 from rankwise.recipe.settings import METHODS_BELOW, MODELS_BELOW
 
-MODELS, METHODS = MODELS_BELOW, METHODS_BELOW
 RERANKERS = "One of the re-rankers below."
 
 
@@ -34,8 +33,8 @@ def _rerankers() -> Mapping[str, str]:
 
 
 _LISTS: dict[str, tuple[str, Callable[[], Mapping[str, str]]]] = {
-    MODELS: ("Models", _models),
-    METHODS: ("Diversity methods", _methods),
+    MODELS_BELOW: ("Models", _models),
+    METHODS_BELOW: ("Diversity methods", _methods),
     RERANKERS: ("Re-rankers", _rerankers),
 }
 

@@ -2,14 +2,13 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+import rankwise as rw
 from rankwise.cli import options
 from rankwise.cli.terminal import format_cell, printable, show_table
-from rankwise.recipe.declaring import no_use
 
 _FEATURES_SHOWN = 20
 
@@ -22,12 +21,16 @@ def info(
     ] = False,
 ) -> None:
     """Show a model's settings, data, feature importance, measured skill and report card."""
-    from rankwise.formats.loading import describe, load
+    from rankwise.formats.loading import describe
 
     if recipe:
-        _show_recipe(model, as_json)
+        from rankwise.recipe.files import recipe_text
+
+        options.refuse_flags("with --recipe", json=as_json)
+        toml = recipe_text(rw.recipe_of(rw.load(model)))
+        sys.stdout.buffer.write(toml.encode())  # TOML is always UTF-8
         return
-    loaded = load(model)
+    loaded = rw.load(model)
     parts, card = describe(loaded), loaded.card_
     if as_json:
         parts |= {} if card is None else {"card": vars(card) | {"rows": card.to_frame()}}
@@ -37,16 +40,6 @@ def info(
         _show(title, part)
     for line in [] if card is None else str(card).splitlines():
         print(printable(line))
-
-
-def _show_recipe(path: Path, as_json: bool) -> None:
-    from rankwise.formats.loading import load
-    from rankwise.recipe.files import recipe_text
-    from rankwise.recipe.recording import recipe_of
-
-    if as_json:
-        raise no_use("json", "with --recipe")
-    sys.stdout.buffer.write(recipe_text(recipe_of(load(path))).encode())  # TOML is always UTF-8
 
 
 def _show(title: str, part: Any) -> None:

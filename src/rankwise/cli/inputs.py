@@ -5,14 +5,35 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rankwise.core.errors import InputError
+import rankwise as rw
+from rankwise.cli.options import refuse_flags
+from rankwise.core.errors import InputError, SettingError
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
+from rankwise.data.rule_table import BOOSTS, FILTER, PINS
+from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
+from rankwise.formats.loading import load, ranking_model
 from rankwise.io import readers
-from rankwise.pipeline.pipeline import Pipeline
-from rankwise.recipe.declaring import no_use
+from rankwise.io.rules import read_rule
+from rankwise.pipeline.pipeline import Pipeline, pipeline_of
+
+
+def load_pipeline(path: Path, threads: int | None, *, mapped: bool = False) -> Pipeline[Any]:
+    """Open a model file for its lists, without any forecaster."""
+    return pipeline_of(ranking_model(load(path, threads=threads, mapped=mapped)))
+
+
+def load_forecaster(path: Path, threads: int | None) -> "rw.Forecaster":
+    """Open a model file that holds a forecaster."""
+    forecaster = load(path, threads=threads)
+    if not isinstance(forecaster, rw.Forecaster):
+        raise SettingError(
+            f"{path} holds no forecaster. Train with --forecast ndcg@10, or add one with: "
+            f"rankwise train DATA --from {path} --forecast ndcg@10 --out NEW_MODEL"
+        )
+    return forecaster
 
 
 @dataclass(frozen=True)
@@ -50,9 +71,7 @@ class Inputs:
         if stage.serves == "users":
             return readers.read_new_events(paths, stage.reading, **self.text)
         if stage.serves == "queries":
-            from rankwise.text.reading import read_queries
-
-            return read_queries(paths, **self.text)
+            return rw.read_queries(paths, **self.text)
         if stage.serves == "documents" or has_run:
             return self.documents(paths, stage.features)
         if paths[1:]:
@@ -90,9 +109,35 @@ class Inputs:
     def ids(self, path: Path | None, role: str) -> Ids | None:
         return None if path is None else readers.read_ids(path, role, **self.text)
 
+    def run(self, path: Path | None) -> Run | None:
+        """Read a run that a flag names. --columns is for DATA, and not for it."""
+        return None if path is None else readers.read_run(path, encoding=self.encoding)
 
-def refuse_flags(situation: str, **flags: Any) -> None:
-    """Refuse any of these flags that was given, since ignoring it would mislead."""
-    for name, value in flags.items():
-        if value is not None and value is not False and value != []:
-            raise no_use(name, situation)
+    def runs(self, paths: Sequence[Path] | None) -> list[Run]:
+        return [readers.read_run(path, encoding=self.encoding) for path in paths or []]
+
+
+@dataclass(frozen=True)
+class RuleFlags:
+    """The rules that `rank`, `similar` and `forecast` share."""
+
+    only: Path | None
+    exclude: Path | None
+    exclude_tags: list[str] | None
+    max_per_group: int | None
+    min_distance: float | None
+    boost: Path | None
+    pin: Path | None
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.only, self.exclude, self.boost, self.pin]
+
+    def read(self, inputs: Inputs) -> dict[str, Any]:
+        """Return the rules that were given, as the arguments of `rank`."""
+        given = {name: value for name, value in vars(self).items() if value not in (None, [])}
+        kinds = {"only": FILTER, "exclude": FILTER, "boost": BOOSTS, "pin": PINS}
+        return {
+            name: read_rule(value, kinds[name], **inputs.text) if name in kinds else value
+            for name, value in given.items()
+        }

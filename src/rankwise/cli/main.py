@@ -14,7 +14,6 @@ from typing import Annotated, Any
 import typer
 
 from rankwise.cli.command import ReadingCommand, RecipeCommand
-from rankwise.cli.spreading import spread
 from rankwise.cli.terminal import fill_closed_streams, say
 from rankwise.core.errors import NotReplacedError, RankwiseError, RankwiseWarning
 from rankwise.core.progress import logger, showing
@@ -45,6 +44,8 @@ COMMANDS = [
     "compile",
 ]
 STUDIES = ["diversity", "forecast"]
+# These take several values in a row, which the parser knows only as repeats.
+_SEVERAL = ("--beside", "--categorical", "--monotone")
 
 
 def _show_version(asked: bool) -> None:
@@ -79,6 +80,25 @@ def build_app(only: str | None = None) -> typer.Typer:
         study.command(name, cls=ReadingCommand)(_command(f"study_{name}"))
     app.add_typer(study, name="study")
     return app
+
+
+def spread(arguments: Sequence[str]) -> list[str]:
+    """Repeat a flag of `_SEVERAL` before each word up to the next flag, unless the user does.
+
+    >>> spread(["--beside", "a", "b", "--out", "m"])
+    ['--beside', 'a', '--beside', 'b', '--out', 'm']
+    >>> spread(["--beside", "a", "--beside", "b", "data"])
+    ['--beside', 'a', '--beside', 'b', 'data']
+    """
+    words: list[str] = []
+    flag = None
+    for word in arguments:
+        if word.startswith("-"):
+            flag = word if word in _SEVERAL and arguments.count(word) == 1 else None
+        elif flag is not None and words[-1] != flag:
+            words.append(flag)
+        words.append(word)
+    return words
 
 
 class _Remarks(logging.Handler):

@@ -6,8 +6,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+import rankwise as rw
 from rankwise.cli import options
-from rankwise.cli.forecast import Beside, RunOfDocuments
+from rankwise.cli.options import refuse_flags
+from rankwise.core.errors import SettingError
+from rankwise.core.progress import note
 
 ALARM = 1
 
@@ -21,20 +24,18 @@ def monitor(
         Argument(metavar="[DATA]...", help="What forecast takes, or the log of serve --log."),
     ] = None,
     truth: Annotated[
-        Path | None,
-        Option("--truth", help="Judgments, graded documents, or the events that came afterwards."),
+        Path | None, Option(help="Judgments, graded documents, or the events that came afterwards.")
     ] = None,
     recalibrate: Annotated[
-        Path | None,
-        Option("--recalibrate", help="With --truth, write a model with its intervals set anew."),
+        Path | None, Option(help="With --truth, write a model with its intervals set anew.")
     ] = None,
-    run: RunOfDocuments = None,
-    beside: Beside = None,
+    run: options.RunOfDocuments = None,
+    beside: options.Beside = None,
     route_to: Annotated[
-        Path | None, Option("--route-to", help="With --truth, today's run of the costlier system.")
+        Path | None, Option(help="With --truth, today's run of the costlier system.")
     ] = None,
-    users: Annotated[Path | None, Option("--users", help="Check only these users.")] = None,
-    out: Annotated[Path | None, Option("--out", help="A folder for the report.")] = None,
+    users: Annotated[Path | None, Option(help="Check only these users.")] = None,
+    out: options.OutReport = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     features: options.FeatureColumns = None,
@@ -46,19 +47,15 @@ def monitor(
 
     The exit status is 0 with no alarm, 1 on an alarm, and 2 on bad input.
     """
-    from rankwise import monitoring
-    from rankwise.cli import forecast_inputs as files
-    from rankwise.cli.inputs import Inputs, refuse_flags
+    from rankwise.cli.inputs import Inputs, load_forecaster
     from rankwise.cli.output import emit
-    from rankwise.core.errors import SettingError
-    from rankwise.core.progress import note
     from rankwise.io.atomic import check_output
     from rankwise.monitoring.page import write_page
     from rankwise.monitoring.served import holds_served_log
     from rankwise.reports.folders import check_folder
 
-    paths, others = data or [], beside or []
-    named = [model, *paths, *others, truth, run, route_to, users, feature_names]
+    paths = data or []
+    named = [model, *paths, *(beside or []), truth, run, route_to, users, feature_names]
     read = [path for path in named if path is not None]
     if truth is None:
         refuse_flags("without --truth", recalibrate=recalibrate, route_to=route_to)
@@ -68,22 +65,33 @@ def monitor(
         check_output(recalibrate, read)
     if out is not None:
         check_folder(out, ["report.html"], read)
-    forecaster = files.load_forecaster(model, threads)
+    forecaster = load_forecaster(model, threads)
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
     given: Any
     if paths and holds_served_log(paths):
         digest = hashlib.sha256(model.read_bytes()).hexdigest()
-        given = monitoring.read_served_log(paths, model=digest)
+        given = rw.read_served_log(paths, model=digest)
     else:
         given = inputs.request_data(paths, forecaster.pipeline_, has_run=run is not None)
-    result = monitoring.monitor(
+    if truth is None:
+        judged = None
+    elif forecaster.serves != "users":
+        judged = rw.read_judgments(truth, **inputs.text)
+    elif truth.resolve() in [path.resolve() for path in paths]:
+        raise SettingError(
+            f"{truth} cannot be both the history that lists are made from and their truth. "
+            "Leave it out of DATA."
+        )
+    else:
+        judged = inputs.request_data([truth], forecaster.pipeline_)
+    result = rw.monitor(
         forecaster,
         given,
-        truth=None if truth is None else files.read_truth(forecaster, truth, paths, inputs),
-        run=files.read_run(run, inputs),
+        truth=judged,
+        run=inputs.run(run),
         users=inputs.ids(users, "user"),
-        beside=files.read_runs(others, inputs),
-        route_to=files.read_run(route_to, inputs),
+        beside=inputs.runs(beside),
+        route_to=inputs.run(route_to),
     )
     if out is not None:
         note(f"Wrote {write_page(out, result, model)}.")

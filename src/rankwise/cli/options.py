@@ -7,7 +7,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 from typer import Argument, Option
 
-from rankwise.recipe.declaring import flag_of
+from rankwise.recipe.declaring import flag_of, no_use
 from rankwise.recipe.settings import SETTINGS, TYPES
 
 
@@ -30,6 +30,13 @@ def option(name: str) -> Any:
     if flag_type(name) is bool and setting.stored:
         flag = f"{flag}/--no-{flag[2:]}"
     return Option(flag, metavar=setting.metavar, help=setting.help, **_PARSED_AS.get(name, {}))
+
+
+def refuse_flags(situation: str, **flags: Any) -> None:
+    """Refuse any of these flags that was given, since ignoring it would mislead."""
+    for name, value in flags.items():
+        if value is not None and value is not False and value != []:
+            raise no_use(name, situation)
 
 
 def _limit_threads(threads: int | None) -> int | None:
@@ -55,6 +62,16 @@ OutTable = Annotated[
     Option("--out", help="A .csv, .tsv, .parquet or, for runs, .trec file. Default: print it."),
 ]
 OutFolder = Annotated[Path, Option("--out", help="The folder to write.")]
+OutReport = Annotated[Path | None, Option("--out", help="A folder for the report.")]
+Length = Annotated[int, Option("-n", help="Each list's length.")]
+
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Tables or TREC files of lists.")]
+Beside = Annotated[list[Path] | None, option("beside")]
+RunOfDocuments = Annotated[
+    Path | None, Option("--run", help="Another system's run, where DATA holds its features.")
+]
+Graded = Annotated[bool, Option("--graded", help="Use each rating as its grade.")]
+Convention = Annotated[str, Option(help="default, trec, ranklib, lightgbm or letor.")]
 
 Columns = Annotated[str | None, option("columns")]
 Encoding = Annotated[str | None, option("encoding")]
@@ -65,10 +82,10 @@ Events = Annotated[str | None, option("events")]
 Hide = Annotated[str | None, option("hide")]
 Guests = Annotated[str | None, option("guests")]
 DropItems = Annotated[str | None, option("drop_items")]
-Horizon = Annotated[str | None, option("horizon")]
 Repeats = Annotated[bool, option("repeats")]
 
 ItemsFile = Annotated[Path | None, option("items")]
+NeededItems = Annotated[Path, option("items")]
 Distance = Annotated[str, option("distance")]
 Group = Annotated[str | None, option("group")]
 History = Annotated[Path | None, Option("--history", help="The users' past interactions.")]

@@ -1,16 +1,19 @@
 """`rankwise rank`"""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import rankwise as rw
 from rankwise.cli import options
-
-if TYPE_CHECKING:
-    from rankwise.data.run import Run
+from rankwise.cli.options import refuse_flags
+from rankwise.core.errors import InputError, collected_warnings
+from rankwise.core.limits import require_list_length
+from rankwise.core.progress import note
 
 
 def rank(
@@ -27,7 +30,7 @@ def rank(
         Option("-n", help="Each list's length. Default: a recommender's 20, or all documents."),
     ] = None,
     out: options.OutTable = None,
-    users: Annotated[Path | None, Option("--users", help="List only these users.")] = None,
+    users: Annotated[Path | None, Option(help="List only these users.")] = None,
     hits: Annotated[
         Path | None, Option("--run", help="Your own engine's run, to re-rank from its text.")
     ] = None,
@@ -40,15 +43,13 @@ def rank(
     boost: options.Boost = None,
     pin: options.Pin = None,
     value: Annotated[
-        str | None,
-        Option("--value", metavar="COLUMN", help="Order by chance times this column of the items."),
+        str | None, Option(metavar="COLUMN", help="Order by chance times this column of the items.")
     ] = None,
     budget: Annotated[
-        float | None,
-        Option("--budget", help="The share of a list's accuracy that --value may cost."),
+        float | None, Option(help="The share of a list's accuracy that --value may cost.")
     ] = None,
     truth: Annotated[
-        Path | None, Option("--truth", help="Held-out data, on which to say what the rules cost.")
+        Path | None, Option(help="Held-out data, on which to say what the rules cost.")
     ] = None,
     explain: Annotated[
         bool, Option("--explain", help="Add a column that says why each item is listed.")
@@ -65,15 +66,10 @@ def rank(
     threads: options.Threads = None,
 ) -> None:
     """Write each user's or query's list, as query, item, rank and score."""
-    from rankwise.cli.inputs import Inputs, refuse_flags
+    from rankwise.cli.inputs import Inputs, RuleFlags, load_pipeline
     from rankwise.cli.output import emit
-    from rankwise.cli.rules import RuleFlags, say_cost
-    from rankwise.core.limits import require_list_length
-    from rankwise.formats.loading import load, ranking_model
     from rankwise.io.atomic import is_stream
-    from rankwise.io.readers import read_judgments, read_run
     from rankwise.io.writers import check_table_output
-    from rankwise.pipeline.pipeline import pipeline_of
     from rankwise.pipeline.request import Request
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
@@ -91,7 +87,7 @@ def rank(
         require_list_length(n)
     if out is not None and out.name.lower().endswith((".trec", ".trec.gz")):
         refuse_flags("for a .trec file, which has no column for it", explain=explain)
-    pipeline = pipeline_of(ranking_model(load(model, threads=threads, mapped=cluster is not None)))
+    pipeline = load_pipeline(model, threads, mapped=cluster is not None)
     inputs = Inputs(columns, encoding, features, ignore, feature_names)
     rules = flags.read(inputs) | ({} if value is None else {"value": value})
     if value is None:
@@ -99,36 +95,56 @@ def rank(
     if not rules:
         refuse_flags("without a rule to cost", truth=truth)
     pipeline = pipeline.with_items(inputs.items_for(pipeline, items, distance, group, value))
-    plain = Request(
-        inputs.request_data(data, pipeline),
-        n,
-        inputs.ids(users, "user"),
-        run=None if hits is None else read_run(hits, encoding=encoding),
-        rules={"keep_seen": keep_seen},
-    )
+    given_data = inputs.request_data(data, pipeline)
+    asked = Request(given_data, n, inputs.ids(users, "user"), run=inputs.run(hits))
     min_rating = pipeline.stage.reading.least_like if pipeline.stage.serves == "users" else None
-    held = None if truth is None else read_judgments(truth, min_rating=min_rating, **inputs.text)
-    with ExitStack() as opened:
-        workers = None
-        if cluster is not None:
-            from rankwise.cluster import Cluster
+    held = None if truth is None else rw.read_judgments(truth, min_rating=min_rating, **inputs.text)
 
-            Cluster.require_suits(pipeline)
-            workers = opened.enter_context(Cluster(cluster, threads=threads))
+    def request_for(*, explain: bool = False, **given: Any) -> Request:
+        given |= {"budget": budget} if "value" in given else {}
+        return replace(asked, rules={"keep_seen": keep_seen} | given, explain=explain)
 
-        def request_for(*, explain: bool = False, **given: Any) -> Request:
-            given |= {"budget": budget} if "value" in given else {}
-            return replace(plain, rules={**plain.rules, **given}, explain=explain)
+    def lists(**given: Any) -> rw.Run:
+        if workers is not None:
+            return workers.lists(pipeline, request_for(**given))
+        return pipeline.answer(request_for(**given), threads).run
 
-        def lists(**given: Any) -> "Run":
-            if workers is not None:
-                return workers.lists(pipeline, request_for(**given))
-            return pipeline.answer(request_for(**given), threads).run
-
+    if cluster is not None:
+        rw.Cluster.require_suits(pipeline)
+    with nullcontext() if cluster is None else rw.Cluster(cluster, threads=threads) as workers:
         if workers is not None and folder is not None:
             workers.lists_to(folder, pipeline, request_for(**rules, explain=explain))
             return
         run = lists(**rules, explain=explain)
         if held is not None:
-            say_cost(lists, rules, run, held, n or int(run.lengths.max(initial=1)))
+            _say_cost(lists, rules, run, held, n or int(run.lengths.max(initial=1)))
     emit(run, out)
+
+
+def _say_cost(
+    rank: Callable[..., "rw.Run"],
+    rules: dict[str, Any],
+    ruled: "rw.Run",
+    truth: "rw.Judgments",
+    n: int,
+) -> None:
+    """Say how nDCG@n changes with each rule, over the judged queries that were ranked."""
+    from rankwise.measures.measure import Measure
+    from rankwise.rules.cost import ALL, cost_of_rules, of_ranked_queries
+
+    judged = of_ranked_queries(truth, ruled)
+    if not len(judged):
+        raise InputError("--truth judges none of the lists. Check that the ids match.")
+    measure = Measure.parse(f"ndcg@{n}")
+    with collected_warnings():  # the ruled lists have given each of them
+        costs = cost_of_rules(rank, rules, ruled, judged, measure.text)
+    plain, *others = costs.iter_rows(named=True)
+    note(f"With no rules, {measure.heading} is {plain['value']:.4f} over {len(judged):,} lists.")
+    for row in others if plain["value"] else []:
+        flag = "--" + row["run"].replace("_", "-").replace("tags", "tag")
+        which = ALL if row["run"] == ALL else f"{flag} alone"
+        change, low, high = (
+            (row[end] or 0) / plain["value"] for end in ("difference", "low", "high")
+        )
+        interval = "" if row["low"] is None else f" (95% interval {low:+.1%} to {high:+.1%})"
+        note(f"With {which} it is {row['value']:.4f}: {change:+.1%}{interval}.")

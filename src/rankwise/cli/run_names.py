@@ -9,13 +9,11 @@ def name_runs(paths: list[Path], baseline: str | None = None) -> tuple[dict[str,
     The baseline is a run's name or a file, which joins the runs if it is not among them.
     """
     files = {path.resolve(): path for path in paths}
-    if baseline is not None and Path(baseline).is_file():
-        if Path(baseline).resolve() not in files:
-            files = {Path(baseline).resolve(): Path(baseline)} | files
-        chosen = files[Path(baseline).resolve()]
-    else:
-        chosen = None
+    chosen = Path(baseline) if baseline is not None and Path(baseline).is_file() else None
+    if chosen is not None and chosen.resolve() not in files:
+        files = {chosen.resolve(): chosen} | files
     names = {path: Path(path.name.removesuffix(".gz")).stem for path in files.values()}
     taken = [*names.values(), *(str(path) for path, stem in names.items() if str(path) != stem)]
     names = {path: stem if taken.count(stem) == 1 else str(path) for path, stem in names.items()}
-    return {name: path for path, name in names.items()}, names[chosen] if chosen else baseline
+    baseline = baseline if chosen is None else names[files[chosen.resolve()]]
+    return {name: path for path, name in names.items()}, baseline

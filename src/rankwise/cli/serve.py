@@ -1,37 +1,34 @@
 """`rankwise serve`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
+import rankwise as rw
 from rankwise.cli import options
 from rankwise.serve.limits import Limits
-
-if TYPE_CHECKING:
-    from rankwise.data.catalogue.items import Items
 
 
 def serve(
     model: options.ModelFile,
-    port: Annotated[int, Option("--port", min=0, max=65535, help="0 takes a free one.")] = 8000,
-    host: Annotated[str, Option("--host", help="0.0.0.0 serves other machines.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: Annotated[str, Option(help="0.0.0.0 serves other machines.")] = "127.0.0.1",
     token: Annotated[
-        str | None, Option("--token", envvar="RANKWISE_TOKEN", help="Require this bearer token.")
+        str | None, Option(envvar="RANKWISE_TOKEN", help="Require this bearer token.")
     ] = None,
     workers: Annotated[
-        int, Option("--workers", min=1, max=256, help="Processes that answer, one for each core.")
+        int, Option(min=1, max=256, help="Processes that answer, one for each core.")
     ] = 1,
     watch: Annotated[
         bool, Option("--watch", help="Take up the model and --items whenever they change.")
     ] = False,
     log: Annotated[
-        Path | None, Option("--log", help="Add each served list to this JSON Lines file.")
+        Path | None, Option(help="Add each served list to this JSON Lines file.")
     ] = None,
     store: Annotated[
         str | None,
         Option(
-            "--store",
             envvar="RANKWISE_STORE",
             help="Keep events, items and lists in this SQLite file, or at this PostgreSQL URL.",
         ),
@@ -48,26 +45,24 @@ def serve(
         bool, Option("--interleave", help="Give everyone a team draft of two arms' lists.")
     ] = False,
     experiment: Annotated[
-        str | None, Option("--experiment", help="Its name. A new one assigns the users afresh.")
+        str | None, Option(help="Its name. A new one assigns the users afresh.")
     ] = None,
     explore: Annotated[
-        float, Option("--explore", help="The share of places for items with little exposure.")
+        float, Option(help="The share of places for items with little exposure.")
     ] = 0.0,
     drain: Annotated[
-        int, Option("--drain", min=0, help="Seconds to answer on after SIGTERM, failing /ready.")
+        int, Option(min=0, help="Seconds to answer on after SIGTERM, failing /ready.")
     ] = 0,
     keep_alive: Annotated[
-        int, Option("--keep-alive", min=1, help="Seconds for which an idle connection stays open.")
+        int, Option(min=1, help="Seconds for which an idle connection stays open.")
     ] = 5,
-    max_n: Annotated[int, Option("--max-n", min=1, help="The longest list to give.")] = Limits.n,
-    max_body: Annotated[
-        int, Option("--max-body", min=1, help="The largest body, in bytes.")
-    ] = Limits.body,
+    max_n: Annotated[int, Option(min=1, help="The longest list to give.")] = Limits.n,
+    max_body: Annotated[int, Option(min=1, help="The largest body, in bytes.")] = Limits.body,
     max_lists: Annotated[
-        int, Option("--max-lists", min=1, help="The most users or queries in one request.")
+        int, Option(min=1, help="The most users or queries in one request.")
     ] = Limits.lists,
     max_rows: Annotated[
-        int, Option("--max-rows", min=1, help="The most documents or listed items in one request.")
+        int, Option(min=1, help="The most documents or listed items in one request.")
     ] = Limits.rows,
     items: options.ItemsFile = None,
     distance: options.Distance = "cosine",
@@ -79,8 +74,9 @@ def serve(
     from rankwise.core.extras import require_extra
 
     require_extra("serve", "Serving")
-    from rankwise.cli.inputs import Inputs, refuse_flags
+    from rankwise.cli.inputs import Inputs
     from rankwise.experiments.assignment import CONTROL, parse_shares
+    from rankwise.pipeline.pipeline import pipeline_of
     from rankwise.serve.guards import checked_token
     from rankwise.serve.log import check_log
     from rankwise.serve.options import Options
@@ -96,21 +92,15 @@ def serve(
         check_log(log)
     limits = Limits(max_n, max_body, max_lists, max_rows)
     if items is None:
-        refuse_flags("without --items", group=group)
+        options.refuse_flags("without --items", group=group)
 
-    def read_items(copy: Path) -> "Items | None":
+    def read_items(copy: Path) -> Any:
         if items is None:
             return None
-        from rankwise.formats.loading import load
-        from rankwise.pipeline.pipeline import pipeline_of
+        pipeline = pipeline_of(rw.load(copy, mapped=True))
+        return Inputs(columns, encoding).items_for(pipeline, items, distance, group)
 
-        pipeline = pipeline_of(load(copy, mapped=True))
-        read: Items = Inputs(columns, encoding).items_for(pipeline, items, distance, group)
-        return read
-
-    watcher = Watcher(
-        [*models.values(), *([] if items is None else [items])], follows_changes=watch
-    )
+    watcher = Watcher([*models.values(), *filter(None, [items])], follows_changes=watch)
     with bound_socket(host, port) as bound:
         hosts = allowed_hosts(bound, token, store is not None)
         how = Options(limits, token, log, store, hosts, trial, explore)

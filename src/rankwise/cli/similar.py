@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from rankwise.cli import options
+from rankwise.core.errors import SettingError
 
 
 def similar(
@@ -12,7 +13,7 @@ def similar(
     items: Annotated[
         list[str] | None, Argument(metavar="[ITEM]...", help="Item ids. Default: every item.")
     ] = None,
-    n: Annotated[int, Option("-n", help="Each list's length.")] = 20,
+    n: options.Length = 20,
     out: options.OutTable = None,
     only: options.Only = None,
     exclude: options.Exclude = None,
@@ -29,19 +30,15 @@ def similar(
     threads: options.Threads = None,
 ) -> None:
     """List the items that are most like each item."""
-    from rankwise.cli.inputs import Inputs
+    from rankwise.cli.inputs import Inputs, RuleFlags, load_pipeline
     from rankwise.cli.output import emit
-    from rankwise.cli.rules import RuleFlags
-    from rankwise.core.errors import SettingError
     from rankwise.data.coerce import as_ids
-    from rankwise.formats.loading import load, ranking_model
     from rankwise.io.writers import check_table_output
-    from rankwise.pipeline.pipeline import pipeline_of
     from rankwise.pipeline.request import Request
 
     flags = RuleFlags(only, exclude, exclude_tags, max_per_group, min_distance, boost, pin)
     check_table_output(out, [model, item_table, *flags.files], run=True)
-    pipeline = pipeline_of(ranking_model(load(model, threads=threads)))
+    pipeline = load_pipeline(model, threads)
     if pipeline.stage.serves != "users":
         raise SettingError(f"{model} is a search model, and knows no items. Give a recommender.")
     inputs = Inputs(columns, encoding)

@@ -14,26 +14,24 @@ def split(
     ],
     out: OutFolder,
     test: Annotated[
-        float | None,
-        Option("--test", help="The share to hold out. Default: what train infers, or 0.2."),
+        float | None, Option(help="The share to hold out. Default: what train infers, or 0.2.")
     ] = None,
     by: Annotated[
-        str | None, Option("--by", help="time or random. Default: time, where there are times.")
+        str | None, Option(help="time or random. Default: time, where there are times.")
     ] = None,
     per_user: Annotated[
         bool, Option("--per-user", help="Hold out that share of each user's rows.")
     ] = False,
     horizon: Annotated[
-        str | None,
-        Option("--horizon", help="Hold out the last 28d or 12h, or each user's 'next' step."),
+        str | None, Option(help="Hold out the last 28d or 12h, or each user's 'next' step.")
     ] = None,
     at: Annotated[
-        str | None, Option("--at", metavar="DATE", help="Hold out everything from then on.")
+        str | None, Option(metavar="DATE", help="Hold out everything from then on.")
     ] = None,
     min_rating: MinRating = None,
     events: Events = None,
     seed: Annotated[
-        int | None, Option("--seed", min=0, max=2**31 - 1, help="Split at random, by this seed.")
+        int | None, Option(min=0, max=2**31 - 1, help="Split at random, by this seed.")
     ] = None,
     columns: Columns = None,
     encoding: Encoding = None,

@@ -6,12 +6,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rankwise.cli import options
-from rankwise.cli.help import METHODS
+from rankwise.recipe.declaring import parse_settings
+from rankwise.recipe.settings import METHODS_BELOW
 
 
 def study_diversity(
     data: Annotated[list[Path], Argument(metavar="DATA...", help="Interactions.")],
-    items: Annotated[Path, Option("--items", help="A table of items' tags or vectors.")],
+    items: options.NeededItems,
     out: options.OutFolder,
     models: Annotated[
         list[str] | None,
@@ -19,22 +20,21 @@ def study_diversity(
     ] = None,
     methods: Annotated[
         list[str] | None,
-        Option("--method", metavar="NAME", help=f"{METHODS} Repeat it. Default: all."),
+        Option("--method", metavar="NAME", help=f"{METHODS_BELOW} Repeat it. Default: all."),
     ] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="The first model's setting.")
     ] = None,
     preset: Annotated[
-        str | None, Option("--preset", help="'paper' has Wasilewski and Hurley's settings.")
+        str | None, Option(help="'paper' has Wasilewski and Hurley's settings.")
     ] = None,
-    gain: Annotated[float, Option("--gain", help="The gain at which methods are compared.")] = 0.1,
+    gain: Annotated[float, Option(help="The gain at which methods are compared.")] = 0.1,
     gain_of: options.GainOf = None,
-    n: Annotated[int, Option("-n", help="Each list's length.")] = 20,
+    n: options.Length = 20,
     candidates: options.Candidates = None,
-    test: Annotated[float, Option("--test", help="The share to hold out.")] = 0.2,
+    test: Annotated[float, Option(help="The share to hold out.")] = 0.2,
     horizon: Annotated[
-        str | None,
-        Option("--horizon", help="Hold out this last span, or next. By default, a random share."),
+        str | None, Option(help="Hold out this last span, or next. By default, a random share.")
     ] = None,
     repeats: options.Repeats = False,
     min_rating: options.MinRating = None,
@@ -53,7 +53,6 @@ def study_diversity(
     """Compare ways to make lists diverse, and write results.csv and report.html."""
     from rankwise.backtesting.study import FILES
     from rankwise.cluster.connection import executor_on
-    from rankwise.recipe.declaring import parse_settings
     from rankwise.reports.commands import Files
     from rankwise.reports.folders import check_folder
     from rankwise.research.diversity_study.plan import DiversityPlan

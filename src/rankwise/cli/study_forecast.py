@@ -32,15 +32,11 @@ def study_forecast(
     folds: Annotated[
         list[int] | None, Option("--fold", help="From 1 to 5. Repeat it. Default: all of them.")
     ] = None,
-    rel: Annotated[
-        float, Option("--rel", help="The lowest relevant grade, for the default p and rr.")
-    ] = 1,
-    convention: Annotated[
-        str, Option("--convention", help="default, trec, ranklib, lightgbm or letor.")
-    ] = "default",
-    below: Annotated[float, Option("--below", help="A list that scores under this fails.")] = 0.3,
+    rel: Annotated[float, Option(help="The lowest relevant grade, for the default p and rr.")] = 1,
+    convention: options.Convention = "default",
+    below: Annotated[float, Option(help="A list that scores under this fails.")] = 0.3,
     preset: Annotated[
-        str | None, Option("--preset", help="'thesis' trains the networks as the thesis did.")
+        str | None, Option(help="'thesis' trains the networks as the thesis did.")
     ] = None,
     settings: Annotated[
         list[str] | None,

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
+import rankwise as rw
 from rankwise.core.progress import muted, note
-from rankwise.io.writers import write
-from rankwise.recipe.training import train
 from rankwise.reports.report import Card, Cards, Code, Section, signed
 from rankwise.synthetic.searches import generate_searches
 
@@ -14,11 +13,11 @@ def text_section(folder: Path, seed: int, threads: int | None) -> Section:
     note("Training a search engine from text.")
     files = [folder / name for name in ("docs.csv", "searches.csv", "qrels.csv")]
     for frame, path in zip(generate_searches(queries=100, seed=seed), files, strict=True):
-        write(frame, path)
+        rw.write(frame, path)
     documents, queries, judgments = files
     with muted():
         out = folder / "text.rw"
-        card = train(
+        card = rw.train(
             judgments, out=out, documents=documents, queries=queries, seed=seed, threads=threads
         ).card_
     assert card is not None

@@ -6,23 +6,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+import rankwise as rw
 from rankwise.backtesting import page as backtest_page
 from rankwise.backtesting.plan import Plan
 from rankwise.backtesting.plots import over_time
 from rankwise.backtesting.study import run_backtest
 from rankwise.core.progress import muted, note, track
 from rankwise.core.types import PathLike
-from rankwise.data.catalogue.items import Items
-from rankwise.data.log.interactions import Interactions
-from rankwise.data.run import Run
-from rankwise.data.search.documents import Documents
 from rankwise.demo.searching import text_section
 from rankwise.demo.visitors import experiment_section
-from rankwise.diversity import Diversified
-from rankwise.forecast import Forecaster, skill
-from rankwise.io.writers import write
-from rankwise.measures.evaluation import evaluate
-from rankwise.rankers import LambdaMART
+from rankwise.forecast import skill
 from rankwise.reports import figures
 from rankwise.reports.folders import check_folder, make_folder
 from rankwise.reports.report import (
@@ -39,7 +32,6 @@ from rankwise.reports.report import (
 from rankwise.reports.terms import INTERVAL, NDCG
 from rankwise.research.diversity_study.examples import TAGS, before_and_after, tag_spread
 from rankwise.research.forecast_study import plots
-from rankwise.sources import IALS
 from rankwise.synthetic.documents import generate_documents
 from rankwise.synthetic.ratings import generate_ratings
 from rankwise.synthetic.shop import generate_shop
@@ -59,8 +51,8 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
     """Write the data, the models and report.html in `out`, and return the report's path."""
     check_folder(out, ["report.html"])
     folder = make_folder(out)
-    sections = [part(folder, seed, threads) for part in (_shop, _recommend, text_section, _search)]
-    sections.insert(2, experiment_section(folder, seed, threads))
+    parts = [_shop, _recommend, experiment_section, text_section, _search]
+    sections = [_opening(), *(part(folder, seed, threads) for part in parts)]
     commands = [
         f"rankwise backtest shop.csv --model stack --horizon {_DAYS}d --repeats --out backtest",
         "rankwise rank films.rw -n 10 --exclude-tag Horror",
@@ -70,11 +62,7 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
         "rankwise serve films.rw",
     ]
     where = "The data and the models are in this page's folder. From there:"
-    sections = [
-        _opening(),
-        *sections,
-        Section("Try it yourself", [where, Code("\n".join(commands))]),
-    ]
+    sections.append(Section("Try it yourself", [where, Code("\n".join(commands))]))
     lead = (
         "rankwise works on this machine. It trained and judged models for a shop, a film site and "
         "two search engines. Their data is generated, so the figures say nothing about yours."
@@ -102,11 +90,11 @@ def _opening() -> Section:
 def _shop(folder: Path, seed: int, threads: int | None) -> Section:
     note("Judging recommenders on a shop's latest weeks.")
     log, products = generate_shop(users=500, items=200, events=15_000, seed=seed)
-    write(log, folder / "shop.csv")
-    write(products, folder / "products.csv")
+    rw.write(log, folder / "shop.csv")
+    rw.write(products, folder / "products.csv")
     plan = Plan("stack", f"{_DAYS}d", windows=_WINDOWS, repeats=True, seed=seed)
     with muted():
-        data, items = Interactions.from_frame(log), Items.from_frame(products)
+        data, items = rw.Interactions.from_frame(log), rw.Items.from_frame(products)
         found = run_backtest(plan, data, items, None, threads)
     return Section(
         "Judge a model by time",
@@ -124,19 +112,19 @@ def _shop(folder: Path, seed: int, threads: int | None) -> Section:
 def _recommend(folder: Path, seed: int, threads: int | None) -> Section:
     note("Training a recommender, and making its lists diverse.")
     ratings, table = generate_ratings(users=2000, items=1000, ratings=90_000, seed=seed)
-    write(ratings, folder / "ratings.csv")
-    write(table, folder / "films.csv")
-    films = Items.from_frame(table, group="studio")
-    train, test = Interactions.from_frame(ratings, min_rating=4).split(seed=seed)
+    rw.write(ratings, folder / "ratings.csv")
+    rw.write(table, folder / "films.csv")
+    films = rw.Items.from_frame(table, group="studio")
+    train, test = rw.Interactions.from_frame(ratings, min_rating=4).split(seed=seed)
     with muted():
-        model = IALS(seed=seed, threads=threads).fit(train, items=films)
+        model = rw.IALS(seed=seed, threads=threads).fit(train, items=films)
         varied = {
-            (method, gain): Diversified.around(model, method, gain=gain)
+            (method, gain): rw.Diversified.around(model, method, gain=gain)
             for method in track(_METHODS, "Diversifying")
             for gain in _GAINS
         }
         runs = {"plain": model.rank()} | {f"{m} {g}": v.rank() for (m, g), v in varied.items()}
-        compared = evaluate(test, runs, ["ndcg@20", "ild@20"], items=films, threads=threads)
+        compared = rw.evaluate(test, runs, ["ndcg@20", "ild@20"], items=films, threads=threads)
     varied["msd", _GAIN].save(folder / "films.rw")
     point = {name: (compared[name, "ild@20"], compared[name, "ndcg@20"]) for name in runs}
     plain, chosen = runs["plain"], runs[f"msd {_GAIN}"]
@@ -161,7 +149,7 @@ def _recommend(folder: Path, seed: int, threads: int | None) -> Section:
     )
 
 
-def _one_user(plain: Run, varied: Run, films: Items) -> Lists:
+def _one_user(plain: rw.Run, varied: rw.Run, films: rw.Items) -> Lists:
     """The user whose list changed by the median amount."""
     users = plain.queries.to_list()[:200]
     changed = [len(set(varied[user]) - set(plain[user])) for user in users]
@@ -185,21 +173,20 @@ def _trade_off(point: dict[str, tuple[float, float]]) -> "Figure":
 def _search(folder: Path, seed: int, threads: int | None) -> Section:
     note("Training a search ranker, and forecasting its lists.")
     known, new = generate_documents(queries=1200, seed=seed)[0].split(1 / 3, seed=seed)
-    write(known.to_frame(), folder / "queries.csv")
-    write(new.to_frame(), folder / "new-queries.csv")
+    rw.write(known.to_frame(), folder / "queries.csv")
+    rw.write(new.to_frame(), folder / "new-queries.csv")
     train, valid = known.split(seed=seed)
     with muted():
-        forecaster = Forecaster(LambdaMART(seed=seed), _MEASURES, seed=seed, threads=threads)
+        forecaster = rw.Forecaster(rw.LambdaMART(seed=seed), _MEASURES, seed=seed, threads=threads)
         forecaster.fit(train, valid=valid).save(folder / "search.rw")
         table = _beside_the_truth(forecaster, new)
     first = table.filter(measure=_MEASURES[0]).sort("forecast")
     said, truth = first["forecast"].to_numpy(), first["truth"].to_numpy()
     covered = first["truth"].is_between(first["low"], first["high"]).to_numpy().mean()
     rest = truth[round(_SET_ASIDE * len(truth)) :].mean()
+    r2 = skill.r2(said, truth)
     cards = [
-        Card(
-            "Skill (R² for nDCG@10)", f"{skill.r2(said, truth):.2f}", "0 is no better than the mean"
-        ),
+        Card("Skill (R² for nDCG@10)", f"{r2:.2f}", "0 is no better than the mean"),
         Card("Inside the 90% interval", f"{covered:.0%}", f"of {len(truth)} new queries"),
         Card("Without the weakest fifth", f"{rest:.2f}", f"nDCG@10, up from {truth.mean():.2f}"),
     ]
@@ -216,7 +203,7 @@ def _search(folder: Path, seed: int, threads: int | None) -> Section:
     )
 
 
-def _beside_the_truth(forecaster: Forecaster, documents: Documents) -> pl.DataFrame:
-    truth = evaluate(documents, forecaster.rank(documents), _MEASURES).per_query()
+def _beside_the_truth(forecaster: rw.Forecaster, documents: rw.Documents) -> pl.DataFrame:
+    truth = rw.evaluate(documents, forecaster.rank(documents), _MEASURES).per_query()
     truth = truth.select("query", "measure", truth="value", fold=1)
     return forecaster.predict(documents).join(truth, ["query", "measure"], maintain_order="left")

@@ -5,14 +5,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+import rankwise as rw
 from rankwise.core.progress import muted, note
-from rankwise.data.log.interactions import Interactions
 from rankwise.experiments import page
-from rankwise.experiments.analysis import experiment
 from rankwise.experiments.assignment import CONTROL, Assignment
-from rankwise.io.writers import write
 from rankwise.reports.report import Section
-from rankwise.sources import IALS
 from rankwise.synthetic.ratings import generate_ratings
 
 _USERS, _DAYS, _LENGTH = 4000, 14, 10
@@ -25,10 +22,10 @@ def experiment_section(folder: Path, seed: int, threads: int | None) -> Section:
     """Look at the result each evening, and stop as soon as there is a verdict."""
     note("Running an experiment on simulated visitors.")
     ratings, _ = generate_ratings(users=_USERS, items=500, ratings=100_000, seed=seed)
-    known, wanted = Interactions.from_frame(ratings, min_rating=4).split(0.3, seed=seed)
+    known, wanted = rw.Interactions.from_frame(ratings, min_rating=4).split(0.3, seed=seed)
     older = known.split(0.4, seed=seed)[0]
     with muted():
-        model = IALS(seed=seed, threads=threads)
+        model = rw.IALS(seed=seed, threads=threads)
         lists = {
             arm: model.fit(likes).rank(n=_LENGTH).to_frame()
             for arm, likes in {CONTROL: older, "retrained": known}.items()
@@ -37,10 +34,10 @@ def experiment_section(folder: Path, seed: int, threads: int | None) -> Section:
     rng, visits = np.random.default_rng(seed), pl.DataFrame()
     for day in range(_DAYS):
         visits = visits.vstack(_one_day(shown, rng).with_columns(date=pl.lit(_START + day)))
-        result = experiment(visits, "clicks")
+        result = rw.experiment(visits, "clicks")
         if result.decision != "go on":
             break
-    write(visits, folder / "visits.csv")
+    rw.write(visits, folder / "visits.csv")
     setting = (
         "Half of a film site's visitors got a model that was retrained on two thirds more likes. "
         "Each looks less often at lower places, and clicks on the films that they would like. The "
@@ -55,7 +52,7 @@ def experiment_section(folder: Path, seed: int, threads: int | None) -> Section:
 
 
 def _shown(
-    lists: dict[str, pl.DataFrame], wanted: Interactions, assignment: Assignment
+    lists: dict[str, pl.DataFrame], wanted: rw.Interactions, assignment: Assignment
 ) -> pl.DataFrame:
     """Return each user's own arm's list, with the chance of a click on each place."""
     every = pl.concat(
