@@ -5,6 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import rankwise as rw
+from rankwise.core.errors import InputError
 from rankwise.data.coerce import as_documents, as_truth
 from tests.clicks import simulated
 
@@ -85,3 +86,9 @@ def test_what_follows_a_click_is_no_feature(tmp_path):
         assert documents.features.names == sorted(simulated.NAMES)
     with pytest.warns(rw.RankwiseWarning, match="vary"):
         assert rw.read_documents(tmp_path / "log.csv", features="spent").features.names == ["spent"]
+
+
+def test_a_frame_that_lacks_a_named_column_is_refused_as_a_file_is():
+    rows = {"query": ["q"] * 2, "item": list("ab"), "position": [1, 2], "click": [1, 0]}
+    with pytest.raises(InputError, match="no column 'p'"):
+        rw.train(rows | {"bm25": [2, 1]}, columns="propensity=p")

@@ -10,6 +10,7 @@ import pytest
 from scipy.sparse import coo_array
 
 import rankwise as rw
+from rankwise.core.errors import InputError
 from rankwise.io import letor
 from rankwise.synthetic.documents import generate_documents
 
@@ -105,3 +106,11 @@ def test_letor_blocks_scanned_side_by_side_keep_their_order_and_lines(tmp_path, 
     path.write_text(path.read_text() + "1 qid:99 1:0.5 x:2\n")
     with pytest.raises(rw.RankwiseError, match=f"line {len(documents.item) + 1}: 'x:2'"):
         rw.read_documents(path)
+
+
+def test_features_can_be_chosen_from_documents_that_came_from_a_table():
+    rows = {"qid": [1, 1, 2, 2], "label": [1, 0, 1, 0], "age": [4, 3, 2, 1], "bm25": [9, 1, 8, 2]}
+    documents = rw.Documents.from_frame(rows)
+    assert rw.train(documents, model="column:bm25", ignore="age").features_.names == ["bm25"]
+    with pytest.raises(InputError, match=r"lacks the features tf\. It has: age, bm25"):
+        rw.train(documents, model="column:bm25", features="tf")

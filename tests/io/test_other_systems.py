@@ -113,3 +113,15 @@ def test_names_in_a_table_of_results_cannot_run_as_formulas(cli):
     cli(*arguments, "--out", "out.csv")
     for table in (cli(*arguments).table, pl.read_csv("out.csv")):
         assert table.select("run", "query").rows() == [("'=1+1", "-q")]
+
+
+def test_a_spare_column_of_bytes_is_no_tag():
+    rows = {"item": [1, 2], "key": [b"\xff\x01", b"\xfe"], "jazz": [1, 0], "folk": [1, 1]}
+    assert rw.Items.from_frame(rows).tags.to_lists() == [["folk", "jazz"], ["folk"]]
+
+
+def test_a_workbook_with_any_name_is_split_into_text(tmp_path, cli):
+    rw.write({"user": [1, 1, 2, 2], "item": list("abab")}, tmp_path / "log.xlsx")
+    (tmp_path / "log.xlsx").rename(tmp_path / "log.xlsm")
+    cli("split", "log.xlsm", "--out", "parts", "--test", "0.5")
+    assert sorted(path.name for path in (tmp_path / "parts").iterdir()) == ["test.csv", "train.csv"]

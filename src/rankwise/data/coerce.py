@@ -1,6 +1,6 @@
 """Each noun itself, or built from a frame. Every public function takes its data through these."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rankwise.core.types import Frame
 from rankwise.data.catalogue.items import Items
@@ -14,7 +14,7 @@ from rankwise.data.search.clicks import ClickLog, clicked_documents
 from rankwise.data.search.documents import Documents
 from rankwise.data.tables.clicks import is_click_log
 from rankwise.data.tables.columns import DOCUMENTS, ID_LISTS, JUDGMENTS
-from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.frames import is_frame, to_polars
 from rankwise.data.tables.interactions import new_events_kind, raw_events
 from rankwise.data.tables.table import Table
 
@@ -76,10 +76,9 @@ def as_ids(data: "IdsLike | Frame", role: str) -> Ids:
     """Take ids, or the "user" or "item" column of a frame or a noun."""
     if isinstance(data, Items | Interactions | Run | Judgments):
         data = data.to_frame()
-    # A pandas Series answers to its own labels, so ask the type.
-    if not isinstance(data, Mapping) and not hasattr(type(data), "columns"):
+    if not is_frame(data):
         return Ids.of(data)
     frame = to_polars(data)
     if frame.width == 1:
         return Ids.of(frame.to_series())
-    return Ids.of(Table.of(frame, ID_LISTS[role], None).ids(role))
+    return Ids.of(Table.of(frame, ID_LISTS[role]).ids(role))

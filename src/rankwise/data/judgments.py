@@ -2,32 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Array, Codes, Doubles, Frame, Mask, Offsets, Positions, Singles
-from rankwise.data.ids import Ids
+from rankwise.core.types import Array, Doubles, Frame, Mask, Positions, Singles
+from rankwise.data.lists import Lists
 from rankwise.data.log.pairs import pair_keys
-from rankwise.data.subtopics import Subtopics
 from rankwise.data.tables.columns import JUDGMENTS, Columns
-from rankwise.data.tables.judgments import judgment_fields
+from rankwise.data.tables.judgments import Subtopics, judgment_fields
 from rankwise.data.tables.table import Table
-
-
-class Lists(Protocol):
-    """Items grouped by query, as in a run or in documents."""
-
-    @property
-    def queries(self) -> Ids: ...
-    @property
-    def items(self) -> Ids: ...
-    @property
-    def offsets(self) -> Offsets: ...
-    @property
-    def item(self) -> Codes: ...
 
 
 class ClickSums(NamedTuple):
@@ -58,7 +44,7 @@ class ClickSums(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Judgments:
+class Judgments(Lists):
     """Graded items, grouped by query. No grade is negative, and no pair appears twice.
 
     Where items were judged for each of a query's `subtopics`, `grade` is the highest of those.
@@ -66,10 +52,6 @@ class Judgments:
     Judgments made from a click log keep its `clicks`, by which runs are then measured.
     """
 
-    queries: Ids
-    items: Ids
-    offsets: Offsets
-    item: Codes
     grade: Doubles
     subtopics: Subtopics | None = None
     negative: Mask | None = None
@@ -96,12 +78,6 @@ class Judgments:
         """
         table = Table.of(frame, JUDGMENTS, columns)
         return Judgments(*judgment_fields(table, min_rating, graded=graded))
-
-    def __len__(self) -> int:
-        return len(self.queries)
-
-    def __repr__(self) -> str:
-        return f"Judgments({len(self):,} queries, {len(self.item):,} rows)"
 
     @property
     def top_grade(self) -> float:
@@ -132,10 +108,4 @@ class Judgments:
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns query, item and grade."""
-        return pl.DataFrame(
-            {
-                "query": self.queries.decode(row_of_each(self.offsets)),
-                "item": self.items.decode(self.item),
-                "grade": self.grade,
-            }
-        )
+        return self._frame(grade=self.grade)

@@ -18,11 +18,11 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.data.tables import names as usual
 from rankwise.data.tables.availability import availability
-from rankwise.data.tables.columns import ID_LISTS, Kind, some
-from rankwise.data.tables.frames import to_polars
+from rankwise.data.tables.columns import ITEM_IDS, Kind, some
+from rankwise.data.tables.frames import is_frame, to_polars
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers
-from rankwise.data.tables.table import Table, blanks
+from rankwise.data.tables.table import Table
 
 RuleLike: TypeAlias = Any  # a `RuleTable`, a frame, or the plain forms of `as_rule_table`
 
@@ -33,7 +33,7 @@ _QUERY = [name for name in usual.QUERY if name not in ("topic", "search", "reque
 # If such a column were passed over, its lines would hold for everyone.
 _USER = [*usual.USER, "visitor", "client", "shopper", "buyer", "person", "personid", "viewer"]
 _USER += ["reader", "listener", "employee", "employeeid", "login", "email", "useremail", "users"]
-_WHOSE = {"user": _USER + _QUERY, "item": ID_LISTS["item"].usual["item"]}
+_WHOSE = {"user": _USER + _QUERY, "item": ITEM_IDS.usual["item"]}
 FILTER = Kind(
     "item ids",
     _WHOSE | {"available": usual.AVAILABILITY + usual.QUANTITY},
@@ -121,8 +121,7 @@ def as_rule_table(given: RuleLike, kind: Kind) -> RuleTable:
         given = [{"item": item, number: value} for item, value in given.items()]
     if isinstance(given, list | tuple) and all(isinstance(line, Mapping) for line in given):
         return _of_dicts(given, kind)
-    # A pandas Series answers to its own labels, so ask the type.
-    if isinstance(given, Mapping) or hasattr(type(given), "columns"):
+    if is_frame(given):
         frame = to_polars(given)
         if number is None and frame.width == 1:
             return RuleTable(as_series(frame.to_series()))
@@ -137,12 +136,12 @@ def rule_table_of(tables: Sequence[Table], kind: Kind) -> RuleTable:
     for table in tables:
         _require_plain_columns(table, kind)
     names, is_tag = zip(*(_names(table) for table in tables), strict=True)
-    rule = RuleTable(concat_ids(names), is_tag=np.concatenate(is_tag))
-    if _number_role(kind) is not None:
-        rule = replace(rule, value=np.concatenate([_values(table, kind) for table in tables]))
-    rule = _with_users(rule, concat_ids([_ids_or_null(table, "user") for table in tables]))
+    number = _number_role(kind)
+    value = None if number is None else np.concatenate([_values(t, number) for t in tables])
+    users, user = _coded(concat_ids([table.ids_or_null("user") for table in tables]))
     by_person = any(_is_by_person(table) for table in tables)
-    return _with_availability(replace(rule, by_person=by_person), tables)
+    rule = RuleTable(concat_ids(names), value, np.concatenate(is_tag), users, user, by_person)
+    return _with_availability(rule, tables)
 
 
 def _is_by_person(table: Table) -> bool:
@@ -150,17 +149,17 @@ def _is_by_person(table: Table) -> bool:
 
 
 def _with_availability(rule: RuleTable, tables: Sequence[Table]) -> RuleTable:
-    said = [availability(table) for table in tables]
-    table = next((table for table in tables if "available" in table), None)
-    if table is None:
+    said = [rows for table in tables if (rows := availability(table)) is not None]
+    if not said:
         return rule
-    if any(rows is None for rows in said):
+    table = next(table for table in tables if "available" in table)
+    if len(said) < len(tables):
         raise InputError(
             f"{table.source} says what is available, and the rule's other files do not."
         )
     column = table.roles["available"]
     marks_bans = "available" in table.named or plain(column) in usual.BANNED
-    available = np.concatenate([rows for rows in said if rows is not None])
+    available = np.concatenate(said)
     return replace(rule, available=available, available_column=column, marks_bans=marks_bans)
 
 
@@ -187,26 +186,24 @@ def _of_dicts(lines: Sequence[Mapping[str, Any]], kind: Kind) -> RuleTable:
             raise InputError(f"Give each of the {kind.what} {wanted} and perhaps user, not {line}.")
     is_tag = np.array([line.get("item") is None for line in lines], np.bool_)
     names = [line["tag" if tag else "item"] for line, tag in zip(lines, is_tag, strict=True)]
-    rule = RuleTable(names, is_tag=is_tag)
+    values = None
     if number is not None:
         values = np.array([line[number] for line in lines], np.float64)
         wrong, wanted = _out_of_range(values, number)
         if wrong.any():
             at = int(wrong.argmax())
             raise InputError(f"The {number} of {names[at]} must be {wanted}, not {values[at]:g}.")
-        rule = replace(rule, value=values)
     users = [line.get("user", line.get("query")) for line in lines]
     if all(user is None for user in users):
-        return rule
+        return RuleTable(names, values, is_tag)
     by_person = any(line.get("user") is not None for line in lines)
-    return _with_users(replace(rule, by_person=by_person), as_series(users))
+    named_users, user = _coded(as_series(users))
+    return RuleTable(names, values, is_tag, named_users, user, by_person)
 
 
-def _with_users(rule: RuleTable, column: pl.Series) -> RuleTable:
-    if column.null_count() == len(column):
-        return rule
+def _coded(column: pl.Series) -> tuple[Ids, Codes] | tuple[None, None]:
     users = Ids.of(column.drop_nulls())
-    return replace(rule, users=users, user=users.find(column))
+    return (users, users.find(column)) if len(users) else (None, None)
 
 
 def _require_plain_columns(table: Table, kind: Kind) -> None:
@@ -224,37 +221,24 @@ def _require_plain_columns(table: Table, kind: Kind) -> None:
         )
 
 
-def _ids_or_null(table: Table, role: str) -> pl.Series:
-    """Return a column of ids that may have blanks, or be absent."""
-    if role not in table:
-        return pl.repeat(None, len(table), dtype=pl.Int64, eager=True)
-    given = ~blanks(table[role])
-    filled = replace(table, frame=table.frame.filter(given), lines=table.places[given.to_numpy()])
-    ids = filled.ids(role)
-    return (
-        ids if given.all() else ids.gather((given.cum_sum().cast(pl.Int64) - 1).set(~given, None))
-    )
-
-
 def _names(table: Table) -> tuple[pl.Series, Mask]:
     """A line with both an item and a tag is for the item, which the tag only describes."""
     if not len(table):
         return pl.Series([], dtype=pl.Int64), np.zeros(0, np.bool_)
     if "tags" not in table:
         return table.ids("item"), np.zeros(len(table), np.bool_)
-    items = id_text(_ids_or_null(table, "item"))
+    items = id_text(table.ids_or_null("item"))
     if not items.has_nulls():
         return items, np.zeros(len(table), np.bool_)
-    names = items.fill_null(id_text(_ids_or_null(table, "tags")))
+    names = items.fill_null(id_text(table.ids_or_null("tags")))
     table.refuse(names.is_null(), names, "there is neither an item nor a tag. Give one.")
     return names, items.is_null().to_numpy()
 
 
-def _values(table: Table, kind: Kind) -> Doubles:
-    role = _number_role(kind)
-    if role is None or not len(table):
+def _values(table: Table, role: str) -> Doubles:
+    if not len(table):
         return np.zeros(0)
     values = finite_numbers(table, role)
     wrong, wanted = _out_of_range(values, role)
-    table.refuse(pl.Series(wrong), table[role], f"the {role} must be {wanted}, not {{}}.")
+    table.refuse(wrong, table[role], f"the {role} must be {wanted}, not {{}}.")
     return values

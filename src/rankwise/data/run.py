@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.limits import require_list_length
-from rankwise.core.ragged import keep_entries, offsets_of, place_in_row, row_of_each, take_rows
-from rankwise.core.types import Array, Bytes, Codes, Doubles, Frame, Mask, Offsets
+from rankwise.core.ragged import keep_entries, offsets_of, place_in_row, take_rows
+from rankwise.core.types import Array, Bytes, Doubles, Frame, Mask, Offsets
 from rankwise.data.ids import Ids, concat_ids
+from rankwise.data.lists import Lists
 from rankwise.data.tables.columns import RUN, Columns
 from rankwise.data.tables.runs import run_fields
 from rankwise.data.tables.table import Table
@@ -20,7 +21,7 @@ PINNED, BOOSTED, VARIETY, EXPLORED, VALUED = 1, 2, 4, 8, 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(Lists):
     """Ranked lists, best first, as flat arrays. A list may be empty.
 
     `score` falls along each list. Where a re-ranker or a rule set the order, `model_score` holds
@@ -30,10 +31,6 @@ class Run:
     that of a like or of relevance, from a calibrated model, and NaN where it cannot tell.
     """
 
-    queries: Ids
-    items: Ids
-    offsets: Offsets
-    item: Codes
     score: Doubles
     model_score: Doubles | None = None
     source_scores: Doubles | None = None
@@ -57,24 +54,19 @@ class Run:
             return parts[0]
         if queries is None:
             queries = Ids(concat_ids([part.queries.values for part in parts]))
+        is_reordered = any(part.model_score is not None for part in parts)
         return Run(
             queries,
             parts[0].items,
             offsets_of(np.concatenate([part.lengths for part in parts])),
             np.concatenate([part.item for part in parts]),
             np.concatenate([part.score for part in parts]),
-            _model_scores(parts),
+            np.concatenate([part.own_score for part in parts]) if is_reordered else None,
             _source_scores(parts),
             _placed_by(parts),
             _in_all([part.because for part in parts]),
             _in_all([part.chance for part in parts]),
         )
-
-    def __len__(self) -> int:
-        return len(self.queries)
-
-    def __repr__(self) -> str:
-        return f"Run({len(self):,} queries, {len(self.item):,} rows)"
 
     def __getitem__(self, query: Any) -> list[Any]:
         """Return one query's items, best first."""
@@ -82,10 +74,6 @@ class Run:
         if row < 0:
             raise KeyError(query)
         return self.items.decode(self.item[self.offsets[row] : self.offsets[row + 1]]).to_list()
-
-    @property
-    def lengths(self) -> Offsets:
-        return self.offsets[1:] - self.offsets[:-1]
 
     @property
     def own_score(self) -> Doubles:
@@ -133,29 +121,19 @@ class Run:
 
     def to_frame(self) -> pl.DataFrame:
         """Return query, item, rank (from 1), score, and any model_score, chance and because."""
-        columns = {
-            "query": self.queries.decode(row_of_each(self.offsets)),
-            "item": self.items.decode(self.item),
-            "rank": place_in_row(self.offsets) + 1,
-            "score": self.score,
-            "model_score": self.model_score,
-            "chance": None if self.chance is None else pl.Series(self.chance, nan_to_null=True),
-            "because": None
-            if self.because is None
-            else pl.Series(list(self.because), dtype=pl.String),
-        }
-        return pl.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+        because = None if self.because is None else pl.Series(list(self.because), dtype=pl.String)
+        return self._frame(
+            rank=place_in_row(self.offsets) + 1,
+            score=self.score,
+            model_score=self.model_score,
+            chance=None if self.chance is None else pl.Series(self.chance, nan_to_null=True),
+            because=because,
+        )
 
 
 def _in_all(columns: Sequence[Array | None]) -> Array | None:
     given = [column for column in columns if column is not None]
     return np.concatenate(given) if len(given) == len(columns) else None
-
-
-def _model_scores(parts: Sequence[Run]) -> Doubles | None:
-    if all(part.model_score is None for part in parts):
-        return None
-    return np.concatenate([part.own_score for part in parts])
 
 
 def _placed_by(parts: Sequence[Run]) -> Bytes | None:

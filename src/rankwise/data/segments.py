@@ -9,7 +9,7 @@ from rankwise.core.errors import InputError
 from rankwise.core.types import Frame
 from rankwise.data.ids import Ids, as_series, id_text
 from rankwise.data.tables import names as usual
-from rankwise.data.tables.columns import Kind, some
+from rankwise.data.tables.columns import Kind
 from rankwise.data.tables.table import Table
 
 Segments: TypeAlias = dict[str, Ids]  # each segment's queries. A query may be in several
@@ -44,14 +44,11 @@ def as_segments(given: Mapping[Any, Any] | Frame) -> Segments:
 
 def segments_of(table: Table) -> Segments:
     """Group a table's queries by segment, in order of first appearance. A blank is no segment."""
-    others = table.other_columns
-    if "segment" not in table and len(others) != 1:
-        raise InputError(
-            f"{table.source} has no column that is plainly the segment. Its columns are: "
-            f"{some(table.frame.columns)}. Say which with --columns segment=NAME."
-        )
     if "segment" not in table:
-        table.roles["segment"] = others[0]
+        if len(table.other_columns) != 1:
+            remedy = "Say which with --columns segment=NAME."
+            raise table.lacks("column that is plainly the segment", remedy)
+        table.roles["segment"] = table.other_columns[0]
     cells = table["segment"]
     if cells.dtype.is_nested():
         raise InputError(

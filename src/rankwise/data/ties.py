@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rankwise.core.types import Array, Mask, Positions
+from rankwise.core.types import Array, Codes, Mask, Positions
 from rankwise.data.ids import Ids
 
 Ties: TypeAlias = Literal["hash", "file"]
@@ -37,12 +37,18 @@ def with_ties_by(key: Callable[[Positions], Array], follows_tie: Mask) -> Positi
     return order
 
 
-def blind_keys(queries: Ids, query: Array, items: Ids, item: Array) -> Array:
-    """Return a key for each pair of a query's code and an item's."""
-    keys = _hashes(queries, query) << _HALF | _hashes(items, item)
-    for _ in range(2):
-        keys = (keys ^ keys >> _HALF) * _MIXER
-    return np.asarray(keys)
+def with_ties_hashed(
+    order: Positions, follows_tie: Mask, queries: Ids, query: Codes, items: Ids, item: Codes
+) -> Positions:
+    """Return an order of rows, whose codes are `query` and `item`, with its ties by their hash."""
+
+    def key(at: Positions) -> Array:
+        keys = _hashes(queries, query[order[at]]) << _HALF | _hashes(items, item[order[at]])
+        for _ in range(2):
+            keys = (keys ^ keys >> _HALF) * _MIXER
+        return np.asarray(keys)
+
+    return order[with_ties_by(key, follows_tie)] if follows_tie.any() else order
 
 
 def _hashes(ids: Ids, codes: Array) -> Array:

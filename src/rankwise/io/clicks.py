@@ -1,33 +1,20 @@
 """Reading click logs from files."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-
-import polars as pl
 
 from rankwise.core.progress import note
 from rankwise.data.log.reading import EventWeights, Reading
-from rankwise.data.search.clicks import ClickLog, LoggedFeatures
+from rankwise.data.search.clicks import ClickLog, graded_documents
 from rankwise.data.search.documents import Documents
-from rankwise.data.tables.click_features import logged_columns, usual_features
-from rankwise.data.tables.clicks import (
-    CLICKS,
-    Impressions,
-    click_kind,
-    impressions_of,
-    is_click_log,
-    require_named_columns,
-)
-from rankwise.data.tables.columns import Columns, Kind, match_roles, parse_columns
-from rankwise.data.tables.documents import Names
+from rankwise.data.tables.click_features import LoggedFeatures
+from rankwise.data.tables.clicks import Impressions, Weights, click_kind, impressions_of
+from rankwise.data.tables.columns import Columns
+from rankwise.data.tables.documents import FeatureChoice
 from rankwise.data.tables.shown import complete_events
 from rankwise.data.tables.table import Table
 from rankwise.io import remarks
-from rankwise.io.finding import Paths, sources_of
-from rankwise.io.source import Source
-from rankwise.io.style import Style
-from rankwise.io.tables import column_names, filled_tables
-from rankwise.io.typed import text_form
+from rankwise.io.files import Files
+from rankwise.io.finding import Paths
 
 _PLACES_SAID = 10
 
@@ -49,101 +36,55 @@ def read_clicks(
         columns: The column of each role, such as position, click, weight or propensity.
         encoding, separator, decimal: What a text file leaves open, as in the other readers.
     """
-    style = Style.of(encoding, separator, decimal)
-    return log_in(sources_of(paths, style.encoding), parse_columns(columns), style, events)
+    return log_in(Files.of(paths, columns, encoding, separator, decimal), events)
 
 
 def holds_clicks(paths: Paths, *, columns: Columns = None, encoding: str | None = None) -> bool:
-    """Whether a file is a click log, which its columns show."""
-    style, named = Style.of(encoding), parse_columns(columns)
-    sources = sources_of(paths, style.encoding, "ratings")
-    return any(is_log(source, named, style) for source in sources[:2])  # a first part may be empty
+    return Files.of(paths, columns, encoding, part="ratings").holds_clicks()
 
 
 def holds_only_clicks(
     paths: Paths, *, columns: Columns = None, encoding: str | None = None
 ) -> bool:
-    """Whether the files are all click logs with no features, which give judgments and no more."""
-    style, named = Style.of(encoding), parse_columns(columns)
-    return all(
-        is_log(source, named, style) and not usual_features(_header(source, CLICKS, named, style))
-        for source in sources_of(paths, style.encoding, "ratings")
-        if not source.is_blank
-    )
+    return Files.of(paths, columns, encoding, part="ratings").holds_only_clicks()
 
 
-def is_log(source: Source, named: Mapping[str, str], style: Style) -> bool:
-    """Whether one source has the columns of a click log."""
-    if source.is_blank or text_form(source) not in (None, "table", "JSON"):
-        return False
-    return is_click_log(column_names(source, CLICKS, named, style), named)
-
-
-def log_in(
-    sources: Sequence[Source], named: Mapping[str, str], style: Style, events: EventWeights = None
-) -> ClickLog:
+def log_in(files: Files, events: EventWeights) -> ClickLog:
     """Read logs for their clicks alone."""
-    weights = Reading.of(events=events).events
-    tables = filled_tables(sources, click_kind(weights), named, style)
-    rows = _impressions(tables, named, weights)
-    _say(tables, rows, {})
-    del tables
-    return _summed(rows)
+    return _summed(_impressions(files, Reading.of(events=events).events))
 
 
 def documents_in(
-    sources: Sequence[Source],
-    named: Mapping[str, str],
-    style: Style,
-    events: EventWeights,
-    *,
-    features: Names,
-    ignore: Names,
-    categorical: Names,
-    by_search: bool,
+    files: Files, events: EventWeights, choice: FeatureChoice, by_search: bool
 ) -> Documents:
     """Read logs whose rows hold the features too."""
     weights = Reading.of(events=events).events
     kind = click_kind(weights)
-    header = _header(sources[0], kind, named, style)
-    columns = logged_columns(header, features, ignore, categorical)
-    tables = filled_tables(sources, kind, named, style)
-    rows = _impressions(tables, named, weights)
-    _say(tables, rows, {"feature": len(columns)})
-    del tables
+    header = files.header(kind)
 
     def read(numbers: list[str], text: list[str]) -> list[Table]:
         roles = {f"feature {name}": name for name in numbers + text if name in header.other_columns}
         numeric = [*kind.numeric, *(f"feature {name}" for name in numbers)]
-        wider = replace(kind, usual={**kind.usual, **dict.fromkeys(roles, ())}, numeric=numeric)
-        wider_tables = filled_tables(sources, wider, {**named, **roles}, style)
-        complete_events(wider_tables)
-        return wider_tables
+        wider = replace(kind.with_roles(dict.fromkeys(roles, ())), numeric=numeric)
+        tables = replace(files, named=files.named | roles).tables(wider)
+        complete_events(tables)
+        return tables
 
-    logged = LoggedFeatures(columns, categorical, read, features is not None)
-    return logged.documents(rows, _summed(rows), weights, by_search=by_search)
-
-
-def _header(source: Source, kind: Kind, named: Mapping[str, str], style: Style) -> Table:
-    names = column_names(source, kind, named, style)
-    return Table(pl.DataFrame(schema=names), match_roles(names, kind, named), source.name)
+    logged = LoggedFeatures(header, choice, read)
+    rows = _impressions(files, weights, feature=len(logged.columns))
+    return graded_documents(logged, rows, _summed(rows), weights, by_search)
 
 
-def _impressions(
-    tables: list[Table], named: Mapping[str, str], weights: Mapping[str, float] | None
-) -> Impressions:
-    for table in tables:
-        require_named_columns(table, named)
-    return impressions_of(tables, weights)
-
-
-def _say(tables: list[Table], rows: Impressions, more: dict[str, int]) -> None:
+def _impressions(files: Files, weights: Weights, **more: int) -> Impressions:
+    """Read the rows, and say how many there are of each thing, and of `more`."""
+    tables = files.tables(click_kind(weights))
+    rows = impressions_of(tables, weights)
     clicked = rows.value > 0
     sizes = {"impression": len(rows.pair), "click": int(clicked.sum())}
     if "impressions" in tables[0] and rows.weight is not None:
         sizes = {"impression": int(rows.weight.sum()), "click": int(rows.weight[clicked].sum())}
-    sizes |= {"query": len(rows.queries), "item": len(rows.items)}
-    remarks.say(tables, sizes | more, {})
+    remarks.say(tables, sizes | {"query": len(rows.queries), "item": len(rows.items)} | more)
+    return rows
 
 
 def _summed(rows: Impressions) -> ClickLog:

@@ -15,20 +15,17 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.types import Array
 from rankwise.data.tables.table import counted
-from rankwise.io.dialect import (
-    WHOLE_LINE,
-    cells_of,
-    is_comment,
-    named,
-    other_separator,
-    with_doubled_quotes,
-)
+from rankwise.io.dialect import SEPARATORS, WHOLE_LINE, cells_of, is_comment, with_doubled_quotes
 from rankwise.io.headerless import is_number
 from rankwise.io.known_layouts import with_netflix_items, with_single_spaces
 from rankwise.io.layout import Layout
 from rankwise.io.source import Source
 
 _LINE = "\nline"  # no heading holds a line end
+_UNCLOSED = (
+    "a quote opens here and never closes. "
+    "The file may be cut off: copy or export it again, or close the quote."
+)
 
 
 def read_rows(
@@ -40,7 +37,7 @@ def read_rows(
     that is all plain numbers as doubles. Any other stays text.
     """
     parts = [
-        _compact([part[name] for name in (*wanted, _LINE)], numeric)
+        pl.DataFrame([_compact(part[name], name in numeric) for name in (*wanted, _LINE)])
         for part in _Rows(source, layout).parts()
         if part.height
     ]
@@ -135,21 +132,21 @@ class _Rows:
         )
         rows, lines = [], []
         while pending:
-            if self._is_comment(pending[-1]):
+            hashed = pending[-1].startswith("#")
+            if is_comment(pending[-1]) if self.layout.form == "table" else hashed:
                 pending.pop()
                 self.line += 1
                 continue
-            start = self.start = self.line + 1
-            hashed = pending[-1].startswith("#")
+            self.start = self.line + 1
             try:
                 cells = [cell.strip() for cell in next(reader)]
             except csv.Error:
-                raise self._unclosed() from None
+                raise self._error(_UNCLOSED) from None
             if any(cells) and cells[: self.width] != self.layout.header:
                 if len(cells) != self.width and hashed:
                     continue
-                rows.append(cells if len(cells) == self.width else self._fitted(cells, start))
-                lines.append(start)
+                rows.append(cells if len(cells) == self.width else self._fitted(cells))
+                lines.append(self.start)
         part = pl.DataFrame(rows, dict.fromkeys(self.layout.names, pl.String), orient="row")
         return part.select(pl.all().replace("", None)).with_columns(
             pl.Series(_LINE, lines, pl.UInt32)
@@ -164,58 +161,53 @@ class _Rows:
         while True:
             while not pending:
                 if (block := next(self.blocks, None)) is None:
-                    raise self._unclosed()
+                    raise self._error(_UNCLOSED)
                 pending += self._lines(block)
             self.line += 1
             yield pending.pop()
 
-    def _is_comment(self, line: str) -> bool:
-        return is_comment(line) if self.layout.form == "table" else line.startswith("#")
-
-    def _fitted(self, cells: list[str], line: int) -> list[str]:
+    def _fitted(self, cells: list[str]) -> list[str]:
         run = self.layout.form == "TREC run"  # trec_eval ignores what follows the run's name
         if len(cells) > self.width and (run or not any(cells[self.width :])):
             return cells[: self.width]
-        if run and len(cells) == self.width - 1 and not self._is_last(line):
+        if run and len(cells) == self.width - 1 and not self._is_last():
             return [*cells, ""]
-        alone = len(cells) == 1 and "\n" not in cells[0]
-        if alone and (other := other_separator(cells[0], self.separator, self.width)):
-            return self._parted_otherwise(cells[0], other, line)
+        if len(cells) == 1 and "\n" not in cells[0] and (row := self._parted_otherwise(cells[0])):
+            return row
         remedy = (
             "The file may be cut off: copy or export it again, or complete the row."
             if len(cells) < self.width
             else "Put quotes around any cell that holds the separator."
         )
         found = f"this row has {counted(len(cells), 'field')}, not {self.width}"
-        raise InputError(f"{self.source.name}, line {line}: {found}. {remedy}")
+        raise self._error(f"{found}. {remedy}")
 
-    def _parted_otherwise(self, row: str, other: str, line: int) -> list[str]:
+    def _parted_otherwise(self, row: str) -> list[str] | None:
         """Spaces look like tabs to whoever adds a row by hand. Words, though, could be a remark."""
-        cells = cells_of(row, other)
-        if (other + self.separator).isspace() and all(map(is_number, cells)):
-            return cells
-        raise InputError(
-            f"{self.source.name}, line {line}: this row is parted by {named(other)}, and the table "
-            f"by {named(self.layout.separator)}. Use one separator throughout, or delete the row."
-        )
+        for other in [*SEPARATORS, " "]:
+            if other != self.separator and len(cells := cells_of(row, other)) == self.width:
+                if (other + self.separator).isspace() and all(map(is_number, cells)):
+                    return cells
+                raise self._error(
+                    f"this row is parted by {_spoken(other)}, and the table by "
+                    f"{_spoken(self.layout.separator)}. Use one separator throughout, or delete "
+                    "the row."
+                )
+        return None
 
-    def _is_last(self, line: int) -> bool:
-        return self.source.ends_mid_line and line == sum(
-            b.count(b"\n") for b in self.source.blocks()
-        )
+    def _is_last(self) -> bool:
+        lines = (block.count(b"\n") for block in self.source.blocks())
+        return self.source.ends_mid_line and self.start == sum(lines)
 
-    def _unclosed(self) -> InputError:
-        return InputError(
-            f"{self.source.name}, line {self.start}: a quote opens here and never closes. "
-            "The file may be cut off: copy or export it again, or close the quote."
-        )
-
-
-def _compact(part: list[pl.Series], numeric: Collection[str]) -> pl.DataFrame:
-    return pl.DataFrame([_compact_column(cells, cells.name in numeric) for cells in part])
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"{self.source.name}, line {self.start}: {problem}")
 
 
-def _compact_column(cells: pl.Series, numeric: bool) -> pl.Series:
+def _spoken(separator: str) -> str:
+    return {"\t": "tabs", " ": "spaces"}.get(separator, f"'{separator}'")
+
+
+def _compact(cells: pl.Series, numeric: bool) -> pl.Series:
     if cells.dtype != pl.String:
         return cells
     if cells.head(1).cast(pl.Int64, strict=False).null_count() == 0:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 
 from rankwise.core import limits
-from rankwise.core.errors import InputError
 
 SEPARATORS = ["\t", ";", ",", "|"]
 WHOLE_LINE = "\x1f"  # a separator that no text uses
@@ -31,12 +30,6 @@ def sniff(lines: Sequence[str]) -> str | None:
     sample = "\n".join(line[:400] for line in masked.split("\n"))
     dialect = Detector().detect(sample, SEPARATORS, method="consistency")
     return None if dialect is None else dialect.delimiter or " "
-
-
-def unclear_separator(name: str) -> InputError:
-    return InputError(
-        f"Cannot tell what parts the columns of {name}. Say which character with --separator."
-    )
 
 
 def with_doubled_quotes(text: str, separator: str) -> str:
@@ -76,16 +69,6 @@ def with_whole_header(lines: Sequence[str], separator: str) -> list[str]:
         if whole[at].count('"') % 2 and left_open.search(whole[at]):
             whole[at : at + 2] = ["", f"{whole[at]} {whole[at + 1]}"]
     return whole
-
-
-def other_separator(line: str, separator: str, width: int) -> str | None:
-    """Return a separator other than the table's that parts this line into a whole row."""
-    others = (other for other in [*SEPARATORS, " "] if other != separator)
-    return next((other for other in others if len(cells_of(line, other)) == width), None)
-
-
-def named(separator: str) -> str:
-    return {"\t": "tabs", " ": "spaces"}.get(separator, f"'{separator}'")
 
 
 def is_comment(line: str) -> bool:

@@ -12,11 +12,12 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.data.tables.documents import require_dense_size
 from rankwise.io.source import Source
+from rankwise.io.style import Style
 
 FeatureNames: TypeAlias = PathLike | Sequence[str] | Mapping[int, str] | None
 
 
-def with_names(documents: Documents, names: FeatureNames, encoding: str | None) -> Documents:
+def with_names(documents: Documents, names: FeatureNames) -> Documents:
     """Name the features. One that is named but never appears is 0, like any absent feature.
 
     A plain list starts at feature 1, or at 0 if the documents have a feature 0.
@@ -26,7 +27,7 @@ def with_names(documents: Documents, names: FeatureNames, encoding: str | None) 
     present = documents.features.numbers or []
     origin = "feature_names"
     if isinstance(names, str | os.PathLike):
-        origin, names = str(names), _read(Source.at(names, encoding))
+        origin, names = str(names), _read(Source.at(names, Style.of().encoding))
     if not isinstance(names, Mapping):
         names = dict(enumerate(names, min(1, *present)))
     numbers = sorted({*present, *names})

@@ -17,7 +17,7 @@ from rankwise.core.forking import require_working_tables
 from rankwise.core.types import PathLike
 from rankwise.io.databases import database_source
 from rankwise.io.datasets import DATASETS, fetch_dataset
-from rankwise.io.source import Source, explained, require_unpacked_size
+from rankwise.io.source import ZIP, Source, opening, require_unpacked_size
 from rankwise.store.location import Location, is_database
 
 Paths: TypeAlias = PathLike | Iterable[PathLike]
@@ -48,7 +48,7 @@ def files_of(paths: Paths, part: Part = None) -> list[PathLike]:
         if is_database(name):
             files.append(name)
             continue
-        with explained(name):
+        with opening(name):
             if part is not None and name in DATASETS and not Path(name).is_file():
                 files.append(getattr(fetch_dataset(name), part))
             elif Path(name).is_dir() or (re.search(r"[*?[]", name) and not Path(name).exists()):
@@ -65,19 +65,17 @@ def files_of(paths: Paths, part: Part = None) -> list[PathLike]:
 def sources_of(paths: Paths, encoding: str | None, part: Part = None) -> list[Source]:
     """Open each file that is meant. A zip archive stands for the data files in it."""
     require_working_tables()
-    files = files_of(paths, part)
-    sources = [member for file in files for member in _opened(file, encoding, part)]
+    sources = []
+    for file in files_of(paths, part):
+        if is_database(file):
+            sources.append(database_source(Location.of(file), wants_log=part == "ratings"))
+        else:
+            sources += _members(Source.at(file, encoding))
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     sources[0].is_part = isinstance(given, Sized) and len(given) == 1
     for earlier, source in pairwise(sources):
         source.first_query = earlier.first_query + len(earlier.query_sizes)
     return sources
-
-
-def _opened(file: PathLike, encoding: str | None, part: Part) -> list[Source]:
-    if is_database(file):
-        return [database_source(Location.of(file), wants_log=part == "ratings")]
-    return _members(Source.at(file, encoding))
 
 
 def _parts(name: str) -> list[str]:
@@ -108,11 +106,10 @@ def _data(names: Iterable[str]) -> list[str]:
 
 
 def _members(source: Source) -> list[Source]:
-    if not source.magic.startswith(b"PK\x03\x04"):
+    if not source.magic.startswith(ZIP):
         return [source]
-    with explained(source.name):
-        file = source.file or io.BytesIO(source.read())
-        archive = zipfile.ZipFile(file)
+    with opening(source.name):
+        archive = zipfile.ZipFile(source.file or io.BytesIO(source.read()))
     members = archive.infolist()
     _require_few_parts(source.name, len(members))
     packed = source.file.stat().st_size if source.file else len(source.read())

@@ -2,7 +2,7 @@
 
 import re
 
-from rankwise.data.tables.columns import ID_LISTS, ITEMS, JUDGMENTS, RUN, USUAL_NAMES, Kind
+from rankwise.data.tables.columns import ITEM_IDS, ITEMS, JUDGMENTS, RUN, USUAL_NAMES, Kind
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import MISSING
 
@@ -45,15 +45,15 @@ def roles_by_position(kind: Kind, rows: list[list[str]], width: int) -> dict[str
     """Return each role's column, counted from 1."""
     order = list(kind.unheaded)
     second = [row[1] for row in rows if len(row) > 1]
-    if kind is ID_LISTS["item"] and width > 1:
+    if kind == ITEM_IDS and width > 1:
         order = []  # the item is first in a table of items, but second in one of interactions
-    elif kind is JUDGMENTS and width == 4 and (set(second) <= {"0", "Q0"} or _by_subtopic(rows)):
+    elif kind == JUDGMENTS and width == 4 and (set(second) <= {"0", "Q0"} or _by_subtopic(rows)):
         order = ["query", "subtopic", "item", "grade"]
-    elif kind is RUN and width > 4 and set(second) <= {"0", "Q0"}:
+    elif kind == RUN and width > 4 and set(second) <= {"0", "Q0"}:
         order = ["query", "", "item", "rank", "score"]
-    elif kind is ITEMS and width > 2 and all(is_number(c) for row in rows for c in row[1:width]):
+    elif kind == ITEMS and width > 2 and all(is_number(c) for row in rows for c in row[1:width]):
         order = ["item"]
-    elif kind is ITEMS and width == 2 and _are_tags(second):
+    elif kind == ITEMS and width == 2 and _are_tags(second):
         order = ["item", "tags"]
     return {role: str(at + 1) for at, role in enumerate(order[:width]) if role}
 

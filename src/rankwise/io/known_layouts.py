@@ -5,11 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, TypeAlias
 
-from rankwise.core.errors import InputError
-from rankwise.io.source import Source
-
 Form: TypeAlias = Literal[
-    "table", "MovieLens", "LETOR", "TREC run", "qrels", "Netflix Prize", "JSON", "lists"
+    "table", "MovieLens", "LETOR", "TREC run", "qrels", "Netflix Prize", "lists"
 ]
 
 # By the commas in a line: probe.txt, qualifying.txt, and the training files.
@@ -99,16 +96,3 @@ def with_netflix_items(blocks: Iterable[bytes]) -> Iterator[bytes]:
                 rows = item + b"," + part[:-1].replace(b"\n", b"\n" + item + b",") + b"\n"
                 rebuilt.append(re.sub(rb"(?m)^\d*,$", b"", rows) if b",\n" in rows else rows)
         yield b"".join(rebuilt)
-
-
-def is_movielens_100k_items(cells: Sequence[str]) -> bool:
-    return len(cells) == len(MOVIELENS_100K_ITEMS) and set(cells[5:]) <= {"0", "1"}
-
-
-def refuse_netflix_titles(source: Source) -> None:
-    lines = data_lines(source.head)[:2]
-    if lines and all(re.match(r"\d+,(19\d\d|20\d\d|NULL),\D", line) for line in lines):
-        raise InputError(
-            f"{source.name} has ids, years and titles, as the Netflix Prize's movie_titles does, "
-            "and no tags. Give a table with each item's genres, or name one: --columns tags=3."
-        )

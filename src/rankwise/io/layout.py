@@ -2,29 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rankwise.core.errors import InputError
-from rankwise.data.tables.columns import (
-    ID_LISTS,
-    INTERACTIONS,
-    ITEMS,
-    JUDGMENTS,
-    RUN,
-    Kind,
-    match_roles,
-    require_roles,
-)
+from rankwise.data.tables.columns import ID_LISTS, INTERACTIONS, ITEMS, JUDGMENTS, RUN, Kind
 from rankwise.data.tables.names import plain
-from rankwise.io.dialect import (
-    WHOLE_LINE,
-    cells_of,
-    rows_among,
-    sniff,
-    unclear_separator,
-    with_whole_header,
-)
+from rankwise.io.dialect import WHOLE_LINE, cells_of, rows_among, sniff, with_whole_header
 from rankwise.io.headerless import is_header, is_number, roles_by_position
 from rankwise.io.known_layouts import (
     MOVIELENS_100K_ITEMS,
@@ -32,8 +16,6 @@ from rankwise.io.known_layouts import (
     Form,
     data_lines,
     form_of,
-    is_movielens_100k_items,
-    refuse_netflix_titles,
 )
 from rankwise.io.source import Source
 
@@ -61,31 +43,27 @@ class Layout:
         return self.form == "table" and self.separator != "::"
 
 
-def layout_of(
-    source: Source, kind: Kind, named: Mapping[str, str], separator: str | None = None
-) -> Layout:
+def layout_of(source: Source, kind: Kind, separator: str | None) -> Layout:
     if not rows_among(source.head):
         raise _empty(source, kind)
     form = form_of(source.head)
     if form not in ("table", "MovieLens") and (form != "lists" or kind.listed):
         return _fixed_layout(source, form, kind)
     lines, separator = _lines_and_separator(source, separator)
-    layout = _headed(source, lines, kind, named, separator) if separator else None
+    layout = _headed(source, lines, kind, separator) if separator else None
     if layout is None and kind in ID_LISTS.values() and _is_one_column(lines, separator):
-        separator, layout = WHOLE_LINE, _headed(source, lines, kind, named, WHOLE_LINE)
+        separator, layout = WHOLE_LINE, _headed(source, lines, kind, WHOLE_LINE)
     if separator is None:
-        raise unclear_separator(source.name)
-    layout = layout or _unheaded(source, lines, kind, named, separator)
-    require_roles(source.name, layout.names, kind, layout.roles, named)
+        raise _unclear_separator(source)
+    layout = layout or _unheaded(source, lines, kind, separator)
+    kind.require(source.name, layout.names, layout.roles)
     return layout
 
 
-def header_of(
-    source: Source, kind: Kind, named: Mapping[str, str], separator: str | None
-) -> list[str]:
+def header_of(source: Source, kind: Kind, separator: str | None) -> list[str]:
     """Return the header if it names the columns that this kind needs, or else nothing."""
     lines, separator = _lines_and_separator(source, separator)
-    layout = _headed(source, lines, kind, named, separator) if separator else None
+    layout = _headed(source, lines, kind, separator) if separator else None
     return [] if layout is None else [*layout.names, *source.keys]
 
 
@@ -102,6 +80,13 @@ def _empty(source: Source, kind: Kind) -> InputError:
     return InputError(f"{source.name} is empty. Give a file that holds {kind.what}.")
 
 
+def _unclear_separator(source: Source) -> InputError:
+    return InputError(
+        f"Cannot tell what parts the columns of {source.name}. "
+        "Say which character with --separator."
+    )
+
+
 def _fixed_layout(source: Source, form: Form, kind: Kind) -> Layout:
     if form != "lists" and kind.what not in [each.what for each in _READS.get(form, [])]:
         raise InputError(
@@ -116,7 +101,7 @@ def _fixed_layout(source: Source, form: Form, kind: Kind) -> Layout:
         rest = ["grade"] if form == "qrels" else ["rank", "score", "tag"]
         names = ["query", "subtopic", "item", *rest]
     separator = "," if form in ("Netflix Prize", "lists") else " "
-    return Layout(form, separator, 0, names, match_roles(names, kind, {}))
+    return Layout(form, separator, 0, names, kind.naming({}).roles_in(names))
 
 
 def _is_one_column(lines: Sequence[str], separator: str | None) -> bool:
@@ -126,9 +111,7 @@ def _is_one_column(lines: Sequence[str], separator: str | None) -> bool:
     return any(len(cells_of(row.replace(", ", ""), separator)) < 2 for row in rows_among(lines))
 
 
-def _headed(
-    source: Source, lines: Sequence[str], kind: Kind, named: Mapping[str, str], separator: str
-) -> Layout | None:
+def _headed(source: Source, lines: Sequence[str], kind: Kind, separator: str) -> Layout | None:
     """The header is the early line that names the most roles, the needed ones among them."""
     best: Layout | None = None
     lines = with_whole_header(lines, separator)
@@ -145,17 +128,15 @@ def _headed(
             continue
         header = _trimmed(cells_of(lines[at].removeprefix("# "), separator))
         names = _distinct(header)
-        roles = match_roles([*names, *source.keys], kind, named)
+        roles = kind.roles_in([*names, *source.keys])
         if set(kind.needed) <= set(roles) and len(roles) > len(best.roles if best else []):
             layout = Layout("table", separator, at + 1, names, roles, header)
-            if _is_plausible(layout, lines, named, first=place == 0):
+            if _is_plausible(layout, lines, kind, first=place == 0):
                 best = layout
     return best and _with_row_names(best, lines)
 
 
-def _is_plausible(
-    layout: Layout, lines: Sequence[str], named: Mapping[str, str], *, first: bool
-) -> bool:
+def _is_plausible(layout: Layout, lines: Sequence[str], kind: Kind, *, first: bool) -> bool:
     """A title, a comment or a row of data may hold a word such as `movie` too."""
     header, below = layout.header or [], rows_among(lines[layout.skip :])[:5]
     widths = {len(_trimmed(cells_of(line, layout.separator))) for line in below}
@@ -167,7 +148,7 @@ def _is_plausible(
     (name,) = own
     if not plain(name):
         return first and layout.names[0] == name and len(header) > 1 and all(header[1:])
-    if name in named.values() and not name.isdecimal():
+    if name in kind.named.values() and not name.isdecimal():
         return True
     if re.fullmatch(r"(user|item|query)s?|.*ids?", plain(name)):
         return first or (len(header) > 1 and not any(map(is_number, header)))
@@ -185,9 +166,7 @@ def _with_row_names(layout: Layout, lines: Sequence[str]) -> Layout:
     return layout
 
 
-def _unheaded(
-    source: Source, lines: Sequence[str], kind: Kind, named: Mapping[str, str], separator: str
-) -> Layout:
+def _unheaded(source: Source, lines: Sequence[str], kind: Kind, separator: str) -> Layout:
     """Lay out a table whose first row does not name the needed columns: it may be data."""
     rows = {at: cells_of(line, separator) for at, line in enumerate(lines) if rows_among([line])}
     rows = {at: cells for at, cells in rows.items() if any(cells)}
@@ -198,30 +177,39 @@ def _unheaded(
     start = next((at for at, cells in rows.items() if not _is_title(cells, width)), min(rows))
     first, *others = [_trimmed(cells) for at, cells in rows.items() if at >= start]
     if width > 1 and all(re.search("[\t;]", row[0]) for row in [first, *others]):
-        raise unclear_separator(source.name)
-    positions = {role: name for role, name in named.items() if name.isdecimal()}
+        raise _unclear_separator(source)
+    positions = {role: name for role, name in kind.named.items() if name.isdecimal()}
     if source.query_sizes and not kind.unheaded and all(map(is_number, first[:1])):
         names = ["grade", *map(str, range(1, width))]  # as LightGBM takes them
         return Layout("table", separator, start, names, {"query": "query", "grade": "grade"})
     if separator != WHOLE_LINE and (not kind.unheaded or is_header(first, others)):
         names = _distinct(first)
-        roles = match_roles(names, kind, named)
+        roles = kind.roles_in(names)
         roles |= {r: names[int(n) - 1] for r, n in positions.items() if 0 < int(n) <= len(names)}
         roles = {role: name for role, name in roles.items() if role in kind.usual and plain(name)}
         return Layout("table", separator, start + 1, names, roles, first)
 
     names = [str(position) for position in range(1, width + 1)]
-    roles = match_roles(names, kind, positions) if width > 1 else {}
-    if kind is ITEMS and not roles:
-        refuse_netflix_titles(source)
-        if is_movielens_100k_items(first):
+    roles = kind.naming(positions).roles_in(names) if width > 1 else {}
+    if kind == ITEMS and not roles:
+        _refuse_netflix_titles(source)
+        if len(first) == len(MOVIELENS_100K_ITEMS) and set(first[5:]) <= {"0", "1"}:
             roles = {"item": "item", "title": "title"}
             return Layout("table", separator, start, MOVIELENS_100K_ITEMS, roles)
     usual_roles = roles_by_position(kind, [first, *others], width)
     if not set(kind.needed) & set(roles):
         roles = {r: name for r, name in usual_roles.items() if name not in roles.values()} | roles
-    roles = {role: name for role, name in roles.items() if named.get(role) != "" or width == 1}
+    roles = {role: name for role, name in roles.items() if kind.named.get(role) != "" or width == 1}
     return Layout("table", separator, 0 if width == 1 else start, names, roles)
+
+
+def _refuse_netflix_titles(source: Source) -> None:
+    lines = data_lines(source.head)[:2]
+    if lines and all(re.match(r"\d+,(19\d\d|20\d\d|NULL),\D", line) for line in lines):
+        raise InputError(
+            f"{source.name} has ids, years and titles, as the Netflix Prize's movie_titles does, "
+            "and no tags. Give a table with each item's genres, or name one: --columns tags=3."
+        )
 
 
 def _is_title(cells: list[str], width: int) -> bool:

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -47,15 +47,11 @@ class _Scratch(threading.local):
         if size > self.size:
             # The shortest row is "0\n" and the shortest entry "1: ". Unused pages cost nothing.
             self.size = most = 2 * size
-            shapes = {
-                "u1": 3 * most,
-                "i8": (most // 2, 2),
-                "u8": most // 3 + 1,
-                "f4": most // 3 + 1,
-            }
-            self.kept = [np.empty(shape, dtype) for dtype, shape in shapes.items()]
-            self.kept.append(np.empty((most // 3 + 1, 2), np.int64))
-        return tuple(self.kept)
+            entries = most // 3 + 1
+            keys, rows = np.empty(3 * most, np.uint8), np.empty((most // 2, 2), np.int64)
+            numbers, values = np.empty(entries, np.uint64), np.empty(entries, np.float32)
+            self.kept = keys, rows, numbers, values, np.empty((entries, 2), np.int64)
+        return self.kept
 
 
 @dataclass(eq=False)
@@ -71,6 +67,15 @@ class _Block:
     column: Codes | None
     infinite: int
 
+    def put(self, values: Array, rows: Array, numbers: Array) -> None:
+        """Put a value for each entry in its cell of `rows`, whose columns are these `numbers`."""
+        place = np.searchsorted(numbers, self.numbers)
+        if self.column is not None:
+            rows[row_of_each(offsets_of(self.lengths)), place[self.column]] = values
+        else:
+            where = slice(None) if len(place) == len(numbers) else place
+            rows[:, where] = values.reshape(len(rows), len(place))
+
 
 def parse_letor(text: str | bytes, source: str = "The text") -> Documents:
     """Read LETOR rows that are in memory.
@@ -79,16 +84,19 @@ def parse_letor(text: str | bytes, source: str = "The text") -> Documents:
     (7, 'a', 2.0, 0.5, 3.0)
     """
     content = text.encode(errors="replace") if isinstance(text, str) else text
-    return scan_letor([Source(source, content)], 1, {})[0]
+    return scan_letor([Source(source, content)], 1, "")[0]
 
 
 def scan_letor(
-    sources: Sequence[Source], threads: int | None, named: Mapping[str, str]
+    sources: Sequence[Source], threads: int | None, key: str
 ) -> tuple[Documents, list[Table]]:
-    """Return the documents, and for each file the query and line of each row."""
+    """Return the documents, and for each file the query and line of each row.
+
+    `key` is what comes before the item in a comment, if that is not docid.
+    """
     blocks: deque[_Block] = deque()
     numbers, rows, tables = np.zeros(0, np.uint64), 0, []
-    for source in [source for source in sources if not source.is_blank] or sources[:1]:
+    for source in sources:
         own = []
         for block in _scanned(source, thread_count(threads)):
             if not np.array_equal(numbers, block.numbers):
@@ -96,7 +104,7 @@ def scan_letor(
             rows += len(block.lines)
             require_dense_size(source.name, rows, len(numbers))
             own += [block] if len(block.lines) else []
-        tables.append(_keys(source, own, named.get("item", "")))
+        tables.append(_keys(source, own, key))
         blocks += own
         del own
     if not len(numbers):
@@ -116,11 +124,7 @@ def _left_out(blocks: Iterable[_Block], numbers: Array, tables: list[Table]) -> 
     parts = []
     for block in blocks:
         cells = np.ones((len(block.lines), len(numbers)), np.bool_)
-        place = np.searchsorted(numbers, block.numbers)
-        if block.column is None:
-            cells[:, place] = False
-        else:
-            cells[row_of_each(offsets_of(block.lengths)), place[block.column]] = False
+        block.put(np.zeros(len(block.values), np.bool_), cells, numbers)
         parts.append(np.packbits(cells, axis=1))
     by_query = np.argsort(Ids.encode(joined_ids(tables, "query"))[1], kind="stable")
     return LeftOut(numbers.tolist(), np.concatenate(parts)[by_query])
@@ -274,12 +278,6 @@ def _dense(blocks: deque[_Block], rows: int, numbers: Array) -> Singles:
     start = 0
     while blocks:
         block = blocks.popleft()
-        part = values[start : start + len(block.lines)]
-        place = np.searchsorted(numbers, block.numbers)
-        if block.column is not None:
-            part[row_of_each(offsets_of(block.lengths)), place[block.column]] = block.values
-        else:
-            where = slice(None) if len(place) == len(numbers) else place
-            part[:, where] = block.values.reshape(len(part), len(place))
-        start += len(part)
+        block.put(block.values, values[start : start + len(block.lines)], numbers)
+        start += len(block.lines)
     return values

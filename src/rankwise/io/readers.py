@@ -9,13 +9,12 @@ Every reader says in one line what it read. These arguments are common to them:
   "month-first") settle what a text file leaves open.
 """
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import polars as pl
 
 from rankwise.core.errors import InputError, SettingError, require_choice, warn
+from rankwise.core.progress import note
 from rankwise.core.types import PathLike
 from rankwise.data.catalogue.items import Items, items_of
 from rankwise.data.ids import Ids
@@ -23,31 +22,28 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import EventTypes, EventWeights, IdList, Reading
+from rankwise.data.rule_table import RuleTable, as_rule_table, rule_table_of
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
+from rankwise.data.segments import SEGMENTS, Segments, segments_of
 from rankwise.data.tables import columns as kinds
-from rankwise.data.tables.columns import Columns, match_roles, parse_columns
-from rankwise.data.tables.documents import (
-    Names,
-    chosen_features,
-    document_fields,
-    listed,
-    with_categorical,
-)
+from rankwise.data.tables.columns import Columns, Kind
+from rankwise.data.tables.documents import FeatureChoice, Names, document_fields
+from rankwise.data.tables.documents import names_documents as names_documents
 from rankwise.data.tables.interactions import build_events, new_events_kind, raw_events, with_weight
 from rankwise.data.tables.items import with_named
-from rankwise.data.tables.judgments import judgment_fields, names_only_grades
+from rankwise.data.tables.judgments import judgment_fields
+from rankwise.data.tables.names import plain
 from rankwise.data.tables.runs import run_fields
 from rankwise.data.tables.table import counted, joined_ids
 from rankwise.io import clicks, remarks
+from rankwise.io.dialect import rows_among
 from rankwise.io.feature_names import FeatureNames, with_names
-from rankwise.io.finding import Paths, sources_of
+from rankwise.io.files import Files
+from rankwise.io.finding import Paths
 from rankwise.io.known_layouts import data_lines
 from rankwise.io.source import Source
 from rankwise.io.stored_logs import for_training
-from rankwise.io.style import Style
-from rankwise.io.tables import column_names, filled_tables, one_table
-from rankwise.io.typed import text_form
 
 
 def read_interactions(
@@ -74,10 +70,10 @@ def read_interactions(
     [(17850, '85A')]
     """
     reading = Reading.of(min_rating, weight, events, hide, guests, drop_items)
-    style, named = Style.of(encoding, separator, decimal, dates), with_weight(columns, weight)
-    sources = sources_of(paths, style.encoding, "ratings")
-    tables = filled_tables(sources, kinds.INTERACTIONS, named, style)
-    reading = for_training(tables, sources, reading)
+    named = with_weight(columns, weight)
+    files = Files.of(paths, named, encoding, separator, decimal, dates, part="ratings")
+    tables = files.tables(kinds.INTERACTIONS)
+    reading = for_training(tables, files.sources, reading)
     interactions = Interactions.of(build_events(tables, reading))
     remarks.on_interactions(tables, interactions)
     return interactions
@@ -87,9 +83,7 @@ def read_new_events(
     paths: Paths, reading: Reading, *, columns: Columns = None, encoding: str | None = None
 ) -> Events:
     """Read events for a model that is trained, whose `rank` gives them its `reading`."""
-    style = Style.of(encoding)
-    sources = sources_of(paths, style.encoding, "ratings")
-    tables = filled_tables(sources, new_events_kind(reading), parse_columns(columns), style)
+    tables = Files.of(paths, columns, encoding, part="ratings").tables(new_events_kind(reading))
     events = raw_events(tables, reading)
     remarks.on_interactions(tables, events)
     return events
@@ -121,10 +115,8 @@ def read_items(
     >>> read_items("films.csv")
     Items(2 items, 1 with distances)
     """
-    style = Style.of(encoding, separator, decimal)
-    sources = sources_of(path, style.encoding, "items")
     named = with_named(columns, group=group, text=text)
-    table = one_table(sources, kinds.ITEMS, named, style)
+    table = Files.of(path, named, encoding, separator, decimal, part="items").table(kinds.ITEMS)
     items = items_of(table, distance, group, named.get("text"), like, encoder, parent)
     remarks.on_items(table, items)
     return items
@@ -147,8 +139,7 @@ def read_letor(
     >>> read_letor("train.txt", columns="item=comment").to_frame().rows()
     [(7, 'a', 2.0, 0.5)]
     """
-    sources = sources_of(paths, Style.of(encoding).encoding)
-    return _letor(sources, feature_names, threads, parse_columns(columns))
+    return _letor(Files.of(paths, columns, encoding), feature_names, threads)
 
 
 def read_documents(
@@ -182,33 +173,28 @@ def read_documents(
     >>> read_documents("train.csv")
     Documents(1 queries, 2 rows, 1 features)
     """
-    style, named = Style.of(encoding, separator, decimal), parse_columns(columns)
-    sources = sources_of(paths, style.encoding)
-    logs = [source for source in sources if clicks.is_log(source, named, style)]
+    files = Files.of(paths, columns, encoding, separator, decimal)
+    choice = FeatureChoice.of(features, ignore, categorical)
+    logs = [source for source in files.sources if files.is_log(source)]
     if events is not None and not logs:
         raise SettingError("--events has no use without a click log. Leave it out.")
-    others = [source for source in sources if source not in logs]
-    if logs and all(source.is_blank for source in others):
-        chosen = {"features": features, "ignore": ignore, "categorical": categorical}
-        return clicks.documents_in(logs, named, style, events, **chosen, by_search=by_search)
-    log = clicks.log_in(logs, named, style, events) if logs else None
-    if any(text_form(source) == "LETOR" for source in others):
-        documents = some_features(_letor(others, feature_names, threads, named), features, ignore)
-        if categorical:
-            documents = documents.with_categorical(listed(categorical))
+    others = files.only([source for source in files.sources if source not in logs])
+    if logs and all(source.is_blank for source in others.sources):
+        return clicks.documents_in(files.only(logs), events, choice, by_search)
+    log = clicks.log_in(files.only(logs), events) if logs else None
+    if any(source.form == "LETOR" for source in others.sources):
+        documents = _letor(others, feature_names, threads).with_choice(choice)
     else:
-        tables = filled_tables(others, with_categorical(kinds.DOCUMENTS, categorical), named, style)
-        documents = Documents(*document_fields(tables, features, ignore, categorical))
+        # With a role, a column's 007 stays as typed and is not read as 7.
+        as_typed = {f"categorical {n}": [plain(n)] for n in choice.categorical if plain(n)}
+        tables = others.tables(kinds.DOCUMENTS.with_roles(as_typed))
+        documents = Documents(*document_fields(tables, choice))
         remarks.on_documents(tables, documents)
     return documents if log is None else log.to_documents(documents)
 
 
 def some_features(documents: Documents, features: Names, ignore: Names) -> Documents:
-    kept = chosen_features(documents.features, features, ignore)
-    if len(kept) == len(documents.features):
-        return documents
-    values = documents.stored[:, kept]
-    return replace(documents, values=values, features=documents.features.take(kept))
+    return documents.with_choice(FeatureChoice.of(features, ignore))
 
 
 def read_run(
@@ -225,9 +211,7 @@ def read_run(
     >>> read_run("run.json")["q"]
     ['b', 'a']
     """
-    style = Style.of(encoding, separator, decimal)
-    sources = sources_of(path, style.encoding)
-    table = one_table(sources, kinds.RUN, parse_columns(columns), style)
+    table = Files.of(path, columns, encoding, separator, decimal).table(kinds.RUN)
     run = Run(*run_fields(table))
     remarks.on_lists(table, run)
     return run
@@ -254,21 +238,19 @@ def read_judgments(
     >>> read_judgments("qrels.txt").to_frame().rows()
     [(7, 'a', 2.0), (7, 'b', 0.0)]
     """
-    style = Style.of(encoding, separator, decimal, dates)
-    sources = sources_of(path, style.encoding, "ratings")
-    source, named = first_filled(sources), parse_columns(columns)
-    if text_form(source) == "LETOR":
-        return _letor(sources, None, None, named).to_judgments().at_least(min_rating)
-    if clicks.is_log(source, named, style):
-        return clicks.log_in(sources, named, style, events).to_judgments().at_least(min_rating)
-    if _has_features_and_no_item(source, named, style):
-        table = one_table(sources, kinds.DOCUMENTS, named, style)
+    files = Files.of(path, columns, encoding, separator, decimal, dates, part="ratings")
+    if files.first.form == "LETOR":
+        return _letor(files).to_judgments().at_least(min_rating)
+    if files.is_log(files.first):
+        return clicks.log_in(files, events).to_judgments().at_least(min_rating)
+    if _has_features_and_no_item(files):
+        table = files.table(kinds.DOCUMENTS)
         with suppress(InputError):  # a column of text may be the items, which is said below
-            judgments = Documents(*document_fields([table])).to_judgments().at_least(min_rating)
+            judgments = Documents(*document_fields([table], FeatureChoice.of())).to_judgments()
             table.note("an item is its row's position in its query, for want of --columns item=")
             remarks.on_lists(table, judgments)
-            return judgments
-    table = one_table(sources, kinds.JUDGMENTS, named, style)
+            return judgments.at_least(min_rating)
+    table = files.table(kinds.JUDGMENTS)
     judgments = Judgments(*judgment_fields(table, min_rating, graded=graded, events=events))
     if not len(judgments):
         raise InputError(f"{table.source} has no row that counts as a like. Lower --min-rating.")
@@ -281,80 +263,79 @@ def read_ids(
 ) -> Ids:
     """Read a filter: one id a line, or any table with a column for the role."""
     require_choice("role", role, kinds.ID_LISTS)
-    style = Style.of(encoding)
-    sources = sources_of(path, style.encoding)
-    kind = kinds.ID_LISTS[role]
-    tables = filled_tables(sources, kind, parse_columns(columns), style, may_be_empty=True)
+    tables = Files.of(path, columns, encoding).tables(kinds.ID_LISTS[role], may_be_empty=True)
     ids = Ids.of(joined_ids(tables, role))
-    remarks.say(tables, {role: len(ids)}, {})
+    remarks.say(tables, {role: len(ids)})
     return ids
+
+
+def read_rule(
+    path: PathLike, kind: Kind, *, columns: Columns = None, encoding: str | None = None
+) -> RuleTable:
+    """Read the lines, if any, of a `FILTER`, `BOOSTS` or `PINS`. Each may be for one user."""
+    files = Files.of(path, columns, encoding)
+    if not any(map(_has_lines, files.sources)):
+        note(f"Read {files.sources[0].name}: no lines.")
+        return as_rule_table([], kind)
+    tables = files.tables(kind, may_be_empty=True)
+    rule = rule_table_of(tables, kind)
+    if rule.users is None or rule.user is None:
+        remarks.say(tables, {"line": len(rule)})
+    else:
+        shared = {"with no user, and so for everyone": int((rule.user < 0).sum())}
+        remarks.say(tables, {"line": len(rule), "user": len(rule.users)}, shared)
+    return rule
+
+
+def read_segments(
+    path: PathLike, *, columns: Columns = None, encoding: str | None = None
+) -> Segments:
+    """Read a table with a query (or user) column, and one called segment or only one other."""
+    table = Files.of(path, columns, encoding).table(SEGMENTS)
+    segments = segments_of(table)
+    remarks.say([table], {"row": len(table), "segment": len(segments)})
+    return segments
 
 
 def holds_documents(
     path: PathLike, *, columns: Columns = None, encoding: str | None = None
 ) -> bool:
-    """Whether a file is LETOR, or a table with a query column, and so not interactions."""
-    style, named = Style.of(encoding), parse_columns(columns)
-    source = first_filled(sources_of(path, style.encoding, "ratings"))
-    if (form := text_form(source)) not in (None, "table", "MovieLens", "JSON"):
-        return form == "LETOR"
-    if source.query_sizes or clicks.is_log(source, named, style):
-        return True
-    own = {role: name for role, name in named.items() if role != "user"}
-    return names_documents(column_names(source, kinds.DOCUMENTS, own, style), named)
+    return Files.of(path, columns, encoding, part="ratings").holds_documents()
 
 
 def holds_only_grades(
     path: PathLike, *, columns: Columns = None, encoding: str | None = None
 ) -> bool:
-    """Whether a file is a table of judgments, with no features."""
-    style, named = Style.of(encoding), parse_columns(columns)
-    source = first_filled(sources_of(path, style.encoding, "ratings"))
-    is_table = text_form(source) in (None, "table", "JSON")
-    return is_table and names_only_grades(
-        column_names(source, kinds.JUDGMENTS, named, style), named
-    )
+    return Files.of(path, columns, encoding, part="ratings").holds_only_grades()
 
 
-def names_documents(names: Sequence[str], named: Mapping[str, str]) -> bool:
-    """Whether a table with these columns has queries, and not users."""
-    own = {role: name for role, name in named.items() if role != "user"}
-    roles = match_roles(names, kinds.DOCUMENTS, own)
-    with_users = replace(kinds.INTERACTIONS, last_resorts={})
-    users = match_roles(names, with_users, {r: n for r, n in named.items() if r != "query"})
-    if "query" not in roles or ("user" in named and "user" in users):
+def _has_lines(source: Source) -> bool:
+    if source.is_blank:
         return False
-    return "query" in named or "grade" in roles or "user" not in users
+    return source.is_binary or source.form == "JSON" or bool(rows_among(source.head))
 
 
-def first_filled(sources: Sequence[Source]) -> Source:
-    """Return the file that shows what the others hold."""
-    return next((source for source in sources if not source.is_blank), sources[0])
-
-
-def _has_features_and_no_item(source: Source, named: Mapping[str, str], style: Style) -> bool:
+def _has_features_and_no_item(files: Files) -> bool:
     """Whether a table has a query, a grade and features. One other column may be an item's."""
-    if text_form(source) not in (None, "table", "JSON") or named.get("item"):
+    if files.named.get("item"):
         return False
-    names = column_names(source, kinds.DOCUMENTS, named, style)
-    return list(match_roles(names, kinds.DOCUMENTS, named)) == ["query", "grade"] and len(names) > 3
+    header = files.header(kinds.DOCUMENTS)
+    return list(header.roles) == ["query", "grade"] and header.frame.width > 3
 
 
-def _letor(
-    sources: list[Source], names: FeatureNames, threads: int | None, named: Mapping[str, str]
-) -> Documents:
+def _letor(files: Files, names: FeatureNames = None, threads: int | None = None) -> Documents:
     from rankwise.io.letor import scan_letor  # Numba is slow to import
 
-    for source in sources:
-        if text_form(source) != "LETOR" and (text_form(source) is None or data_lines(source.head)):
+    for source in files.sources:
+        if source.form != "LETOR" and (source.is_binary or data_lines(source.head)):
             raise InputError(
                 f"{source.name} is not a LETOR file, whose rows look like: 2 qid:17 1:0.5 2:0.1. "
                 "Give only LETOR files, or only tables."
             )
-    documents, tables = scan_letor(sources, threads, named)
+    documents, tables = scan_letor(files.filled, threads, files.named.get("item", ""))
     queries = pl.concat([table["query"].cast(pl.String).unique() for table in tables])
     if shared := queries.filter(queries.is_duplicated()).n_unique():
         warn(f"{counted(shared, 'query')} appeared in more than one file. Their rows are joined.")
-    documents = with_names(documents, names, Style.of().encoding)
+    documents = with_names(documents, names)
     remarks.on_documents(tables, documents)
     return documents

@@ -15,7 +15,9 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.tables.table import Table, counted
 
 
-def say(tables: Sequence[Table], sizes: Mapping[str, int], counts: Mapping[str, int]) -> None:
+def say(
+    tables: Sequence[Table], sizes: Mapping[str, int], counts: Mapping[str, int] | None = None
+) -> None:
     """Give the number of each noun in `sizes`, the columns, the counts above 0, and the notes."""
     files = [name for table in tables for name, _ in table.parts or [(table.source, 0)]]
     name = files[0] + (f" and {counted(len(files) - 1, 'other')}" if files[1:] else "")
@@ -58,15 +60,16 @@ def on_items(table: Table, items: Items) -> None:
         sizes["word"] = len(items.words.names)
     if items.vectors is not None:
         sizes["dimension"] = items.vectors.shape[1]
-    counts = {"repeated and merged": len(table) - len(items), "untagged": (~items.tagged).sum()}
-    counts["not available, and so never listed"] = (
-        0 if items.retired is None else items.retired.sum()
-    )
+    counts = {
+        "repeated and merged": len(table) - len(items),
+        "untagged": (~items.tagged).sum(),
+        "not available, and so never listed": 0 if items.retired is None else items.retired.sum(),
+    }
     say([table], sizes, counts)
 
 
 def on_documents(tables: Sequence[Table], data: Documents) -> None:
-    say(tables, {"row": len(data.item), "query": len(data), "feature": len(data.features)}, {})
+    say(tables, {"row": len(data.item), "query": len(data), "feature": len(data.features)})
 
 
 def on_lists(table: Table, lists: Run | Judgments) -> None:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal
 from urllib.parse import unquote
 
 import numpy as np
@@ -24,6 +24,7 @@ import numpy as np
 from rankwise.core import limits
 from rankwise.core.errors import InputError
 from rankwise.core.types import Array, PathLike
+from rankwise.io.known_layouts import Form, form_of
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -31,9 +32,11 @@ else:
     from backports import zstd
 
 BLOCK_BYTES = 2**22
+ZIP = b"PK\x03\x04"
 
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 _PACKED[rb"\x28\xb5\x2f\xfd|P\x2aM\x18"] = zstd
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
 _MAX_RATIO = 200
 _ANY_RATIO_BYTES = 2**26
 _HEAD_LINES = 100
@@ -58,7 +61,7 @@ class Source:
     @staticmethod
     def at(path: PathLike, encoding: str | None = None) -> "Source":
         file = Path(path)
-        with explained(str(path)):
+        with opening(str(path)):
             if not file.is_fifo():
                 return Source(str(path), file, encoding)
             if file.is_relative_to("/dev"):
@@ -70,6 +73,22 @@ class Source:
         """The first bytes, after unpacking."""
         with self._opened() as (stream, _):
             return stream.read(8)
+
+    @cached_property
+    def form(self) -> Form | Literal["Parquet", "Arrow", "workbook", "JSON"]:
+        """The format, by the content alone."""
+        if self.magic.startswith(b"PAR1"):
+            return "Parquet"
+        if self.magic.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+            return "Arrow"
+        if self.magic.startswith((ZIP, b"\xd0\xcf\x11\xe0")):
+            return "workbook"
+        start = next(self.utf8(2**18), b"")  # all of a JSON file may be one line, past the limit
+        return "JSON" if _JSON.match(start) else form_of(self.head)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.form in ("Parquet", "Arrow", "workbook")
 
     @property
     def is_blank(self) -> bool:
@@ -194,7 +213,7 @@ class Source:
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """Yield the unpacked stream, and the one beneath it."""
-        with explained(self.name), ExitStack() as stack:
+        with opening(self.name), ExitStack() as stack:
             stream: Any
             if isinstance(self.content, bytes):
                 stream = io.BufferedReader(io.BytesIO(self.content))
@@ -223,7 +242,7 @@ def _drained(pipe: Path, inode: int) -> bytes:
 
 
 @contextmanager
-def explained(name: str) -> Iterator[None]:
+def opening(name: str) -> Iterator[None]:
     """Turn an error in opening or unpacking a file into one that names it."""
     damage = EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile
     try:

@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +16,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError, OutputError, SettingError
 from rankwise.core.progress import note
-from rankwise.core.types import Array, Mask, PathLike
+from rankwise.core.types import Mask, PathLike
 from rankwise.data.ids import Ids
 from rankwise.data.log.clock import Horizon
 from rankwise.data.log.events import Events
@@ -23,21 +25,19 @@ from rankwise.data.log.reading import EventWeights, Reading
 from rankwise.data.log.rhythm import Rhythm
 from rankwise.data.splits import Split, held_out_queries
 from rankwise.data.tables.clicks import CLICKS
-from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, JUDGMENTS, Columns, parse_columns
+from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, JUDGMENTS, Columns
 from rankwise.data.tables.interactions import build_events
 from rankwise.data.tables.names import LISTED, plain
 from rankwise.data.tables.numbers import numbers
 from rankwise.data.tables.table import Table, counted, stacked
 from rankwise.io import remarks
 from rankwise.io.atomic import check_output
-from rankwise.io.clicks import is_log
-from rankwise.io.finding import sources_of
-from rankwise.io.readers import first_filled, holds_documents
+from rankwise.io.files import Files
 from rankwise.io.source import Source
-from rankwise.io.style import Style
-from rankwise.io.tables import filled_tables, one_table
-from rankwise.io.typed import text_form
 from rankwise.io.writers import opened, write_to
+
+_KEPT_FORMATS = {"LETOR": ".txt", "qrels": ".qrels", "JSON": ".jsonl"}
+_KEPT_FORMATS |= {"Parquet": ".parquet", "Arrow": ".parquet"}
 
 
 def split_file(
@@ -52,46 +52,29 @@ def split_file(
 ) -> list[Path]:
     """Write and return `train.*` and `test.*`, which hold what the nouns' `split` would give."""
     check_output(folder, [path], folder=True)
-    style, named = Style.of(encoding), parse_columns(columns)
-    sources = sources_of(path, style.encoding, "ratings")
-    first = first_filled(sources)
-    form = _output_format(first)
+    files = Files.of(path, columns, encoding, part="ratings")
+    form = _output_format(files.first)
     targets = [Path(folder, name + form) for name in ("train", "test")]
     if Path(folder).is_dir():
         for target in targets:
             check_output(target, [path])
 
-    by_query = form == ".qrels" or holds_documents(path, columns=columns, encoding=encoding)
-    if by_query and (
-        split.by == "time" or split.per_user or split.is_cut or min_rating is not None
-    ):
+    by_query = form == ".qrels" or files.holds_documents()
+    is_for_logs = split.by == "time" or split.per_user or split.is_cut or min_rating is not None
+    if by_query and is_for_logs:
         raise SettingError(
             f"{path} holds documents or judgments, which are split by query at random. "
             "Leave out --by, --per-user, --horizon, --at and --min-rating."
         )
-    if form == ".txt":
-        from rankwise.io.letor import scan_letor
-
-        documents, (table, *others) = scan_letor(sources, None, named)
-        if others:
-            raise InputError(f"{path} holds several LETOR files. Join them, or split each.")
-        remarks.on_documents([table], documents)
-        sides = _query_sides(table, split)
-        _write(targets, sides, lambda out, side: _copy_lines(first, table, side, out))
-        return targets
-
-    if form == ".qrels":
-        table = one_table(sources, JUDGMENTS, named, style)
+    if form in (".txt", ".qrels"):
+        table = _letor_rows(files, path) if form == ".txt" else files.table(JUDGMENTS)
         if table.parts:
             raise InputError(f"{path} holds several files of qrels. Join them, or split each.")
-        sides = _query_sides(table, split)
-        _write(targets, sides, lambda out, side: out.writelines(_lines(first, table, side)))
+        _write(targets, _query_sides(table, split), partial(_copy_lines, files.first, table))
         return targets
 
-    kind = DOCUMENTS if by_query else INTERACTIONS
-    if is_log(first, named, style):
-        kind = CLICKS
-    tables = filled_tables(sources, kind, named, style, verbatim=True)
+    kind = CLICKS if files.is_log(files.first) else DOCUMENTS if by_query else INTERACTIONS
+    tables = files.tables(kind, verbatim=True)
     if by_query:
         sides, times = _query_sides(tables[0], split), None
     else:
@@ -101,7 +84,7 @@ def split_file(
             raise InputError(f"{path} has fewer than two likes to split. Lower --min-rating.")
         decided = split.decided_for(log)
         sides, times = list(decided.sides(log)), log.time
-    frame = _self_explaining(tables, named, times)
+    frame = _self_explaining(tables, files.named, times)
     _write(targets, sides, lambda out, side: write_to(out, frame.filter(side), form))
     if not by_query and log.has_usable_times:
         _say_what_suits(decided, log.keep(sides[0]), targets[0])
@@ -124,11 +107,8 @@ def _say_what_suits(split: Split, known: Events, path: Path) -> None:
 
 
 def _output_format(source: Source) -> str:
-    form = text_form(source)
-    if form in ("LETOR", "JSON", "qrels"):
-        return {"LETOR": ".txt", "JSON": ".jsonl", "qrels": ".qrels"}[form]
-    if form is None and not source.name.lower().endswith((".xlsx", ".xls")):
-        return ".parquet"
+    if source.form in _KEPT_FORMATS:
+        return _KEPT_FORMATS[source.form]
     return ".tsv" if source.name.lower().removesuffix(".gz").endswith(".tsv") else ".csv"
 
 
@@ -144,11 +124,8 @@ def _self_explaining(
     """Return the rows, with what took a flag or the whole file to read put in its usual form."""
     table = replace(tables[0], frame=stacked([t.frame for t in tables]))
     frame = table.frame
-    if (
-        "rating" in table
-        and table["rating"].dtype == pl.String
-        and table["rating"].str.contains(r"\d").any()
-    ):
+    has_text_ratings = "rating" in table and table["rating"].dtype == pl.String
+    if has_text_ratings and table["rating"].str.contains(r"\d").any():
         rating = pl.Series(table.roles["rating"], numbers(table, table.roles["rating"]))
         frame = frame.with_columns(rating.fill_nan(None))
     if times is not None and "time" in table and table["time"].dtype == pl.String:
@@ -164,17 +141,23 @@ def _self_explaining(
     return frame.rename(renamed)
 
 
-def _lines(source: Source, table: Table, side: Mask) -> Iterator[bytes]:
-    lines: Array = np.asarray(table.lines)
-    wanted = np.zeros(lines[-1] + 1, np.bool_)
-    wanted[lines[side]] = True
-    every = (line for block in source.blocks() for line in io.BytesIO(block))
-    return (line for line, keep in zip(every, wanted[1:], strict=False) if keep)
+def _letor_rows(files: Files, path: PathLike) -> Table:
+    from rankwise.io.letor import scan_letor  # Numba is slow to import
+
+    documents, tables = scan_letor(files.filled, None, files.named.get("item", ""))
+    if len(tables) > 1:
+        raise InputError(f"{path} holds several LETOR files. Join them, or split each.")
+    remarks.on_documents(tables, documents)
+    return tables[0]
 
 
-def _copy_lines(source: Source, table: Table, side: Mask, out: IO[bytes]) -> None:
-    kept = _lines(source, table, side)
-    if table["query"].dtype.is_integer():  # from a file of sizes, which would no longer fit
+def _copy_lines(source: Source, table: Table, out: IO[bytes], side: Mask) -> None:
+    wanted = np.zeros(table.places[-1] + 1, np.bool_)
+    wanted[table.places[side]] = True
+    lines = (line for block in source.blocks() for line in io.BytesIO(block))
+    kept: Iterator[bytes] = compress(lines, wanted[1:])
+    # Such queries came from a file of sizes, which would no longer fit.
+    if table.form == "LETOR" and table["query"].dtype.is_integer():
         queries = zip(kept, table["query"].filter(side), strict=True)
         kept = (re.sub(rb"\S+", rb"\g<0> qid:%d" % query, line, count=1) for line, query in queries)
     out.writelines(kept)

@@ -10,16 +10,14 @@ from rankwise.data.ids import id_text, typed_ids
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.reading import Reading
 from rankwise.data.tables.columns import Kind
-from rankwise.data.tables.table import Table, blanks
+from rankwise.data.tables.table import Table
 from rankwise.data.tables.times import UnclearTimesError, times
 from rankwise.io.databases import StoredLog
 from rankwise.io.source import Source
 from rankwise.store.records import EARLIEST_DATE, digest_of
 
 
-def with_stored_logs(
-    files: list[Table], logs: Sequence[StoredLog], kind: Kind, named: Mapping[str, str]
-) -> list[Table]:
+def with_stored_logs(files: list[Table], logs: Sequence[StoredLog], kind: Kind) -> list[Table]:
     """Return the files' tables and then the stores'.
 
     A row that is in both counts once, and whoever a store has erased leaves the files too.
@@ -33,11 +31,11 @@ def with_stored_logs(
             events = events_frame(store, log.position)
             erased = store.erased_between(0, store.head().position)
         for table in files if erased else []:
-            people = _ids(table, who)
+            people = id_text(table.ids_or_null(who))
             distinct = people.drop_nulls().unique().to_list()
             gone = [name for name in distinct if digest_of(name, log.store_name) in erased]
             table.drop(people.is_in(gone).fill_null(False), "left out as erased")
-        own = _table_of(events, log.name, tables, who, named)
+        own = _table_of(events, log.name, tables, who, kind.named)
         for table in tables:
             own.drop(_also_in(own, table, who), "in both a file and the store, and counted once")
         tables.append(own)
@@ -120,9 +118,8 @@ def _keys(table: Table, who: str, typed: bool) -> pl.DataFrame:
         time = pl.Series(dtype=pl.Float64).clear(len(table))
     elif time.dtype.is_temporal():
         time = time.dt.epoch("ms")
-    keys = pl.DataFrame(
-        {"user": _ids(table, who), "item": _ids(table, "item"), "time": time.cast(pl.Float64)}
-    )
+    user, item = (id_text(table.ids_or_null(role)) for role in (who, "item"))
+    keys = pl.DataFrame({"user": user, "item": item, "time": time.cast(pl.Float64)})
     if typed:
         kinds = id_text(table["event"]).str.strip_chars().str.to_lowercase()
         keys = keys.with_columns(event=kinds.fill_null(""))
@@ -135,11 +132,3 @@ def _times(table: Table) -> pl.Series | None:
         return times(table) if "time" in table else None
     except UnclearTimesError:
         return None
-
-
-def _ids(table: Table, role: str) -> pl.Series:
-    """Return ids as text, with null where one is blank."""
-    filled, part = ~blanks(table[role]), replace(table)
-    part.keep(filled)
-    ids = pl.Series(dtype=pl.String).clear(len(table))
-    return ids.scatter(filled.arg_true(), id_text(part.ids(role)))

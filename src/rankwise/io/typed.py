@@ -1,74 +1,53 @@
-"""The formats that are not lines of cells: Parquet, Arrow, JSON and workbooks."""
+"""The formats whose columns have types: Parquet, Arrow and JSON."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import polars as pl
 
 from rankwise.core.errors import InputError
-from rankwise.data.tables.columns import Kind, match_roles
+from rankwise.data.tables.columns import Kind
 from rankwise.data.tables.frames import with_named_zones
 from rankwise.data.tables.nested import unnested
 from rankwise.data.tables.records import frame_of, records_in
-from rankwise.io.known_layouts import Form, form_of
-from rankwise.io.layout import header_of
 from rankwise.io.source import Source
-from rankwise.io.workbooks import as_csv
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ARROW_FILE, _ARROW_STREAM = b"ARROW1", b"\xff\xff\xff\xff"
 _POLARS_ERRORS: list[Any] = [pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError]
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
 _NEXT_VALUE = re.compile(r"\S")
 
 
-def text_form(source: Source) -> Form | None:
-    """Return the form of a text file, or None for Parquet, Arrow and workbooks."""
-    binary = source.magic.startswith((b"PAR1", _ARROW_FILE, _ARROW_STREAM, *_WORKBOOK))
-    if binary:
-        return None
-    start = next(source.utf8(2**18), b"")  # all of a JSON file may be one line, past the limit
-    return "JSON" if _JSON.match(start) else form_of(source.head)
+def text_form(source: Source) -> str | None:
+    return None if source.is_binary else source.form
 
 
-def typed_frame(source: Source, kind: Kind, named: Mapping[str, str]) -> pl.LazyFrame | None:
+def typed_frame(source: Source, kind: Kind) -> pl.LazyFrame | None:
     """Return the contents of a format that keeps its columns' types, or else None."""
-    if source.magic.startswith(b"PAR1"):
-        with explained(source.name, "Parquet"):
-            content = source.file or source.read()
-            lazy = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-            return unnested(with_named_zones(lazy), kind, named)
-    if source.magic.startswith((_ARROW_FILE, _ARROW_STREAM)):
-        read = pl.read_ipc if source.magic.startswith(_ARROW_FILE) else pl.read_ipc_stream
-        with explained(source.name, "Arrow"):
-            return unnested(with_named_zones(read(source.read()).lazy()), kind, named)
-    if text_form(source) == "JSON":
+    if source.form == "JSON":
         with explained(source.name, "rows of JSON", TypeError, ValueError, OverflowError):
-            return unnested(_json(source, kind, named).lazy(), kind, named)
-    return None
+            return unnested(_json(source, kind).lazy(), kind)
+    with explained(source.name, source.form):
+        if source.form == "Parquet":
+            content = source.file or source.read()
+            frame = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+        elif source.form == "Arrow":
+            read = pl.read_ipc if source.magic.startswith(b"ARROW") else pl.read_ipc_stream
+            frame = read(source.read()).lazy()
+        else:
+            return None
+        return unnested(with_named_zones(frame), kind)
 
 
 def first_records(source: Source) -> Source:
     """Return the start of JSON Lines, which shows its columns. Any other file stays whole."""
-    start = next(source.utf8(2**20)) if text_form(source) == "JSON" else b""
+    start = next(source.utf8(2**20)) if source.form == "JSON" else b""
     is_lines = re.match(rb"\{.*\}\r?\n\{", start)
     return Source(source.name, start[: start.rindex(b"\n")], "utf-8") if is_lines else source
 
 
-def as_text(source: Source, kind: Kind, named: Mapping[str, str]) -> Source:
-    """Return a workbook as CSV, so that the rules for text apply to it."""
-    if not source.magic.startswith(_WORKBOOK):
-        return source
-    from fastexcel import FastExcelError
-
-    with explained(source.name, "an Excel workbook", FastExcelError):
-        return as_csv(source, lambda sheet: header_of(sheet, kind, named, ","))
-
-
-def _json(source: Source, kind: Kind, named: Mapping[str, str]) -> pl.DataFrame:
+def _json(source: Source, kind: Kind) -> pl.DataFrame:
     """Polars reads plain records. Python reads any other shape, and can say where one is wrong."""
     text = b"".join(source.utf8())
     if b"\r" in text:
@@ -77,10 +56,10 @@ def _json(source: Source, kind: Kind, named: Mapping[str, str]) -> pl.DataFrame:
         start = text[: 2**18].decode(errors="ignore").lstrip("[ \t\n")
         first = dict(json.JSONDecoder().raw_decode(start)[0])
         scalars = [key for key in first if not isinstance(first[key], list | dict)]
-        if match_roles(scalars, kind, named).keys() >= set(kind.needed):
+        if kind.roles_in(scalars).keys() >= set(kind.needed):
             read = pl.read_json if text[:99].lstrip().startswith(b"[") else pl.read_ndjson
             return read(text, infer_schema_length=None)
-    records = list(records_in(list(_values(source, text.decode())), kind, named))
+    records = list(records_in(list(_values(source, text.decode())), kind))
     return frame_of(records) if records else pl.DataFrame()
 
 

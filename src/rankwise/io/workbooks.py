@@ -2,32 +2,37 @@
 
 import io
 import re
-from collections.abc import Callable
 from typing import Any
 
 import polars as pl
 
 from rankwise.core.errors import InputError, OutputError, warn
+from rankwise.data.tables.columns import Kind
+from rankwise.io.layout import header_of
 from rankwise.io.source import Source
+from rankwise.io.typed import explained
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 2**20 - 1, 2**14, 2**15 - 1  # Excel's limits
 _MOST_DIGITS = 15
 
 
-def as_csv(source: Source, header_of: Callable[[Source], list[str]]) -> Source:
-    """Return the first visible sheet that has a header, with any others that have the same one.
+def as_text(source: Source, kind: Kind) -> Source:
+    """Return a workbook as CSV, so that the rules for text apply to it. Text stays as it is.
 
-    Args:
-        source: The workbook.
-        header_of: Gives a sheet's header if it names the columns that are needed.
+    That is the first visible sheet with this kind's header, and any others with the same one.
     """
+    if source.form != "workbook":
+        return source
     import fastexcel
 
-    book = fastexcel.read_excel(source.read())
-    sheets = {name: cells for name in book.sheet_names if (cells := _visible_text(book, name))}
+    with explained(source.name, "an Excel workbook", fastexcel.FastExcelError):
+        book = fastexcel.read_excel(source.read())
+        sheets = {name: text for name in book.sheet_names if (text := _visible_text(book, name))}
     if not sheets:
         return Source(source.name, b"", "utf-8")
-    headers = {name: header_of(Source(source.name, text, "utf-8")) for name, text in sheets.items()}
+    headers = {
+        name: header_of(Source(source.name, sheets[name], "utf-8"), kind, ",") for name in sheets
+    }
     first = next((name for name in sheets if headers[name]), next(iter(sheets)))
     alike = [name for name in sheets if name == first or headers[name] == headers[first] != []]
     if {"train", "test"} <= {re.sub(r"ing$", "", name.lower()) for name in alike}:

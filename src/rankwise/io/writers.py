@@ -3,10 +3,10 @@
 import gzip
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import polars as pl
 
@@ -25,10 +25,10 @@ from rankwise.io.workbooks import workbook_bytes
 Noun = Events | Documents | Items | Judgments | Run
 
 TABLE_FORMATS = [".csv", ".tsv", ".parquet", ".jsonl", ".xlsx"]
-_OWN_FORMATS: dict[type, list[str]] = {
-    Run: [".trec"],
-    Judgments: [".qrels"],
-    Documents: [".txt", ".letor"],
+_LINE_FORMATS: dict[type, dict[str, Callable[[Any], Iterator[bytes]]]] = {
+    Run: {".trec": trec_lines},
+    Judgments: {".qrels": qrels_lines},
+    Documents: {".txt": letor_lines, ".letor": letor_lines},
 }
 _BATCH_CELLS = 2**20
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
@@ -44,14 +44,14 @@ def write(data: Noun | Frame, path: PathLike) -> None:
     >>> Path("run.trec").read_text()
     '7 Q0 a 1 0.5 rankwise\\n'
     """
-    form = _format(path, _OWN_FORMATS.get(type(data), []))
+    form = _format(path, type(data))
     with opened(path) as stream:
         write_to(stream, data, form)
 
 
 def write_results(frame: pl.DataFrame, path: PathLike) -> None:
     """Write a table of results, in which no name can run as a formula if the file is text."""
-    is_text = _format(path, []) in (".csv", ".tsv")
+    is_text = _format(path, pl.DataFrame) in (".csv", ".tsv")
     write(without_formulas(frame, apart_from=ID_COLUMNS) if is_text else frame, path)
 
 
@@ -72,7 +72,7 @@ def check_table_output(
     """Refuse, before any work is done, a path where a table or run cannot be written."""
     if path is not None:
         check_output(path, [source for source in inputs if source is not None])
-        _format(path, _OWN_FORMATS[Run] if run else [])
+        _format(path, Run if run else pl.DataFrame)
 
 
 @contextmanager
@@ -88,36 +88,24 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
 
 def write_to(stream: IO[bytes], data: Noun | Frame, form: str) -> None:
     """Python writes the bytes, so that a full disk or a closed pipe raises its usual error."""
-    for block in _blocks(data, form):
-        stream.write(block)
-
-
-def _blocks(data: Noun | Frame, form: str) -> Iterator[bytes]:
     if form not in TABLE_FORMATS:
-        if isinstance(data, Documents):
-            return letor_lines(data)
-        return trec_lines(data) if isinstance(data, Run) else qrels_lines(cast(Judgments, data))
-    return _table_blocks(data.to_frame() if isinstance(data, Noun) else to_polars(data), form)
-
-
-def _table_blocks(frame: pl.DataFrame, form: str) -> Iterator[bytes]:
-    if form == ".parquet":
-        buffer = io.BytesIO()
-        frame.write_parquet(buffer)
-        yield buffer.getvalue()
+        stream.writelines(_LINE_FORMATS[type(data)][form](data))
         return
+    frame = data.to_frame() if isinstance(data, Noun) else to_polars(data)
     if form == ".xlsx":
-        yield workbook_bytes(_flat(frame))
+        stream.write(workbook_bytes(_flat(frame)))
         return
-    size = max(_BATCH_CELLS // max(frame.width, 1), 1)
+    size = max(frame.height if form == ".parquet" else _BATCH_CELLS // max(frame.width, 1), 1)
     for start in range(0, max(frame.height, 1), size):
         part, buffer = frame.slice(start, size), io.BytesIO()
-        if form == ".jsonl":
+        if form == ".parquet":
+            part.write_parquet(buffer)
+        elif form == ".jsonl":
             part.write_ndjson(buffer)
         else:
             separator = "\t" if form == ".tsv" else ","
             _flat(part).write_csv(buffer, separator=separator, include_header=start == 0)
-        yield buffer.getvalue()
+        stream.write(buffer.getvalue())
 
 
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
@@ -127,13 +115,11 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(c.str.replace(r"^([^|]*[,;>:/\[({][^|]*)$", "${1}|") for c in joined)
 
 
-def _format(path: PathLike, own: list[str]) -> str:
-    target = Path(path)
+def _format(path: PathLike, what: type) -> str:
+    target, known = Path(path), [*TABLE_FORMATS, *_LINE_FORMATS.get(what, [])]
     form = Path(target.name.lower().removesuffix(".gz")).suffix
-    if form in TABLE_FORMATS + own:
+    if form in known:
         return form
     if is_stream(target) or target.parent == Path("/dev"):
         return ".csv"
-    raise OutputError(
-        f"Cannot tell what format to give {path}. End it with {', '.join(TABLE_FORMATS + own)}."
-    )
+    raise OutputError(f"Cannot tell what format to give {path}. End it with {', '.join(known)}.")

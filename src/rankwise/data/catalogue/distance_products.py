@@ -12,6 +12,7 @@ import numpy as np
 
 from rankwise.core.threads import even_spans
 from rankwise.core.types import Array, Doubles
+from rankwise.data.catalogue.alike import first_alike
 from rankwise.data.catalogue.distances import COSINE, JACCARD, MATRIX, VECTORS, Space
 
 _BLOCK_CELLS = 2**24  # Jaccard similarities held at once
@@ -50,11 +51,9 @@ class DistanceProducts:
             # D = [m, −F]·[m, F]ᵀ, which takes two passes over the items and no more.
             features, marks = unit_features(space), self.tagged[:, None]
             self._halves = [hstack([marks, sign * features], "csr") for sign in (-1, 1)]
-        elif space.form == VECTORS:
-            self._features = unit_features(space)
         elif space.form == JACCARD:
             self._jaccard = _JaccardProduct(space)
-        else:
+        elif space.form == MATRIX:
             self._matrix = np.nan_to_num(space.dense)
 
     def __len__(self) -> int:
@@ -69,13 +68,11 @@ class DistanceProducts:
         """Return DX, for X of shape [items, columns]."""
         if self.space.form == MATRIX:
             return np.asarray(self._matrix @ x.astype(np.float32), np.float64)
-        x = np.asarray(x, self._features.dtype if self.space.form == VECTORS else np.float64)
+        x = np.asarray(x, np.float32 if self.space.form == VECTORS else np.float64)
         if self.space.form == COSINE:
             return np.asarray(self._halves[0] @ (self._halves[1].T @ x))
-        if self.space.form == JACCARD:
-            similar = self._jaccard.times(x)
-        else:
-            similar = self._features @ (self._features.T @ x)
+        unit = self.space.dense
+        similar = self._jaccard.times(x) if self.space.form == JACCARD else unit @ (unit.T @ x)
         product: Doubles = np.outer(self.tagged, self.tagged @ x)
         product -= similar
         return product
@@ -91,14 +88,11 @@ class _JaccardProduct:
     def __init__(self, space: Space) -> None:
         from scipy.sparse import csr_array
 
-        offsets, count = space.offsets.tolist(), len(space.tagged)
-        groups: dict[bytes, int] = {}
-        keys = (space.tag[offsets[i] : offsets[i + 1]].tobytes() for i in range(count))
-        self.group = np.fromiter((groups.setdefault(key, len(groups)) for key in keys), np.int64)
+        first, count = first_alike(space.offsets, space.tag, np.zeros(0)), len(space.tagged)
+        examples, self.group = np.unique(first, return_inverse=True)
         self.members = csr_array((np.ones(count), (self.group, np.arange(count))))
-        examples = np.unique(self.group, return_index=True)[1]
         self.sets = unit_features(space)[examples].sign()
-        self.spans = even_spans(len(groups), max(_BLOCK_CELLS // len(groups), 1))
+        self.spans = even_spans(len(examples), max(_BLOCK_CELLS // len(examples), 1))
         self.kept = list(self._blocks()) if len(self.spans) == 1 else None
 
     def _blocks(self) -> Iterator[Any]:

@@ -60,34 +60,24 @@ def space_of(items: Items, ids: Ids | None = None) -> Space:
     offsets, tag = np.zeros(1, np.int64), np.zeros(0, np.int32)
     if items.matrix is not None:
         return Space(MATRIX, items.tagged, offsets, tag, 0, for_kernel(items.matrix, "f4"))
+    weight = np.zeros(0)
     if items.words is not None:
-        words, is_cosine = items.words, items.distance == "cosine"
-        return Space(
-            COSINE if is_cosine else JACCARD,
-            items.tagged,
-            for_kernel(words.offsets, np.int64),
-            for_kernel(words.word, np.int32),
-            len(words.names),
-            np.zeros((0, 0), np.float32),
-            words.unit_weights() if is_cosine else np.zeros(0),
-        )
-    if items.vectors is not None:
+        names, offsets, tag = items.words.names, items.words.offsets, items.words.word
+        weight = items.words.unit_weights() if items.distance == "cosine" else weight
+    elif items.vectors is not None:
         if items.distance != "cosine":
             raise InputError("Jaccard distance is for tags. Use --distance cosine with vectors.")
         return Space(VECTORS, items.tagged, offsets, tag, 0, unit_rows(items.vectors))
-    if items.tags is None:
+    elif items.tags is not None:
+        names, offsets, tag = items.tags.names, items.tags.offsets, items.tags.tag
+    else:
         raise InputError(
             "These items have no tags or vectors to measure distances by. "
             "Name the column with --columns tags=NAME, or one of text with --text."
         )
-    return Space(
-        COSINE if items.distance == "cosine" else JACCARD,
-        items.tagged,
-        for_kernel(items.tags.offsets, np.int64),
-        for_kernel(items.tags.tag, np.int32),
-        len(items.tags.names),
-        np.zeros((0, 0), np.float32),
-    )
+    form = COSINE if items.distance == "cosine" else JACCARD
+    offsets, tag = for_kernel(offsets, np.int64), for_kernel(tag, np.int32)
+    return Space(form, items.tagged, offsets, tag, len(names), np.zeros((0, 0), np.float32), weight)
 
 
 def unit_rows(vectors: Singles) -> Singles:

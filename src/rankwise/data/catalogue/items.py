@@ -20,6 +20,9 @@ from rankwise.data.tables.documents import dense_values
 from rankwise.data.tables.items import checked_matrix, item_fields, with_named
 from rankwise.data.tables.table import Table
 
+# The fields of `Items` that have one row for each item, which `taken` can pick from.
+ROW_FIELDS = ["tags", "words", "vectors", "titles", "groups", "available"]
+
 
 @dataclass(frozen=True, eq=False)
 class Tags(Stored, kind="tags"):
@@ -104,9 +107,8 @@ class Items(Stored, kind="items"):
         Items(2 items, 2 with distances)
         """
         named = with_named(columns, group=group, text=text)
-        return items_of(
-            Table.of(frame, ITEMS, named), distance, group, named.get("text"), like, encoder, parent
-        )
+        table = Table.of(frame, ITEMS, named)
+        return items_of(table, distance, group, named.get("text"), like, encoder, parent)
 
     @staticmethod
     def from_vectors(vectors: Any, ids: "IdsLike | None" = None) -> "Items":
@@ -162,31 +164,13 @@ class Items(Stored, kind="items"):
         if ids is self.ids:
             return self
         rows = self.ids.find(ids)
-        absent = rows < 0
-        vectors = matrix = None
-        if self.vectors is not None:
-            vectors = self.vectors[rows]
-            vectors[absent] = 0
+        matrix = None
         if self.matrix is not None:
             matrix = self.matrix[np.ix_(rows, rows)]
-            matrix[absent] = matrix[:, absent] = np.nan
-
-        def taken(column: Singles) -> Singles:
-            return np.where(absent, np.float32(np.nan), column[rows])
-
-        at = pl.Series(rows).replace(-1, None)
-        return replace(
-            self,
-            ids=ids,
-            tags=None if self.tags is None else self.tags.take(rows),
-            words=None if self.words is None else self.words.take(rows),
-            vectors=vectors,
-            matrix=matrix,
-            available=None if self.available is None else taken(self.available),
-            numbers=self.numbers and {name: taken(cells) for name, cells in self.numbers.items()},
-            titles=None if self.titles is None else self.titles.gather(at),
-            groups=None if self.groups is None else self.groups.gather(at),
-        )
+            matrix[rows < 0] = matrix[:, rows < 0] = np.nan
+        fields = {name: taken(getattr(self, name), rows) for name in ROW_FIELDS}
+        numbers = self.numbers and {name: taken(own, rows) for name, own in self.numbers.items()}
+        return replace(self, ids=ids, matrix=matrix, numbers=numbers, **fields)
 
     def to_frame(self) -> pl.DataFrame:
         """Return the column item, then whichever of title, tags, vector, group, available."""
@@ -213,6 +197,17 @@ class Items(Stored, kind="items"):
             require(fits, "the distance matrix does not fit the items")
         for column in (self.titles, self.groups, self.available, *(self.numbers or {}).values()):
             require(column is None or len(column) == count, "a column does not fit the items")
+
+
+def taken(field: Any, rows: Codes) -> Any:
+    """Return some rows of a field of `Items`. Row -1 is blank, which for a vector is zeros."""
+    if isinstance(field, pl.Series):
+        return field.gather(pl.Series(rows).scatter(np.flatnonzero(rows < 0), None))
+    if isinstance(field, np.ndarray):
+        cells = field[rows]
+        cells[rows < 0] = np.nan if cells.ndim == 1 else 0
+        return cells
+    return None if field is None else field.take(rows)
 
 
 def items_of(

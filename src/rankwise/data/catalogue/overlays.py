@@ -8,8 +8,8 @@ import polars as pl
 
 from rankwise.core.errors import InputError, warn
 from rankwise.core.ragged import row_of_each, take_rows
-from rankwise.core.types import Codes, Mask, Offsets, Positions, Singles
-from rankwise.data.catalogue.items import Items, Tags
+from rankwise.core.types import Codes, Mask, Offsets, Positions
+from rankwise.data.catalogue.items import ROW_FIELDS, Items, Tags
 from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.tables.columns import column_called
@@ -86,39 +86,28 @@ def overlaid(under: Items, over: Items, replaced: Mask) -> Items:
     >>> overlaid(old, new, np.array([False, True])).tags.to_lists()
     [['mug'], ['mug', 'lid']]
     """
-    return replace(
-        under,
-        tags=_tags(under.tags, over.tags, replaced),
-        words=_words(under.words, over.words, replaced),
-        vectors=_vectors(under.vectors, over.vectors, replaced),
-        matrix=under.matrix if under.matrix is None or over.matrix is None else over.matrix,
-        titles=_cells(under.titles, over.titles, replaced),
-        groups=_cells(under.groups, over.groups, replaced),
-        available=_numbers(under.available, over.available, replaced),
-        numbers=_columns(under.numbers or {}, over.numbers or {}, replaced) or None,
-    )
+    fields = {
+        name: _laid(getattr(under, name), getattr(over, name), replaced) for name in ROW_FIELDS
+    }
+    matrix = under.matrix if under.matrix is None or over.matrix is None else over.matrix
+    own, given = under.numbers or {}, over.numbers or {}
+    numbers = {column_called(name, list(own)) or name: cells for name, cells in given.items()}
+    numbers |= {name: _laid(cells, numbers.get(name), replaced) for name, cells in own.items()}
+    return replace(under, matrix=matrix, numbers=numbers or None, **fields)
 
 
-def _cells(under: pl.Series | None, over: pl.Series | None, replaced: Mask) -> pl.Series | None:
+def _laid(under: Any, over: Any, replaced: Mask) -> Any:
+    """Lay one field over another of its kind, in the marked rows where it is not blank."""
     if under is None or over is None:
         return under
-    return over.zip_with(pl.Series(replaced) & over.is_not_null(), under)
-
-
-def _columns(under: dict[str, Singles], over: dict[str, Singles], replaced: Mask) -> dict[str, Any]:
-    over = {column_called(name, list(under)) or name: cells for name, cells in over.items()}
-    return over | {name: _numbers(cells, over.get(name), replaced) for name, cells in under.items()}
-
-
-def _numbers(under: Singles | None, over: Singles | None, replaced: Mask) -> Singles | None:
-    if under is None or over is None:
-        return under
-    return np.where(replaced & ~np.isnan(over), over, under)
-
-
-def _vectors(under: Singles | None, over: Singles | None, replaced: Mask) -> Singles | None:
-    if under is None or over is None:
-        return under
+    if isinstance(under, pl.Series):
+        return over.zip_with(pl.Series(replaced) & over.is_not_null(), under)
+    if isinstance(under, Tags):
+        return _tags(under, over, replaced)
+    if isinstance(under, Words):
+        return _words(under, over, replaced)
+    if under.ndim == 1:
+        return np.where(replaced & ~np.isnan(over), over, under)
     if under.shape != over.shape:
         raise InputError(
             f"These items' vectors have {over.shape[1]} numbers, and the model's have "
@@ -127,18 +116,14 @@ def _vectors(under: Singles | None, over: Singles | None, replaced: Mask) -> Sin
     return np.where((replaced & over.any(axis=1))[:, None], over, under)
 
 
-def _tags(under: Tags | None, over: Tags | None, replaced: Mask) -> Tags | None:
-    if under is None or over is None:
-        return under
+def _tags(under: Tags, over: Tags, replaced: Mask) -> Tags:
     names, code = _united(under.names, over.names)
     tag = np.concatenate([under.tag, code[over.tag]])
     offsets, at = _entries(under.offsets, over.offsets, tag, replaced)
     return Tags(names, offsets, tag[at])
 
 
-def _words(under: Words | None, over: Words | None, replaced: Mask) -> Words | None:
-    if under is None or over is None:
-        return under
+def _words(under: Words, over: Words, replaced: Mask) -> Words:
     names, code = _united(under.names, over.names)
     word = np.concatenate([under.word, code[over.word]])
     count = np.concatenate([under.count, over.count])

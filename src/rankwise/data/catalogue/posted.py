@@ -9,8 +9,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of
-from rankwise.core.types import Codes
-from rankwise.data.catalogue.items import Items, Tags
+from rankwise.data.catalogue.items import Items, Tags, taken
 from rankwise.data.ids import Ids, as_series, typed_ids
 from rankwise.data.tables.tags import UNTAGGED
 
@@ -81,28 +80,14 @@ def cleared(items: Items, said: Said) -> Items:
     >>> cleared(items, {"2": {"tags": None}}).tags.to_lists()
     [['mug'], []]
     """
-
-    def rows(name: str) -> Codes:
-        """Each item's own row, or -1 where that field was cleared."""
-        gone = items.ids.find([item for item, own in said.items() if own.get(name, "") is None])
-        kept = np.arange(len(items), dtype=np.int32)
-        kept[gone[gone >= 0]] = -1
-        return kept
-
-    def cells(column: pl.Series | None, name: str) -> pl.Series | None:
-        return None if column is None else column.gather(pl.Series(rows(name)).replace(-1, None))
-
-    if not any(own.get(name, "") is None for own in said.values() for name in DESCRIBING):
-        return items
-    has_vector = rows("text" if items.encoded else "vector")[:, None] >= 0
-    return replace(
-        items,
-        tags=None if items.tags is None else items.tags.take(rows("tags")),
-        words=None if items.words is None else items.words.take(rows("text")),
-        vectors=None if items.vectors is None else items.vectors * has_vector,
-        titles=cells(items.titles, "title"),
-        groups=cells(items.groups, "group"),
-    )
+    posted_as = {"titles": "title", "tags": "tags", "groups": "group", "words": "text"}
+    posted_as["vectors"] = "text" if items.encoded else "vector"
+    for field, name in posted_as.items():
+        if gone := [item for item, own in said.items() if own.get(name, "") is None]:
+            rows = np.arange(len(items), dtype=np.int32)
+            rows[np.isin(rows, items.ids.find(gone))] = -1
+            items = replace(items, **{field: taken(getattr(items, field), rows)})
+    return items
 
 
 def ids_of(said: Mapping[str, Any]) -> Ids:

@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from rankwise.core.errors import InputError
 from rankwise.core.stored import Stored, require
 from rankwise.data.ids import Ids, id_text, typed_ids
-from rankwise.data.tables.columns import column_called, some
+from rankwise.data.tables.columns import column_called
 from rankwise.data.tables.numbers import present_text
 from rankwise.data.tables.table import Table
 
@@ -27,10 +26,7 @@ class Variants(Stored, kind="variants"):
         """Read a table of items. One with a blank parent is its own."""
         column = column_called(name, table.frame.columns)
         if column is None or table.frame[column].dtype.is_nested():
-            raise InputError(
-                f"{table.source} has no column {name!r} of ids. Its columns are: "
-                f"{some(table.frame.columns)}. Give --parent one of them."
-            )
+            raise table.lacks(f"column {name!r} of ids", "Give --parent one of them.")
         item = id_text(table.ids("item"))
         parent = present_text(id_text(table.frame[column])).str.replace(r"^(\d+)\.0$", "${1}")
         pairs = pl.DataFrame({"item": item, "parent": parent})

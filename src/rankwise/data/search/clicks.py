@@ -1,6 +1,5 @@
 """A click log, summed for each query and document, and the grades that follow from it."""
 
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,24 +7,23 @@ import polars as pl
 
 from rankwise.core.errors import InputError, collected_warnings, warn
 from rankwise.core.progress import muted, note
-from rankwise.core.ragged import keep_entries, offsets_of
-from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions, Singles
-from rankwise.data.ids import Ids
+from rankwise.core.ragged import keep_entries
+from rankwise.core.types import Array, Codes, Doubles, Frame, Positions, Singles
 from rankwise.data.judgments import ClickSums, Judgments
-from rankwise.data.log.pairs import pair_keys
+from rankwise.data.lists import Lists
 from rankwise.data.log.reading import EventWeights, Reading
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.looks import DEEPEST_PLACE, DIRECTIONS, Looks, estimate_looks, given_looks
-from rankwise.data.tables.click_features import logged_columns, logged_fields
+from rankwise.data.tables.click_features import LoggedFeatures
 from rankwise.data.tables.clicks import (
     Impressions,
+    Weights,
     click_kind,
-    distinct_codes,
+    distinct_pairs,
     impressions_of,
-    require_named_columns,
 )
-from rankwise.data.tables.columns import Columns, parse_columns, some
-from rankwise.data.tables.documents import Names
+from rankwise.data.tables.columns import Columns, some
+from rankwise.data.tables.documents import FeatureChoice, Names
 from rankwise.data.tables.table import Table, blanks, counted
 
 TOP_GRADE = 4
@@ -37,7 +35,7 @@ _SEARCH = "query and search"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClickLog:
+class ClickLog(Lists):
     """What each query's documents earned, against the looks that their places gave them.
 
     Entries are grouped by query, one for each document that was shown. All sums take in the
@@ -53,10 +51,6 @@ class ClickLog:
         exposure_error: The `error` of `ClickSums`.
     """
 
-    queries: Ids
-    items: Ids
-    offsets: Offsets
-    item: Codes
     exposure: Doubles
     clicks: Doubles
     value: Doubles
@@ -83,15 +77,13 @@ class ClickLog:
         """
         weights = Reading.of(events=events).events
         table = Table.of(frame, click_kind(weights), columns)
-        require_named_columns(table, parse_columns(columns))
         return ClickLog.of(impressions_of([table], weights))
 
     @staticmethod
     def of(rows: Impressions) -> "ClickLog":
         """Sum single impressions, and estimate the looks unless they come with propensities."""
         pairs, weight = len(rows.item_of_pair), _as_counts(rows.weight)
-        keys, cell = distinct_codes(pair_keys(rows.pair, np.minimum(rows.position, DEEPEST_PLACE)))
-        pair, position = (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
+        pair, position, cell = distinct_pairs(rows.pair, np.minimum(rows.position, DEEPEST_PLACE))
 
         def summed(amount: Array | None) -> Doubles:
             if weight is not None:
@@ -116,7 +108,7 @@ class ClickLog:
         return ClickLog(
             rows.queries,
             rows.items,
-            offsets_of(np.bincount(rows.query_of_pair)),
+            rows.offsets,
             rows.item_of_pair,
             np.bincount(pair, exposure, pairs).astype(np.float64),
             np.bincount(pair, summed(balance * (rows.value > 0)), pairs).astype(np.float64),
@@ -126,9 +118,6 @@ class ClickLog:
             _places(position, shown, clicks),
             _exposure_error(looks, pair, position, exposure),
         )
-
-    def __len__(self) -> int:
-        return len(self.queries)
 
     def __repr__(self) -> str:
         impressions = self.places["impressions"].sum()
@@ -153,7 +142,7 @@ class ClickLog:
         They keep the clicks, so a run is measured on them as it is on this log.
         """
         grade = np.minimum(self._on_grade_scale().round(), TOP_GRADE) * (self.clicks > 0)
-        clicks = self._sums()
+        clicks = ClickSums(self.value, self.exposure, self.exposure_error)
         return Judgments(self.queries, self.items, self.offsets, self.item, grade, clicks=clicks)
 
     def to_documents(self, features: Documents | Frame) -> Documents:
@@ -183,15 +172,12 @@ class ClickLog:
             judgments.grade[entry],
             weight / (weight.mean() or 1),
             self._on_grade_scale()[entry] * (query_clicks > 0),
-            clicks=self._sums().take(entry),
+            clicks=judgments.clicks and judgments.clicks.take(entry),
         )
-
-    def _sums(self) -> ClickSums:
-        return ClickSums(self.value, self.exposure, self.exposure_error)
 
     def _by_query(self, amount: Doubles) -> Doubles:
         """Return, for each entry, the sum over its query."""
-        return np.repeat(np.add.reduceat(amount, self.offsets[:-1]), np.diff(self.offsets))
+        return np.repeat(np.add.reduceat(amount, self.offsets[:-1]), self.lengths)
 
     def _prior_looks(self) -> Doubles:
         """Return the looks that the prior's clicks would take, at the query's own click rate."""
@@ -237,78 +223,59 @@ def clicked_documents(
     weights = Reading.of(events=events).events
     table = Table.of(frame, click_kind(weights), columns)
     rows = impressions_of([table], weights)
-    chosen = logged_columns(table, features, ignore, categorical)
-    logged = LoggedFeatures(chosen, categorical, lambda *_: [table], features is not None)
-    return logged.documents(rows, ClickLog.of(rows), weights, by_search=by_search)
+    choice = FeatureChoice.of(features, ignore, categorical)
+    logged = LoggedFeatures(table, choice, lambda *_: [table])
+    return graded_documents(logged, rows, ClickLog.of(rows), weights, by_search)
 
 
-@dataclass(frozen=True)
-class LoggedFeatures:
-    """The features in a log's own rows. The fields are the arguments of `logged_fields`."""
+def graded_documents(
+    logged: LoggedFeatures, rows: Impressions, log: ClickLog, weights: Weights, by_search: bool
+) -> Documents:
+    """Return each query's documents, graded by the log that sums these rows.
 
-    columns: dict[str, str]
-    categorical: Names
-    read: Callable[[list[str], list[str]], Sequence[Table]]
-    are_chosen: bool
-
-    def documents(
-        self,
-        rows: Impressions,
-        log: ClickLog,
-        weights: Mapping[str, float] | None,
-        *,
-        by_search: bool,
-    ) -> Documents:
-        """Return each query's graded documents.
-
-        With `by_search`, if a feature differs between a query's searches, as a user's own does,
-        each search is a query of its own. Its looks are those that the whole log measured.
-        """
-        documents, varying = self._ungraded(rows)
-        searches = self._searches(rows, log, weights) if varying and by_search else None
-        if searches is not None:
-            note(
-                f"These features differ between a query's searches, so each search is learned from "
-                f"as it was shown: {some(varying)}. If one is an outcome of the click, --ignore it."
-            )
-            with muted():
-                log, (documents, varying) = ClickLog.of(searches), self._ungraded(searches)
-        if varying:
-            warn(
-                f"These features vary for the same query and item: {some(varying)}. Training uses "
-                "their mean, or the last category. If one is an outcome of the click, --ignore it."
-            )
-        return log.to_documents(documents)
-
-    def _ungraded(self, rows: Impressions) -> tuple[Documents, list[str]]:
-        fields, varying = logged_fields(
-            rows, self.columns, self.categorical, self.read, are_chosen=self.are_chosen
+    With `by_search`, if a feature differs between a query's searches, as a user's own does,
+    each search is a query of its own. Its looks are those that the whole log measured.
+    """
+    documents, varying = logged.documents(rows)
+    searches = _by_search(logged, rows, log.looks, weights) if varying and by_search else None
+    if searches is not None:
+        note(
+            f"These features differ between a query's searches, so each search is learned from "
+            f"as it was shown: {some(varying)}. If one is an outcome of the click, --ignore it."
         )
-        return Documents(*fields), varying
+        with muted():
+            log, (documents, varying) = ClickLog.of(searches), logged.documents(searches)
+    if varying:
+        warn(
+            f"These features vary for the same query and item: {some(varying)}. Training uses "
+            "their mean, or the last category. If one is an outcome of the click, --ignore it."
+        )
+    return log.to_documents(documents)
 
-    def _searches(
-        self, rows: Impressions, log: ClickLog, weights: Mapping[str, float] | None
-    ) -> Impressions | None:
-        """Return the impressions by search, if the log names them and they fit in memory."""
-        if len(rows.pair) * len(self.columns) > _MOST_SEARCH_CELLS:
+
+def _by_search(
+    logged: LoggedFeatures, rows: Impressions, looks: Looks, weights: Weights
+) -> Impressions | None:
+    """Return the impressions by search, if the log names them and they fit in memory."""
+    if len(rows.pair) * len(logged.columns) > _MOST_SEARCH_CELLS:
+        return None
+    if rows.propensity is not None and not _are_looks(rows.propensity, rows.position):
+        return None  # a policy's chances are balanced over all of a query's searches
+    tables = []
+    for table in logged.read([], []):
+        if "session" not in table or blanks(table["session"]).any():
             return None
-        if rows.propensity is not None and not _are_looks(rows.propensity, rows.position):
-            return None  # a policy's chances are balanced over all of a query's searches
-        tables = []
-        for table in self.read([], []):
-            if "session" not in table or blanks(table["session"]).any():
-                return None
-            search = pl.format("{} in {}", table["query"], table["session"]).alias(_SEARCH)
-            roles = table.roles | {"query": _SEARCH}
-            tables.append(replace(table, frame=table.frame.with_columns(search), roles=roles))
-        with collected_warnings():  # the first reading gave them
-            found = impressions_of(tables, weights)
-        if found.propensity is not None:
-            return found
-        return found._replace(propensity=log.looks.at(np.minimum(found.position, DEEPEST_PLACE)))
+        search = pl.format("{} in {}", table["query"], table["session"]).alias(_SEARCH)
+        roles = table.roles | {"query": _SEARCH}
+        tables.append(replace(table, frame=table.frame.with_columns(search), roles=roles))
+    with collected_warnings():  # the first reading gave them
+        found = impressions_of(tables, weights)
+    if found.propensity is not None:
+        return found
+    return found._replace(propensity=looks.at(found.position))
 
 
-def _first_pair(lists: ClickLog | Documents) -> str:
+def _first_pair(lists: Lists) -> str:
     return f"({lists.queries.values[0]}, {lists.items.values[int(lists.item[0])]})"
 
 
@@ -362,9 +329,9 @@ def _exposure_error(looks: Looks, pair: Codes, position: Codes, exposure: Double
 
 def _searches(query: Codes, position: Codes, shown: Doubles, queries: int) -> Doubles:
     """A query was asked as often as its fullest place was filled."""
-    keys, cell = distinct_codes(pair_keys(query, position))
+    query, _, cell = distinct_pairs(query, position)
     searches = np.zeros(queries)
-    np.maximum.at(searches, keys >> 32, np.bincount(cell, shown))
+    np.maximum.at(searches, query, np.bincount(cell, shown))
     return searches
 
 

@@ -9,9 +9,10 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.ragged import offsets_of, row_of_each, take_rows
-from rankwise.core.types import Array, Codes, Doubles, Frame, Offsets, Positions, Singles
+from rankwise.core.types import Array, Doubles, Frame, Positions, Singles
 from rankwise.data.ids import Ids, IdsLike, as_series, concat_ids
 from rankwise.data.judgments import ClickSums, Judgments
+from rankwise.data.lists import Lists
 from rankwise.data.run import Run
 from rankwise.data.search.categories import category_text, encode_categories
 from rankwise.data.search.features import Features
@@ -19,13 +20,19 @@ from rankwise.data.search.left_out import LeftOut
 from rankwise.data.search.sparse import Matrix, dense, is_sparse
 from rankwise.data.splits import held_out_queries
 from rankwise.data.tables.columns import DOCUMENTS, Columns
-from rankwise.data.tables.documents import dense_values, document_fields, grouped
+from rankwise.data.tables.documents import (
+    FeatureChoice,
+    Names,
+    dense_values,
+    document_fields,
+    grouped,
+)
 from rankwise.data.tables.table import Table
-from rankwise.data.ties import Ties, blind_keys, with_ties_by
+from rankwise.data.ties import Ties, with_ties_hashed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Documents:
+class Documents(Lists):
     """Each query's documents in file order, one row of `values` each. NaN is a missing value.
 
     No grade is negative, and no query has an item twice or no rows. Documents from a click log
@@ -36,10 +43,6 @@ class Documents:
     `left_out` marks the features that the rows of any other LETOR file left out.
     """
 
-    queries: Ids
-    items: Ids
-    offsets: Offsets
-    item: Codes
     values: Singles
     features: Features
     grade: Doubles | None = None
@@ -53,9 +56,9 @@ class Documents:
         frame: Frame,
         *,
         columns: Columns = None,
-        features: Sequence[str] | str | None = None,
-        ignore: Sequence[str] | str | None = None,
-        categorical: Sequence[str] | str | None = None,
+        features: Names = None,
+        ignore: Names = None,
+        categorical: Names = None,
     ) -> "Documents":
         """Build from a frame with a query column, perhaps items and grades, and features.
 
@@ -70,7 +73,7 @@ class Documents:
         Documents(1 queries, 2 rows, 1 features)
         """
         table = Table.of(frame, DOCUMENTS, columns)
-        return Documents(*document_fields([table], features, ignore, categorical))
+        return Documents(*document_fields([table], FeatureChoice.of(features, ignore, categorical)))
 
     @staticmethod
     def from_arrays(
@@ -112,7 +115,7 @@ class Documents:
         return Documents(
             Ids(queries),
             items,
-            offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+            offsets_of(np.concatenate([part.lengths for part in parts])),
             item,
             np.concatenate([part.with_features(features).values for part in parts]),
             features,
@@ -122,9 +125,6 @@ class Documents:
             _joined_left_out(parts, features),
             ClickSums.concat([part.clicks for part in parts]),
         )
-
-    def __len__(self) -> int:
-        return len(self.queries)
 
     def __repr__(self) -> str:
         sizes = f"{len(self):,} queries, {len(self.item):,} rows, {len(self.features):,} features"
@@ -160,12 +160,16 @@ class Documents:
         """Return each row's weight, which is 1 unless given."""
         return np.ones(len(self.item)) if self.weight is None else self.weight
 
-    def with_categorical(self, names: Sequence[str]) -> "Documents":
-        """Return these documents with the numbers in some features taken for categories.
+    def with_choice(self, choice: FeatureChoice) -> "Documents":
+        """Return these documents with only the chosen features, some taken for categories."""
+        kept, chosen = choice.among(self.features), self
+        if len(kept) < len(self.features):
+            chosen = replace(self, values=self.stored[:, kept], features=self.features.take(kept))
+        new = [name for name in choice.categorical if name not in chosen.features.categories]
+        return chosen.with_categorical(new) if new else chosen
 
-        Args:
-            names: The features' names, or their numbers in a LETOR file.
-        """
+    def with_categorical(self, names: Sequence[str]) -> "Documents":
+        """Take the numbers in some features, given by name or LETOR number, for categories."""
         values, categories = self.values.copy(), dict(self.features.categories)
         for column in [self.features.column_of(name, "to make categorical") for name in names]:
             name = self.features.names[column]
@@ -214,15 +218,11 @@ class Documents:
         """Return the rows of each query, best first. Ties go by a hash of ids, or in file order."""
         query = row_of_each(self.offsets)
         order = np.lexsort((-score, query))
-        if ties == "file" or not len(order):
+        if ties == "file":
             return order
         falling = score[order]
         follows_tie = (falling[1:] == falling[:-1]) & (query[1:] == query[:-1])
-
-        def key(at: Positions) -> Array:
-            return blind_keys(self.queries, query[at], self.items, self.item[order[at]])
-
-        return order[with_ties_by(key, follows_tie)]
+        return with_ties_hashed(order, follows_tie, self.queries, query, self.items, self.item)
 
     def ranked_by(self, score: Doubles) -> Run:
         """Return each query's list, ordered by a score for each row."""
@@ -236,16 +236,12 @@ class Documents:
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns query, item and grade, then one for each feature."""
-        keys = {
-            "query": self.queries.decode(row_of_each(self.offsets)),
-            "item": self.items.decode(self.item),
-        } | ({} if self.grade is None else {"grade": pl.Series(self.grade)})
         values = pl.DataFrame(self.values, schema=self.features.names, orient="row")
         values = values.fill_nan(None)
         for name, categories in self.features.categories.items():
             text = pl.Series(name, categories, pl.String).gather(values[name].cast(pl.UInt32))
             values = values.with_columns(text)
-        return pl.DataFrame(keys).hstack(values)
+        return self._frame(grade=self.grade).hstack(values)
 
 
 Documents.values = property(Documents._dense, Documents._store)  # type: ignore[assignment]

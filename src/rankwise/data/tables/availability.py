@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from rankwise.core.types import Codes, Singles
+from rankwise.core.types import Singles
 from rankwise.data.tables import names as usual
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import MISSING
-from rankwise.data.tables.table import Table
+from rankwise.data.tables.table import Table, is_compound
 
 # A cell's words, without case, spaces or punctuation. Yes and no answer the column's name.
 _YES, _NO = "true|yes|y|t|x|on", "false|no|n|f|off"
@@ -49,19 +49,10 @@ def availability(table: Table) -> Singles | None:
     return np.asarray(np.fmin.reduce(list(said.values())), np.float32)
 
 
-def of_items(rows: Singles | None, item: Codes, items: int) -> Singles | None:
-    """An item with several rows, such as one for each size or warehouse, needs only one."""
-    if rows is None:
-        return None
-    available = np.full(items, np.nan, np.float32)
-    np.fmax.at(available, item, rows)
-    return available
-
-
 def _of_column(table: Table, column: str, named: bool) -> Singles | None:
     """Return None for a column that only has such a name, as `published` does when it is a year."""
     cells, name = table.frame[column], plain(column)
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+    if is_compound(cells):
         return None
     text = cells.cast(pl.String).str.strip_chars().str.to_lowercase()
     blank = text.is_in(MISSING).fill_null(True).to_numpy()
@@ -87,5 +78,5 @@ def _of_column(table: Table, column: str, named: bool) -> Singles | None:
         f"cannot tell from {column} = {{}} whether the item is available. Write yes, no or a "
         "count, or ignore the column with --columns available=."
     )
-    table.refuse(pl.Series(unknown), cells, problem)
+    table.refuse(unknown, cells, problem)
     return values

@@ -1,20 +1,20 @@
 """From a table of what was shown and clicked to arrays with one entry for each impression."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.limits import MAX_LIST_LENGTH
-from rankwise.core.types import Array, Codes, Doubles, Mask
+from rankwise.core.ragged import offsets_of
+from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.log.pairs import distinct_keys, pair_keys
 from rankwise.data.log.vocabulary import UNUSED, event_type
 from rankwise.data.tables import names as usual
-from rankwise.data.tables.columns import Kind, match_roles, some
+from rankwise.data.tables.columns import Kind, some
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers, numbers
 from rankwise.data.tables.places import across_pages, from_1
@@ -26,6 +26,8 @@ from rankwise.data.tables.shown import (
     without_twins,
 )
 from rankwise.data.tables.table import Table, blanks, joined_ids
+
+Weights: TypeAlias = Mapping[str, float] | None  # what each signal counts for, if not the usual
 
 # What a user may do with a result: each signal's usual names, and what it counts for by default.
 _SIGNALS = {
@@ -76,6 +78,11 @@ class Impressions(NamedTuple):
     weight: Doubles | None
     propensity: Doubles | None
 
+    @property
+    def offsets(self) -> Offsets:
+        """Each query's first pair."""
+        return offsets_of(np.bincount(self.query_of_pair))
+
 
 def is_click_log(columns: Sequence[str], named: Mapping[str, str]) -> bool:
     """Whether a table with these columns says what was shown where, and what was clicked.
@@ -85,7 +92,7 @@ def is_click_log(columns: Sequence[str], named: Mapping[str, str]) -> bool:
     >>> is_click_log(["query", "item", "grade", "position", "clicks"], {})
     False
     """
-    roles = match_roles(columns, CLICKS, named)
+    roles = CLICKS.naming(named).roles_in(columns)
     if not {"query", "item", "position"} <= roles.keys():
         return False
     if any(named.get(role) and role in roles for role in ("session", "position", "click")):
@@ -101,19 +108,22 @@ def is_click_log(columns: Sequence[str], named: Mapping[str, str]) -> bool:
     return "click" in roles and plain(roles["click"]) != "clicks"  # which may be a feature
 
 
-def click_kind(weights: Mapping[str, float] | None) -> Kind:
+def click_kind(weights: Weights) -> Kind:
     """Return the kind of table, with a role for each other signal that has a weight."""
     others = {_role(name): [plain(name)] for name in weights or {} if _role(name) not in _SIGNALS}
-    return replace(CLICKS, usual={**CLICKS.usual, **others})
+    return CLICKS.with_roles(others)
 
 
-def impressions_of(tables: Sequence[Table], weights: Mapping[str, float] | None) -> Impressions:
-    """Read the rows of click logs. `weights` says what each signal counts for."""
+def impressions_of(tables: Sequence[Table], weights: Weights) -> Impressions:
+    """Read the rows of click logs."""
+    for table in tables:
+        for role in ("session", "position", "click", "weight", "propensity"):
+            if (name := table.asked.get(role)) and role not in table:  # the result would differ
+                raise InputError(f"{table.source} has no column {name!r}. Correct --columns.")
     complete_events(tables)
     queries, query = Ids.encode(joined_ids(tables, "query"))
     items, item = Ids.encode(joined_ids(tables, "item"))
-    keys, pair_of_row = distinct_codes(pair_keys(query, item))
-    del query, item
+    query, item, pair_of_row = distinct_pairs(query, item)
     first, rows = tables[0], _rows(tables, weights).with_columns(pair=pair_of_row)
     clicked_row = rows["value"].to_numpy() > 0
     rows = merged_events(rows, first) if lists_events(first) else without_twins(rows, first)
@@ -124,8 +134,8 @@ def impressions_of(tables: Sequence[Table], weights: Mapping[str, float] | None)
     return Impressions(
         queries,
         items,
-        (keys >> 32).astype(np.int32),
-        (keys & 0xFFFFFFFF).astype(np.int32),
+        query,
+        item,
         pair_of_row,
         clicked_row,
         rows["pair"].to_numpy(),
@@ -136,7 +146,7 @@ def impressions_of(tables: Sequence[Table], weights: Mapping[str, float] | None)
     )
 
 
-def _rows(tables: Sequence[Table], weights: Mapping[str, float] | None) -> pl.DataFrame:
+def _rows(tables: Sequence[Table], weights: Weights) -> pl.DataFrame:
     """Return the columns that all the tables have, under the names that the later steps use."""
 
     def all_have(role: str) -> bool:
@@ -161,17 +171,12 @@ def _rows(tables: Sequence[Table], weights: Mapping[str, float] | None) -> pl.Da
     return pl.DataFrame(given, nan_to_null=True)
 
 
-def require_named_columns(table: Table, named: Mapping[str, str]) -> None:
-    """Refuse a log that lacks a column which was named for it, since the result would differ."""
-    for role in ("session", "position", "click", "weight", "propensity"):
-        if named.get(role) and role not in table:
-            raise InputError(f"{table.source} has no column {named[role]!r}. Correct --columns.")
-
-
-def distinct_codes(keys: Array) -> tuple[Array, Codes]:
-    """Return the distinct keys in order, and each row's place among them."""
+def distinct_pairs(first: Array, second: Array) -> tuple[Codes, Codes, Codes]:
+    """Return the two halves of each distinct pair of codes, in order, and each row's pair."""
+    keys = pair_keys(first, second)
     distinct = distinct_keys(keys)
-    return distinct, np.searchsorted(distinct, keys).astype(np.int32)
+    pair = np.searchsorted(distinct, keys).astype(np.int32)
+    return (distinct >> 32).astype(np.int32), (distinct & 0xFFFFFFFF).astype(np.int32), pair
 
 
 def _role(signal: str) -> str:
@@ -187,11 +192,11 @@ def _positions(table: Table) -> Doubles:
         position = finite_numbers(table, "position")
     wrong = (position < 0) | (position > MAX_LIST_LENGTH) | (np.floor(position) < position)
     problem = "the position {} is not a place in a list. Give a whole number, from 0 or from 1."
-    table.refuse(pl.Series(wrong), table["position"], problem)
+    table.refuse(wrong, table["position"], problem)
     return position
 
 
-def _values(table: Table, weights: Mapping[str, float] | None) -> Doubles:
+def _values(table: Table, weights: Weights) -> Doubles:
     worth = {_role(name): max(weight, 0) for name, weight in (weights or USUAL_WEIGHTS).items()}
     if lists_events(table):
         types, code = Ids.encode(table.ids("event"))
@@ -208,8 +213,7 @@ def _values(table: Table, weights: Mapping[str, float] | None) -> Doubles:
         for role, column in columns.items():
             value += worth[role] * _counts(table, column)
         present = "Give a column of that name, with 1 where it happened."
-    absent = [name for name in weights or [] if _role(name) not in found]
-    if absent:
+    if absent := [name for name in weights or [] if _role(name) not in found]:
         raise InputError(f"{table.source} has no signal {some(absent)}. {present}")
     if found & worth.keys() - {"click"}:
         used = [f"{role.split()[-1]}={worth[role]:g}" for role in worth if role in found]
@@ -219,9 +223,7 @@ def _values(table: Table, weights: Mapping[str, float] | None) -> Doubles:
 
 def _require_known_types(table: Table, names: list[str], rows: Array) -> None:
     """Any of them might be a click."""
-    unknown = np.array(
-        [_role(n) not in _SIGNALS and event_type(n).meaning == UNUSED for n in names]
-    )
+    unknown = [_role(name) not in _SIGNALS and event_type(name).meaning == UNUSED for name in names]
     if rows[unknown].sum() >= _FREQUENT * len(table):
         raise InputError(
             f"{table.source} has event types that are not known: "
@@ -234,7 +236,7 @@ def _counts(table: Table, column: str) -> Doubles:
     """A blank is 0, as a join of impressions with clicks leaves it."""
     remedy = "Give 1 where it happened, and 0 or nothing where it did not."
     count = numbers(table, column, remedy)
-    wrong = pl.Series((count < 0) | np.isinf(count))
+    wrong = (count < 0) | np.isinf(count)
     table.refuse(wrong, table.frame[column], f"{{}} in the column {column} is no count. {remedy}")
     return np.nan_to_num(count)
 
@@ -251,14 +253,12 @@ def _optional(tables: Sequence[Table], role: str) -> Doubles | None:
         parts = [finite_numbers(table, role) for table in tables]
     for table, part in zip(tables, parts, strict=True):
         if role != "propensity":
-            table.refuse(
-                pl.Series(part < 0), table[role], f"the {role} {{}} is negative. Correct it."
-            )
+            table.refuse(part < 0, table[role], f"the {role} {{}} is negative. Correct it.")
             continue
         # Against the first place's, a look may be a little over 1. Inverses are so on average.
         wrong = (part <= 0) | ((part > 1) & (np.nan_to_num(part, nan=1).mean() > 1))
         problem = "the propensity {} is not the chance of a look, which is above 0 and up to 1."
-        table.refuse(pl.Series(wrong), table[role], f"{problem} Do not give its inverse.")
+        table.refuse(wrong, table[role], f"{problem} Do not give its inverse.")
     return np.concatenate(parts)
 
 

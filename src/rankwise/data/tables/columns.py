@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from rankwise.core.errors import InputError, SettingError, require_choice, warn
@@ -27,7 +27,8 @@ class Kind:
     """A kind of table: its roles with their usual names, and the roles that it cannot lack.
 
     `unheaded` is the order of the columns where there is no header. `listed` is set if one row may
-    hold a whole list of items, and is the role of a number that comes with each.
+    hold a whole list of items, and is the role of a number that comes with each. `named` has the
+    columns that the caller chose, as `parse_columns` gives them.
     """
 
     what: str
@@ -39,6 +40,54 @@ class Kind:
     numeric: Sequence[str] = ()  # roles, beyond the usual ones, that hold numbers
     last_resorts: Mapping[str, Sequence[str]] = field(default_factory=dict)  # names, by role
     only_beside: Mapping[str, str] = field(default_factory=dict)  # the column that a role needs
+    named: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def naming(self, named: Mapping[str, str]) -> "Kind":
+        return replace(self, named=named)
+
+    def with_roles(self, roles: Mapping[str, Sequence[str]]) -> "Kind":
+        return replace(self, usual={**self.usual, **roles})
+
+    def roles_in(self, names: Sequence[str]) -> dict[str, str]:
+        """Return each role's column: the one named for it if it is here, or else the most usual."""
+        roles = {}
+        for role in self.usual:
+            wanted = self.named.get(role, self.named.get(_SAME_THING.get(role, role)))
+            if wanted and (name := column_called(wanted, names)) is not None:
+                roles[role] = name
+        # Weights and groups keep their usual role too, as in --weight rating --min-rating 4.
+        taken = {name for role, name in roles.items() if role not in ("weight", "group")}
+        free = {plain(name): name for name in reversed(names) if name not in taken}
+        for role, spellings in self.usual.items():
+            possible = role not in self.only_beside or self.only_beside[role] in map(plain, names)
+            if role not in roles and self.named.get(role) != "" and possible:
+                wanted_names = [*spellings, *self.last_resorts.get(role, [])]
+                spelling = next((spelling for spelling in wanted_names if spelling in free), None)
+                if spelling is not None:
+                    roles[role] = free.pop(spelling)
+        if plain(roles.get("status", "")) == "financialstatus" and "name" in free:
+            roles.setdefault("basket", free["name"])  # as Shopify calls an order's number
+        return {role: roles[role] for role in self.usual if role in roles}
+
+    def candidates(self, names: Sequence[str], roles: Mapping[str, str]) -> list[str]:
+        """Return the columns that have a role, and those that may yet take one from them."""
+        rivals = {name for role in RIVALLED if role in roles for name in self.usual.get(role, [])}
+        rivals -= {"", *usual.LISTED}
+        kept = {*roles.values(), *item_columns(names, roles.get("item", ""))}
+        return [name for name in names if name in kept or plain(name) in rivals]
+
+    def require(self, source: str, names: Sequence[str], roles: Mapping[str, str]) -> None:
+        """Refuse a table that lacks a needed column, and remark on a named one that it lacks."""
+        if missing := [role for role in self.needed if role not in roles]:
+            flag = ",".join(f"{role}=NAME" for role in missing)
+            raise InputError(
+                f"{source} has no {' or '.join(missing)} column. Its columns are: {some(names)}. "
+                f"If it does hold {self.what}, say which with --columns {flag}."
+            )
+        for role in _NAMED_FOR_ONE_FILE & self.named.keys() & self.usual.keys():
+            name = self.named[role]
+            if name and column_called(name, names) is None and role not in names:
+                warn(f"{source} has no column {name!r}. Its columns are: {some(names)}.")
 
 
 _ITEMS = usual.ITEM + usual.LISTED
@@ -88,16 +137,15 @@ ITEMS = Kind(
     unheaded=["item", "title", "tags"],
     uses_other_columns=True,
 )
-ID_LISTS = {
-    "user": Kind(
-        "user ids",
-        {"user": [*usual.USER, *usual.QUERY, "id", "users"]},
-        ["user"],
-        ["user"],
-        last_resorts={"user": usual.VISIT},
-    ),
-    "item": Kind("item ids", {"item": [*usual.ITEM, "id", "items"]}, ["item"], ["item"]),
-}
+USER_IDS = Kind(
+    "user ids",
+    {"user": [*usual.USER, *usual.QUERY, "id", "users"]},
+    needed=["user"],
+    unheaded=["user"],
+    last_resorts={"user": usual.VISIT},
+)
+ITEM_IDS = Kind("item ids", {"item": [*usual.ITEM, "id", "items"]}, ["item"], ["item"])
+ID_LISTS = {"user": USER_IDS, "item": ITEM_IDS}
 # A row of data may well hold the words that name the roles left out here.
 USUAL_NAMES = frozenset(usual.ITEM + usual.SCORE) | frozenset(
     name
@@ -136,36 +184,6 @@ def column_called(wanted: str, names: Sequence[str]) -> str | None:
     return next((name for name in names if plain(name) == plain(wanted) != ""), None)
 
 
-def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> dict[str, str]:
-    """Return each role's column: the one named for it if it is here, or else the most usual."""
-    roles = {}
-    for role in kind.usual:
-        wanted = named.get(role, named.get(_SAME_THING.get(role, role)))
-        if wanted and (name := column_called(wanted, names)) is not None:
-            roles[role] = name
-    # A column of weights or groups keeps its usual role too, as in --weight rating --min-rating 4.
-    taken = {name for role, name in roles.items() if role not in ("weight", "group")}
-    free = {plain(name): name for name in reversed(names) if name not in taken}
-    for role, spellings in kind.usual.items():
-        is_possible = role not in kind.only_beside or kind.only_beside[role] in map(plain, names)
-        if role not in roles and named.get(role) != "" and is_possible:
-            wanted_names = [*spellings, *kind.last_resorts.get(role, [])]
-            spelling = next((spelling for spelling in wanted_names if spelling in free), None)
-            if spelling is not None:
-                roles[role] = free.pop(spelling)
-    if plain(roles.get("status", "")) == "financialstatus" and "name" in free:
-        roles.setdefault("basket", free["name"])  # as Shopify calls an order's number
-    return {role: roles[role] for role in kind.usual if role in roles}
-
-
-def candidates(names: Sequence[str], kind: Kind, roles: Mapping[str, str]) -> list[str]:
-    """Return the columns that have a role, and those that may yet take one from them."""
-    rivals = {name for role in RIVALLED if role in roles for name in kind.usual.get(role, [])}
-    rivals -= {"", *usual.LISTED}
-    kept = {*roles.values(), *item_columns(names, roles.get("item", ""))}
-    return [name for name in names if name in kept or plain(name) in rivals]
-
-
 def item_columns(names: Sequence[str], first: str) -> list[str]:
     """Return rec1, rec2 and so on in order, if `first` starts such a family."""
     stem = plain(first)[:-1] if plain(first) in usual.FIRST_OF_MANY else "\n"
@@ -173,23 +191,8 @@ def item_columns(names: Sequence[str], first: str) -> list[str]:
     return sorted(family, key=lambda name: int(plain(name).removeprefix(stem)))
 
 
-def require_roles(
-    source: str,
-    names: Sequence[str],
-    kind: Kind,
-    roles: Mapping[str, str],
-    named: Mapping[str, str],
-) -> None:
-    """Refuse a table that lacks a needed column, and remark on a named one that it lacks."""
-    if missing := [role for role in kind.needed if role not in roles]:
-        flag = ",".join(f"{role}=NAME" for role in missing)
-        raise InputError(
-            f"{source} has no {' or '.join(missing)} column. Its columns are: {some(names)}. "
-            f"If it does hold {kind.what}, say which with --columns {flag}."
-        )
-    for role in _NAMED_FOR_ONE_FILE & named.keys() & kind.usual.keys():
-        if named[role] and column_called(named[role], names) is None and role not in names:
-            warn(f"{source} has no column {named[role]!r}. Its columns are: {some(names)}.")
+def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> dict[str, str]:
+    return kind.naming(named).roles_in(names)
 
 
 def some(names: Sequence[str], count: int = 20) -> str:

@@ -1,9 +1,9 @@
 """From feature tables, and from flat rows, to the fields of `Documents`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -15,31 +15,86 @@ from rankwise.core.types import Codes, Doubles, Offsets, Singles
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.search.categories import category_text, encode_categories
 from rankwise.data.search.features import Features
-from rankwise.data.tables.columns import Kind, column_called, some
+from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, column_called, some
 from rankwise.data.tables.names import QUERY_WORDS, plain
 from rankwise.data.tables.numbers import numbers
 from rankwise.data.tables.pairs import first_repeat
-from rankwise.data.tables.table import Table, counted, joined_ids, locate
+from rankwise.data.tables.table import Table, by_table, counted, joined_ids
 
 Names: TypeAlias = Sequence[str] | str | None
 Fields: TypeAlias = tuple[Ids, Ids, Offsets, Codes, Singles, Features, Doubles | None]
 
 
-def document_fields(
-    tables: Sequence[Table], features: Names = None, ignore: Names = None, categorical: Names = None
-) -> Fields:
+class FeatureChoice(NamedTuple):
+    """The caller's features, or None for the usual ones; those to ignore; the categorical ones."""
+
+    features: list[str] | None
+    ignore: list[str]
+    categorical: list[str]
+
+    @staticmethod
+    def of(
+        features: Names = None, ignore: Names = None, categorical: Names = None
+    ) -> "FeatureChoice":
+        chosen = None if features is None else listed(features)
+        return FeatureChoice(chosen, listed(ignore), listed(categorical))
+
+    def columns_of(self, table: Table) -> list[str]:
+        """Features go in the natural order of their names, whatever the order of the columns."""
+        usual = [name for name in table.other_columns if not _holds_the_query(table, name)]
+        chosen = usual if self.features is None else _columns(table, self.features)
+        chosen += _columns(table, self.categorical)
+        ignored = {column_called(name, table.frame.columns) for name in self.ignore}
+        chosen = [name for name in dict.fromkeys(chosen) if name not in ignored]
+        if table.roles.get("grade") in chosen:
+            raise SettingError(f"The grade column {table.roles['grade']} cannot also be a feature.")
+        if not chosen:
+            remedy = "Give a table with a numeric column for each feature."
+            raise table.lacks("feature columns", remedy)
+        return sorted(chosen, key=natural_key)
+
+    def among(self, every: Features) -> list[int]:
+        """Return the positions of the chosen features, which may be given by name or number."""
+        wanted, numbers = set(self.features or []), every.numbers or every.names
+        keys = [{name, str(number)} for name, number in zip(every.names, numbers, strict=True)]
+        if unknown := wanted.difference(*keys):
+            remedy = "Give their numbers, or name them with --feature-names"
+            remedy = remedy if every.numbers else f"It has: {some(every.names)}"
+            raise InputError(f"The data lacks the features {some(sorted(unknown))}. {remedy}.")
+        kept = [
+            at
+            for at, own in enumerate(keys)
+            if own.isdisjoint(self.ignore) and (not wanted or own & wanted)
+        ]
+        if not kept:
+            raise SettingError("No feature is left. Ignore fewer of them.")
+        return kept
+
+
+def names_documents(names: Sequence[str], named: Mapping[str, str]) -> bool:
+    """Whether a table with these columns has queries, and not users."""
+    of_queries = {role: name for role, name in named.items() if role != "user"}
+    of_users = {role: name for role, name in named.items() if role != "query"}
+    roles = DOCUMENTS.naming(of_queries).roles_in(names)
+    has_users = "user" in replace(INTERACTIONS, last_resorts={}, named=of_users).roles_in(names)
+    if "query" not in roles or ("user" in named and has_users):
+        return False
+    return "query" in named or "grade" in roles or not has_users
+
+
+def document_fields(tables: Sequence[Table], choice: FeatureChoice) -> Fields:
     """Return the fields of the documents in these tables."""
-    names = feature_columns(tables[0], features, ignore, categorical)
-    return grouped(tables, *feature_matrix(tables, names, categorical))
+    names = choice.columns_of(tables[0])
+    return grouped(tables, *feature_matrix(tables, names, choice.categorical))
 
 
 def feature_matrix(
-    tables: Sequence[Table], names: list[str], categorical: Names = None
+    tables: Sequence[Table], names: list[str], categorical: list[str]
 ) -> tuple[Singles, Features]:
     """Return these columns of every row, as numbers or as the codes of categories."""
     rows = sum(len(table) for table in tables)
     require_dense_size(tables[0].source, rows, len(names))
-    as_text = _columns(tables[0], listed(categorical))
+    as_text = _columns(tables[0], categorical)
     found = [(table, _columns(table, names)) for table in tables]
     values = np.empty((rows, len(names)), np.float32)
     categories = {}
@@ -50,16 +105,9 @@ def feature_matrix(
         else:
             with np.errstate(over="ignore"):
                 values[:, at] = np.concatenate([_numbers(table, own[at]) for table, own in found])
-    infinite = cap_infinite(values)
-    if infinite:
+    if infinite := cap_infinite(values):
         tables[0].note(f"{counted(infinite, 'infinite value')} read as the lowest or highest")
     return values, Features(names, categories=categories)
-
-
-def with_categorical(kind: Kind, categorical: Names) -> Kind:
-    """Give these columns roles, so that a file's 007 stays as typed and is not read as 7."""
-    roles = {f"categorical {name}": [plain(name)] for name in listed(categorical) if plain(name)}
-    return replace(kind, usual={**kind.usual, **roles})
 
 
 def grouped(tables: Sequence[Table], values: Singles, features: Features) -> Fields:
@@ -68,34 +116,22 @@ def grouped(tables: Sequence[Table], values: Singles, features: Features) -> Fie
     offsets, order = group_by_row(query, len(queries))
     position = np.empty(len(query), np.int64)
     position[order] = place_in_row(offsets)
-    items, item = _items(tables, position)
+    columns = [
+        table.ids("item") if "item" in table else pl.Series(part)
+        for table, part in by_table(tables, position)
+    ]
+    items, item = Ids.encode(concat_ids(columns))
     if (repeat := first_repeat(query, item)) is not None:
-        table, row = locate(tables, repeat)
-        twice = f"query {table['query'][row]} has the item {items.values[int(item[repeat])]} twice"
-        raise table.error(row, f"{twice}. Remove one of the two rows.")
+        name = items.values[int(item[repeat])]
+        for table, rows in by_table(tables, np.arange(len(item)) == repeat):
+            if rows.any():
+                row = int(rows.argmax())
+                twice = f"query {table['query'][row]} has the item {name} twice"
+                raise table.error(row, f"{twice}. Remove one of the two rows.")
     grade = _grades(tables)
     if (np.diff(query) < 0).any():
         item, values, grade = item[order], values[order], None if grade is None else grade[order]
     return queries, items, offsets, item, values, features, grade
-
-
-def chosen_features(every: Features, features: Names, ignore: Names) -> list[int]:
-    """Return the positions of some of a LETOR file's features, given by name or number."""
-    wanted, ignored = set(listed(features)), set(listed(ignore))
-    have = list(zip(every.names, every.numbers or [], strict=True))
-    if unknown := wanted - {str(key) for both in have for key in both}:
-        raise InputError(
-            f"The data lacks the features {some(sorted(unknown))}. "
-            "Give their numbers, or name them with --feature-names."
-        )
-    kept = [
-        at
-        for at, (name, number) in enumerate(have)
-        if not {name, str(number)} & ignored and (not wanted or {name, str(number)} & wanted)
-    ]
-    if not kept:
-        raise SettingError("No feature is left. Ignore fewer of them.")
-    return kept
 
 
 def dense_values(values: Any) -> Singles:
@@ -137,44 +173,18 @@ def require_dense_size(source: str, rows: int, features: int) -> None:
         )
 
 
-def _items(tables: Sequence[Table], position: np.ndarray) -> tuple[Ids, Codes]:
-    parts = np.split(position, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
-    columns = [
-        table.ids("item") if "item" in table else pl.Series(part)
-        for table, part in zip(tables, parts, strict=True)
-    ]
-    return Ids.encode(concat_ids(columns))
-
-
 def _grades(tables: Sequence[Table]) -> Doubles | None:
     """Documents can be ranked before they are all judged. What needs grades refuses them."""
     if any("grade" not in table for table in tables):
         return None
     parts = [numbers(table, table.roles["grade"]) for table in tables]
     for table, part in zip(tables, parts, strict=True):
-        table.refuse(pl.Series(np.isinf(part)), table["grade"], "the grade {} is not finite.")
+        table.refuse(np.isinf(part), table["grade"], "the grade {} is not finite.")
         if np.isnan(part).any():
             where = table.error(int(np.isnan(part).argmax()), "blank")
             table.note(f"no grades are used, since some are missing ({where})")
             return None
     return np.asarray(np.fmax(np.concatenate(parts), 0.0))
-
-
-def feature_columns(table: Table, features: Names, ignore: Names, categorical: Names) -> list[str]:
-    """Features go in the natural order of their names, whatever the order of the columns."""
-    usual = [name for name in table.other_columns if not _holds_the_query(table, name)]
-    chosen = usual if features is None else _columns(table, listed(features))
-    chosen = chosen + _columns(table, listed(categorical))
-    ignored = {column_called(name, table.frame.columns) for name in listed(ignore)}
-    chosen = [name for name in dict.fromkeys(chosen) if name not in ignored]
-    if table.roles.get("grade") in chosen:
-        raise SettingError(f"The grade column {table.roles['grade']} cannot also be a feature.")
-    if not chosen:
-        raise InputError(
-            f"{table.source} has no feature columns. Its columns are: "
-            f"{some(table.frame.columns)}. Give a table with a numeric column for each feature."
-        )
-    return sorted(chosen, key=natural_key)
 
 
 def _holds_the_query(table: Table, column: str) -> bool:
@@ -209,13 +219,8 @@ def _numbers(table: Table, name: str) -> Doubles:
 
 
 def _category_cells(table: Table, name: str) -> pl.Series:
-    cells = table.frame[name]
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        raise InputError(
-            f"{table.source} has {cells.dtype} values in its column {name}. "
-            "Give one category a row, as a number or text."
-        )
-    return category_text(cells)
+    table.require_single(table.frame[name], "Give one category a row, as a number or text.")
+    return category_text(table.frame[name])
 
 
 def cap_infinite(values: Singles) -> int:

@@ -18,6 +18,11 @@ from rankwise.data.ids import as_series, typed_ids
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
+def is_frame(data: object) -> bool:
+    # A pandas Series answers to its own labels, so ask the type.
+    return isinstance(data, Mapping) or hasattr(type(data), "columns")
+
+
 def to_polars(frame: Frame, what: str = "a table") -> pl.DataFrame:
     require_working_tables()
     if isinstance(frame, pl.DataFrame):

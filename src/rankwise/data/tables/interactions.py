@@ -20,7 +20,7 @@ from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers, numbers, present_text
 from rankwise.data.tables.orders import baskets, drop_empty_lines, signed_quantities
 from rankwise.data.tables.steps import by_first_appearance, in_steps, ordinals
-from rankwise.data.tables.table import Table, blanks, joined_ids, stacked
+from rankwise.data.tables.table import Table, blanks, by_table, joined_ids, spread, stacked
 from rankwise.data.tables.times import UnclearTimesError, in_one_unit, times
 
 _SUMMER_TIME = 60  # minutes
@@ -67,7 +67,8 @@ def surveyed_events(tables: Sequence[Table], reading: Reading) -> tuple[Events, 
     if reading.min_rating is not None and events.rating is not None and "event" not in roles:
         events = replace(events, liked=events.is_like & ~np.isnan(events.rating))
     weight = reading.weight or (None if events.weight is None else roles["weight"])
-    columns = dict.fromkeys(sorted(tables[0].declined), "") | roles
+    declined = [role for role, name in tables[0].asked.items() if not name]
+    columns = dict.fromkeys(sorted(declined), "") | roles
     return events, replace(reading, weight=weight, columns=columns)
 
 
@@ -86,7 +87,7 @@ def raw_events(tables: Sequence[Table], reading: Reading) -> Events:
     items, item = Ids.encode(joined_ids(tables, "item"), sort=True)
     rating = weight = None
     if any("rating" in table for table in tables):
-        rating = _join([_ratings(table) for table in tables])
+        rating = np.concatenate([*map(_ratings, tables)]) if tables[1:] else _ratings(tables[0])
     if all("weight" in table for table in tables):
         weight = np.concatenate([_weights(table) for table in tables])
     event, quantity = _types_and_quantities(tables, liked)
@@ -108,14 +109,12 @@ def _drop_what_is_not_kept(
     dropped = ~guests & np.isin(events.item, events.items.find(reading.drop_items))
     first.count("left out as guests", guests.sum())
     first.count("left out by --drop-items", dropped.sum())
-    first.count(
-        "left out for their type, or as returns of a part", (~kept & ~guests & ~dropped).sum()
-    )
+    rest = ~kept & ~guests & ~dropped
+    first.count("left out for their type, or as returns of a part", rest.sum())
     if first.form == "frame" and guests.any():
         warn(f"Of the frame's rows, {guests.sum():,} were left out as guests. See guests=.")
-    for table in tables:
-        own, kept = kept[: len(table)], kept[len(table) :]
-        table.keep(pl.Series(own))
+    for table, own in by_table(tables, kept):
+        table.keep(own)
 
 
 def _doubt_types(table: Table, reading: Reading) -> None:
@@ -159,13 +158,10 @@ def _types_and_quantities(
         quantity = np.concatenate([signed_quantities(table) for table in tables])
     if not is_typed and (quantity is None or not (quantity < 0).any()):
         return None, None
-    parts = [
-        id_text(table["event"])
-        if "event" in table
-        else pl.Series(dtype=pl.String).clear(len(table))
-        for table in tables
-    ]
-    event = pl.concat(parts)
+    untyped = pl.Series(dtype=pl.String)
+    event = pl.concat(
+        id_text(t["event"]) if "event" in t else untyped.clear(len(t)) for t in tables
+    )
     if quantity is not None and (returns := pl.Series(quantity < 0)).any():
         tables[0].count("returns or cancellations", int(returns.sum()))
         event = event.set(returns & ~_rows_meaning(event, UNDO), TAKEN_BACK)
@@ -204,12 +200,10 @@ def _drop_views_after_clicks(tables: Sequence[Table], skipped: Mask) -> Mask:
     user, item = (Ids.encode(joined_ids(tables, role))[1] for role in ("user", "item"))
     with suppress(UnclearTimesError):
         time = _joined_times(tables) if all("time" in table for table in tables) else None
-    views = views_after_clicks(pair_keys(user, item), ~skipped, time)
-    kept = ~views.to_numpy()
-    for table in tables:
-        own, views = views[: len(table)], views[len(table) :]
+    views = views_after_clicks(pair_keys(user, item), ~skipped, time).to_numpy()
+    for table, own in by_table(tables, views):
         table.drop(own, "left out as views after a click")
-    return kept
+    return ~views
 
 
 def _skipped(tables: Sequence[Table], liked: Mask) -> Mask | None:
@@ -234,21 +228,10 @@ def _require_columns(table: Table, reading: Reading) -> None:
             f"{table.source} has no column {reading.weight!r} to weigh by. "
             "Add the column, or train with another --weight: a column's name, or count."
         )
-    needs = [
-        ("rating", "--min-rating", reading.min_rating),
-        ("event", "--events", reading.events),
-        ("event", "--hide", reading.hide),
-    ]
-    for role, flag, value in needs:
-        if value is not None and role not in table:
-            raise InputError(
-                f"{table.source} has no {role} column, which {flag} needs. "
-                f"Name it with --columns {role}=NAME, or leave {flag} out."
-            )
-
-
-def _join(parts: list[Doubles]) -> Doubles:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    if reading.min_rating is not None:
+        table.require("rating", "--min-rating")
+    if reading.events is not None or reading.hide is not None:
+        table.require("event", "--hide" if reading.events is None else "--events")
 
 
 def _ratings(table: Table) -> Doubles:
@@ -263,7 +246,7 @@ def _ratings(table: Table) -> Doubles:
             "If these are interactions, add a header, or give positions: --columns user=1,item=2."
         )
     values = numbers(table, table.roles["rating"], remedy)
-    table.refuse(pl.Series(np.isinf(values)), table["rating"], "the rating {} is not finite.")
+    table.refuse(np.isinf(values), table["rating"], "the rating {} is not finite.")
     return values
 
 
@@ -291,10 +274,8 @@ def _times(tables: Sequence[Table]) -> tuple[pl.Series | None, str | None]:
 def _joined_times(tables: Sequence[Table]) -> pl.Series:
     """The rows of a table with no times have none."""
     time = in_one_unit([times(table) for table in tables if "time" in table])
-    if all("time" in table for table in tables):
-        return time
-    is_timed = pl.Series(np.repeat(["time" in t for t in tables], [len(t) for t in tables]))
-    return time.gather((is_timed.cum_sum() - 1).set(~is_timed, None))
+    is_timed = np.repeat(["time" in table for table in tables], [len(table) for table in tables])
+    return spread(time, pl.Series(is_timed))
 
 
 def _utc_offsets(tables: Sequence[Table]) -> Array | None:
@@ -314,7 +295,7 @@ def _weights(table: Table) -> Singles:
         values = np.maximum(values, 0)  # a dislike
     elif column == table.roles.get("quantity"):
         values = np.where(values == 0, np.nan, np.abs(values))  # a view, or a return
-    wrong = pl.Series((values < 0) | (values > MAX_WEIGHT))
+    wrong = (values < 0) | (values > MAX_WEIGHT)
     table.refuse(wrong, table["weight"], "the weight {} is negative or too large. Correct it.")
     return values.astype(np.float32)
 

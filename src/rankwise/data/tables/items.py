@@ -12,8 +12,8 @@ from rankwise.core.errors import InputError, require_choice
 from rankwise.core.types import Codes, Singles
 from rankwise.data.catalogue.words import Words
 from rankwise.data.ids import Ids
-from rankwise.data.tables.availability import availability, of_items
-from rankwise.data.tables.columns import Columns, column_called, parse_columns, some
+from rankwise.data.tables.availability import availability
+from rankwise.data.tables.columns import Columns, column_called, parse_columns
 from rankwise.data.tables.documents import natural_key
 from rankwise.data.tables.numbers import may_be_prices, numbers, present_text, prices
 from rankwise.data.tables.table import Table
@@ -50,7 +50,7 @@ def item_fields(
     words = _words(table, text, item, len(ids)) if text else None
     if titles is None and words is not None:
         titles = _commonest(table, words.columns[0], item, len(ids))
-    available = of_items(availability(table), item, len(ids))
+    available = _available(table, item, len(ids))
     fields = {"ids": ids, "titles": titles, "groups": groups, "words": words}
     if distance == "matrix":
         return fields | {"matrix": _matrix(table, ids, item), "available": available}
@@ -61,41 +61,34 @@ def item_fields(
         tags = tags_from_flags(table, item, len(ids))
     vectors = None
     if distance == "cosine" and ("vector" in table or numbered):
-        if not has_variants:
-            _require_one_row_each(table, item)
-        vectors = _listed_vectors(table) if "vector" in table else _block(table, numbered)
-        vectors = _checked_vectors(table, vectors)
-        if has_variants:
-            vectors = vectors[np.unique(item, return_index=True)[1]]
-        if "vector" not in table:
-            table.note(f"vectors from the columns {numbered[0]} to {numbered[-1]}")
-    named = [
-        table.roles.get("amount"),
-        *(column_called(n, table.other_columns) for n in known_numbers),
-    ]
-    wanted_numbers = list(filter(None, named))
-    amounts = _amounts(table, [] if vectors is None else numbered, wanted_numbers, item, len(ids))
-    has_one_row_each = has_variants or len(ids) == len(item)
-    is_price_list = has_one_row_each and 0 < len(amounts) == len(table.other_columns)
-    if (
-        not (is_price_list or wanted_numbers)
-        and tags is None
-        and vectors is None
-        and words is None
-        and available is None
-        and table.frame.width > 1  # bare ids are a catalogue
-        and (groups is None or len(ids) < len(item))
-    ):
-        wanted = (
-            "tags, which Jaccard distance needs" if distance == "jaccard" else "tags or vectors"
-        )
-        raise InputError(
-            f"{table.source} has no {wanted}. Its columns are: {some(table.frame.columns)}. "
+        vectors = _vectors(table, numbered, item, has_variants)
+    known = [column_called(name, table.other_columns) for name in known_numbers]
+    wanted = [name for name in (table.roles.get("amount"), *known) if name]
+    amounts = _amounts(table, [] if vectors is None else numbered, wanted, item, len(ids))
+    has_repeats = len(ids) < len(item)
+    is_price_list = (has_variants or not has_repeats) and 0 < len(amounts) == len(
+        table.other_columns
+    )
+    is_group_list = groups is not None and not has_repeats
+    is_described = any(field is not None for field in (tags, vectors, words, available))
+    is_bare = table.frame.width == 1  # ids alone are a catalogue
+    if not (is_described or is_price_list or wanted or is_group_list or is_bare):
+        raise table.lacks(
+            "tags, which Jaccard distance needs" if distance == "jaccard" else "tags or vectors",
             "If it does describe items, say which with --columns tags=NAME or vector=NAME, "
-            "or name a column of titles or descriptions with --text."
+            "or name a column of titles or descriptions with --text.",
         )
     described = {"tags": tags, "vectors": vectors, "distance": distance}
     return fields | described | {"available": available, "numbers": amounts or None}
+
+
+def _available(table: Table, item: Codes, items: int) -> Singles | None:
+    """An item with several rows, such as one for each size or warehouse, needs only one."""
+    if (rows := availability(table)) is None:
+        return None
+    available = np.full(items, np.nan, np.float32)
+    np.fmax.at(available, item, rows)
+    return available
 
 
 def _amounts(
@@ -103,9 +96,7 @@ def _amounts(
 ) -> dict[str, Singles]:
     """Return the columns that hold only numbers. Of an item's rows, the last with one counts."""
     columns, found = [name for name in table.other_columns if name not in taken], {}
-    spare = [
-        name for name in columns if len(columns) <= _MOST_NUMBERS and may_be_prices(table, name)
-    ]
+    spare = [n for n in columns if may_be_prices(table, n)] if len(columns) <= _MOST_NUMBERS else []
     for name in dict.fromkeys([*spare, *wanted]):
         try:
             values = prices(table, name)
@@ -210,12 +201,19 @@ def _listed_vectors(table: Table) -> Singles:
     return vectors
 
 
-def _checked_vectors(table: Table, vectors: Singles) -> Singles:
-    """An item whose whole vector is missing is untagged."""
+def _vectors(table: Table, numbered: list[str], item: Codes, has_variants: bool) -> Singles:
+    """An item whose whole vector is missing is untagged. A product has its first variant's."""
+    if not has_variants:
+        _require_one_row_each(table, item)
+    if "vector" in table:
+        vectors = _listed_vectors(table)
+    else:
+        vectors = _block(table, numbered)
+        table.note(f"vectors from the columns {numbered[0]} to {numbered[-1]}")
     vectors[np.isnan(vectors).all(axis=1)] = 0
     problem = "the vector of {} has a value that is missing or not a finite number. Correct it."
-    table.refuse(pl.Series(np.asarray(~np.isfinite(vectors).all(axis=1))), table["item"], problem)
-    return vectors
+    table.refuse(np.asarray(~np.isfinite(vectors).all(axis=1)), table["item"], problem)
+    return vectors[np.unique(item, return_index=True)[1]] if has_variants else vectors
 
 
 def _matrix(table: Table, ids: Ids, item: Codes) -> Singles:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,23 +12,35 @@ from rankwise.core.ragged import group_by_row
 from rankwise.core.types import Codes, Doubles, Mask, Offsets, Positions
 from rankwise.data.ids import Ids
 from rankwise.data.log.reading import EventWeights, Reading
-from rankwise.data.subtopics import Subtopics
-from rankwise.data.tables.columns import JUDGMENTS, match_roles, some
+from rankwise.data.tables.columns import JUDGMENTS, some
 from rankwise.data.tables.interactions import build_events
 from rankwise.data.tables.names import QUERY_WORDS, USER, plain
 from rankwise.data.tables.numbers import finite_numbers
 from rankwise.data.tables.pairs import superseded_rows
 from rankwise.data.tables.table import Table, counted
 
-Fields: TypeAlias = tuple[Ids, Ids, Offsets, Codes, Doubles, Subtopics | None, Mask | None]
-
 _ANNOTATIONS = {"", "q0", "iter", "iteration", "comment", "note", "notes", "title", *QUERY_WORDS}
 _ANNOTATIONS |= {"judge", "rater", "assessor", "annotator", *USER}
 
 
+class Subtopics(NamedTuple):
+    """A row for each time that an item was judged for one of its query's subtopics.
+
+    `entry` is the position in `Judgments.item`, and rises. `subtopic` is a code into `names`.
+    """
+
+    names: Ids
+    entry: Positions
+    subtopic: Codes
+    grade: Doubles
+
+
+Fields: TypeAlias = tuple[Ids, Ids, Offsets, Codes, Doubles, Subtopics | None, Mask | None]
+
+
 def names_only_grades(names: Sequence[str], named: Mapping[str, str]) -> bool:
     """Whether a table with these columns holds judgments, and no features."""
-    roles = match_roles(names, JUDGMENTS, named)
+    roles = JUDGMENTS.naming(named).roles_in(names)
     others = [name for name in names if name not in roles.values()]
     numbers = roles.keys() & {"grade", "rating", "score", "rank", "liked", "quantity"}
     is_judged = {"query", "item"} <= roles.keys() and len(numbers) <= 1
@@ -71,11 +83,8 @@ def judgment_fields(
 
 def _held_out(table: Table, reading: Reading, graded: bool) -> Fields:
     """Judge each pair whose latest row is a like."""
-    if graded and "rating" not in table:
-        raise InputError(
-            f"{table.source} has no rating column, which --graded needs. "
-            "Name it with --columns rating=NAME, or leave --graded out."
-        )
+    if graded:
+        table.require("rating", "--graded")
     if graded and reading.min_rating is None:
         finite_numbers(table, "rating")
         reading = replace(reading, min_rating=math.ulp(0))  # a low rating is a low grade
@@ -118,12 +127,11 @@ def _settle_grades(table: Table, min_rating: float | None) -> None:
         if _holds_queries(table) and min_rating is None:
             table.roles["grade"] = table.roles.pop("rating")
     elif "rank" in table or "score" in table:
-        if "rank" in table or (
-            _holds_queries(table) and (finite_numbers(table, "score") % 1).any()
-        ):
+        is_search = _holds_queries(table)
+        if "rank" in table or (is_search and (finite_numbers(table, "score") % 1).any()):
             raise InputError(
                 f"{table.source} looks like a run, not judgments: it has "
                 f"{some(table.frame.columns)}. Give the judgments first, or name their column "
                 "with --columns grade=NAME."
             )
-        table.roles["grade" if _holds_queries(table) else "rating"] = table.roles.pop("score")
+        table.roles["grade" if is_search else "rating"] = table.roles.pop("score")

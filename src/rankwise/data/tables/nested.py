@@ -1,6 +1,5 @@
 """Nested columns as flat rows: objects within objects, and one row that lists many items."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -8,7 +7,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.data.ids import id_text
 from rankwise.data.tables.cells import is_printed, printed_object, printed_values
-from rankwise.data.tables.columns import Kind, item_columns, match_roles
+from rankwise.data.tables.columns import Kind, item_columns
 from rankwise.data.tables.names import LISTED, plain
 from rankwise.data.tables.records import entries, frame_of
 
@@ -17,19 +16,19 @@ _NUMBERS = r"^\d+([|;, ]+\d+)*$"
 _THREE_NUMBERS = r"\d\D+\d+\D+\d"  # two may be one id, or one number with a decimal comma
 
 
-def unnested(frame: pl.LazyFrame, kind: Kind, named: Mapping[str, str]) -> pl.LazyFrame:
+def unnested(frame: pl.LazyFrame, kind: Kind) -> pl.LazyFrame:
     """Give each field of an object a column, such as user.id. An object of tags stays whole."""
     schema = frame.collect_schema()
-    whole = match_roles(schema.names(), kind, named).get("tags")
+    whole = kind.roles_in(schema.names()).get("tags")
     objects = [name for name, dtype in schema.items() if dtype == pl.Struct and name != whole]
     if not objects:
         return frame
     fields = [pl.col(name).name.prefix_fields(f"{name}.").struct.unnest() for name in objects]
-    return unnested(frame.with_columns(fields).drop(objects), kind, named)
+    return unnested(frame.with_columns(fields).drop(objects), kind)
 
 
 def exploded(
-    frame: pl.DataFrame, roles: dict[str, str], kind: Kind, named: Mapping[str, str]
+    frame: pl.DataFrame, roles: dict[str, str], kind: Kind
 ) -> tuple[pl.DataFrame, dict[str, str]] | None:
     """If the item column holds lists, return a row for each item, with its `ROW`, and the roles."""
     family = item_columns(frame.columns, roles["item"])
@@ -49,7 +48,7 @@ def exploded(
     rows = rows.explode(column, *(cells.name for cells in beside))
     fields = rows[column].struct.fields if rows[column].dtype == pl.Struct else []
     if fields:
-        inner = _roles_within(rows[column].struct.unnest(), kind, named)
+        inner = _roles_within(rows[column].struct.unnest(), kind)
         parts = [rows[column].struct[name].alias(f"{column}.{name}") for name in fields]
         rows = rows.with_columns(parts).drop(column)
         roles = roles | {role: f"{column}.{name}" for role, name in inner.items()}
@@ -60,9 +59,9 @@ def exploded(
     return rows, roles
 
 
-def _roles_within(objects: pl.DataFrame, kind: Kind, named: Mapping[str, str]) -> dict[str, str]:
+def _roles_within(objects: pl.DataFrame, kind: Kind) -> dict[str, str]:
     """Whatever their names, a pair of fields is an item and its number."""
-    roles = match_roles(objects.columns, kind, named)
+    roles = kind.roles_in(objects.columns)
     roles.setdefault("item", "id" if "id" in objects.columns else objects.columns[0])
     spare = [name for name in objects.columns if name not in roles.values()]
     if kind.listed and objects.width == 2 and spare and objects[spare[0]].dtype.is_numeric():

@@ -8,7 +8,7 @@ import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.core.types import Doubles, Singles
-from rankwise.data.tables.table import Table
+from rankwise.data.tables.table import Table, is_compound
 
 MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "?"]
 
@@ -25,11 +25,7 @@ def present_text(cells: pl.Series) -> pl.Series:
 def numbers(table: Table, column: str, remedy: str = "Correct it.") -> Doubles:
     """Return a column in double precision, with NaN where a cell is missing."""
     cells = table.frame[column]
-    if (
-        cells.dtype.is_nested()
-        or cells.dtype.is_temporal()
-        or cells.dtype in (pl.Object, pl.Binary)
-    ):
+    if is_compound(cells) or cells.dtype.is_temporal():
         raise InputError(
             f"{table.source} has {cells.dtype} values in its column {column}, not numbers. {remedy}"
         )
@@ -68,7 +64,7 @@ def finite_numbers(table: Table, role: str) -> Doubles:
     """Return a role's column, which may have no gaps."""
     values = numbers(table, table.roles[role])
     problem = f"the {role} is missing or infinite. Fill it in, or remove the row."
-    table.refuse(~pl.Series(values).is_finite(), table[role], problem)
+    table.refuse(~np.isfinite(values), table[role], problem)
     return values
 
 

@@ -18,7 +18,7 @@ _FALSE = ["0", "0.0", "false", "f", "no", "n"]
 def drop_empty_lines(table: Table) -> None:
     """Drop the lines that neither add a purchase nor take one back."""
     if "quantity" in table and "event" not in table:
-        table.drop(pl.Series(_quantities(table) == 0), "left out for a quantity of 0")
+        table.drop(_quantities(table) == 0, "left out for a quantity of 0")
     if "status" not in table or (order := baskets(table)) is None:
         return
     # An order that is listed once, in its final state, takes nothing back from any other order.
@@ -32,10 +32,8 @@ def signed_quantities(table: Table) -> Singles:
     """Return each row's quantity, or 1 if the table has none. That of a return is negative."""
     quantity = _quantities(table) if "quantity" in table else np.ones(len(table), np.float32)
     if "status" in table:
-        cancelled = _is_cancelled(table).to_numpy()
-        quantity = np.where(
-            cancelled, -np.where(abs(quantity) > 0, abs(quantity), np.inf), quantity
-        )
+        returned = np.where(abs(quantity) > 0, abs(quantity), np.inf)
+        quantity = np.where(_is_cancelled(table).to_numpy(), -returned, quantity)
     return quantity
 
 

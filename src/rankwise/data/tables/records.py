@@ -1,13 +1,13 @@
 """JSON values of any common shape as records, which are rows with named cells."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from rankwise.core import limits
 from rankwise.core.errors import InputError
-from rankwise.data.tables.columns import Kind, match_roles
+from rankwise.data.tables.columns import Kind
 from rankwise.data.tables.names import LISTED, plain
 
 
@@ -26,22 +26,22 @@ def entries(cell: Any) -> list[Any]:
     ]
 
 
-def records_in(value: Any, kind: Kind, named: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+def records_in(value: Any, kind: Kind) -> Iterator[dict[str, Any]]:
     """Yield the rows of a JSON value, which may be keyed by id, wrapped, or saved by pandas."""
     if isinstance(value, list):
         for inner in value:
-            yield from records_in(inner, kind, named)
+            yield from records_in(inner, kind)
         return
     if not isinstance(value, dict):
         raise TypeError("a row is not an object")
     key = kind.needed[0]
-    roles = match_roles(list(value), kind, named)
+    roles = kind.roles_in(list(value))
     nested = [inner for inner in value.values() if isinstance(inner, list | dict)]
     wrapped = [
         inner
         for inner in nested
         if isinstance(inner, list) and inner and isinstance(inner[0], dict)
-        if key in match_roles(list(inner[0]), kind, named)
+        if key in kind.roles_in(list(inner[0]))
     ]
     if value.keys() >= {"columns", "data"}:
         yield from (dict(zip(value["columns"], row, strict=True)) for row in value["data"])
@@ -49,7 +49,7 @@ def records_in(value: Any, kind: Kind, named: Mapping[str, str]) -> Iterator[dic
         columns = [list(cells.values()) if isinstance(cells, dict) else cells for cells in nested]
         yield from (dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True))
     elif key not in roles and len(wrapped) == 1:
-        yield from records_in(wrapped[0], kind, named)
+        yield from records_in(wrapped[0], kind)
     elif key in roles or len(nested) < len(value):
         column = roles.get("item", "")
         is_list = kind.listed and plain(column) in LISTED and type(value[column]) in (list, dict)

@@ -10,7 +10,7 @@ from rankwise.data.tables.names import DISTANCE, plain
 from rankwise.data.tables.numbers import finite_numbers, numbers
 from rankwise.data.tables.pairs import first_repeat
 from rankwise.data.tables.table import Table
-from rankwise.data.ties import blind_keys, with_ties_by
+from rankwise.data.ties import with_ties_hashed
 
 _FEWEST_STEPS = 4  # fewer scores may all rise by chance
 
@@ -38,7 +38,10 @@ def run_fields(table: Table) -> tuple[Ids, Ids, Offsets, Codes, Doubles]:
     keys = [key for key in (rank, None if score is None else -score) if key is not None]
     order = _order(query, keys[::-1] if by_score else keys)
     if rank is None or by_score:
-        order = _blind_to_row_order(order, keys, (queries, query), (items, item))
+        # Where no rank parts equal scores, the rows may well be in order of their grades.
+        columns: list[Array] = [query[order], *(key[order] for key in keys)]
+        follows_tie = np.all([column[1:] == column[:-1] for column in columns], axis=0)
+        order = with_ties_hashed(order, follows_tie, queries, query, items, item)
     lengths = np.bincount(query, minlength=len(queries))
     if score is None:
         score = np.repeat(lengths.astype(np.float64), lengths) - place_in_row(offsets_of(lengths))
@@ -49,19 +52,6 @@ def run_fields(table: Table) -> tuple[Ids, Ids, Offsets, Codes, Doubles]:
     elif (_steps(score, query[order]) > 0).any():
         table.note("ordered by rank, where the scores disagree")
     return queries, items, offsets_of(lengths), item[order], score
-
-
-def _blind_to_row_order(
-    order: Positions, keys: list[Doubles], queries: tuple[Ids, Codes], items: tuple[Ids, Codes]
-) -> Positions:
-    """Where no rank parts equal scores, the rows may well be in order of their grades."""
-    columns: list[Array] = [queries[1][order], *(key[order] for key in keys)]
-    follows_tie = np.all([column[1:] == column[:-1] for column in columns], axis=0)
-
-    def key(at: Positions) -> Array:
-        return blind_keys(queries[0], columns[0][at], items[0], items[1][order[at]])
-
-    return order[with_ties_by(key, follows_tie)] if follows_tie.any() else order
 
 
 def _scores(table: Table, *, needed: bool) -> Doubles | None:

@@ -38,16 +38,14 @@ def in_steps(time: pl.Series, user: Codes, labels: pl.Series) -> pl.Series:
     per_second = Clock.of(time).per_second
     if per_second is None:
         return time
-    if time.dtype == pl.Date or (
-        time.dtype.is_temporal() and (time.dt.time() == time_of_day()).all()
-    ):
+    is_dated = time.dtype.is_temporal()
+    if time.dtype == pl.Date or (is_dated and (time.dt.time() == time_of_day()).all()):
         place = pl.col("step").rank("dense").over("user", "time").fill_null(1) - 1
         later = rows.select(pl.duration(milliseconds=place)).to_series()
         if (later.to_physical() == 0).all():
             return time
         return (time.cast(pl.Datetime("us")) if time.dtype == pl.Date else time) + later
-    longest = _LONGEST_STEP if time.dtype.is_temporal() else _LONGEST_STEP.seconds * per_second
+    longest = _LONGEST_STEP if is_dated else _LONGEST_STEP.seconds * per_second
     start = at.min().over("user", "step")
-    return rows.select(pl.when(is_labelled & (at - start <= longest)).then(start).otherwise(at))[
-        "time"
-    ]
+    stepped = pl.when(is_labelled & (at - start <= longest)).then(start).otherwise(at)
+    return rows.select(stepped)["time"]

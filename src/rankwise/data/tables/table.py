@@ -1,17 +1,16 @@
 """A table whose columns have roles, and whose rows can be pointed at in a message."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
-from rankwise.core.types import Array, Frame
+from rankwise.core.types import Array, Frame, Mask
 from rankwise.data.ids import concat_ids, typed_ids
-from rankwise.data.tables import columns as kinds
-from rankwise.data.tables.columns import Columns, Kind, match_roles
+from rankwise.data.tables.columns import RIVALLED, Columns, Kind, column_called, parse_columns, some
 from rankwise.data.tables.frames import plain_ids, to_polars
 from rankwise.data.tables.names import DAY, ITEM, LISTED, plain
 from rankwise.data.tables.nested import ROW, exploded, unnested
@@ -31,7 +30,8 @@ class Table:
         decimal, dates: How ambiguous numbers and dates are read.
         semicolons: Such a file may come from where 1.234 is over a thousand.
         form: A kind of text file, "typed" for a file whose columns have types, or "frame".
-        named, declined: The roles whose columns the caller chose, and those said to have none.
+        asked: The column that the caller gave for each role, or "" to say that it has none.
+        named: Those of the roles that have a column.
         notes, counts: Each guess that was made, and how many rows each thing befell.
         parts: If several files were joined, the name of each and the lines before it.
         utc_offset: How far each row's time was ahead of UTC, once the times have been parsed.
@@ -43,11 +43,11 @@ class Table:
     lines: Array | None = None
     headed: bool = True
     decimal: str | None = None
-    dates: str | None = None
     semicolons: bool = False
     form: str = "frame"
+    dates: str | None = None
+    asked: Mapping[str, str] = field(default_factory=dict)
     named: frozenset[str] = frozenset()
-    declined: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     parts: Sequence[tuple[str, int]] = ()
@@ -56,12 +56,12 @@ class Table:
     @staticmethod
     def of(frame: Frame, kind: Kind, columns: Columns = None, source: str = "The frame") -> "Table":
         """Take a frame from any library as this kind of table."""
-        named, cells = kinds.parse_columns(columns), to_polars(frame, kind.what)
+        kind, cells = kind.naming(parse_columns(columns)), to_polars(frame, kind.what)
         if pl.Struct in cells.dtypes:
-            cells = unnested(cells.lazy(), kind, named).collect()
-        roles = match_roles(cells.columns, kind, named)
-        kinds.require_roles(source, cells.columns, kind, roles, named)
-        return Table(cells, roles, source).settled(kind, named)
+            cells = unnested(cells.lazy(), kind).collect()
+        roles = kind.roles_in(cells.columns)
+        kind.require(source, cells.columns, roles)
+        return Table(cells, roles, source).settled(kind)
 
     @staticmethod
     def joined(parts: Sequence["Table"]) -> "Table":
@@ -80,37 +80,36 @@ class Table:
             parts=[(part.source, at) for part, at in zip(parts, starts, strict=True)],
         )
 
-    def settled(self, kind: Kind, named: Mapping[str, str]) -> "Table":
+    def settled(self, kind: Kind) -> "Table":
         """Settle what names alone cannot: which of two columns has a role, and what is a list."""
-        chosen = [*named.values()]
-        self.named = frozenset(role for role in self.roles if named.get(role))
-        self.declined = frozenset(role for role in kind.usual if named.get(role) == "")
-        for role in [role for role in kinds.RIVALLED if role in self]:
-            if self.headed and not any(kinds.column_called(n, [self.roles[role]]) for n in chosen):
-                self._weigh_rivals(role, kind)
+        self.asked = {role: name for role, name in kind.named.items() if role in kind.usual}
+        self.named = frozenset(role for role in self.roles if kind.named.get(role))
+        for role in [role for role in RIVALLED if role in self and self.headed]:
+            if not any(column_called(name, [self.roles[role]]) for name in kind.named.values()):
+                self._weigh_rivals(role, kind.naming({}))
         self._join_day_and_clock()
         if kind.listed is None or not len(self):
             return self
-        if found := exploded(self.frame, self.roles, kind, named):
+        if found := exploded(self.frame, self.roles, kind):
             self.note(f"each row lists its items in {self.roles['item']}")
             self.lines = self.places[found[0][ROW].to_numpy()]
             self.frame, self.roles = found[0].drop(ROW), found[1]
         elif "item" not in self.named and plain(self.roles["item"]) in set(LISTED) - set(ITEM):
             others = {role: name for role, name in self.roles.items() if role != "item"}
-            kinds.require_roles(self.source, self.frame.columns, kind, others, {})
+            kind.require(self.source, self.frame.columns, others)
         return self
 
     def _weigh_rivals(self, role: str, kind: Kind) -> None:
         """A column that is mostly blank gives way to the next that could have its role."""
         free = [name for name in self.frame.columns if name not in self.roles.values()]
-        rivals = kinds.candidates(free, kind, {role: ""})
+        rivals = kind.candidates(free, {role: ""})
         if rivals and 2 * blanks(self[role]).sum() > len(self):
             full = [name for name in rivals if 2 * blanks(self.frame[name]).sum() < len(self)]
-            if better := match_roles(full, kind, {}).get(role):
+            if better := kind.roles_in(full).get(role):
                 self.note(f"{self.roles[role]} is mostly blank")
                 self.roles[role] = better
         elif rivals and not (role == "time" and self._clocks() is not None):
-            self.note(f"{role} is not taken from {kinds.some(rivals, 3)}")
+            self.note(f"{role} is not taken from {some(rivals, 3)}")
 
     def _clocks(self) -> pl.Series | None:
         if "time" not in self or self["time"].dtype not in (pl.String, pl.Time):
@@ -148,11 +147,8 @@ class Table:
 
     def column(self, name: str, flag: str) -> str:
         """Return the column that the user gave to a flag, however its name is spelt."""
-        if (found := kinds.column_called(name, self.frame.columns)) is None:
-            raise InputError(
-                f"{self.source} has no column {name!r}. Its columns are: "
-                f"{kinds.some(self.frame.columns)}. Give {flag} one of them."
-            )
+        if (found := column_called(name, self.frame.columns)) is None:
+            raise self.lacks(f"column {name!r}", f"Give {flag} one of them.")
         return found
 
     def note(self, guess: str) -> None:
@@ -164,10 +160,10 @@ class Table:
         """Add a number of rows to that line."""
         self.counts[what] += int(rows)
 
-    def keep(self, rows: pl.Series) -> None:
-        self.lines, self.frame = self.places[rows.to_numpy()], self.frame.filter(rows)
+    def keep(self, rows: pl.Series | Mask) -> None:
+        self.lines, self.frame = self.places[np.asarray(rows)], self.frame.filter(rows)
 
-    def drop(self, rows: pl.Series, what: str) -> None:
+    def drop(self, rows: pl.Series | Mask, what: str) -> None:
         """Leave out the marked rows, and count them."""
         if rows.any():
             self.count(what, int(rows.sum()))
@@ -188,20 +184,34 @@ class Table:
         name, start = [(self.source, 0), *(part for part in self.parts if part[1] < place)][-1]
         return InputError(f"{name}, {unit} {place - start}: {problem}")
 
-    def refuse(self, wrong: pl.Series, cells: pl.Series, problem: str) -> None:
+    def lacks(self, what: str, remedy: str) -> InputError:
+        columns = some(self.frame.columns)
+        return InputError(f"{self.source} has no {what}. Its columns are: {columns}. {remedy}")
+
+    def refuse(self, wrong: pl.Series | Mask, cells: pl.Series, problem: str) -> None:
         """Refuse the first wrong row, if there is one. `{}` in `problem` stands for its cell."""
         if wrong.any():
-            row = int(wrong.arg_true()[0])
+            row = int(pl.Series(wrong).arg_true()[0])
             raise self.error(row, problem.replace("{}", repr(str(cells[row])[:60]), 1))
+
+    def require(self, role: str, flag: str) -> None:
+        if role not in self:
+            raise InputError(
+                f"{self.source} has no {role} column, which {flag} needs. "
+                f"Name it with --columns {role}=NAME, or leave {flag} out."
+            )
+
+    def require_single(self, cells: pl.Series, remedy: str) -> None:
+        """Refuse a column whose cells are not each one number, time or text."""
+        if is_compound(cells):
+            raise InputError(
+                f"{self.source} has {cells.dtype} values in its column {cells.name}. {remedy}"
+            )
 
     def ids(self, role: str) -> pl.Series:
         """Return a column of ids. Those from a text file are integers if all of them can be."""
         cells = plain_ids(self[role])
-        if cells.dtype.is_nested() or cells.dtype == pl.Object:
-            raise InputError(
-                f"{self.source} has {cells.dtype} values in its column {cells.name}. "
-                f"Give one {role} id a row, as a number or text."
-            )
+        self.require_single(cells, f"Give one {role} id a row, as a number or text.")
         if isinstance(cells.dtype, pl.Categorical | pl.Enum | pl.Null):
             cells = cells.cast(pl.String)
         self.refuse(blanks(cells), cells, f"the {role} is blank. Fill it in, or remove the row.")
@@ -210,6 +220,14 @@ class Table:
         if not self.is_text:
             return cells
         return typed_ids(cells) if cells.dtype == pl.String else cells.cast(pl.Int64)
+
+    def ids_or_null(self, role: str) -> pl.Series:
+        """Return a column of ids that may have blanks, or be absent."""
+        if role not in self:
+            return pl.repeat(None, len(self), dtype=pl.Int64, eager=True)
+        given, filled = ~blanks(self[role]), replace(self)
+        filled.keep(given)
+        return spread(filled.ids(role), given)
 
     def _without_floats(self, role: str, text: pl.Series) -> pl.Series:
         """Among ids that are all whole numbers, 17850.0 and 1e+05 went through a float."""
@@ -259,13 +277,22 @@ def joined_ids(tables: Sequence[Table], role: str) -> pl.Series:
     return concat_ids([table.ids(role) for table in tables])
 
 
-def locate(tables: Sequence[Table], row: int) -> tuple[Table, int]:
-    """Return the table that holds a row of all the tables joined, and the row within it."""
-    for table in tables[:-1]:
-        if row < len(table):
-            return table, row
-        row -= len(table)
-    return tables[-1], row
+def is_compound(cells: pl.Series) -> bool:
+    """Whether a column holds lists, objects or bytes."""
+    return cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary)
+
+
+def spread(cells: pl.Series, given: pl.Series) -> pl.Series:
+    """Put the cells in the marked rows, and null in the others."""
+    if given.all():
+        return cells
+    return cells.gather((given.cum_sum().cast(pl.Int64) - 1).set(~given, None))
+
+
+def by_table(tables: Sequence[Table], rows: Array) -> Iterator[tuple[Table, Array]]:
+    """Pair each table with its own part of an array over all their rows."""
+    ends = np.cumsum([len(table) for table in tables])
+    return zip(tables, np.split(rows, ends[:-1]), strict=True)
 
 
 def counted(count: int, noun: str) -> str:

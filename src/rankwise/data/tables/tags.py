@@ -9,7 +9,7 @@ from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Codes, Offsets
 from rankwise.data.ids import Ids
 from rankwise.data.tables.cells import is_printed, printed_object, printed_values
-from rankwise.data.tables.table import Table, counted
+from rankwise.data.tables.table import Table, counted, is_compound
 
 TagFields: TypeAlias = tuple[Ids, Offsets, Codes]
 
@@ -36,7 +36,7 @@ def tags_from_flags(table: Table, item: Codes, items: int) -> TagFields | None:
     """Each column of only 0 and 1 is a tag, provided that there are several."""
     parts = []
     for name in table.other_columns:
-        if table.frame[name].dtype.is_nested():
+        if is_compound(table.frame[name]):
             continue
         text = table.frame[name].cast(pl.String).str.to_lowercase().replace("", None)
         if text.null_count() < len(text) and text.is_in(list(_FLAGS)).all():

@@ -1,17 +1,20 @@
 """Times: numbers, ISO dates, and the dates that spreadsheets and programs write."""
 
+import re
 from datetime import date
 
 import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.data.log.clock import UNIX_SECONDS
-from rankwise.data.tables.iso_times import iso_moments
 from rankwise.data.tables.names import DAY, plain
 from rankwise.data.tables.numbers import numbers, present_text
-from rankwise.data.tables.table import Table, stacked
-from rankwise.data.tables.zones import ahead_of_utc, offsets_of
+from rankwise.data.tables.table import Table, is_compound, stacked
+from rankwise.data.tables.zones import ahead_of_utc, offsets_of, written_offsets
 
+_ZONE = r" ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?)"
+_ISO = re.compile(rf"\d{{4}}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d(?:\.(\d+))?)?({_ZONE})?")
+_FRACTIONS = {0: "", 3: ".%3f", 6: ".%6f", 9: ".%9f"}
 _NUMBER = r"^[-+]?\d+([\s.,'’]\d{3})*([.,]\d*)?([eE][-+]?\d+)?$"
 _PARTS = (
     r"^(?P<day>.+?)(?:(?:t|,?\s+|:)(?P<clock>\d\d?:\d\d)(?P<seconds>:\d\d(?:[.,]\d+)?)?\s*"
@@ -101,11 +104,10 @@ def _parsed(table: Table) -> pl.Series:
     if cells.dtype.is_numeric():
         values = cells.cast(pl.Float64)
         return _numbered(table, values.set(~values.is_finite().fill_null(False), None))
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+    if is_compound(cells):
         raise UnclearTimesError(f"{table.source} has {cells.dtype} values for times.")
-    if (found := iso_moments(cells.cast(pl.String))) is not None:
-        table.utc_offset = found[1]
-        return found[0]
+    if (moments := _in_one_iso_form(table, cells.cast(pl.String))) is not None:
+        return moments
     text = present_text(cells)
     text = text.set(text.str.contains(_ZERO_DATE).fill_null(False), None)
     filled = text.drop_nulls()
@@ -132,6 +134,37 @@ def _parsed(table: Table) -> pl.Series:
     return parsed
 
 
+def _in_one_iso_form(table: Table, text: pl.Series) -> pl.Series | None:
+    """The quick way through times that a program wrote. Return None unless all are as the first."""
+    form = _ISO.fullmatch(text.drop_nulls()[0]) if text.count() else None
+    if form is None:
+        return None
+    between, seconds, fraction, zone = form.groups("")
+    local = text.str.head(-len(zone)) if zone else text
+    clock = "%H:%M:%S" + _fraction_format(local, len(fraction)) if seconds else "%H:%M"
+    moments = local.str.to_datetime(
+        f"%Y-%m-%d{between}{clock}", strict=False, time_unit="us", cache=False
+    )
+    # Polars takes the 24 of 24-03-09 for the year 24.
+    if moments.count() < text.count() or moments.bottom_k(1).dt.year()[0] < 1000:
+        return None
+    if not zone:
+        return moments
+    zones = text.str.tail(len(zone))
+    distinct = zones.unique().drop_nulls()
+    offsets = written_offsets(distinct.str.replace("Z|UTC", "+00"))
+    if offsets.has_nulls() or not distinct.str.contains(f"^{_ZONE}$").all():
+        return None
+    table.utc_offset = zones.replace_strict(distinct, offsets)
+    return moments - table.utc_offset
+
+
+def _fraction_format(local: pl.Series, digits: int) -> str:
+    """Polars parses a fixed number of digits five times as fast as any number."""
+    widths = local.str.len_bytes()
+    return _FRACTIONS.get(digits, "%.f") if widths.min() == widths.max() else "%.f"
+
+
 def _numbered(table: Table, values: pl.Series) -> pl.Series:
     """20240309 is a day. In a column called date, so is a spreadsheet's 45360; 45360.5 always."""
     if not values.count():
@@ -143,9 +176,8 @@ def _numbered(table: Table, values: pl.Series) -> pl.Series:
             moments = digits.str.to_datetime(form, strict=False, time_unit="us")
             if moments.count() == digits.count():
                 return moments
-    is_day = plain(table.roles["time"]) in DAY or (
-        values.dtype.is_float() and (values % 1 > 0).any()
-    )
+    has_fractions = values.dtype.is_float() and (values % 1 > 0).any()
+    is_day = has_fractions or plain(table.roles["time"]) in DAY
     if is_day and values.is_between(32874, 73050).all():  # from 1990 to 2099
         table.note("dates from a spreadsheet's serial numbers")
         seconds = ((values - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
@@ -176,8 +208,7 @@ def _moments(table: Table, text: pl.Series) -> tuple[pl.Series, pl.Series]:
 def _offsets(table: Table, text: pl.Series, parts: pl.DataFrame, local: pl.Series) -> pl.Series:
     """An offset settles the moment. Without one, the zone's name does."""
     given = parts["offset"].fill_null("+00").str.replace(r"^(.)(\d(:?\d\d)?)$", "${1}0${2}")
-    epoch = ("1970-01-01 00:00 " + given).str.to_datetime("%F %R %#z", strict=False, time_unit="us")
-    offsets = (-epoch.cast(pl.Int64)).cast(pl.Duration("us"))
+    offsets = written_offsets(given)
     is_settled = parts["offset"].is_not_null() | parts["utc"].is_not_null()
     place = text.str.extract(r"([A-Za-z]+(?:/[A-Za-z][\w+-]*)+)[\])]?$")  # whose case matters
     zone = place.fill_null(parts["zone"].str.strip_chars("()[]").str.to_uppercase())
@@ -201,12 +232,9 @@ def _days(table: Table, text: pl.Series) -> pl.Series:
     """Return each day in ISO form, or null if there is no such day."""
     day = text.str.replace_all(r"[-/., ]+", "-").str.replace(r"(\d)(st|nd|rd|th)\b", "${1}")
     day = day.str.replace(r"sept\b", "sep")
-    first, second = (
-        day.str.extract(_YEAR_LAST, group).cast(pl.Int32, strict=False) for group in (1, 2)
-    )
-    order = (
-        table.dates or ("day" if (first > 12).sum() >= (second > 12).sum() else "month") + "-first"
-    )
+    first, second = (day.str.extract(_YEAR_LAST, n).cast(pl.Int32, strict=False) for n in (1, 2))
+    is_day_first = (first > 12).sum() >= (second > 12).sum()
+    order = table.dates or ("day-first" if is_day_first else "month-first")
     if table.dates is None and (first != second).any():
         if not ((first > 12) | (second > 12)).any():
             example = str(text.filter(first != second).min())
