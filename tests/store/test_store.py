@@ -5,9 +5,10 @@ import stat
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 import rankwise as rw
@@ -167,6 +168,7 @@ def test_a_file_of_another_kind_is_left_as_it_was(tmp_path):
         own.execute("CREATE TABLE orders (user, item)")
     with pytest.raises(rw.RankwiseError, match="holds no store"):
         Store(tmp_path / "own.db")
+    assert Store.find(tmp_path / "own.db") is None
 
 
 @pytest.mark.parametrize(
@@ -184,3 +186,17 @@ def test_no_message_holds_a_password(postgres, typed, instead):
     with pytest.raises(rw.RankwiseError) as raised:
         Store(Path(url))
     assert "hunter2" not in f"{raised.value} {shown(url)}" and "***" in str(raised.value)
+
+
+def test_threads_that_have_ended_leave_no_connections_behind(tmp_path):
+    def open_files():
+        return [each for each in psutil.Process().open_files() if tmp_path.name in each.path]
+
+    with Store(tmp_path / "events.db", create=True) as store, ExitStack() as threads:
+        store.head()
+        before = len(open_files())
+        for _ in range(8):  # each lives on, so that no later one takes its id
+            threads.enter_context(ThreadPoolExecutor(1)).submit(store.head).result()
+        threads.close()
+        assert len(open_files()) == before
+    assert not open_files()

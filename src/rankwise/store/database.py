@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -44,14 +43,14 @@ class Database:
         else:
             self.engine = _postgres(location)
         self.autocommitting = self.engine.execution_options(isolation_level="AUTOCOMMIT")
-        self._of_thread: dict[int, Any] = {}  # SQLite connections, outside the pool
+        self._idle: list[Any] = []  # SQLite connections, outside the pool
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *raised: object) -> None:
-        while self._of_thread:
-            self._of_thread.popitem()[1].close()
+        while self._idle:
+            self._idle.pop().close()
         self.engine.dispose()
 
     @contextmanager
@@ -71,11 +70,15 @@ class Database:
             if not self.location.is_file:
                 with self.autocommitting.connect() as connection:
                     return list(chain.from_iterable(connection.execute(text(query), values)))
-            if (thread := threading.get_ident()) not in self._of_thread:
-                self._of_thread[thread] = self.engine.raw_connection()
-                self._of_thread[thread].detach()
-            rows = self._of_thread[thread].dbapi_connection.execute(query, values)
-            return list(chain.from_iterable(rows))
+            try:
+                own = self._idle.pop()
+            except IndexError:
+                own = self.engine.raw_connection()
+                own.detach()
+            try:
+                return list(chain.from_iterable(own.dbapi_connection.execute(query, values)))
+            finally:
+                self._idle.append(own)
         except (SQLAlchemyError, sqlite3.Error) as error:
             raise self._naming(error) from None
 

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 import polars as pl
-from sqlalchemy import MetaData, Table, column, inspect, select
+from sqlalchemy import BigInteger, Double, MetaData, Table, Text, column, inspect, select
 
 from rankwise.core.errors import InputError
 from rankwise.data.log.vocabulary import LIKES, UNUSED, event_type
@@ -18,41 +18,19 @@ from rankwise.store.schema import events, lists
 from rankwise.store.store import Store
 
 _ROWS_AT_ONCE = 50_000
-_EVENT_TYPES = {
-    "position": pl.Int64,
-    "person": pl.String,
-    "item": pl.String,
-    "time": pl.Float64,
-    "event": pl.String,
-    "rating": pl.Float64,
-    "weight": pl.Float64,
-    "value": pl.Float64,
-    "received": pl.Float64,
-    "session": pl.String,
-}
-_LIST_TYPES = {
-    "session": pl.String,
-    "time": pl.Float64,
-    "person": pl.String,
-    "model": pl.String,
-    "route": pl.String,
-    "arm": pl.String,
-    "experiment": pl.String,
-}
+_TYPES = {BigInteger: pl.Int64, Double: pl.Float64, Text: pl.String}
 
 
 def events_frame(store: Store, last: int) -> pl.DataFrame:
     """Return the events up to a position, in the order in which they came."""
-    columns = [events.c[name] for name in _EVENT_TYPES]
-    query = select(*columns).where(events.c.position <= last).order_by(events.c.position)
-    return _frame(store.database, query, _EVENT_TYPES)
+    read = events.c["position", "person", "item", "time", "event", "rating", "weight", "value"]
+    query = select(*read, events.c.received, events.c.session).where(events.c.position <= last)
+    return _frame(store.database, query.order_by(events.c.position))
 
 
 def lists_frame(store: Store) -> pl.DataFrame:
     """Return a row for each list served, oldest first, with its `entries` as JSON."""
-    types = _LIST_TYPES | {"query": pl.String, "entries": pl.String}
-    query = select(*(lists.c[name] for name in types)).order_by(lists.c.time, lists.c.session)
-    return _frame(store.database, query, types)
+    return _frame(store.database, select(lists).order_by(lists.c.time, lists.c.session))
 
 
 def serves_search(store: Store) -> bool:
@@ -98,10 +76,11 @@ def table_frame(database: Database, name: str | None, limit: int | None = None) 
     # SQLite lets a column hold any type, so its declared one is not to be applied.
     untyped: list[Any] = [column(each.name) for each in own.columns]
     query = select(*untyped).select_from(own).order_by(*own.primary_key).limit(limit)
-    return _frame(database, query, dict.fromkeys(own.columns.keys()))
+    return _frame(database, query)
 
 
-def _frame(database: Database, query: Any, types: dict[str, Any]) -> pl.DataFrame:
+def _frame(database: Database, query: Any) -> pl.DataFrame:
+    types = {each.name: _TYPES.get(type(each.type)) for each in query.selected_columns}
     parts = [pl.DataFrame(schema={name: kind or pl.Null for name, kind in types.items()})]
     with database.explained(), database.engine.connect() as connection:
         result = connection.execution_options(yield_per=_ROWS_AT_ONCE).execute(query)

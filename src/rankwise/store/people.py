@@ -1,6 +1,7 @@
 """Whose an event is: sessions, signing in, and erasure. Each function works in a transaction."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Column, Connection, bindparam, delete, func, insert, select, update
@@ -9,30 +10,35 @@ from rankwise.store.records import GUEST, NewEvent
 from rankwise.store.schema import events, head, lists, sessions
 
 _MOST_PARAMETERS = 10_000  # both databases limit those of one statement
+_WANTED: Any = bindparam("wanted", expanding=True)
+_ADVANCE = (
+    update(head).values(position=head.c.position + bindparam("count")).returning(head.c.position)
+)
 
 
-def among(statement: Any, column: Column[Any]) -> Any:
-    """Narrow a statement to the values that `rows_with` is given.
+def rows_with(
+    connection: Connection, key: Column[Any], values: Collection[Any], *others: Column[Any]
+) -> Iterator[Any]:
+    """Yield the key and the other columns of each row whose key is one of these values."""
+    return _in_parts(connection, _lookup(key, *others), values)
 
-    Building a statement takes longer than running it, so the usual ones are built once.
-    """
-    return statement.where(column.in_(bindparam("wanted", expanding=True)))
+
+def delete_with(connection: Connection, key: Column[Any], values: Collection[Any]) -> int:
+    """Delete the rows whose key is one of these values, and count them."""
+    deleting = delete(key.table).where(key.in_(_WANTED)).returning(key)
+    return sum(1 for _ in _in_parts(connection, deleting, values))
 
 
-def rows_with(connection: Connection, statement: Any, values: Collection[Any]) -> Iterator[Any]:
-    """Yield the rows of a statement from `among` that have one of these values."""
+@cache  # building a statement takes longer than running it
+def _lookup(key: Column[Any], *others: Column[Any]) -> Any:
+    return select(key, *others).where(key.in_(_WANTED))
+
+
+def _in_parts(connection: Connection, statement: Any, values: Collection[Any]) -> Iterator[Any]:
     listed = list(values)
     for start in range(0, len(listed), _MOST_PARAMETERS):
         wanted = listed[start : start + _MOST_PARAMETERS]
         yield from connection.execute(statement, {"wanted": wanted})
-
-
-_ADVANCE = (
-    update(head).values(position=head.c.position + bindparam("count")).returning(head.c.position)
-)
-_LISTS_PEOPLE = among(select(lists.c.session, lists.c.person), lists.c.session)
-_THEIR_EVENTS = among(select(events.c.position, events.c.person), events.c.person)
-_SIGNED_IN = among(select(sessions.c.session, sessions.c.person), sessions.c.session)
 
 
 def next_positions(connection: Connection, count: int) -> range:
@@ -48,9 +54,9 @@ def owners_of(connection: Connection, given: Collection[str]) -> dict[str, str]:
     or else a guest.
     """
     owners = {session: GUEST + session for session in given}
-    owners |= dict(rows_with(connection, _LISTS_PEOPLE, given))
+    owners |= dict(rows_with(connection, lists.c.session, given, lists.c.person))
     asked = {*given, *(person.removeprefix(GUEST) for person in owners.values())}
-    rows = rows_with(connection, _SIGNED_IN, asked)
+    rows = rows_with(connection, sessions.c.session, asked, sessions.c.person)
     users = {GUEST + session: user for session, user in rows}
     return {
         session: users.get(GUEST + session) or users.get(person, person)
@@ -86,7 +92,8 @@ def people_of(
 
 def move_events(connection: Connection, owners: Mapping[str, str]) -> None:
     """Give some guests' events to other people, at new positions so that every reader hears."""
-    found = sorted(rows_with(connection, _THEIR_EVENTS, owners))
+    rows = rows_with(connection, events.c.person, owners, events.c.position)
+    found = sorted((position, guest) for guest, position in rows)
     if not found:
         return
     moving = (
@@ -101,9 +108,3 @@ def move_events(connection: Connection, owners: Mapping[str, str]) -> None:
     places = zip(found, next_positions(connection, len(found)), strict=True)
     moves = [{"old": old, "new": new, "owner": owners[guest]} for (old, guest), new in places]
     connection.execute(moving, moves)
-
-
-def with_their_sessions(connection: Connection, people: Collection[str]) -> set[str]:
-    """Return these people, and the guests that they were before they signed in."""
-    theirs = rows_with(connection, among(select(sessions.c.session), sessions.c.person), people)
-    return {*people, *(GUEST + session for (session,) in theirs)}

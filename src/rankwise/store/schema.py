@@ -5,16 +5,7 @@ commits. So positions become visible in order, and a reader may ask for those ab
 that it saw. PostgreSQL's own sequences do not promise that.
 """
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Double,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-)
+from sqlalchemy import BigInteger, Column, Double, Integer, LargeBinary, MetaData, Table, Text
 
 VERSION = 1
 
@@ -48,7 +39,6 @@ events = Table(
     Column("received", Double, nullable=False),
     Column("first_position", BigInteger),  # of a guest's event, which has since joined a user
 )
-
 
 sessions = Table(
     "rankwise_sessions",

@@ -8,24 +8,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import (
-    Connection,
-    Table,
-    case,
-    delete,
-    func,
-    insert,
-    inspect,
-    select,
-    update,
-)
+from sqlalchemy import Connection, case, func, insert, inspect, select, update
 
 from rankwise.core.errors import StoreError
 from rankwise.core.types import PathLike
 from rankwise.store import people, schema
 from rankwise.store.database import Database
 from rankwise.store.location import Location
-from rankwise.store.people import among, next_positions, rows_with
+from rankwise.store.people import delete_with, next_positions, rows_with
 from rankwise.store.records import (
     EARLIEST_DATE,
     GUEST,
@@ -51,10 +41,6 @@ _LOCKED_HEAD = select(*head.c[Head._fields]).with_for_update()
 _NEW_EVENTS = insert(events)
 _EVENTS_BETWEEN = f"""SELECT {", ".join(StoredEvents._fields)} FROM {events.name}
 WHERE position > :after AND position <= :last ORDER BY position LIMIT :most"""
-_EVENT_IDS = among(select(events.c.id), events.c.id)
-_LIST_IDS = among(select(lists.c.session), lists.c.session)
-_WITH_EVENTS = among(select(events.c.person).distinct(), events.c.person)
-_ERASURE_TIMES = among(select(erasures.c.digest, erasures.c.time), erasures.c.digest)
 
 
 class Added(NamedTuple):
@@ -71,6 +57,10 @@ class Erased(NamedTuple):
     people: set[str]
     events: int
     lists: int
+
+
+class NoStoreError(StoreError):
+    """A database has no store in it."""
 
 
 class Store:
@@ -90,16 +80,24 @@ class Store:
         self.location = self.database.location
         if not holds_store(self.database):
             if not create:
-                raise StoreError(f"{self.location} holds no store. Make one with serve --store.")
+                self.database.__exit__()
+                raise NoStoreError(f"{self.location} holds no store. Make one with serve --store.")
             self._create()
-        with self.database.reading() as connection:
-            version = connection.execute(select(head.c.version)).scalar_one()
-            if version != schema.VERSION:
-                raise StoreError(
-                    f"{self.location} is a store of version {version}, and this release reads "
-                    f"version {schema.VERSION}. Upgrade rankwise."
-                )
-            self.name: str = connection.execute(select(head.c.name)).scalar_one()
+        [version] = self.database.cells(f"SELECT version FROM {head.name}")
+        if version != schema.VERSION:
+            raise StoreError(
+                f"{self.location} is a store of version {version}, and this release reads "
+                f"version {schema.VERSION}. Upgrade rankwise."
+            )
+        self.name: str = self.database.cells(f"SELECT name FROM {head.name}")[0]
+
+    @classmethod
+    def find(cls, location: PathLike) -> Self | None:
+        """Open the store in a database, if that holds one."""
+        try:
+            return cls(location)
+        except NoStoreError:
+            return None
 
     def __enter__(self) -> Self:
         return self
@@ -138,11 +136,10 @@ class Store:
                 for each, person in zip(unseen, owners, strict=True)
                 if not EARLIEST_DATE <= each.time <= erased_at.get(person, -math.inf)
             ]
+            positions = next_positions(connection, len(kept))
             rows = [
                 each._asdict() | {"position": position, "person": person, "received": now}
-                for (each, person), position in zip(
-                    kept, next_positions(connection, len(kept)), strict=True
-                )
+                for (each, person), position in zip(kept, positions, strict=True)
             ]
             if rows:
                 connection.execute(_NEW_EVENTS, rows)
@@ -168,10 +165,9 @@ class Store:
     def change_items(self, changes: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
         """Lay these fields over what has been said of each item."""
         with self._changing() as (connection, _):
-            said = among(select(items.c.item, items.c.fields), items.c.item)
-            found = rows_with(connection, said, {item for item, _ in changes})
+            found = rows_with(connection, items.c.item, dict(changes), items.c.fields)
             fields = {item: json.loads(own) for item, own in found}
-            _delete(connection, items, "item", fields)
+            delete_with(connection, items.c.item, fields)
             for item, change in changes:
                 fields.setdefault(item, {}).update(change)
             [position] = next_positions(connection, 1)
@@ -185,9 +181,9 @@ class Store:
     def items_after(self, position: int) -> dict[str, dict[str, Any]]:
         """Return all that has been said of each item which changed after this position."""
         changed = select(items.c.item, items.c.fields).where(items.c.position > position)
-        changed = changed.order_by(items.c.item)
         with self.database.reading() as connection:
-            return {item: json.loads(own) for item, own in connection.execute(changed)}
+            rows = connection.execute(changed.order_by(items.c.item))
+            return {item: json.loads(own) for item, own in rows}
 
     def add_lists(self, served: Sequence[ServedList]) -> None:
         """Store lists that were sent. An event that came before its list now joins it."""
@@ -196,14 +192,14 @@ class Store:
             erased_at = self._erasure_times(connection, everyone)
             kept = [each for each in served if each.time > erased_at.get(each.person, -math.inf)]
             # A commit may have held though its answer was lost, and the lists then come again.
-            known = set(rows_with(connection, _LIST_IDS, [e.session for e in kept]))
+            known = set(rows_with(connection, lists.c.session, [each.session for each in kept]))
             kept = [each for each in kept if (each.session,) not in known]
             if not kept:
                 return
             connection.execute(insert(lists), [_row_of(each) for each in kept])
             early = {GUEST + each.session for each in kept} - {each.person for each in kept}
-            found = rows_with(connection, _WITH_EVENTS, early)
-            owners = people.owners_of(connection, [name.removeprefix(GUEST) for (name,) in found])
+            found = rows_with(connection, events.c.person, early)
+            owners = people.owners_of(connection, {name.removeprefix(GUEST) for (name,) in found})
             people.move_events(connection, {GUEST + name: own for name, own in owners.items()})
 
     def latest_entries(self, most: int) -> list[list[dict[str, Any]]]:
@@ -222,11 +218,12 @@ class Store:
     def erase(self, persons: Collection[str]) -> Erased:
         """Delete some people's events, lists and sessions, and keep a digest of each one's id."""
         with self._changing() as (connection, _):
-            names = people.with_their_sessions(connection, persons)
-            counts = [_delete(connection, each, "person", names) for each in (events, lists)]
-            _delete(connection, sessions, "person", names)
+            theirs = rows_with(connection, sessions.c.person, persons, sessions.c.session)
+            names = {*persons, *(GUEST + session for _, session in theirs)}
+            counts = [delete_with(connection, each.c.person, names) for each in (events, lists)]
+            delete_with(connection, sessions.c.person, names)
             digests = [self.digest_of(name) for name in names]
-            _delete(connection, erasures, "digest", digests)
+            delete_with(connection, erasures.c.digest, digests)
             [position] = next_positions(connection, 1)
             connection.execute(update(head).values(last_erasure=position))
             marks = {"position": position, "time": time.time()}
@@ -250,7 +247,7 @@ class Store:
                 old = connection.execute(select(key).where(when < before)).scalars().all()
             for start in range(0, len(old), _PRUNED_AT_ONCE):
                 with self._changing() as (connection, _):
-                    _delete(connection, table, key.name, old[start : start + _PRUNED_AT_ONCE])
+                    delete_with(connection, key, old[start : start + _PRUNED_AT_ONCE])
             counts.append(len(old))
         return counts[0], counts[1]
 
@@ -266,7 +263,7 @@ class Store:
 
     def _erasure_times(self, connection: Connection, persons: Collection[str]) -> dict[str, float]:
         names = {self.digest_of(person): person for person in persons}
-        rows = rows_with(connection, _ERASURE_TIMES, names)
+        rows = rows_with(connection, erasures.c.digest, names, erasures.c.time)
         return {names[digest]: when for digest, when in rows}
 
     def _create(self) -> None:
@@ -291,7 +288,7 @@ def holds_store(database: Database) -> bool:
 
 def _without_duplicates(connection: Connection, new: Sequence[NewEvent]) -> list[NewEvent]:
     ids = {each.id for each in new if each.id is not None}
-    known = {found for (found,) in rows_with(connection, _EVENT_IDS, ids)}
+    known = {found for (found,) in rows_with(connection, events.c.id, ids)}
     unseen = []
     for each in new:
         if each.id not in known:
@@ -309,8 +306,3 @@ def _row_of(served: ServedList) -> dict[str, Any]:
         "query": None if query == person else query,
         "entries": to_json(served.entries).decode(),
     }
-
-
-def _delete(connection: Connection, table: Table, column: str, values: Collection[Any]) -> int:
-    deleting = delete(table).returning(table.c[column])
-    return sum(1 for _ in rows_with(connection, among(deleting, table.c[column]), values))
