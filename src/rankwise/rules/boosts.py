@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankwise.core.errors import InputError, warn
-from rankwise.core.ragged import keep_entries, place_in_row, row_of_each, take_rows
-from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets
-from rankwise.data.catalogue.items import Items
+from rankwise.core.ragged import place_in_row, row_of_each
+from rankwise.core.types import Array, Codes, Doubles, Mask
+from rankwise.data.catalogue.items import Items, Tags
 from rankwise.data.ids import Ids
-from rankwise.data.log.pairs import pair_keys
-from rankwise.data.rule_table import BOOSTS, MAX_BOOST, RuleLike, RuleTable, as_rule_table
+from rankwise.data.rule_table import MAX_BOOST, RuleTable
 from rankwise.data.run import BOOSTED, Run
 from rankwise.data.tables.table import counted
 from rankwise.rules.described import folded, tags_of
@@ -28,35 +27,25 @@ class Boosts:
     Attributes:
         shared: Each item's amount for everyone, with that of its tags.
         items, tags: The lines, of which users' own are looked up for each list.
-        tag_offsets, tag: Each item's tags, in the codes of those lines.
+        item_tags: Each item's tags, in the codes of those lines.
     """
 
     shared: Doubles
     items: Lines
     tags: Lines | None = None
-    tag_offsets: Offsets | None = None
-    tag: Codes | None = None
+    item_tags: Tags | None = None
 
     @staticmethod
-    def of(catalogue: Ids, items: Items | None, given: RuleLike) -> "Boosts":
-        table = as_rule_table(given, BOOSTS)
-        lines, shared = item_lines(table, catalogue, "--boost"), np.zeros(len(catalogue))
-        _require_one_amount(lines, catalogue)
-        shared[lines.code[lines.shared]] = lines.value[lines.shared]
+    def of(catalogue: Ids, items: Items | None, table: RuleTable) -> "Boosts":
+        lines = item_lines(table, catalogue, "--boost")
+        shared = _for_everyone(lines, catalogue)
         if table.is_tag is None or not table.is_tag.any():
             return Boosts(shared, lines)
-        tags, code_of, codes = tags_of(items, "boost")
-        tag_lines = _tag_lines(table, table.is_tag, code_of)
-        _require_one_amount(tag_lines, code_of)
-        offsets, tag = tags.offsets, codes[tags.tag]
-        if len(code_of) < len(codes):  # an item with "Jazz" and "jazz" has one tag
-            first = np.zeros(len(tag), np.bool_)
-            first[np.unique(pair_keys(row_of_each(offsets), tag), return_index=True)[1]] = True
-            offsets, tag = keep_entries(offsets, first), tag[first]
-        amounts = np.zeros(len(code_of))
-        amounts[tag_lines.code[tag_lines.shared]] = tag_lines.value[tag_lines.shared]
-        shared += np.bincount(row_of_each(offsets), amounts[tag], len(catalogue))
-        return Boosts(shared, lines, tag_lines, offsets, tag)
+        tags = tags_of(items, "boost")
+        tag_lines = _tag_lines(table, table.is_tag, tags.names)
+        amounts = _for_everyone(tag_lines, tags.names)
+        shared += np.bincount(row_of_each(tags.offsets), amounts[tags.tag], len(catalogue))
+        return Boosts(shared, lines, tag_lines, tags)
 
     def reach(self, user: Codes) -> Doubles:
         """Return, for each of these users, a bound on what any item's place is divided by."""
@@ -96,28 +85,29 @@ class Boosts:
         if self.items.users is None:
             return amount
         amount += self.items.own_value(user, item)
-        if self.tags is not None and self.tag_offsets is not None and self.tag is not None:
-            offsets, at = take_rows(self.tag_offsets, np.where(user < 0, -1, item))
-            entry = row_of_each(offsets)
-            amount += np.bincount(entry, self.tags.own_value(user[entry], self.tag[at]), len(item))
+        if self.tags is not None and self.item_tags is not None:
+            held = self.item_tags.take(np.where(user < 0, -1, item))
+            entry = row_of_each(held.offsets)
+            amount += np.bincount(entry, self.tags.own_value(user[entry], held.tag), len(item))
         return amount
 
 
-def _tag_lines(table: RuleTable, is_tag: Mask, code_of: dict[str, int]) -> Lines:
+def _tag_lines(table: RuleTable, is_tag: Mask, tags: Ids) -> Lines:
     names, code = list(table.names), np.full(len(table), -1, np.int32)
-    code[is_tag] = [code_of.get(folded(names[line]), -1) for line in np.flatnonzero(is_tag)]
+    code[is_tag] = tags.find([folded(names[line]) for line in np.flatnonzero(is_tag)])
     unknown = distinct_names(table, is_tag & (code < 0))
     if unknown:
         warn(f"--boost names {counted(len(unknown), 'tag')} that no item has: {first_of(unknown)}.")
     return Lines.of(table, code)
 
 
-def _require_one_amount(lines: Lines, names: Ids | dict[str, int]) -> None:
-    twice = np.flatnonzero(lines.keys[1:] == lines.keys[:-1])
-    if len(twice):
-        line = int(twice[0])
-        name = (names.text if isinstance(names, Ids) else list(names))[int(lines.code[line])]
+def _for_everyone(lines: Lines, names: Ids) -> Doubles:
+    """Return each item's or tag's amount for everyone, and refuse one that has two for anyone."""
+    if (line := lines.clash) is not None:
         raise InputError(
-            f"--boost gives {name} both {lines.value[line]:g} and {lines.value[line + 1]:g}"
-            f"{lines.whose(line)}. Keep one of the two lines."
+            f"--boost gives {names.text[int(lines.code[line])]} both {lines.value[line]:g} and "
+            f"{lines.value[line + 1]:g}{lines.whose(line)}. Keep one of the two lines."
         )
+    amounts = np.zeros(len(names))
+    amounts[lines.code[lines.shared]] = lines.value[lines.shared]
+    return amounts

@@ -2,33 +2,35 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rankwise.core.errors import InputError
+from rankwise.core.ragged import row_of_each
 from rankwise.core.types import Codes, Mask
 from rankwise.data.catalogue.distances import Space, space_of
 from rankwise.data.catalogue.items import Items, Tags
-from rankwise.data.ids import Ids
+from rankwise.data.ids import Ids, as_series
+from rankwise.data.log.pairs import distinct_keys, pair_keys
 
-T = TypeVar("T")
-Key = TypeVar("Key", Items, Ids)
+Compute = TypeVar("Compute", bound=Callable[..., Any])
 
 _CHECK_IDS = "Check that --items has the same ids as the training data."
 
 
-def _once_for_each(compute: Callable[[Key], T]) -> Callable[[Key], T]:
-    known: WeakKeyDictionary[Key, T] = WeakKeyDictionary()
+def _once_for_each(compute: Compute) -> Compute:
+    """Keep each result for as long as the first argument lives. For None, `compute` must raise."""
+    known: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
     @wraps(compute)
-    def remembered(key: Key) -> T:
+    def remembered(key: Any, *others: Any) -> Any:
         if key not in known:
-            known[key] = compute(key)
+            known[key] = compute(key, *others)
         return known[key]
 
-    return remembered
+    return cast(Compute, remembered)
 
 
 def retired_among(items: Items, catalogue: Ids) -> Mask | None:
@@ -54,28 +56,31 @@ def _codes_by_bare_id(catalogue: Ids) -> dict[str, int]:
     return {folded(name).lstrip("0"): code for code, name in enumerate(catalogue.to_list())}
 
 
+@_once_for_each
 def groups_of(items: Items | None) -> tuple[list[str], Codes]:
     """Return the groups' names, and each item's group, or -1 if it belongs to none."""
     if items is None or items.groups is None:
         raise InputError("A cap per group needs each item's group: add --items and --group.")
-    return _groups(items)
-
-
-@_once_for_each
-def _groups(items: Items) -> tuple[list[str], Codes]:
-    if items.groups is None or items.groups.is_null().all():
+    if items.groups.is_null().all():
         raise InputError(f"None of the model's items has a group. {_CHECK_IDS}")
     names = Ids.of(items.groups.drop_nulls())
     return names.text.to_list(), names.find(items.groups)
 
 
-def tags_of(items: Items | None, verb: str) -> tuple[Tags, dict[str, int], Codes]:
-    """Return the tags, the code of each `folded` name, and that code for each of `tags.names`."""
-    if items is None or items.tags is None:
+@_once_for_each
+def tags_of(items: Items | None, verb: str) -> Tags:
+    """Return the items' tags by their `folded` names. An item with "Jazz" and "jazz" has one."""
+    if items is None or (tags := items.tags) is None:
         raise InputError(f"To {verb} a tag, rankwise needs the items' tags: add --items.")
-    if not len(items.tags.tag):
+    if not len(tags.tag):
         raise InputError(f"None of the model's items has a tag to {verb}. {_CHECK_IDS}")
-    return items.tags, *_tag_codes(items)
+    spelt = list(map(folded, tags.names.text.to_list()))
+    names = Ids(as_series(list(dict.fromkeys(spelt))))
+    if len(names) == len(spelt):
+        return Tags(names, tags.offsets, tags.tag)
+    keys = distinct_keys(pair_keys(row_of_each(tags.offsets), names.find(spelt)[tags.tag]))
+    offsets = np.searchsorted(keys >> 32, np.arange(len(tags.offsets)))
+    return Tags(names, offsets, keys.astype(np.int32))
 
 
 def folded(tag: object) -> str:
@@ -84,22 +89,10 @@ def folded(tag: object) -> str:
 
 
 @_once_for_each
-def _tag_codes(items: Items) -> tuple[dict[str, int], Codes]:
-    assert items.tags is not None
-    codes: dict[str, int] = {}
-    names = items.tags.names.text.to_list()
-    return codes, np.array([codes.setdefault(folded(name), len(codes)) for name in names], np.int32)
-
-
 def distances_of(items: Items | None) -> Space:
     """Return the distances among the items."""
     if items is None:
         raise InputError("--min-distance needs the items' tags or vectors: add --items.")
-    return _space(items)
-
-
-@_once_for_each
-def _space(items: Items) -> Space:
     space = space_of(items)
     if not space.tagged.any():
         raise InputError(f"None of the model's items has tags or a vector. {_CHECK_IDS}")

@@ -10,7 +10,7 @@ from rankwise.core.errors import SettingError, warn
 from rankwise.core.types import Array, Codes, Mask
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.data.rule_table import FILTER, RuleLike, as_rule_table
+from rankwise.data.rule_table import RuleTable
 from rankwise.data.tables.table import counted
 from rankwise.rules.described import folded, retired_among, tags_of
 from rankwise.rules.lines import Lines, item_lines
@@ -40,18 +40,17 @@ class Filters:
     def of(
         catalogue: Ids,
         items: Items | None,
-        only: RuleLike,
-        exclude: RuleLike,
+        only: RuleTable | None,
+        exclude: RuleTable | None,
         exclude_tags: Sequence[str] | str,
     ) -> "Filters":
         kept = banned = shared_only = None
         if only is not None:
-            table = as_rule_table(only, FILTER)
-            kept = item_lines(table, catalogue, "--only", table.allowing())
-            shared_only = _marked(len(catalogue), kept.code[kept.shared])
+            kept = item_lines(only, catalogue, "--only", only.allowing())
+            shared_only = np.zeros(len(catalogue), np.bool_)
+            shared_only[kept.code[kept.shared]] = True
         if exclude is not None:
-            table = as_rule_table(exclude, FILTER)
-            banned = item_lines(table, catalogue, "--exclude", table.banning(), loosely=True)
+            banned = item_lines(exclude, catalogue, "--exclude", exclude.banning(), loosely=True)
         tags = [exclude_tags] if isinstance(exclude_tags, str) else list(exclude_tags)
         tagged = _having(items, tags) if tags else None
         retired = None if items is None else retired_among(items, catalogue)
@@ -62,9 +61,11 @@ class Filters:
 
     @property
     def any_given(self) -> bool:
-        return any(
-            rule is not None for rule in (self.only, self.exclude, self.tagged, self.retired)
-        )
+        return self.only is not None or self._has_bans
+
+    @property
+    def _has_bans(self) -> bool:
+        return self.exclude is not None or self.tagged is not None or self.retired is not None
 
     @cached_property
     def unbanned(self) -> Mask:
@@ -114,13 +115,11 @@ class Filters:
     def _warn_if_nothing_is_left(self, only: Lines) -> None:
         if not len(only.code):
             warn("--only allows no item that can be listed, so every list is empty.")
-            return
-        if self.exclude is None and self.tagged is None and self.retired is None:
-            return
-        bans = self.banned_by(only.users, only.user, only.code)
-        if np.any(list(bans.values()), axis=0).all():
-            flags = " and ".join(flag for flag, banned in bans.items() if banned.any())
-            warn(f"Every item of --only is ruled out by {flags}, so nothing is left to list.")
+        elif self._has_bans:
+            bans = self.banned_by(only.users, only.user, only.code)
+            if np.any(list(bans.values()), axis=0).all():
+                flags = " and ".join(flag for flag, banned in bans.items() if banned.any())
+                warn(f"Every item of --only is ruled out by {flags}, so nothing is left to list.")
 
 
 def _warn_of_ban(flag: str, ban: str, lines: Lines, banned: Mask, catalogue: Ids) -> None:
@@ -130,17 +129,11 @@ def _warn_of_ban(flag: str, ban: str, lines: Lines, banned: Mask, catalogue: Ids
     warn(f"{flag} names {item}, which {ban} rules out. The ban wins{others}.")
 
 
-def _marked(size: int, codes: Codes) -> Mask:
-    marked = np.zeros(size, np.bool_)
-    marked[codes] = True
-    return marked
-
-
 def _having(items: Items | None, wanted: list[str]) -> Mask:
-    tags, code_of, codes = tags_of(items, "exclude")
-    for tag in wanted:
-        if folded(tag) not in code_of:
-            known = ", ".join(tags.names.text.head(30).to_list())
-            raise SettingError(f"No item has the tag {tag!r}. The tags include: {known}.")
-    banned = np.isin(codes, [code_of[folded(tag)] for tag in wanted])
-    return tags.having(np.flatnonzero(banned).astype(np.int32))
+    tags = tags_of(items, "exclude")
+    codes = tags.names.find(list(map(folded, wanted)))
+    if codes.min() < 0:
+        assert items is not None and items.tags is not None
+        tag, known = wanted[codes.argmin()], ", ".join(items.tags.names.text.head(30))
+        raise SettingError(f"No item has the tag {tag!r}. The tags include: {known}.")
+    return tags.having(codes)

@@ -58,6 +58,12 @@ class Lines:
         """Where the lines for everyone are."""
         return slice(0, int(np.searchsorted(self.user, 0)))
 
+    @property
+    def clash(self) -> int | None:
+        """The first line for whose user and code the next line has another value."""
+        twice = np.flatnonzero(self.keys[1:] == self.keys[:-1])
+        return int(twice[0]) if len(twice) else None
+
     @cached_property
     def _offsets(self) -> Offsets:
         return np.searchsorted(self.user, np.arange(len(self.users or ()) + 1))

@@ -9,20 +9,18 @@ from rankwise.core.ragged import place_in_row, row_of_each
 from rankwise.core.types import Array, Codes, Positions
 from rankwise.data.ids import Ids
 from rankwise.data.log.pairs import pair_keys
-from rankwise.data.rule_table import PINS, RuleLike, as_rule_table
+from rankwise.data.rule_table import RuleTable
 from rankwise.data.run import PINNED, Run
 from rankwise.rules.filters import Filters
 from rankwise.rules.lines import Lines, item_lines
 from rankwise.rules.sources import CandidateSource, joined
 
 
-def pin_lines(catalogue: Ids, given: RuleLike) -> Lines:
+def pin_lines(catalogue: Ids, table: RuleTable) -> Lines:
     """Return the pins, and refuse two that cannot both hold."""
-    lines = item_lines(as_rule_table(given, PINS), catalogue, "--pin")
+    lines = item_lines(table, catalogue, "--pin")
     item, place = lines.code, lines.value.astype(np.int64)
-    twice = np.flatnonzero(lines.keys[1:] == lines.keys[:-1])
-    if len(twice):
-        line = int(twice[0])
+    if (line := lines.clash) is not None:
         raise InputError(
             f"--pin puts {catalogue.text[int(item[line])]} at both place {place[line]} and place "
             f"{place[line + 1]}{lines.whose(line)}. Keep one of the two lines."

@@ -76,10 +76,8 @@ class Rules:
             items = items.aligned(catalogue)
         only = _table(only, FILTER, "--only", for_users)
         exclude = _table(exclude, FILTER, "--exclude", for_users)
-        boost, pin = (
-            _table(boost, BOOSTS, "--boost", for_users),
-            _table(pin, PINS, "--pin", for_users),
-        )
+        boost = _table(boost, BOOSTS, "--boost", for_users)
+        pin = _table(pin, PINS, "--pin", for_users)
         filters = Filters.of(catalogue, items, only, exclude, exclude_tags)
         boosts = None if boost is None else Boosts.of(catalogue, items, boost)
         pins = None if pin is None else pin_lines(catalogue, pin)
@@ -88,9 +86,8 @@ class Rules:
         if pins is not None and filters.any_given:
             filters.warn_of_bans("--pin", pins, catalogue)
         spacing = Spacing.of(items, max_per_group, min_distance)
-        return cls(
-            catalogue, filters, keep_seen, spacing, boosts, pins, Values.of(items, value, budget)
-        )
+        values = Values.of(items, value, budget)
+        return cls(catalogue, filters, keep_seen, spacing, boosts, pins, values)
 
     @property
     def any_given(self) -> bool:
@@ -106,8 +103,7 @@ class Rules:
             queries: The users or queries that the lists are for.
             known: The users or queries that there are. A line for any other is named.
         """
-        if self.pins is not None and (self.pins.value > n).any():
-            late = self.pins.value > n
+        if self.pins is not None and (late := self.pins.value > n).any():
             names = self.catalogue.text.gather(np.unique(self.pins.code[late])).to_list()
             warn(f"--pin has places past the end of -n {n}, which are ignored: {first_of(names)}.")
         only = self.filters.only
