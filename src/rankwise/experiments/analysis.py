@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from rankwise.core.errors import InputError, SettingError, require_choice
+from rankwise.core.errors import SettingError, require_choice
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.tables.columns import Columns, parse_columns, some
-from rankwise.data.tables.table import Table, counted
+from rankwise.data.tables.table import Table
 from rankwise.experiments import checks
 from rankwise.experiments.assignment import CONTROL, all_shares
 from rankwise.experiments.effects import effects_of
@@ -15,7 +14,7 @@ from rankwise.experiments.inference import PLANNED_USERS, Design
 from rankwise.experiments.outcomes import OUTCOMES, Metric, Outcomes
 from rankwise.experiments.page import write_page
 from rankwise.experiments.result import Experiment
-from rankwise.experiments.stored import StoredExperiment, read_experiment
+from rankwise.experiments.stored import Served, read_experiment
 from rankwise.experiments.verdict import MIN_LIFT, Goal, Verdict, decide
 from rankwise.io import remarks
 from rankwise.io.finding import sources_of
@@ -70,69 +69,33 @@ def experiment(
     check_setting("planned", planned, Count)
     if out is not None:
         check_folder(out, ["report.html"])
-    stored = _stored_in(data)
-    if stored is None:
-        table = _table_of(data, columns, encoding)
-        parsed = _metrics(metrics, table, [])
-        outcomes = Outcomes.of(table, parsed, _listed(before))
-    else:
-        table = Table.of(stored.rows, OUTCOMES, source=stored.source)
-        parsed = _metrics(metrics, table, stored.metrics)
-        outcomes = Outcomes.of(table, parsed, _listed(before) or stored.before, list(stored.shares))
-        outcomes = replace(outcomes, interleaved=stored.interleaved, remarks=stored.remarks)
-        shares = shares or stored.shares
-    for name in _listed(lower_is_better):
-        require_choice("metric", name, [metric.name for metric in parsed])
-    goal = Goal(parsed[0].name, _baseline(baseline, outcomes), min_lift, _listed(lower_is_better))
-    design = Design(final, planned, len(outcomes.arms) - 1)
-    intended = all_shares(outcomes.arms, {str(arm): s for arm, s in (shares or {}).items()})
-    result = _analysed(outcomes, parsed, goal, design, intended)
-    if stored is not None:
-        result = replace(result, coverage={} if metrics else stored.coverage, store=stored.source)
-        result = replace(result, promised=stored.promises, served=stored.served)
-    if out is not None:
-        write_page(out, result)
-    return result
-
-
-def _stored_in(data: Frame | PathLike | Store) -> StoredExperiment | None:
+    named, before, falling = _listed(metrics), _listed(before), _listed(lower_is_better)
     if isinstance(data, Store):
-        return read_experiment(data)
-    if not is_database(data) or Location.of(data).table is not None:
-        return None
-    with Store(data) as store:
-        return read_experiment(store)
-
-
-def _metrics(named: Names, table: Table, usual: list[Metric]) -> list[Metric]:
-    if not named and not usual:
-        raise SettingError(f"Name what to compare with --metric: {some(table.other_columns)}.")
-    known, columns = {metric.name: metric for metric in usual}, table.frame.columns
-    return [known.get(text) or Metric.parse(text, columns) for text in _listed(named)] or usual
-
-
-def _analysed(
-    outcomes: Outcomes,
-    metrics: list[Metric],
-    goal: Goal,
-    design: Design,
-    shares: Mapping[str, float],
-) -> Experiment:
-    baseline = outcomes.arms.index(goal.baseline)
-    faults, shared = checks.faults(outcomes, shares, baseline), checks.in_two_arms(outcomes)
-    if shared.all():
-        raise InputError("Every user is in several arms. Name the ids with --columns user=NAME.")
-    if shared.any():
-        remark = f"Left out for being in more than one arm: {counted(int(shared.sum()), 'user')}."
-        outcomes = outcomes.keep(~shared[outcomes.user])
-        outcomes = replace(outcomes, remarks=[*outcomes.remarks, remark])
-    effects, members = effects_of(outcomes, metrics, baseline, design), outcomes.members()
+        outcomes, served = read_experiment(data, named, before)
+    elif is_database(data) and Location.of(data).table is None:
+        with Store(data) as store:
+            outcomes, served = read_experiment(store, named, before)
+    else:
+        table = _table_of(data, columns, encoding)
+        parsed = [Metric.parse(text, table.frame.columns) for text in named]
+        outcomes, served = Outcomes.of(table, parsed, before), Served()
+    for name in falling:
+        require_choice("metric", name, [metric.name for metric in outcomes.metrics])
+    goal = Goal(outcomes.metrics[0].name, _baseline(baseline, outcomes), min_lift, falling)
+    design = Design(final, planned, len(outcomes.arms) - 1)
+    given = {str(arm): share for arm, share in (shares or served.shares).items()}
+    faults = list(checks.faults(outcomes, all_shares(outcomes.arms, given), goal.baseline))
+    outcomes = checks.of_users_in_one_arm(outcomes)
+    effects, members = effects_of(outcomes, goal.baseline, design), outcomes.members()
     if faults:
         verdict = Verdict("no verdict", ["No verdict: the assignment is broken.", *faults])
     else:
         verdict = decide(effects, goal, design, int(members.any(axis=0).sum()))
     users = dict(zip(outcomes.arms, members.sum(axis=1).tolist(), strict=True))
-    return Experiment(outcomes, metrics, goal, design, users, effects, verdict)
+    result = Experiment(outcomes, goal, design, users, effects, verdict, served)
+    if out is not None:
+        write_page(out, result)
+    return result
 
 
 def _table_of(data: Frame | PathLike, columns: Columns, encoding: str | None) -> Table:

@@ -1,11 +1,10 @@
 """Each arm's effect on each metric."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rankwise.experiments.inference import Design, Difference, Sample, less_earlier
-from rankwise.experiments.outcomes import Metric, Outcomes
+from rankwise.experiments.outcomes import Outcomes
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,12 @@ class Effect:
         return value if math.isnan(self.low) else f"{value} ({low} to {high})"
 
 
-def effects_of(
-    outcomes: Outcomes, metrics: Sequence[Metric], baseline: int, design: Design
-) -> list[Effect]:
+def effects_of(outcomes: Outcomes, baseline: str, design: Design) -> list[Effect]:
     """Compare every other arm with the baseline, metric by metric."""
-    members = outcomes.members()
+    members, base = outcomes.members(), outcomes.arms.index(baseline)
     compare = Difference.within if outcomes.interleaved else Difference.between
     effects = []
-    for metric in metrics:
+    for metric in outcomes.metrics:
         samples = [
             Sample.of(
                 outcomes.totals(metric.column, arm)[own],
@@ -56,11 +53,11 @@ def effects_of(
         earlier = [outcomes.earlier[own] for own in members]
         values = less_earlier([sample.values for sample in samples], earlier)
         for arm, name in enumerate(outcomes.arms):
-            if arm == baseline:
+            if arm == base:
                 continue
-            found = compare(values[arm], values[baseline])
-            means, reach = (samples[arm].mean, samples[baseline].mean), design.reach(found)
-            fewest = min(len(values[arm]), len(values[baseline]))
+            found = compare(values[arm], values[base])
+            means, reach = (samples[arm].mean, samples[base].mean), design.reach(found)
+            fewest = min(len(values[arm]), len(values[base]))
             ends = found.value - reach, found.value + reach
             effects.append(Effect(metric.name, name, *means, fewest, found, *ends, design.p(found)))
     return effects

@@ -1,7 +1,7 @@
 """What each user of an experiment did, from a table with a user, an arm and outcomes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -52,6 +52,7 @@ class Outcomes:
 
     Attributes:
         source: What a report calls the data.
+        metrics: What to compare. The first decides.
         arms: Their names, which `arm` indexes.
         user: Each row's user, from 0.
         values: Each column of outcomes.
@@ -62,23 +63,26 @@ class Outcomes:
     """
 
     source: str
+    metrics: list[Metric]
     arms: list[str]
     user: Codes
     arm: Codes
     values: dict[str, Doubles]
     earlier: Doubles
-    time: pl.Series | None = None
+    time: pl.Series | None
+    remarks: list[str]
     interleaved: bool = False
-    remarks: list[str] = field(default_factory=list)
 
     @staticmethod
     def of(
-        table: Table, metrics: Sequence[Metric], before: Sequence[str], named: Sequence[str] = ()
+        table: Table, metrics: list[Metric], before: Sequence[str], named: Sequence[str] = ()
     ) -> "Outcomes":
         """Read the columns of these metrics, and those of each user's earlier values.
 
         `named` are arms that there are, though they may have no row yet.
         """
+        if not metrics:
+            raise SettingError(f"Name what to compare with --metric: {some(table.other_columns)}.")
         columns = [name for metric in metrics for name in (metric.column, metric.per) if name]
         past = [_column(name, table.frame.columns) for name in before]
         for name in past:
@@ -102,7 +106,7 @@ class Outcomes:
         values = {name: np.nan_to_num(column) for name, column in values.items()}
         time = None if table.roles.get("time") in (None, *columns, *past) else _times(table)
         return Outcomes(
-            table.source, arms.to_list(), user, arm, values, earlier, time, remarks=remarks
+            table.source, metrics, arms.to_list(), user, arm, values, earlier, time, remarks
         )
 
     def keep(self, rows: Mask) -> "Outcomes":

@@ -23,6 +23,7 @@ from rankwise.reports.report import (
     Section,
     write_report,
 )
+from rankwise.reports.terms import INTERVAL
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +39,7 @@ _PROMISE_FORMATS = dict.fromkeys(
 _TERMS = (
     "An arm is one version of the lists, and each user is put in one at random. The baseline is "
     "the arm to beat. A metric is what is counted for each user. The range in brackets after a "
-    "change is its 95% interval, in which the true change very likely lies."
+    f"change is its interval. {INTERVAL}"
 )
 _PROMISES = (
     "A report card judges a model on data that was held out of its training, and its gain is over "
@@ -61,7 +62,7 @@ def write_page(folder: PathLike, result: Experiment) -> Path:
         Section("Over time", [plot(result, history), looks]),
         Section("Method", [Bullets(_method(result))]),
     ]
-    if any(any(promise) for promise in result.promised.values()):
+    if any(any(promise) for promise in result.served.promises.values()):
         table = ReportTable("promises", result.promises(), _PROMISES, _PROMISE_FORMATS)
         sections.insert(2, Section("What was promised offline", [table]))
     users = ", ".join(f"{count:,} in {arm}" for arm, count in result.users.items())
@@ -91,7 +92,7 @@ def _result(result: Experiment) -> list[Block]:
         "baseline lies between low and high with 95% confidence. p is the chance of so large a "
         "difference between two arms that are alike, and one under 0.05 makes it clear."
     )
-    if result.coverage:
+    if result.served.coverage:
         caption += " Coverage is an arm's share of the items that any arm listed."
     table = ReportTable("effects", result.to_frame(), caption, _FORMATS)
     trusted = result.decision != "no verdict"
@@ -101,29 +102,25 @@ def _result(result: Experiment) -> list[Block]:
 
 def _next_step(result: Experiment) -> list[Block]:
     """Where a file's name is not known, as in a call from Python, its word is in capitals."""
+    store, goal = result.served.store, result.goal
     if result.decision in ("go on", "no verdict"):
-        usual = ["rankwise", "experiment", result.store or "DATA", "--metric", result.goal.metric]
-        usual += ["--baseline", result.goal.baseline, "--out", "report"]
+        usual = ["rankwise", "experiment", store or "DATA", "--metric", goal.metric]
+        usual += ["--baseline", goal.baseline, "--out", "report"]
         advice = "Leave the experiment running, and look again when more users have come:"
         if result.decision == "no verdict":
             advice = "Mend the assignment, start a new experiment, and give its data to:"
         return [advice, Code(provenance().get("Command") or shlex.join(usual))]
-    arm = result.verdict.winner or result.goal.baseline
-    model, strength = result.served.get(arm, (None, None))
-    model, store = model or "MODEL", ["--store", result.store] if result.store else []
-    if strength is not None:
-        train = [
-            "train",
-            result.store or "DATA",
-            "--previous",
-            model,
-            "--strength",
-            f"{strength:g}",
-        ]
+    arm = result.verdict.winner or goal.baseline
+    model, strength = result.served.models.get(arm, (None, None))
+    model = model or "MODEL"
+    if strength is None:
+        advice = f"To give everyone {arm}, serve its model alone, with no --arm:"
+        words = ["serve", model, *(["--store", store] if store else [])]
+    else:
         advice = f"To give everyone {arm}, train at its strength on all your logs, and serve that:"
-        return [advice, Code(shlex.join(["rankwise", *train, "--out", model]))]
-    advice = f"To give everyone {arm}, serve its model alone, with no --arm:"
-    return [advice, Code(shlex.join(["rankwise", "serve", model, *store]))]
+        words = ["train", store or "DATA", "--previous", model]
+        words += ["--strength", f"{strength:g}", "--out", model]
+    return [advice, Code(shlex.join(["rankwise", *words]))]
 
 
 def _method(result: Experiment) -> list[str]:
@@ -155,8 +152,8 @@ def _method(result: Experiment) -> list[str]:
 
 def _bands(result: Experiment, history: pl.DataFrame) -> "Figure":
     across = "time" if "time" in history.columns else "users"
-    figure, panels = figures.new_figure(len(result.metrics), columns=2, height=3.2)
-    for axes, metric in zip(panels, result.metrics, strict=True):
+    figure, panels = figures.new_figure(len(result.outcomes.metrics), columns=2, height=3.2)
+    for axes, metric in zip(panels, result.outcomes.metrics, strict=True):
         rows = history.filter(metric=metric.name).drop_nulls("low")
         # Totals grow as users come back, so only as a share does an interval narrow with time.
         if is_relative := (rows["baseline"] > 0).all():

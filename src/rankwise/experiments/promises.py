@@ -63,14 +63,9 @@ def beside_results(
     for arm, own in promises.items():
         other = Promise() if arm == baseline else base
         same_folds = (own.measure, own.judged_on) == (other.measure, other.judged_on)
-        card = (
-            own.measure,
-            own.value,
-            own.gain,
-            _change(own.value, other.value if same_folds else None),
-        )
+        card = own.value, own.gain, _change(own.value, other.value if same_folds else None)
         forecast = own.forecast, _change(own.forecast, other.forecast)
-        rows.append((arm, *card, *forecast, real.get(arm)))
+        rows.append((arm, own.measure, *card, *forecast, real.get(arm)))
     return pl.DataFrame(rows, _SCHEMA, orient="row").fill_nan(None)
 
 

@@ -1,13 +1,14 @@
 """What `experiment` found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
 from rankwise.experiments.effects import Effect, effects_of
 from rankwise.experiments.inference import Design
-from rankwise.experiments.outcomes import Metric, Outcomes
-from rankwise.experiments.promises import Promise, beside_results, in_words
+from rankwise.experiments.outcomes import Outcomes
+from rankwise.experiments.promises import beside_results, in_words
+from rankwise.experiments.stored import Served
 from rankwise.experiments.verdict import Goal, Verdict
 
 _SCHEMA = dict.fromkeys(["metric", "arm"], pl.String) | dict.fromkeys(
@@ -23,22 +24,15 @@ class Experiment:
         outcomes: The rows that count.
         users: How many each arm has.
         effects: Each other arm beside the baseline, on each metric.
-        coverage, promised: Each arm's, from a store.
-        store: That store, without any password.
-        served: Each arm's model file and any other strength, as far as the store has them.
     """
 
     outcomes: Outcomes
-    metrics: list[Metric]
     goal: Goal
     design: Design
     users: dict[str, int]
     effects: list[Effect]
     verdict: Verdict
-    coverage: dict[str, float] = field(default_factory=dict)
-    promised: dict[str, Promise] = field(default_factory=dict)
-    store: str | None = None
-    served: dict[str, tuple[str | None, float | None]] = field(default_factory=dict)
+    served: Served
 
     @property
     def decision(self) -> str:
@@ -53,19 +47,20 @@ class Experiment:
     def to_frame(self) -> pl.DataFrame:
         """Return metric, arm, value, difference, low, high and p. The baseline has only a value."""
         rows: dict[tuple[str, str], list[float | None]] = {}
+        baseline, coverage = self.goal.baseline, self.served.coverage
         for each in self.effects:
-            rows[each.metric, self.goal.baseline] = [each.base, None, None, None, None]
-            found = each.value, each.difference.value, each.low, each.high, each.p
-            rows[each.metric, each.arm] = [*found]
-        for arm, share in self.coverage.items():
-            base = None if arm == self.goal.baseline else self.coverage.get(self.goal.baseline)
+            found = each.difference.value, each.low, each.high, each.p
+            rows[each.metric, baseline] = [each.base, None, None, None, None]
+            rows[each.metric, each.arm] = [each.value, *found]
+        for arm, share in coverage.items():
+            base = None if arm == baseline else coverage.get(baseline)
             rows["coverage", arm] = [share, base and share - base, None, None, None]
         cells = [(*key, *row) for key, row in rows.items()]
         return pl.DataFrame(cells, _SCHEMA, orient="row").fill_nan(None)
 
     def promises(self) -> pl.DataFrame:
         """Return each arm's report card and mean forecast, beside its real change."""
-        return beside_results(self.promised, self.deciding, self.goal.baseline)
+        return beside_results(self.served.promises, self.deciding, self.goal.baseline)
 
     def over_time(self) -> pl.DataFrame:
         """Return the intervals at up to 30 earlier looks, each of them valid at any time.
@@ -73,13 +68,12 @@ class Experiment:
         The columns are time if the data has one, users, metric, arm, the baseline's value, and the
         difference, low and high.
         """
-        design = Design(False, self.design.planned, self.design.comparisons)
-        baseline, rows = self.outcomes.arms.index(self.goal.baseline), []
+        design, rows = Design(False, self.design.planned, self.design.comparisons), []
         for look in self.outcomes.looks():
             known = self.outcomes.keep(look)
             moment = {} if known.time is None else {"time": known.time.max()}
             moment["users"] = int(known.members().any(axis=0).sum())
-            for each in effects_of(known, self.metrics, baseline, design):
+            for each in effects_of(known, self.goal.baseline, design):
                 ends = {"difference": each.difference.value, "low": each.low, "high": each.high}
                 keys = {"metric": each.metric, "arm": each.arm, "baseline": each.base}
                 rows.append(moment | keys | ends)

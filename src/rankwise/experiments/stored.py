@@ -1,15 +1,16 @@
 """The latest experiment in a server's store, as a table of outcomes."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from rankwise.core.errors import InputError
 from rankwise.data.log.vocabulary import PURCHASE, RETURN, event_type
-from rankwise.data.tables.table import counted
-from rankwise.experiments.outcomes import Metric
+from rankwise.data.tables.table import Table, counted
+from rankwise.experiments.outcomes import OUTCOMES, Metric, Outcomes
 from rankwise.experiments.promises import Promise, promises_of
 from rankwise.store.frames import events_frame, lists_frame
 from rankwise.store.records import GUEST
@@ -23,37 +24,32 @@ _ENTRIES = pl.List(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class StoredExperiment:
-    """What a store holds of one experiment.
+@dataclass(frozen=True)
+class Served:
+    """What only a server's store tells of each arm.
 
     Attributes:
-        name: The experiment's.
-        source: The store, without any password.
-        rows: A row for each list served and for each event after it, with user, arm and time.
-        metrics: Those that the rows give. The first decides, unless the caller names others.
-        before: The columns of each user's earlier values.
+        store: That store, without any password.
         shares: Those that the server gave the arms.
-        coverage: Each arm's share of the items that any arm served.
-        promises: What each arm's model led one to expect.
-        served: Each arm's model file and any other strength.
+        models: Its model's file, and any other strength.
+        promises: What that model led one to expect.
+        coverage: Its share of the items that any arm served.
     """
 
-    name: str
-    source: str
-    rows: pl.DataFrame
-    metrics: list[Metric]
-    before: list[str]
-    shares: dict[str, float]
-    interleaved: bool
-    coverage: dict[str, float]
-    promises: dict[str, Promise]
-    remarks: list[str]
-    served: dict[str, tuple[str | None, float | None]]
+    store: str | None = None
+    shares: dict[str, float] = field(default_factory=dict)
+    models: dict[str, tuple[str | None, float | None]] = field(default_factory=dict)
+    promises: dict[str, Promise] = field(default_factory=dict)
+    coverage: dict[str, float] = field(default_factory=dict)
 
 
-def read_experiment(store: Store) -> StoredExperiment:
-    """Read the latest experiment, from when its shares last changed until it was taken down."""
+def read_experiment(
+    store: Store, named: Sequence[str], before: Sequence[str]
+) -> tuple[Outcomes, Served]:
+    """Read the latest experiment, from when its shares last changed until it was taken down.
+
+    With no `named` metrics or columns from `before`, it takes all that a store has.
+    """
     every, events = lists_frame(store), events_frame(store, store.head().position)
     if every["experiment"].null_count() == len(every):
         raise InputError(
@@ -72,19 +68,22 @@ def read_experiment(store: Store) -> StoredExperiment:
     )
     if len(ended):
         deeds = deeds.filter(pl.col("time") < ended["time"][0])
-    metrics, shares = [Metric(name, name) for name in _DEEDS], setup["shares"]
+    usual, shares, coverage = {name: Metric(name, name) for name in _DEEDS}, setup["shares"], {}
     if setup["interleaved"]:
-        rows, before, coverage = _credited(lists, deeds, next(iter(shares))), [], {}
+        rows = _credited(lists, deeds, next(iter(shares)))
         remarks.append("They were interleaved, so a difference is a preference, and not a gain.")
     else:
         rows = _by_arm(lists, deeds).join(_earlier(deeds, began), "user", how="left")
-        before, coverage = [f"{name}_before" for name in _DEEDS], _coverage(lists)
-        metrics += [_DIVERSITY] if rows["lists_with_ild"].any() else []
+        before = before or [f"{name}_before" for name in _DEEDS]
+        coverage = {} if named else _coverage(lists)
+        usual |= {_DIVERSITY.name: _DIVERSITY} if rows["lists_with_ild"].any() else {}
     rows = rows.fill_null(0).with_columns(time=pl.from_epoch(pl.col("time") * 1e6, "us"))
-    found = metrics, before, shares, setup["interleaved"], coverage
-    source, promises = str(store.location), promises_of(lists, setup)
-    served = setup.get("served", {})
-    return StoredExperiment(setup["name"], source, rows, *found, promises, remarks, served)
+    table = Table.of(rows, OUTCOMES, source=str(store.location))
+    metrics = [usual.get(text) or Metric.parse(text, rows.columns) for text in named or usual]
+    outcomes = Outcomes.of(table, metrics, before, list(shares))
+    models, promises = setup.get("served", {}), promises_of(lists, setup)
+    served = Served(str(store.location), shares, models, promises, coverage)
+    return replace(outcomes, interleaved=setup["interleaved"], remarks=remarks), served
 
 
 def _latest(every: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Any], float]:
