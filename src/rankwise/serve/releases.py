@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,15 +92,16 @@ class PrivateCopy:
         shutil.rmtree(self.path.parent, ignore_errors=True)
 
     def _copy_into(self, folder: Path) -> None:
-        path = Path(tempfile.mkdtemp(dir=folder), self.name)
         try:
-            with path.open("wb") as copy:
-                shutil.copyfileobj(self.file, copy)
+            with ExitStack() as on_failure:
+                path = Path(tempfile.mkdtemp(dir=folder), self.name)
+                on_failure.callback(shutil.rmtree, path.parent)
+                with path.open("wb") as copy:
+                    shutil.copyfileobj(self.file, copy)
+                on_failure.pop_all()
         except OSError as error:
-            shutil.rmtree(path.parent)
-            raise ModelFileError(
-                f"Cannot copy {self.name} to {folder}: {error.strerror}."
-            ) from error
+            problem = f"Cannot copy {self.name} to {folder}: {error.strerror}."
+            raise ModelFileError(problem) from error
         self.file.close()
         self.path, self.file = path, path.open("rb")
 

@@ -10,12 +10,12 @@ import signal
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import uvicorn
 from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
@@ -32,6 +32,8 @@ from rankwise.serve.worker import Load, Loaded, Settle, Workers
 
 if TYPE_CHECKING:
     from rankwise.data.catalogue.items import Items
+
+Copies: TypeAlias = dict[str, PrivateCopy]  # by arm
 
 _DIED = Loaded("A worker died while it loaded the model, perhaps for lack of memory.", [])
 _HUNG_SECONDS = 120  # of silence, after which a worker is replaced. Loading can hold the GIL.
@@ -96,7 +98,7 @@ class Supervisor(Multiprocess):
     def init_processes(self) -> None:
         super().init_processes()
         self.workers.arrivals()
-        self.copies, self.items = self._load_anew()
+        self.copies, self.items = self._load_anew(refuses_collapse=False)
         self.finish.callback(lambda: _discard(self.copies))
         self.sockets[0].listen()
         self._ask(self.workers.pipes, Settle(True, self.reloads))
@@ -163,23 +165,20 @@ class Supervisor(Multiprocess):
         try:
             for copy in self.copies.values():
                 copy.restore(self.workers.folder)
-            self._load([pipe], _order(self.copies, self.items))
+            self._load([pipe], self.copies, self.items, False)
         except (RankwiseError, OSError) as error:
             note(f"The new worker cannot start. {error}")
             pipe.close()
         else:
             self._ask([pipe], Settle(True, self.reloads))
 
-    def _load_anew(
-        self, refuses_collapse: bool = False
-    ) -> tuple[dict[str, PrivateCopy], "Items | None"]:
-        copies: dict[str, PrivateCopy] = {}
+    def _load_anew(self, refuses_collapse: bool) -> tuple[Copies, "Items | None"]:
+        copies: Copies = {}
         try:
             for arm, model in self.models.items():
-                copies[arm] = self._copied(model)
+                copies[arm] = PrivateCopy(model, self.workers.folder)
             items = self.read_items(copies[CONTROL].path)
-            order = replace(_order(copies, items), refuses_collapse=refuses_collapse)
-            self._load(self.workers.pipes, order)
+            self._load(self.workers.pipes, copies, items, refuses_collapse)
         except Exception as error:  # whatever the new files do, the old model is to serve on
             _discard(copies)
             cause = str(error) if isinstance(error, RankwiseError) else repr(error)
@@ -188,21 +187,18 @@ class Supervisor(Multiprocess):
             raise ModelFileError(cause) from error
         return copies, items
 
-    def _copied(self, model: Path) -> PrivateCopy:
-        try:
-            return PrivateCopy(model, self.workers.folder)
-        except OSError as error:
-            raise ModelFileError(f"Cannot copy {model}: {error}.") from error
-
-    def _load(self, pipes: Sequence[Connection], order: Load) -> None:
-        for reply in self._ask(pipes, order):
+    def _load(
+        self, pipes: list[Connection], copies: Copies, items: "Items | None", refuses_collapse: bool
+    ) -> None:
+        models = {arm: (copy.path, copy.release) for arm, copy in copies.items()}
+        for reply in self._ask(pipes, Load(models, items, refuses_collapse)):
             loaded = reply or _DIED
             for warning in loaded.warnings:
                 warn(warning)
             if loaded.error is not None:
                 raise ModelFileError(loaded.error)
 
-    def _ask(self, pipes: Sequence[Connection], order: Load | Settle) -> list[Any]:
+    def _ask(self, pipes: list[Connection], order: Load | Settle) -> list[Any]:
         """Return each worker's reply, which is None if it has died."""
         for pipe in pipes:
             with suppress(OSError):
@@ -219,11 +215,7 @@ class Supervisor(Multiprocess):
             return None
 
 
-def _order(copies: Mapping[str, PrivateCopy], items: "Items | None") -> Load:
-    return Load({arm: (copy.path, copy.release) for arm, copy in copies.items()}, items)
-
-
-def _discard(copies: Mapping[str, PrivateCopy]) -> None:
+def _discard(copies: Copies) -> None:
     for copy in copies.values():
         copy.discard()
 

@@ -42,7 +42,7 @@ class Load:
 
     models: dict[str, tuple[Path, Release]]
     items: "Items | None"
-    refuses_collapse: bool = False
+    refuses_collapse: bool
 
 
 @dataclass(frozen=True)
