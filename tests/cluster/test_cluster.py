@@ -11,10 +11,9 @@ from distributed import Client, LocalCluster
 
 import rankwise as rw
 from rankwise.cluster import shards
-from rankwise.cluster.connection import Workers
+from rankwise.cluster.connection import RemoteParts, Workers
 from rankwise.cluster.files import FileFormat
 from rankwise.cluster.sides import ClusterSides
-from rankwise.cluster.training import RemoteParts
 from rankwise.core.parts import Parts
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.reading import Reading
@@ -301,7 +300,7 @@ def test_a_horizon_needs_times(client, tmp_path):
 def test_no_worker_is_given_all_the_interactions(client, parts):
     form = FileFormat(Reading(), None, Style.of())
     found = shards.read_shards(Workers(client), list(map(str, files_of(parts))), form)
-    sizes = [len(part.result().item) for part in found.parts]
+    sizes = [len(part.result().item) for part in found.parts.values]
     assert sum(sizes) == len(RATINGS) and max(sizes) < 0.55 * len(RATINGS)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from rankwise.sources import IALS, RankALS
 from rankwise.sources.als.alternation import solver_for, widened
-from rankwise.sources.als.systems import Systems
+from rankwise.sources.als.systems import Step, Systems
 from tests.recommenders import als_twins as twin
 from tests.twins import random_likes
 
@@ -48,7 +48,7 @@ def test_solvers_equal_plain_solves(factors, pulled):
         10 * fixed[:9].T @ fixed[9:18] if pulled else None,
     )
     added = extra + out @ pull if pulled else extra
-    sums = solver_for(systems, fixed.shape[1], 2).solve(fixed, shared, extra, out, True, pull)
+    sums = solver_for(systems, fixed.shape[1], 2).solve(Step(fixed, shared, extra, pull), out, True)
 
     for row in range(rows):
         entries = slice(offsets[row], offsets[row + 1])

@@ -14,8 +14,10 @@ def test_each_column_is_a_ridge_regression_on_the_other_items(users, items):
     for item in (0, 255, 256, 299):
         others = np.delete(x, item, axis=1)
         fit = np.linalg.solve(others.T @ others + 30 * np.eye(items - 1), others.T @ x[:, item])
-        np.testing.assert_allclose(model.weights_[:, item], np.insert(fit, item, 0), atol=1e-4)
-    scores = np.where(x > 0, -np.inf, x @ model.weights_)
+        np.testing.assert_allclose(
+            model.scorer_.weights[:, item], np.insert(fit, item, 0), atol=1e-4
+        )
+    scores = np.where(x > 0, -np.inf, x @ model.scorer_.weights)
     np.testing.assert_allclose(model.rank(n=3).score, -np.sort(-scores)[:, :3].ravel(), atol=1e-4)
 
 

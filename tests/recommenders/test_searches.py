@@ -1,7 +1,7 @@
 import pytest
 
 import rankwise as rw
-from rankwise.sources.trials import CLEAR_GAIN, Trials
+from rankwise.sources.ials import CLEAR_GAIN, Trials
 from rankwise.sources.validation import Validation
 from rankwise.tasks.search import Ladder, best_settings
 from tests.models import films

@@ -7,7 +7,7 @@ import rankwise as rw
 from rankwise.data.catalogue.distances import space_of
 from rankwise.data.ids import Ids
 from rankwise.pipeline.candidates import exclusions_of
-from rankwise.stack import defaults, examples
+from rankwise.stack import examples, plan
 from rankwise.stack.pointwise import Pointwise
 from rankwise.stack.signals.likes import _mean_distances
 from rankwise.synthetic.shop import generate_shop
@@ -17,14 +17,14 @@ from tests.twins import random_items, random_likes
 
 @pytest.mark.parametrize("fewest_weighed", [70, 1])
 def test_the_signals_equal_dense_sums(fewest_weighed, monkeypatch):
-    monkeypatch.setattr(defaults, "_FEWEST_WEIGHED", fewest_weighed)
+    monkeypatch.setattr(plan, "_FEWEST_WEIGHED", fewest_weighed)
     monkeypatch.setattr(rw.ItemKNN, "for_stack", lambda _: None)
     (data, x), (items, distance) = random_likes(50, 70), random_items(70)
     model = rw.Stack(factors=5, candidates=20).fit(data, items=items)
     stack, histories = model.pipeline_.stage.scorer, model.pipeline_.stage.histories
     exclusions = exclusions_of(histories, repeats=False)
     found, sources = stack.first.candidates(histories, exclusions), stack.first.sources
-    signals = stack.first.signals(histories, found.offsets, found.item).values
+    signals = stack.first.signals(histories, found.offsets, found.item)
     user, item = np.repeat(np.arange(50), np.diff(found.offsets)), found.item
 
     ials, weights = (

@@ -14,7 +14,7 @@ from rankwise.core.sharing import sharing_work
 from rankwise.sources import ials
 from rankwise.sources.neighbours import Neighbours
 from rankwise.sources.trends import with_trend
-from rankwise.stack import fitting, plan, pruning
+from rankwise.stack import fitting, learning, plan
 from rankwise.synthetic.shop import generate_shop
 from rankwise.tasks import training
 
@@ -83,7 +83,7 @@ def test_a_row_of_neighbours_is_no_longer_than_the_catalogue():
 
 def test_silent_sources_cost_next_to_nothing_and_stay_silent(monkeypatch, tmp_path):
     every = stack().set_params(candidates=60).fit(LOG)
-    monkeypatch.setattr(pruning, "_FEWEST_USERS", 0)
+    monkeypatch.setattr(learning, "_FEWEST_TO_PRUNE", 0)
     fewer = every.clone().fit(LOG)
     silent = fewer.pipeline_.stage.scorer.first.silent
     assert silent and not every.pipeline_.stage.scorer.first.silent
@@ -116,7 +116,7 @@ def test_a_large_log_is_searched_once_on_a_sample_before_its_cards_window(monkey
     monkeypatch.setattr(training, "_FEWEST_TRIED", 20_000)
     searches = calls_of(monkeypatch, ials.IALS, "_search")
     assert rw.train(LOG, model="ials", horizon="28d").card_ is not None
-    ((_, searched),) = searches
+    ((_, searched, _),) = searches
     end = rw.Trending().fit(LOG).pipeline_.stage.histories.timeline.end
     assert searched.size < 20_000 and searched.timeline.end <= end - timedelta(28).total_seconds()
 

@@ -8,8 +8,8 @@ import pytest
 
 import rankwise as rw
 from rankwise.pipeline.candidates import exclusions_of
-from rankwise.stack.defaults import by_time
 from rankwise.stack.first_stage import FirstStage
+from rankwise.stack.plan import by_time
 from rankwise.synthetic.shop import generate_shop
 from tests.logs import random_log
 
@@ -115,7 +115,7 @@ def signals_of_window(log, products, back):
     }
     first, histories = FirstStage(sources, 30, 30, repeats=True), earlier.histories
     pool = first.candidates(histories, exclusions_of(histories, repeats=True))
-    signals = first.signals(histories, pool.offsets, pool.item).values
+    signals = first.signals(histories, pool.offsets, pool.item)
     return pool.to_frame(), np.array(list(signals.values()))
 
 
@@ -152,7 +152,7 @@ def test_a_users_own_signals_are_those_of_their_visits():
         rw.Interactions.from_frame(log), None
     )
     first = FirstStage(by_time(training, 10 * DAY, DAY), 30, 30, repeats=True)
-    found = first.signals(training.histories, np.array([0, 1, 1]), np.int32([0])).values
+    found = first.signals(training.histories, np.array([0, 1, 1]), np.int32([0]))
     expected = {
         "own likes, halved in 1 horizons": 2**-4 + 2**-3 + 2**-1,
         "own visits with it": 3,

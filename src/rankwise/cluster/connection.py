@@ -9,23 +9,26 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from importlib import import_module
-from operator import getitem
-from typing import Any, TypeAlias
+from operator import add, getitem
+from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
 
 from rankwise.core.errors import ClusterError, RankwiseError, warn
 from rankwise.core.extras import require_extra
+from rankwise.core.parts import Parts
 from rankwise.core.threads import thread_count
 
 Remote: TypeAlias = Any  # a Dask future
+T = TypeVar("T")
 
 PATIENCE_SECONDS = 30
 _POLL_SECONDS = 1
 _SUBMITTING = threading.Lock()  # the filters of warnings are the whole process's
 _ONE_THREAD = dict.fromkeys(["RANKWISE_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS"], "1")
+_TASK_PACKAGES = "cluster", "backtesting", "research.diversity_study", "research.forecast_study"
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,8 @@ class Workers:
                 return refused[0]
             remaining, count = iter(results), len(values) + len(results)
             try:
-                return work(
-                    *(values[at] if at in values else next(remaining) for at in range(count))
-                )
+                given = [values[at] if at in values else next(remaining) for at in range(count)]
+                return work(*given)
             except refusal as error:  # for `result` to raise, since Dask would log a traceback
                 return error.with_traceback(None)
 
@@ -98,12 +100,6 @@ class Workers:
             raise result
         return result
 
-    def each(
-        self, work: Callable[..., Any], parts: Iterable[Remote], *others: Any
-    ) -> Iterator[Any]:
-        """Yield `work(part, *others)` for each part."""
-        return self.in_order(self.submit(work, part, *others) for part in parts)
-
     def in_order(self, tasks: Iterable[Remote]) -> Iterator[Any]:
         """Yield results one by one, drawing tasks only as fast as they are done."""
         running: deque[Remote] = deque()
@@ -114,6 +110,29 @@ class Workers:
                 yield self.result(running.popleft())
         while running:
             yield self.result(running.popleft())
+
+
+@dataclass(frozen=True, eq=False)
+class RemoteParts(Parts):
+    """Parts that stay on the workers, which also add up their results. Only a total comes back."""
+
+    workers: Workers
+
+    def map(self, work: Callable[..., Any], *arguments: Any) -> "RemoteParts":
+        return replace(self, values=list(self._tasks(work, *arguments)))
+
+    def each(self, work: Callable[..., T], *arguments: Any) -> Iterator[T]:
+        return self.workers.in_order(self._tasks(work, *arguments))
+
+    def total(
+        self, work: Callable[..., T], *arguments: Any, combine: Callable[[T, T], T] = add
+    ) -> T:
+        added = reduce(partial(self.workers.submit, combine), self._tasks(work, *arguments))
+        found: T = self.workers.result(added)
+        return found
+
+    def _tasks(self, work: Callable[..., Any], *arguments: Any) -> Iterator[Remote]:
+        return (self.workers.submit(work, part, *arguments) for part in self.values)
 
 
 def _finishes(task: Remote) -> bool:
@@ -181,12 +200,7 @@ def _import_before_any_task(client: Any) -> None:
 
     class Importing(WorkerPlugin):
         def setup(self, worker: Any) -> None:
-            for package in (
-                "cluster",
-                "backtesting",
-                "research.diversity_study",
-                "research.forecast_study",
-            ):
+            for package in _TASK_PACKAGES:
                 import_module(f"rankwise.{package}")
 
     try:

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from rankwise.core.errors import OutputError
 from rankwise.core.types import PathLike
-from rankwise.io.atomic import check_output
+from rankwise.io.atomic import check_output, writing
 
 
 def part_in(folder: Path, number: int) -> Path:
@@ -33,24 +33,16 @@ def replacing_folder(path: PathLike) -> Iterator[Path]:
     folder = Path(path).resolve()
     draft, old = (folder.with_name(f".{folder.name}.{uuid4().hex}") for _ in range(2))
     try:
-        with _writing(path):
+        with writing(path):
             draft.mkdir(parents=True)
             if folder.exists():
                 shutil.copymode(folder, draft)
         yield draft
         check_folder(path)
-        with _writing(path):
+        with writing(path):
             if folder.exists():
                 folder.rename(old)
             draft.rename(folder)
         shutil.rmtree(old, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-
-
-@contextmanager
-def _writing(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from types import TracebackType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -38,7 +37,6 @@ from rankwise.pipeline.request import Request
 from rankwise.pipeline.users import UserCandidates, UserStage
 from rankwise.rules import Rules
 from rankwise.sources.base import Recommender
-from rankwise.tasks.inference import is_none
 
 # Blocks travel without the catalogue, which each worker is sent once.
 _NO_ITEMS = Ids.of([])
@@ -81,13 +79,8 @@ class Cluster:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        at: TracebackType | None,
-    ) -> None:
-        self._opened.__exit__(kind, error, at)
+    def __exit__(self, *raised: Any) -> None:
+        self._opened.__exit__(*raised)
 
     def close(self) -> None:
         self._opened.close()
@@ -127,10 +120,9 @@ class Cluster:
         if len(files) == 1:
             warn("One worker must read all of a single file. For a large log, give many files.")
         form = FileFormat(reading, columns, Style.of(encoding))
-        timed = None if inner.horizon is None else not is_none(inner.horizon)
-        shards = read_shards(self._workers, files, form, scratch, timed=timed)
+        shards = read_shards(self._workers, files, form, scratch, timed=inner.states_time)
         inner.catalogue_with(shards.histories.items, known)  # refuses new items with no features
-        training = training_on(self._workers, shards, inner, scratch).with_items(known)
+        training = training_on(shards, inner, scratch).with_items(known)
         held = {} if valid is None or inner is model else {"valid": as_judgments(valid)}
         fitted = model.clone().fit_on(training, **held)
         training.histories.held_in(None)
@@ -179,10 +171,8 @@ class Cluster:
         """As `lists`, for lists that are too many to gather. Each block becomes a file."""
         dealt, workers = self._dealt(pipeline.with_items(request.items), request), self._workers
         with replacing_folder(folder) as draft:
-            tasks = (
-                workers.submit(_write, part_in(draft, at), *each) for at, each in enumerate(dealt)
-            )
-            rows = sum(workers.in_order(tasks))
+            parts = ((part_in(draft, at), *each) for at, each in enumerate(dealt))
+            rows = sum(workers.in_order(workers.submit(_write, *part) for part in parts))
         note(f"Wrote {rows:,} rows to {folder}.")
 
     def _dealt(
@@ -207,9 +197,8 @@ class Cluster:
         def task(rows: Array) -> Remote:
             block = whole.take(rows)
             liked = None if block.histories is None else replace(block.histories, items=_NO_ITEMS)
-            return workers.submit(
-                _rerank, job, workers.send((replace(block.run, items=_NO_ITEMS), liked))
-            )
+            sent = workers.send((replace(block.run, items=_NO_ITEMS), liked))
+            return workers.submit(_rerank, job, sent)
 
         return self._joined(map(task, self._blocks(len(whole.run))), whole.catalogue)
 

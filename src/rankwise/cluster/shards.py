@@ -1,15 +1,16 @@
 """From files in any order to shards: the histories of consecutive users, each on some worker."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from operator import getitem
+from itertools import compress
+from operator import attrgetter, getitem
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from rankwise.cluster.connection import Remote, Workers
+from rankwise.cluster.connection import Remote, RemoteParts, Workers
 from rankwise.cluster.files import Census, FileFormat, Remarks, read_file, usable_rows
 from rankwise.cluster.spill import joined_on_disk
 from rankwise.core.errors import InputError, warn
@@ -20,8 +21,9 @@ from rankwise.core.types import Array, Codes, PathLike, Positions
 from rankwise.data.ids import Ids
 from rankwise.data.log.clock import Clock
 from rankwise.data.log.events import Events
-from rankwise.data.log.histories import Histories, rows_of
+from rankwise.data.log.histories import Histories, review_untimed, rows_of
 from rankwise.data.log.interactions import Interactions
+from rankwise.data.log.outliers import WeightLimits
 from rankwise.data.log.pairs import pair_keys
 from rankwise.data.log.reading import Reading
 from rankwise.data.log.strays import without_strays
@@ -39,7 +41,7 @@ _OUTERMOST, _TIMES_SAMPLED = 1000, 100_000  # of each shard's times
 class Shards:
     """Each part is a `Histories` whose ids are codes. `histories` is all of them, on disk."""
 
-    parts: list[Remote]
+    parts: RemoteParts
     histories: Histories
     reading: Reading
 
@@ -59,6 +61,13 @@ def balanced_spans(sizes: Array, workers: Workers) -> list[Span]:
     return weighted_spans(cumulative, math.ceil(cumulative[-1] / count))
 
 
+def dealt_by(codes: Codes, spans: Sequence[Span]) -> list[Positions]:
+    """Return the positions of the codes that fall in each span."""
+    span = np.searchsorted([stop for _, stop in spans], codes, side="right")
+    offsets, order = group_by_row(span, len(spans))
+    return np.split(order, offsets[1:-1])
+
+
 def read_shards(
     workers: Workers,
     files: Sequence[str],
@@ -72,32 +81,31 @@ def read_shards(
     With `timed` None, they keep their times if they have any.
     """
     read, remarks = _read_files(workers, files, form)
-    read, census = _settled(workers, read)
+    read, census = _usable(read)
     if timed and census.clock is None:
         remedy = "--horizon needs the events' times. Name their column with --columns time=NAME."
         raise InputError(census.time_problem or remedy)
-    merged = _deal_by_user(workers, read, census)
+    merged = _deal_by_user(read, census)
     del read  # or the workers would keep them
     liked = np.zeros(len(census.items), np.bool_)
-    for codes in workers.each(_liked_items, merged):
+    for codes in merged.each(_liked_items):
         liked[codes] = True
     if not liked.any():
         raise InputError("There are no likes to train on. Is --min-rating too high?")
     catalogue = workers.send(Ids.of(np.flatnonzero(liked).astype(np.int32)))
     times = None
     if census.clock is not None and timed is not False:
-        times = _times_of(workers, merged, catalogue, census.clock, required=bool(timed))
-    sent = workers.send(times)
-    parts = [workers.submit(_histories, rows, catalogue, sent) for rows in merged]
+        times = _times_of(merged, catalogue, census.clock, required=bool(timed))
+    parts = merged.map(_histories, catalogue, workers.send(times))
     del merged
 
-    items = census.items.take(np.flatnonzero(liked))
-    histories = _collect(workers, parts, census.users, items, times, scratch)
-    limits = histories.suggested_limits() if census.reading.is_weighted else None
+    limits = None
+    if census.reading.is_weighted:
+        limits = WeightLimits.of(census.users, parts.map(attrgetter("offsets", "weight")))
     if limits is not None and limits.outliers:
-        parts = [workers.submit(Histories.within, part, limits) for part in parts]
-        histories = _collect(workers, parts, census.users, items, times, scratch, is_limited=True)
-    histories = replace(histories, limits=limits)
+        parts = parts.map(Histories.within, limits)
+    items = census.items.take(np.flatnonzero(liked))
+    histories = _collected(parts, census.users, items, times, limits, scratch)
     sizes = {"row": int(census.rows.sum()), "user": len(census.users), "item": len(census.items)}
     found = [
         ", ".join(counted(count, noun) for noun, count in sizes.items()),
@@ -106,51 +114,46 @@ def read_shards(
         *remarks.guesses,
         *census.reading.decisions(),
     ]
-    where = f"{counted(len(files), 'file')} into {counted(len(parts), 'shard')}"
+    where = f"{counted(len(files), 'file')} into {counted(len(parts.values), 'shard')}"
     note(f"Read {where}: {'; '.join(found)}.")
     return Shards(parts, histories, census.reading)
 
 
 def _read_files(
     workers: Workers, files: Sequence[str], form: FileFormat
-) -> tuple[list[Remote], Remarks]:
+) -> tuple[RemoteParts, Remarks]:
     """Return the events of each file that has any."""
-    sent = workers.send(form)
-    both = [workers.submit(read_file, file, sent) for file in files]
-    events = [workers.submit(getitem, each, 0) for each in both]
-    remarks = Remarks.joined(list(workers.each(getitem, both, 1)))
+    both = RemoteParts(list(files), workers).map(read_file, workers.send(form))
+    events, remarks = both.map(getitem, 0), Remarks.joined(list(both.each(getitem, 1)))
     for warning in remarks.warnings:
         warn(warning)
-    filled = [rows for rows, kept in zip(events, workers.each(bool, events), strict=True) if kept]
+    filled = list(compress(events.values, events.each(bool)))
     if not filled:
         raise InputError(f"{files[0]} has no rows to use. Give a file that holds interactions.")
-    return filled, remarks
+    return RemoteParts(filled, workers), remarks
 
 
-def _settled(workers: Workers, read: list[Remote]) -> tuple[list[Remote], Census]:
-    """Settle what rows mean from all the files together, and drop those that mean nothing."""
-    census = Census.of_all(workers.each(Census.of, read))
-    reading = census.survey.settle(census.reading, census.users, census.rows)
+def _usable(read: RemoteParts) -> tuple[RemoteParts, Census]:
+    """Infer what rows mean from all the files together, and drop those that mean nothing."""
+    census = Census.of_all(read.each(Census.of))
+    reading = census.survey.completed(census.reading, census.users, census.rows)
     reading.warn_of_unused(census.survey.types)
     if reading.meanings or reading.guests or reading.drop_items:
-        sent = workers.send(reading)
-        read = [workers.submit(usable_rows, events, sent) for events in read]
-        census = Census.of_all(workers.each(Census.of, read))
+        read = read.map(usable_rows, read.workers.send(reading))
+        census = Census.of_all(read.each(Census.of))
     if not len(census.users):
         raise InputError("No row has a type that is a like. Give those a weight with --events.")
     return read, replace(census, reading=reading)
 
 
-def _deal_by_user(workers: Workers, read: list[Remote], census: Census) -> list[Remote]:
+def _deal_by_user(read: RemoteParts, census: Census) -> RemoteParts:
     """Return each shard's `Interactions`, whose ids are the whole log's codes."""
+    workers = read.workers
     spans = balanced_spans(census.rows, workers)
-    known = workers.send((census, spans))
     reading = workers.send(replace(census.reading, guests=[], drop_items=[]))  # ids become codes
-    cut = [workers.submit(_cut, rows, known) for rows in read]
-    return [
-        workers.submit(_merge, reading, *(workers.submit(getitem, pieces, at) for pieces in cut))
-        for at in range(len(spans))
-    ]
+    cut = read.map(_cut, workers.send((census, spans)))
+    pieces = (cut.map(getitem, at).values for at in range(len(spans)))
+    return RemoteParts([workers.submit(_merge, reading, *own) for own in pieces], workers)
 
 
 def _cut(events: Events, known: tuple[Census, list[Span]]) -> list[pl.DataFrame]:
@@ -162,9 +165,7 @@ def _cut(events: Events, known: tuple[Census, list[Span]]) -> list[pl.DataFrame]
     names = sorted(census.columns) + (["time"] if census.clock else [])
     present = {name: cells for name in names if (cells := getattr(events, name)) is not None}
     rows = pl.DataFrame(columns | present)
-    shard = np.searchsorted([stop for _, stop in spans], user, side="right")
-    offsets, order = group_by_row(shard, len(spans))
-    return [rows[order[offsets[at] : offsets[at + 1]]] for at in range(len(spans))]
+    return [rows[own] for own in dealt_by(user, spans)]
 
 
 def _merge(reading: Reading, *pieces: pl.DataFrame) -> Interactions:
@@ -189,19 +190,14 @@ def _liked_items(data: Interactions) -> Codes:
 
 
 def _times_of(
-    workers: Workers, merged: list[Remote], catalogue: Remote, clock: Clock, *, required: bool
+    merged: RemoteParts, catalogue: Remote, clock: Clock, *, required: bool
 ) -> _Times | None:
     """Find the log's believable range from each shard's outermost times, and a sample of all."""
-    samples, counts = zip(
-        *workers.each(_sample_times, merged, catalogue, workers.send(clock)), strict=True
-    )
+    samples, counts = zip(*merged.each(_sample_times, catalogue, clock), strict=True)
     untimed, rows = np.sum(counts, axis=0)
-    if required and untimed == rows:
-        raise InputError("No like has a time. Name their column with --columns time=NAME.")
     if not required and 2 * untimed >= rows:
         return None
-    if untimed:
-        warn(f"{untimed:,} of {rows:,} rows have no time, and count as oldest.")
+    review_untimed(untimed, rows)
     time = without_strays(np.concatenate(samples), clock)
     return _Times(clock, float(np.nanmin(time)), float(np.nanmax(time)))
 
@@ -229,49 +225,37 @@ def _histories(data: Interactions, catalogue: Ids, times: _Times | None) -> Hist
     return replace(own, trained=codes)
 
 
-def _collect(
-    workers: Workers,
-    parts: list[Remote],
+def _collected(
+    parts: RemoteParts,
     users: Ids,
     items: Ids,
     times: _Times | None,
+    limits: WeightLimits | None,
     scratch: PathLike | None,
-    *,
-    is_limited: bool = False,
 ) -> Histories:
     """Stream the shards into one `Histories`, whose long arrays are mapped from disk."""
-    pairs: list[Positions] = []
-    events: list[Positions] = []
-    names: list[str] = []
+    is_limited = limits is not None and bool(limits.outliers)
+    shards = map(parts.workers.result, track(parts.values, "Collecting histories"))
+    whole = joined_on_disk((_arrays(shard, is_limited) for shard in shards), scratch)
+    timeline = None
+    if times is not None:
+        events = whole["event item"], whole["event weight"], whole.get("event hides"), whole["time"]
+        offsets = offsets_of(whole["events"])
+        timeline = Timeline(offsets, *events, times.clock, times.end, whole.get("unlimited"))
+    pairs = offsets_of(whole["pairs"]), whole["item"], whole["weight"], whole.get("hides")
+    return Histories(users, items, *pairs, timeline, limits)
 
-    def columns() -> Iterator[list[Array]]:
-        for part in track(parts, "Collecting histories"):
-            own: Histories = workers.result(part)
-            pairs.append(np.diff(own.offsets))
-            arrays = {"item": own.item, "weight": own.weight, "hides": own.hides}
-            if own.timeline is not None:
-                events.append(np.diff(own.timeline.offsets))
-                arrays |= {f"event {k}": v for k, v in own.timeline.rows()._asdict().items()}
-                del arrays["event user"]
-                arrays["limited"] = own.timeline.weight if is_limited else None
-            present = {name: array for name, array in arrays.items() if array is not None}
-            names[:] = present
-            yield list(present.values())
 
-    joined = joined_on_disk(columns(), scratch)
-    whole = dict(zip(names, joined, strict=True))
-    offsets = offsets_of(np.concatenate(pairs))
-    histories = Histories(users, items, offsets, whole["item"], whole["weight"], whole.get("hides"))
-    if times is None:
-        return histories
-    timeline = Timeline(
-        offsets_of(np.concatenate(events)),
-        whole["event item"],
-        whole["limited" if is_limited else "event weight"],
-        whole.get("event hides"),
-        whole["event time"],
-        times.clock,
-        times.end,
-        whole["event weight"] if is_limited else None,
-    )
-    return replace(histories, timeline=timeline)
+def _arrays(own: Histories, is_limited: bool) -> dict[str, Array | None]:
+    lengths = np.diff(own.offsets)
+    arrays = {"pairs": lengths, "item": own.item, "weight": own.weight, "hides": own.hides}
+    if (events := own.timeline) is None:
+        return arrays
+    return arrays | {
+        "events": np.diff(events.offsets),
+        "event item": events.item,
+        "event weight": events.weight,
+        "event hides": events.hides,
+        "time": events.time,
+        "unlimited": events.rows().weight if is_limited else None,
+    }

@@ -1,34 +1,33 @@
 """Arrays that grow on disk, so that the client need not hold them in memory."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 
 import numpy as np
 
-from rankwise.core.errors import OutputError
 from rankwise.core.types import Array, PathLike
+from rankwise.io.atomic import writing
 
 
-def joined_on_disk(parts: Iterable[Sequence[Array]], folder: PathLike | None) -> list[Array]:
-    """Join the parts' first arrays end to end, and their second, and so on.
+def joined_on_disk(
+    parts: Iterable[Mapping[str, Array | None]], folder: PathLike | None
+) -> dict[str, Array]:
+    """Join the parts' arrays of each name end to end. A name with None is left out.
 
     The results are mapped from nameless files, which go when the arrays do.
     """
-    try:
-        with ExitStack() as opened:
-            first, files = None, []
-            for part in parts:
-                if first is None:
-                    first = [array[:0].copy() for array in part]
-                    files = [opened.enter_context(tempfile.TemporaryFile(dir=folder)) for _ in part]
-                for file, array in zip(files, part, strict=True):
-                    file.write(np.ascontiguousarray(array).data)
-                    file.flush()
-            return [
-                np.asarray(np.memmap(file, like.dtype)).reshape(-1, *like.shape[1:])
-                for file, like in zip(files, first or [], strict=True)
-            ]
-    except OSError as error:
-        where = folder or tempfile.gettempdir()
-        raise OutputError(f"Cannot write scratch files in {where}: {error.strerror}.") from error
+    scratch, files, empty = f"scratch files in {folder or tempfile.gettempdir()}", {}, {}
+    with writing(scratch), ExitStack() as opened:
+        for name, array in (each for part in parts for each in part.items()):
+            if array is None:
+                continue
+            if name not in files:
+                files[name] = opened.enter_context(tempfile.TemporaryFile(dir=folder))
+                empty[name] = array[:0].copy()
+            files[name].write(np.ascontiguousarray(array).data)
+            files[name].flush()
+        return {
+            name: np.asarray(np.memmap(files[name], like.dtype)).reshape(-1, *like.shape[1:])
+            for name, like in empty.items()
+        }

@@ -1,7 +1,8 @@
 """Sums over parts of some data, which on one machine is a single part."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from operator import add
 from typing import Any, TypeVar
 
@@ -22,12 +23,12 @@ class Parts:
         """Return `work(part, *arguments)` for each part, as new parts."""
         return Parts([work(part, *arguments) for part in self.values])
 
+    def each(self, work: Callable[..., T], *arguments: Any) -> Iterator[T]:
+        """Yield `work(part, *arguments)` for each part."""
+        return (work(part, *arguments) for part in self.values)
+
     def total(
         self, work: Callable[..., T], *arguments: Any, combine: Callable[[T, T], T] = add
     ) -> T:
         """Return the sum of `work(part, *arguments)` over the parts."""
-        first, *others = self.values
-        found = work(first, *arguments)
-        for part in others:
-            found = combine(found, work(part, *arguments))
-        return found
+        return reduce(combine, self.each(work, *arguments))

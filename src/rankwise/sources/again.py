@@ -16,14 +16,8 @@ from rankwise.data.log.reading import Reading
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.source import FittedScorer
+from rankwise.sources import trends
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.trends import (
-    best_half_life,
-    given_span,
-    half_life_folds,
-    tie_breaks,
-    usual_half_life,
-)
 from rankwise.tasks.training import TrainingSet
 
 
@@ -44,11 +38,10 @@ class AgainScorer(FittedScorer, kind="again-scorer"):
 
     @cached_property
     def _ties(self) -> Singles:
-        return tie_breaks(self.prior)
+        return trends.tie_breaks(self.prior)
 
     def score_all(self, histories: Histories) -> Singles:
-        assert histories.timeline is not None
-        likes, scores = histories.timeline.likes, np.tile(self._ties, (len(histories), 1))
+        likes, scores = histories.events.likes, np.tile(self._ties, (len(histories), 1))
         user = row_of_each(likes.offsets)
         age = likes.time[likes.offsets[user + 1] - 1] - likes.time
         votes = likes.weight * np.exp2(-age / self.ticks) + 2 * self._ties.max()
@@ -92,14 +85,12 @@ class Again(ScorerModel, kind="again"):
     half_life: str | float | None = None
     repeats: bool | None = True
 
+    uses_time = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.repeats is False:
             raise SettingError("again lists what a user already has, so it needs repeats.")
-
-    @property
-    def uses_time(self) -> bool:
-        return True
 
     def repeats_in(self, reading: Reading) -> bool:
         return reading.hide is None
@@ -108,18 +99,12 @@ class Again(ScorerModel, kind="again"):
         return ["half_life", "horizon"]
 
     def train_scorer(self, training: TrainingSet) -> AgainScorer:
-        clock = training.timeline.clock
-        named = self.half_life
+        clock, named = training.timeline.clock, self.half_life
         if named is None:
-            named = clock.show_span(_best_half_life(training))
-        return AgainScorer(
-            training.histories.items, given_span(named, clock), str(named), training.prior
-        )
+            found = trends.best_half_life(training, trends.half_life_folds(training), _scorer)
+            named = clock.show_span(found or 4 * trends.usual_half_life(training.timeline))
+        return _scorer(training, trends.given_span(named, clock), str(named))
 
 
-def _best_half_life(training: TrainingSet) -> float:
-    def again(known: TrainingSet, ticks: float) -> AgainScorer:
-        return AgainScorer(known.histories.items, ticks, "", known.prior)
-
-    found = best_half_life(training, half_life_folds(training), again)
-    return found or 4 * usual_half_life(training.timeline)
+def _scorer(training: TrainingSet, half_life: float, spelt: str = "") -> AgainScorer:
+    return AgainScorer(training.histories.items, half_life, spelt, training.prior)

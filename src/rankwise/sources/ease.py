@@ -1,6 +1,5 @@
 """EASE: a linear item-to-item model with a closed form (Steck, 2019)."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -9,26 +8,22 @@ import numpy as np
 
 from rankwise.core.errors import InputError
 from rankwise.core.jit import kernel
-from rankwise.core.progress import note
 from rankwise.core.ragged import keep_entries
 from rankwise.core.stored import require, require_codes, require_finite
-from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
+from rankwise.core.types import Codes, Doubles, Offsets, Singles
 from rankwise.data.log.histories import Histories, Likes
-from rankwise.data.run import Run
 from rankwise.model.settings import Positive
 from rankwise.model.spaces import Range, Real
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.contributions import Contributions, each_user
-from rankwise.pipeline.selection import Exclusions, offer_rows, select
-from rankwise.pipeline.source import FittedScorer, Pool, Signals
-from rankwise.sources.content_scorer import ContentScorer, content_of
-from rankwise.sources.precision import item_precision
+from rankwise.pipeline.source import Pool, Signals
+from rankwise.sources.content import ContentScorer, content_of
+from rankwise.sources.linear import LinearScorer
+from rankwise.sources.precision import ease_weights
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.validation import Validation
-from rankwise.tasks.search import STEPS, Settings, best_settings
+from rankwise.sources.validation import Validation, note_choice
+from rankwise.tasks.search import STEPS
 from rankwise.tasks.training import TrainingSet
 
-_ROWS_AT_ONCE = 16  # their scores stay in the processor's cache
 # The search for λ weighs only the most liked items that hold this share of the likes. On films
 # and anime it then finds what a search on all of them does.
 _SHARE_SEARCHED, _FEWEST_SEARCHED = 0.8, 2048
@@ -43,7 +38,7 @@ class WeightTable(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class EaseScorer(FittedScorer, kind="ease-scorer"):
+class EaseScorer(LinearScorer, kind="ease-scorer"):
     """Scores a history x as xB, where B is `weights`.
 
     With `content`, B has no rows or columns for new items at the end of the catalogue. Where either
@@ -68,26 +63,17 @@ class EaseScorer(FittedScorer, kind="ease-scorer"):
     def chosen(self) -> dict[str, Any]:
         return {"regularisation": self.regularisation}
 
-    def score_all(self, histories: Histories) -> Singles:
-        return self._rows(histories.likes, 0, len(histories))
-
-    def _rows(self, likes: Likes, start: int, stop: int) -> Singles:
+    def rows(self, likes: Likes, start: int, stop: int) -> Singles:
         scores = _weighted_rows(self.table, likes, start, stop)
         if self.content is None or not len(self.content.new):
             return scores
         own = slice(likes.offsets[start], likes.offsets[stop])
-        offsets, item, weight = (
-            likes.offsets[start : stop + 1] - own.start,
-            likes.item[own],
-            likes.weight[own],
-        )
-        is_new = ~self.content.known[item]
-        if is_new.any():
+        offsets = likes.offsets[start : stop + 1] - own.start
+        item, weight, new = likes.item[own], likes.weight[own], self.content.new
+        if (is_new := ~self.content.known[item]).any():
             of_new = Likes(keep_entries(offsets, is_new), item[is_new], weight[is_new])
             scores += self.content.item_scores(of_new, np.arange(scores.shape[1], dtype=np.int32))
-        scores[:, self.content.new] = self.content.item_scores(
-            Likes(offsets, item, weight), self.content.new
-        )
+        scores[:, new] = self.content.item_scores(Likes(offsets, item, weight), new)
         return scores
 
     def signals(self, name: str, pool: Pool) -> Signals:
@@ -105,7 +91,6 @@ class EaseScorer(FittedScorer, kind="ease-scorer"):
         }
 
     def between(self, items: Codes, liked: Codes) -> Doubles:
-        """Return [items, liked]: what a like of weight 1 adds to each item's score."""
         row, column = self.table.place[liked], self.table.place[items, None]
         weights = np.where((row >= 0) & (column >= 0), self.weights[row, column], 0)
         if self.content is not None:
@@ -114,36 +99,10 @@ class EaseScorer(FittedScorer, kind="ease-scorer"):
                 weights = np.where(both_known, weights, self.content.between(items, liked))
         return weights.astype(np.float64)
 
-    def contributions(
-        self, histories: Histories, offsets: Offsets, item: Codes
-    ) -> Iterator[Contributions]:
-        for listed, liked, weight in each_user(histories.likes, offsets, item):
-            yield Contributions(self.between(listed, liked) * weight)
-
     def extended(self, added: AddedItems) -> "EaseScorer":
         if self.content is None:
             return replace(self, catalogue=added.catalogue, head=self.table.item)
         return replace(self, catalogue=added.catalogue, content=self.content.extended(added))
-
-    def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
-        likes = histories.likes
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            for first in range(start, stop, _ROWS_AT_ONCE):
-                scores = self._rows(likes, first, min(first + _ROWS_AT_ONCE, stop))
-                offer_rows(scores, exclusions, first, best[first - start :])
-
-        return select(histories.users, self.catalogue, n, fill, threads)
-
-    def similar(
-        self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None
-    ) -> Run:
-        alone = Likes(np.arange(len(items) + 1), items, np.ones(len(items), np.float32))
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            offer_rows(self._rows(alone, start, stop), exclusions, start, best)
-
-        return select(self.catalogue.take(items), self.catalogue, n, fill, threads)
 
     def verify(self) -> None:
         count = len(self.catalogue)
@@ -196,21 +155,17 @@ class EASE(ScorerModel, kind="ease"):
             return usual
         head = most_liked(validation.folds[0].known.histories, _SHARE_SEARCHED, _FEWEST_SEARCHED)
 
-        def scores(at: Settings) -> Doubles:
-            return validation.scores(lambda known: train_ease(known, tried * 2 ** at["step"], head))
+        def train(known: TrainingSet, step: int) -> EaseScorer:
+            return train_ease(known, tried * 2**step, head)
 
-        best: float = usual * 2 ** best_settings({"step": STEPS}, scores)["step"]
-        note(f"ease chose regularisation={best:.4g} on an inner hold-out.")
+        best: float = usual * 2 ** validation.best({"step": STEPS}, train)["step"]
+        note_choice(self.kind, {"regularisation": best})
         return best
 
     @property
     def scorer_(self) -> EaseScorer:
         assert isinstance(self.pipeline_.stage.scorer, EaseScorer)
         return self.pipeline_.stage.scorer
-
-    @property
-    def weights_(self) -> Singles:
-        return self.scorer_.weights
 
     def verify(self) -> None:
         super().verify()
@@ -221,9 +176,7 @@ def train_ease(training: TrainingSet, ridge: float, head: Codes | None = None) -
     """Solve for B among all the items, or only among those in `head`."""
     histories = training.histories
     weighed = np.arange(weighed_items(training), dtype=np.int32) if head is None else head
-    weights = item_precision(histories, weighed, ridge, training.threads)
-    weights /= -weights.diagonal().copy()
-    np.fill_diagonal(weights, 0)
+    weights = ease_weights(histories, weighed, ridge, training.threads)
     content = content_of(training) if training.new_items else None
     return EaseScorer(histories.items, weights, ridge, content, head)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from rankwise.sources.als.alternation import (
     LocalSides,
     Penalty,
     Sides,
+    Start,
     UserSide,
     alternate,
     require_bounded,
@@ -29,9 +30,10 @@ from rankwise.sources.als.alternation import (
     width_for,
 )
 from rankwise.sources.als.conjugate import Rotation
-from rankwise.sources.als.losses import Loss, UserStep
+from rankwise.sources.als.losses import Loss
 from rankwise.sources.als.products import MOST_EXACT_FACTORS
-from rankwise.sources.content_scorer import ContentScorer, content_of
+from rankwise.sources.als.systems import Step
+from rankwise.sources.content import ContentScorer, content_of
 from rankwise.sources.scorer_model import ScorerModel
 from rankwise.tasks.previous import carried_over
 from rankwise.tasks.training import TrainingSet
@@ -42,14 +44,6 @@ Iterations: TypeAlias = Annotated[int, Within(1, 10_000)]
 _TINY = 1e-6
 _JITTER = 1e-12  # keeps a system with no ridge solvable
 _CHANGE_PER_ITERATION = 0.05  # the share of new likes that one pair of steps takes in
-
-
-class Start(NamedTuple):
-    """The factors that a fit starts from, and how many iterations it needs from there."""
-
-    items: Singles
-    users: Singles | None  # widened, and overwritten by the fit
-    iterations: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +67,8 @@ class Factorisation(Stored, kind="factorisation"):
 
     def _start_for(self, training: TrainingSet) -> Start:
         """Start from the previous fit, matching users and items by id, or else from the seed."""
-        histories, previous, before = (
-            training.histories,
-            training.previous,
-            training.previous_scorer,
-        )
+        histories, previous = training.histories, training.previous
+        before = training.previous_scorer
         seeded = Start(self.start(histories), None, self.iterations)
         if previous is None or not isinstance(before, FactorScorer):
             return seeded
@@ -94,12 +85,10 @@ class Factorisation(Stored, kind="factorisation"):
     def fit(self, training: TrainingSet, penalty: Penalty | None = None) -> "FactorScorer":
         """Alternate from the seed, or from the previous fit if there is one."""
         start = self._start_for(training)
-        factors, likes = start.items.shape[1], training.histories.likes
-        sides: Sides
         if training.open_sides is None:
-            sides = LocalSides(likes, self.loss, factors, training.threads, start.users)
+            sides = LocalSides(training.histories.likes, self.loss, start, training.threads)
         else:
-            sides = training.open_sides(self.loss, factors)
+            sides = training.open_sides(self.loss, start.items.shape[1])
         return self.fit_sides(sides, start, training, penalty)
 
     def fit_sides(
@@ -107,13 +96,13 @@ class Factorisation(Stored, kind="factorisation"):
     ) -> "FactorScorer":
         """Alternate from the start. It ends with the step that serves new users."""
         histories, threads = training.histories, training.threads
-        items = alternate(sides, self.loss, start.items, start.iterations, penalty, threads)
+        items = alternate(sides, self.loss, start, penalty, threads)
         with serial_blas():
             pull = penalty.gradient(widened(items)).pull if penalty else None
             content = content_of(training) if training.new_items else None
             items = items if content is None else content.filled(items, content.new)
             step = _user_step(self.loss, items, content, threads)
-        users = sides.fold_in(step, pull)
+        users = sides.fold_in(step._replace(pull=pull))
         require_bounded(users)
         return FactorScorer(histories.items, self, users, items, pull, training.prior, content)
 
@@ -150,15 +139,15 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
         """Return the factors of users with these likes."""
         loss, (step, rotation) = self.plan.loss, self._for_new_users
         side = UserSide(loss.user_systems(likes), loss, step.fixed.shape[1], threads, rotation)
-        return side.fold_in(step, self.pull)[:, : self.item_factors.shape[1]]
+        return side.fold_in(step)[:, : self.item_factors.shape[1]]
 
     @cached_property
-    def _for_new_users(self) -> tuple[UserStep, Rotation | None]:
+    def _for_new_users(self) -> tuple[Step, Rotation | None]:
         """All that takes a pass over the items, so that one new user costs only their likes."""
         with serial_blas():
             step = _user_step(self.plan.loss, self.item_factors, self.content, 1)
             exact = step.fixed.shape[1] <= MOST_EXACT_FACTORS
-            return step, None if exact else Rotation.of(*step, 1)
+            return step._replace(pull=self.pull), None if exact else Rotation.of(step, 1)
 
     @cached_property
     def _prior_scale(self) -> np.float32:
@@ -176,9 +165,9 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
         if len(self.user_factors):
             vectors[:, :-1] = self.user_factors.take(row, axis=0)
         if (new := (row < 0).nonzero()[0]).size:
-            if self not in histories.of_likes:
-                histories.of_likes[self] = self.fold_in(histories.take(new).likes, threads)
-            vectors[new, :-1] = histories.of_likes[self]
+            vectors[new, :-1] = histories.timeless.once(
+                self, lambda: self.fold_in(histories.take(new).likes, threads)
+            )
         return vectors
 
     def signals(self, name: str, pool: Pool) -> Signals:
@@ -204,7 +193,7 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
     ) -> Iterator[Contributions]:
         """The user step is A·p = Σ tⱼxⱼ over the likes, so like j adds tⱼ·q·A⁻¹xⱼ to q's score."""
         systems, factors = self.plan.loss.user_systems(histories.likes), self.item_factors.shape[1]
-        fixed, shared = self._for_new_users[0]
+        fixed, shared, _, pull = self._for_new_users[0]
         for user, (listed, liked, _) in enumerate(each_user(histories.likes, offsets, item)):
             if not len(liked) or not len(listed):
                 yield Contributions(np.zeros((len(listed), len(liked))))
@@ -214,12 +203,11 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
             with serial_blas():
                 matrix = systems.scale[user] * shared[:factors, :factors]
                 matrix += (x.T * systems.weight[own]) @ x
-                matrix.flat[:: factors + 1] += (
-                    systems.ridge[user] + _JITTER * matrix.diagonal().max()
-                )
+                jitter = _JITTER * matrix.diagonal().max()
+                matrix.flat[:: factors + 1] += systems.ridge[user] + jitter
                 solved = np.linalg.solve(matrix, q)
-                if self.pull is not None:
-                    solved += np.linalg.solve(matrix, self.pull[:factors, :factors] @ solved)
+                if pull is not None:
+                    solved += np.linalg.solve(matrix, pull[:factors, :factors] @ solved)
                 amounts = (x @ solved).T * systems.target[own]
             yield Contributions(amounts)
 
@@ -256,13 +244,13 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
 
 def _user_step(
     loss: Loss, items: Singles, content: ContentScorer | None, threads: int | None
-) -> UserStep:
+) -> Step:
     """A new item counts if the user likes it, but never as one that they passed over."""
     step = loss.user_step(widened(items), threads)
     if content is None:
         return step
     trained = loss.user_step(widened(items * content.known[:, None]), threads)
-    return UserStep(step.fixed, trained.shared)
+    return Step(step.fixed, trained.shared)
 
 
 class FactorModel(ScorerModel):

@@ -1,23 +1,32 @@
 """iALS: alternating least squares on implicit feedback."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, ClassVar
 
-from rankwise.core.progress import note
+import numpy as np
+
+from rankwise.core.progress import muted
 from rankwise.core.sharing import shared
-from rankwise.core.types import Doubles
+from rankwise.core.types import Doubles, Singles
 from rankwise.data.log.histories import Histories
 from rankwise.model.settings import Positive
 from rankwise.model.spaces import Range, Real, Whole
-from rankwise.sources.als.losses import PointwiseLoss
+from rankwise.sources.als.alternation import LocalSides, Start, UserSide
+from rankwise.sources.als.losses import Loss, PointwiseLoss
+from rankwise.sources.als.systems import Step
 from rankwise.sources.factors import Factorisation, FactorModel, Factors, Iterations
-from rankwise.sources.trials import CLEAR_GAIN, Trials
-from rankwise.sources.validation import Validation
+from rankwise.sources.validation import Validation, note_choice
+from rankwise.tasks import TrainingFold
 from rankwise.tasks.search import STEPS, Settings, best_settings, usual_settings
 from rankwise.tasks.training import TrainingSet
 
 _LADDERS = {"ridge": STEPS, "alpha": STEPS}
 _MOST_FACTOR_CELLS = 2**27  # 512 MiB of vectors
 _WIDE, _MOST_WIDE_VECTORS, _MOST_WIDE_EVENTS = 512, 50_000, 3_000_000
+_FIRST_ITERATIONS, _LATER_ITERATIONS = 4, 1
+# A trial keeps some of the one before, so a search that took every gain would go a step too far.
+CLEAR_GAIN = 1.01
 
 
 class IALS(FactorModel, kind="ials"):
@@ -52,29 +61,35 @@ class IALS(FactorModel, kind="ials"):
     def _choose(self, training: TrainingSet) -> dict[str, Any]:
         histories = training.histories
         given = self.factors or self.iterations or self.alpha or self.regularisation
-        steps = None if given else shared((IALS, histories), lambda: self._steps_for(training))
+        held_out = cache(partial(Validation.of, training))
+        steps = (
+            None if given else shared((IALS, histories), lambda: self._steps(training, held_out))
+        )
         chosen = self._settings(histories, steps or usual_settings(_LADDERS))
         if steps is None:
             return chosen
         sizes = len(histories), len(histories.items)
-        if min(sizes) > _WIDE and sum(sizes) <= _MOST_WIDE_VECTORS:
-            chosen = self._wide_or(chosen, training)
-        found = ", ".join(f"{name}={chosen[name]:.4g}" for name in chosen)
-        note(f"ials chose {found} on an inner hold-out.")
+        is_small = sum(sizes) <= _MOST_WIDE_VECTORS and training.size <= _MOST_WIDE_EVENTS
+        if min(sizes) > _WIDE and is_small and held_out():
+            chosen = self._wide_or(chosen, held_out())
+        note_choice(self.kind, chosen)
         return chosen
 
-    def _steps_for(self, training: TrainingSet) -> Settings | None:
+    def _steps(self, training: TrainingSet, held_out: Callable[[], Validation]) -> Settings | None:
         """Steps are from settings that follow the size of the log, so a sample can find them."""
         sample = training.for_trials()
-        if sample is not training and training.task.is_timed:
+        if sample is training:
+            return self._search(training, held_out())
+        if training.task.is_timed:
             # The card's copy knows just this, so one search serves both.
             known = next((fold.known for fold in sample.folds(count=1)), sample)
-            if steps := shared((IALS, known.histories), lambda: self._search(known)):
+            key = IALS, known.histories
+            if steps := shared(key, lambda: self._search(known, Validation.of(known))):
                 return steps
-        return self._search(sample)
+        return self._search(sample, Validation.of(sample))
 
-    def _search(self, training: TrainingSet) -> Settings | None:
-        if not (validation := Validation.of(training)):
+    def _search(self, training: TrainingSet, validation: Validation) -> Settings | None:
+        if not validation:
             return None
         trials, known = Trials(validation), validation.folds[0].known.histories
 
@@ -83,11 +98,9 @@ class IALS(FactorModel, kind="ials"):
 
         return best_settings(_LADDERS, scores, margin=CLEAR_GAIN - 1)
 
-    def _wide_or(self, narrow: dict[str, Any], training: TrainingSet) -> dict[str, Any]:
+    def _wide_or(self, narrow: dict[str, Any], validation: Validation) -> dict[str, Any]:
         """Wide vectors slow everything that follows, so they must be clearly better."""
         wide = narrow | {"factors": _WIDE, "regularisation": 0.85 * narrow["regularisation"]}
-        if training.size > _MOST_WIDE_EVENTS or not (validation := Validation.of(training)):
-            return narrow
         as_wide, as_narrow = (
             validation.scores(self.clone(**each).train_scorer).mean() for each in (wide, narrow)
         )
@@ -105,3 +118,44 @@ class IALS(FactorModel, kind="ials"):
             "alpha": alpha,
             "regularisation": self.regularisation or ridge,
         }
+
+
+class Trials:
+    """Scores plans with the same number of factors on one fold.
+
+    Near settings have near factors, so a trial after the first costs a fraction of a fit. It starts
+    from the best trial's items, and from the last trial's users, which it solves for first.
+    """
+
+    def __init__(self, validation: Validation) -> None:
+        self.validation, (self.fold,) = validation, validation.folds
+        self._start: Start | None = None
+        self._best_score = -np.inf
+
+    def scores(self, plan: Factorisation) -> Doubles:
+        known = self.fold.known
+        start = self._start or Start(plan.start(known.histories), None, _FIRST_ITERATIONS)
+        sides = _AskedSides(self.fold, plan.loss, start)
+        with muted():
+            fitted = plan.fit_sides(sides, start, known)
+        scores, items = self.validation.scores(lambda _: fitted), start.items
+        if scores.mean() > CLEAR_GAIN * self._best_score:
+            self._best_score = scores.mean()
+            items = fitted.item_factors * (known.histories.popularity[:, None] > 0)
+        self._start = Start(items, sides.vectors, _LATER_ITERATIONS)
+        return scores
+
+
+class _AskedSides(LocalSides):
+    """Only the asked users get the last, exact step. The others' vectors are just a next start."""
+
+    def __init__(self, fold: TrainingFold, loss: Loss, start: Start) -> None:
+        known = fold.known
+        super().__init__(known.histories.likes, loss, start, known.threads)
+        self.rows = fold.asked.training_rows[fold.asked.training_rows >= 0]
+        systems = loss.user_systems(known.histories.take(self.rows).likes)
+        self.asked = UserSide(systems, loss, self.vectors.shape[1], known.threads)
+
+    def fold_in(self, step: Step) -> Singles:
+        self.vectors[self.rows] = self.asked.fold_in(step)
+        return self.vectors[:, : self.factors]

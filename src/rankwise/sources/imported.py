@@ -21,7 +21,7 @@ from rankwise.io.readers import read_items
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.vectors import VectorScorer
-from rankwise.sources.content_scorer import ContentScorer
+from rankwise.sources.content import ContentScorer
 from rankwise.sources.scorer_model import ScorerModel
 from rankwise.tasks.training import TrainingSet
 
@@ -135,10 +135,8 @@ class ImportedVectors(ScorerModel, kind="vectors"):
                 "forecasts."
             )
         histories = training.histories
-        users, items = (
-            self._aligned("users", histories.users),
-            self._aligned("items", histories.items),
-        )
+        users = self._aligned("users", histories.users)
+        items = self._aligned("items", histories.items)
         if users.shape[1] != items.shape[1]:
             sizes = f"{users.shape[1]} numbers for a user and {items.shape[1]} for an item"
             raise InputError(f"{self.folder} has {sizes}. They must be as many.")

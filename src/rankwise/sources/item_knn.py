@@ -1,67 +1,36 @@
 """Item-to-item neighbours: what else the people who like an item like."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from rankwise.core.progress import note
-from rankwise.core.stored import require, require_finite
-from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
-from rankwise.data.log.histories import Histories
 from rankwise.model.settings import Within
 from rankwise.model.spaces import Range, Real
-from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.recency import Recent
-from rankwise.pipeline.selection import Exclusions, select
+from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import FittedScorer
-from rankwise.sources.neighbours import Neighbours, offer_reached
+from rankwise.sources.neighbours import Neighbours, NeighbourScorer
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.trends import tie_breaks
-from rankwise.sources.validation import Validation
+from rankwise.sources.validation import Validation, note_choice
 from rankwise.tasks import TrainingSet
-from rankwise.tasks.search import Ladder, Settings, best_settings
+from rankwise.tasks.search import Ladder
 
 _DISCOUNTS = Ladder([0.0, 0.15, 0.3, 0.45, 0.6], 0.3)
 _SPARSE = 20  # likes of the median item, below which factors have little to learn from
 
 
 @dataclass(frozen=True, eq=False)
-class ItemKnnScorer(FittedScorer, kind="item-knn-scorer"):
-    """The sum of the rows of a user's likes. The `prior` settles ties, and fills the list."""
+class ItemKnnScorer(NeighbourScorer, kind="item-knn-scorer"):
+    cause: ClassVar[str] = "popular"
 
-    neighbours: Neighbours
-    prior: Singles
     discount: float
 
     @property
     def chosen(self) -> dict[str, Any]:
         return {"discount": self.discount}
 
-    def score_all(self, histories: Histories) -> Singles:
-        offsets, item, weight = histories.likes
-        scores = np.zeros((len(histories), len(self.catalogue)), np.float32)
-        self.neighbours.add_to(scores, Recent(offsets, item, weight[:, None]), 0)
-        scores += tie_breaks(self.prior)
-        return scores
-
-    def contributions(
-        self, histories: Histories, offsets: Offsets, item: Codes
-    ) -> Iterator[Contributions]:
-        ties = tie_breaks(self.prior).astype(np.float64)
-        for listed, liked, weight in each_user(histories.likes, offsets, item):
-            votes = self.neighbours.between(listed, liked) * weight
-            yield Contributions(votes, {"popular": ties[listed]})
-
-    def extended(self, added: AddedItems) -> "ItemKnnScorer":
-        rows, prior = self.neighbours.extended(added), added.padded(self.prior)
-        return replace(self, catalogue=added.catalogue, neighbours=rows, prior=prior)
-
-    def verify(self) -> None:
-        require(len(self.neighbours) == len(self.catalogue), "the neighbours do not fit")
-        require_finite("the prior", self.prior, np.float32, len(self.catalogue))
+    similar = FittedScorer.similar  # a row leans towards popular items, and a cosine does not
 
 
 class ItemKNN(ScorerModel, kind="itemknn"):
@@ -92,17 +61,12 @@ class ItemKNN(ScorerModel, kind="itemknn"):
         return cls(discount=_DISCOUNTS.usual) if is_sparse else None
 
     def train_scorer(self, training: TrainingSet) -> ItemKnnScorer:
-        if self.discount is not None:
-            return self._scorer(training, self.discount)
-        if not (validation := Validation.of(training, most=2000)):
-            return self._scorer(training, _DISCOUNTS.usual)
-
-        def scores(settings: Settings) -> Doubles:
-            return validation.scores(lambda known: self._scorer(known, settings["discount"]))
-
-        discount = best_settings({"discount": _DISCOUNTS}, scores)["discount"]
-        note(f"itemknn chose discount={discount:g} on an inner hold-out.")
-        return self._scorer(training, discount)
+        discount = self.discount
+        if discount is None and (validation := Validation.of(training, most=2000)):
+            chosen = validation.best({"discount": _DISCOUNTS}, self._scorer)
+            note_choice(self.kind, chosen)
+            return self._scorer(training, **chosen)
+        return self._scorer(training, _DISCOUNTS.usual if discount is None else discount)
 
     def _scorer(self, training: TrainingSet, discount: float) -> ItemKnnScorer:
         histories = training.histories
@@ -113,12 +77,8 @@ class ItemKNN(ScorerModel, kind="itemknn"):
         votes /= np.sqrt(lengths[by_item.indices])
         starts, fan = by_item.indptr.astype(np.int64), by_item.indices.astype(np.int32)
         fans = Recent(starts, fan, votes[:, None].astype(np.float32))
-        appeal = (users ** -float(discount))[item].astype(np.float32)
+        by_user = Neighbours(offsets, item, (users ** -float(discount))[item].astype(np.float32))
         codes = np.arange(len(items) + 1)
         itself = Exclusions(codes, codes[:-1].astype(np.int32), np.ones(len(items), np.bool_))
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            offer_reached(offsets, item, appeal, fans, itself, start, best)
-
-        rows = Neighbours.of(select(items, items, self.neighbours, fill, training.threads))
-        return ItemKnnScorer(items, rows, training.prior, discount)
+        nearest = by_user.top(items, items, fans, self.neighbours, itself, training.threads)
+        return ItemKnnScorer(items, Neighbours.of(nearest), training.prior, discount)

@@ -1,5 +1,6 @@
 """Reading everyone's latest likes as they stood at each user's present."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,18 +32,15 @@ class Glance(NamedTuple):
     @staticmethod
     def of(histories: Histories, half_lives: tuple[float, ...], *, visits: bool) -> "Glance":
         """Look back from each user's present. Co-visits are counted only with `visits`."""
-        assert histories.timeline is not None and histories.timeline.crowd is not None
-        crowd, own = histories.timeline.crowd, histories.timeline.likes
-        stops = np.searchsorted(crowd.time, histories.timeline.now, side="right")
+        crowd, own = histories.events.crowd, histories.events.likes
+        assert crowd is not None
+        stops = np.searchsorted(crowd.time, histories.events.now, side="right")
         latest = crowd.item, *crowd.links, crowd.fading(half_lives), len(histories.items)
         return Glance(*_look_back(*latest, stops, own.offsets, own.item, _LAST_ITEMS * visits))
 
     def top(self, histories: Histories, scores: Singles, n: int, exclusions: Exclusions) -> Run:
         """Return each user's n best by a score for each entry."""
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            _offer(self.offsets, self.item, scores, exclusions, start, best)
-
+        fill = partial(_offer, self.offsets, self.item, scores, exclusions)
         return select(histories.users, histories.items, n, fill, 1)
 
     def entries(self, offsets: Offsets, item: Codes, items: int) -> Positions:
@@ -109,10 +107,11 @@ def _offer(
     scores: Singles,
     exclusions: Exclusions,
     start: int,
+    stop: int,
     best: Positions,
 ) -> None:
     last_row = np.full(len(exclusions.allowed), -1, np.int32)
-    for row in range(len(best)):
+    for row in range(stop - start):
         user, count = start + row, 0
         for entry in range(exclusions.offsets[user], exclusions.offsets[user + 1]):
             last_row[exclusions.item[entry]] = row

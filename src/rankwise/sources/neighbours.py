@@ -1,6 +1,8 @@
 """A short row of related items for each item, and scores that are sums of such rows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -9,16 +11,19 @@ from rankwise.core.ragged import row_of_each, take_rows
 from rankwise.core.simd import LANES, load, store, zero
 from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
-from rankwise.data.log.histories import Histories
+from rankwise.data.ids import Ids
+from rankwise.data.log.histories import Likes
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.recency import Recent
 from rankwise.pipeline.selection import Exclusions, keep_best, key_of, select
+from rankwise.sources.linear import LinearScorer
+from rankwise.sources.trends import tie_breaks
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbours(Stored, kind="neighbours"):
-    """A sparse items × items matrix. Row i holds what a like of item i adds to other items."""
+    """A sparse matrix. Row i holds what a like of i, most often an item, adds to some items."""
 
     offsets: Offsets
     item: Codes
@@ -31,24 +36,18 @@ class Neighbours(Stored, kind="neighbours"):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def add_to(self, scores: Singles, recent: Recent, first: int) -> None:
-        """Add to [users, items] scores, for the users from `first` on, by the first decay."""
-        _add_rows(self.offsets, self.item, self.weight, recent, first, scores)
+    def sums(self, likes: Likes, start: int, stop: int) -> Singles:
+        """Return [users, items]: the weighted sums of their rows, for a span of these users."""
+        scores = np.zeros((stop - start, len(self)), np.float32)
+        _add_rows(self.offsets, self.item, self.weight, likes, start, scores)
+        return scores
 
     def top(
-        self,
-        histories: Histories,
-        recent: Recent,
-        n: int,
-        exclusions: Exclusions,
-        threads: int | None,
+        self, users: Ids, items: Ids, x: Recent, n: int, exclusions: Exclusions, threads: int | None
     ) -> Run:
-        """Return each user's n best among the items that their rows reach, by all decays."""
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            offer_reached(self.offsets, self.item, self.weight, recent, exclusions, start, best)
-
-        return select(histories.users, histories.items, n, fill, threads)
+        """Return each user's n best among the items that their likes `x` reach, by all decays."""
+        fill = partial(_offer_reached, self.offsets, self.item, self.weight, x, exclusions)
+        return select(users, items, n, fill, threads)
 
     def signals(self, recent: Recent, offsets: Offsets, item: Codes) -> Singles:
         """Return [2·decays + 1, pairs]: each sum, the same over the user's best, and the most."""
@@ -77,32 +76,66 @@ class Neighbours(Stored, kind="neighbours"):
         require_finite("the neighbours' weights", self.weight, np.float32, len(self.item))
 
 
+@dataclass(frozen=True, eq=False)
+class NeighbourScorer(LinearScorer):
+    """The sum of the rows of a user's likes. The `prior` settles ties, and fills the list."""
+
+    cause: ClassVar[str]  # what an explanation calls the prior
+
+    neighbours: Neighbours
+    prior: Singles
+
+    @cached_property
+    def ties(self) -> Singles:
+        return tie_breaks(self.prior)
+
+    def rows(self, likes: Likes, start: int, stop: int) -> Singles:
+        scores = self.neighbours.sums(likes, start, stop)
+        scores += self.ties
+        return scores
+
+    def between(self, items: Codes, liked: Codes) -> Doubles:
+        return self.neighbours.between(items, liked)
+
+    def causes(self, items: Codes) -> dict[str, Doubles]:
+        return {self.cause: self.ties[items].astype(np.float64)}
+
+    def extended(self, added: AddedItems) -> Self:
+        rows, prior = self.neighbours.extended(added), added.padded(self.prior)
+        return replace(self, catalogue=added.catalogue, neighbours=rows, prior=prior)
+
+    def verify(self) -> None:
+        require(len(self.neighbours) == len(self.catalogue), "the neighbours do not fit")
+        require_finite("the prior", self.prior, np.float32, len(self.catalogue))
+
+
 @kernel
 def _add_rows(
-    starts: Offsets, target: Codes, weight: Singles, recent: Recent, first: int, scores: Singles
+    starts: Offsets, target: Codes, weight: Singles, likes: Likes, first: int, scores: Singles
 ) -> None:
     for row in range(len(scores)):
-        for like in range(recent.offsets[first + row], recent.offsets[first + row + 1]):
-            share = recent.weight[like, 0]
-            for entry in range(starts[recent.item[like]], starts[recent.item[like] + 1]):
+        for like in range(likes.offsets[first + row], likes.offsets[first + row + 1]):
+            share = likes.weight[like]
+            for entry in range(starts[likes.item[like]], starts[likes.item[like] + 1]):
                 scores[row, target[entry]] += share * weight[entry]
 
 
 @kernel
-def offer_reached(
+def _offer_reached(
     starts: Offsets,
     target: Codes,
     weight: Singles,
     recent: Recent,
     exclusions: Exclusions,
     start: int,
+    stop: int,
     best: Positions,
 ) -> None:
     """Offer each user the sum of their rows, over all decays, for the items that those reach."""
     items = len(exclusions.allowed)
     sums, reached = np.zeros(items, np.float32), np.empty(items + 1, np.int64)
     is_new = np.ones(items, np.uint8)
-    for row in range(len(best)):
+    for row in range(stop - start):
         user, size, count = start + row, np.uint64(0), np.uint64(0)
         excluded = exclusions.item[exclusions.offsets[user] : exclusions.offsets[user + 1]]
         for item in excluded:

@@ -1,4 +1,4 @@
-"""(XᵀX + λI)⁻¹ in place, in blocks, with the same result on any number of threads."""
+"""EASE's weights, from (XᵀX + λI)⁻¹: in place, and the same on any number of threads."""
 
 from functools import partial
 from typing import Any
@@ -14,26 +14,33 @@ from rankwise.data.log.histories import Histories, Likes
 _BLOCK = 256
 
 
-def item_precision(
+def ease_weights(
     histories: Histories, head: Codes, ridge: float, threads: int | None, *, weighted: bool = True
 ) -> Singles:
-    """X is the likes of the items in `head`, which rise."""
-    items = len(head)
+    """Return B, where X is the likes of the items in `head`, which rise."""
     with serial_blas():
-        if 2 * len(histories) > items:
+        if 2 * len(histories) > len(head):
             likes = histories.parts.map(_likes_among, head, weighted)
-            return _inverse(likes.total(_gram, threads), ridge, threads)
-        # With few users, Woodbury's identity needs only a users × users inverse.
-        by_item = _likes_among(histories, head, weighted).T.tocsr()
-        inner = _inverse(_gram(by_item, threads), ridge, threads)
-        precision = np.empty((items, items), np.float32)
+            weights = _inverse(likes.total(_gram, threads), ridge, threads)
+        else:
+            by_item = _likes_among(histories, head, weighted).T.tocsr()
+            weights = _by_woodbury(by_item, ridge, threads)
+    weights /= -weights.diagonal().copy()
+    np.fill_diagonal(weights, 0)
+    return weights
 
-        def fill(start: int, stop: int) -> None:
-            precision[:, start:stop] = by_item @ (by_item[start:stop] @ inner).T / -ridge
 
-        map_spans(fill, even_spans(items, _BLOCK), threads)
-        precision.flat[:: items + 1] += 1 / ridge
-        return precision
+def _by_woodbury(by_item: Any, ridge: float, threads: int | None) -> Singles:
+    """With few users, Woodbury's identity needs only a users × users inverse."""
+    items, inner = by_item.shape[0], _inverse(_gram(by_item, threads), ridge, threads)
+    precision = np.empty((items, items), np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        precision[:, start:stop] = by_item @ (by_item[start:stop] @ inner).T / -ridge
+
+    map_spans(fill, even_spans(items, _BLOCK), threads)
+    precision.flat[:: items + 1] += 1 / ridge
+    return precision
 
 
 def _likes_among(histories: Histories, head: Codes, weighted: bool) -> Any:

@@ -56,6 +56,11 @@ class ScorerModel(Recommender):
         """Whether it needs the events' times even with no horizon."""
         return False
 
+    @property
+    def states_time(self) -> bool | None:
+        """Whether the horizon that was given is one in time, or None where the log is to say."""
+        return None if self.horizon is None else not is_none(self.horizon)
+
     @classmethod
     def for_stack(cls, training: TrainingSet) -> "ScorerModel | None":
         """Return this model as `stack` should take it for a source here, unasked, if it should."""
@@ -76,8 +81,8 @@ class ScorerModel(Recommender):
 
     def needs_times(self, data: Interactions) -> bool:
         """Whether to keep the events' times: for itself, for its task, or to infer that."""
-        if self.uses_time or self.horizon is not None:
-            return self.uses_time or not is_none(self.horizon)
+        if self.uses_time or self.states_time is not None:
+            return self.uses_time or bool(self.states_time)
         large = is_large_enough(len(data.users), len(data.events))
         return large and data.events.has_usable_times and not data.is_random_part
 
@@ -174,9 +179,8 @@ class ScorerModel(Recommender):
             return self, None
         self.set_params(**stated)
         if previous.is_outgrown_by(training.histories.like_count):
-            why = (
-                "the log has more than doubled" if previous.searched_on else "they were a fallback"
-            )
+            grew = previous.searched_on > 0
+            why = "the log has more than doubled" if grew else "they were a fallback"
             note(f"The settings that the previous model chose are searched for again, since {why}.")
             return self, None
         open_names = [name for name in own.keys() - {"threads", *stated} if own[name] is None]
@@ -196,11 +200,8 @@ class ScorerModel(Recommender):
         return self
 
     def with_chosen_settings(self) -> Self:
-        task = self.task_
-        chosen = self.pipeline_.stage.scorer.chosen | {
-            "horizon": task.horizon,
-            "repeats": task.repeats,
-        }
+        task = {"horizon": self.task_.horizon, "repeats": self.task_.repeats}
+        chosen = self.pipeline_.stage.scorer.chosen | task
         return self.clone(**{name: chosen[name] for name in self.kept_settings() if name in chosen})
 
     def kept_settings(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Counts of which items come soon before and after each item, with no items × items matrix."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,10 +54,7 @@ class Transitions:
         def some(start: int, stop: int) -> Run:
             counts = self.parts.total(_counts, around, len(before), start, stop)
             rows = counts.indptr.astype(np.int64), np.asarray(counts.indices, np.int32), counts.data
-
-            def fill(first: int, last: int, best: Positions) -> None:
-                _offer_counts(*rows, own[start:], other, first, best)
-
+            fill = partial(_offer_counts, *rows, own[start:], other)
             return select(self.items.take(np.arange(start, stop)), self.items, most, fill, 1)
 
         reach = offsets_of(np.minimum(self.likes_of_item * len(around), len(self.items)))
@@ -65,8 +63,7 @@ class Transitions:
 
 
 def _by_item(histories: Histories, long: int) -> _Occurrences:
-    assert histories.timeline is not None
-    likes, items = histories.timeline.likes, len(histories.items)
+    likes, items = histories.events.likes, len(histories.items)
     offsets, event = group_by_row(likes.item, items)
     user = row_of_each(likes.offsets)[event]
     # A user's repeats of an item share one vote, so that no loop of theirs can dominate.
@@ -136,10 +133,11 @@ def _offer_counts(
     own: Doubles,
     other: Doubles,
     start: int,
+    stop: int,
     best: Positions,
 ) -> None:
     keys = np.empty(len(other) + 1, np.int64)
-    for row in range(start, start + len(best)):
+    for row in range(start, stop):
         near, count = item[offsets[row] : offsets[row + 1]], counts[offsets[row] :]
         for at in range(len(near)):
             target = np.uint32(near[at])

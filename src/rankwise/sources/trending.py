@@ -1,8 +1,7 @@
 """What is popular now."""
 
-from rankwise.data.log.activity import trend
 from rankwise.sources.scorer_model import ScorerModel
-from rankwise.sources.trends import TrendScorer, best_trend_half_life, given_span
+from rankwise.sources.trends import TrendScorer, best_trend_half_life, spelt_trend, trend_scorer
 from rankwise.tasks.training import TrainingSet
 
 
@@ -20,13 +19,9 @@ class Trending(ScorerModel, kind="trending"):
 
     half_life: str | float | None = None
 
-    @property
-    def uses_time(self) -> bool:
-        return True
+    uses_time = True
 
     def train_scorer(self, training: TrainingSet) -> TrendScorer:
-        histories, clock = training.histories, training.timeline.clock
-        named = self.half_life
-        if named is None:
-            named = clock.show_span(training.trend_half_life or best_trend_half_life(training))
-        return TrendScorer(histories.items, trend(histories, given_span(named, clock)), str(named))
+        if self.half_life is not None:
+            return spelt_trend(training.histories, self.half_life)
+        return trend_scorer(training, training.trend_half_life or best_trend_half_life(training))

@@ -11,7 +11,7 @@ from rankwise.core.errors import SettingError
 from rankwise.core.progress import note
 from rankwise.core.sharing import shared
 from rankwise.core.threads import even_spans, map_spans
-from rankwise.core.types import Doubles, Singles
+from rankwise.core.types import Singles
 from rankwise.data.log.activity import TIE_BREAK, Activity, trend
 from rankwise.data.log.clock import Clock, Horizon
 from rankwise.data.log.histories import Histories
@@ -23,7 +23,7 @@ from rankwise.pipeline.source import FittedScorer
 from rankwise.pipeline.vectors import SharedScorer
 from rankwise.sources.live import Glance
 from rankwise.sources.validation import Validation
-from rankwise.tasks.search import Ladder, best_settings
+from rankwise.tasks.search import Ladder
 from rankwise.tasks.training import TrainingSet
 
 # Half-lives to try, as shares of the log's length. The longest is nearly no decay at all.
@@ -42,7 +42,6 @@ class TrendScorer(SharedScorer, kind="trend-scorer"):
     """
 
     ranks_cold_users: ClassVar[bool] = True
-
     goes_by_other_likes: ClassVar[bool] = False
     cause: ClassVar[str] = "trending"
 
@@ -73,12 +72,14 @@ class TrendScorer(SharedScorer, kind="trend-scorer"):
         return replace(self, scores=activity.trend(*self.half_lives(clock)))
 
 
-def trend_scorer(histories: Histories, half_life: float) -> TrendScorer:
+def trend_scorer(training: TrainingSet, half_life: float) -> TrendScorer:
     """Return the trend at about so many ticks: at the half-life as it is spelt."""
-    assert histories.timeline is not None
-    spelt = histories.timeline.clock.show_span(half_life)
-    ticks = given_span(spelt, histories.timeline.clock)
-    return TrendScorer(histories.items, trend(histories, ticks), spelt)
+    return spelt_trend(training.histories, training.timeline.clock.show_span(half_life))
+
+
+def spelt_trend(histories: Histories, half_life: str | float) -> TrendScorer:
+    ticks = given_span(half_life, histories.events.clock)
+    return TrendScorer(histories.items, trend(histories, ticks), str(half_life))
 
 
 def with_trend(training: TrainingSet) -> TrainingSet:
@@ -122,14 +123,10 @@ def latest_tenth(timeline: Timeline) -> str:
 
 def best_trend_half_life(training: TrainingSet) -> float:
     """Return the half-life whose trend best ranks what came next."""
-
-    def trending(known: TrainingSet, half_life: float) -> TrendScorer:
-        return trend_scorer(known.histories, half_life)
-
     validation = half_life_folds(training)
     if not validation and not training.is_inner:
         _note_too_few(training, validation.users)
-    return best_half_life(training, validation, trending) or usual_half_life(training.timeline)
+    return best_half_life(training, validation, trend_scorer) or usual_half_life(training.timeline)
 
 
 def half_life_folds(training: TrainingSet) -> Validation:
@@ -139,20 +136,14 @@ def half_life_folds(training: TrainingSet) -> Validation:
 
 
 def best_half_life(
-    training: TrainingSet,
-    validation: Validation,
-    train: Callable[[TrainingSet, float], FittedScorer],
+    training: TrainingSet, validation: Validation, train: Callable[..., FittedScorer]
 ) -> float | None:
-    """Return the half-life in ticks that suits a scorer, or None with too few users to tell."""
+    """Return the ticks that suit `train(known, half_life)`, or None with too few users to tell."""
     if not validation:
         return None
     ticks = (_length(training.timeline) * _SHARES).tolist()
-
-    def scores(settings: dict[str, Any]) -> Doubles:
-        return validation.scores(lambda known: train(known, settings["half_life"]))
-
-    ladder = Ladder(ticks, ticks[len(ticks) // 2])
-    return float(best_settings({"half_life": ladder}, scores, patience=3)["half_life"])
+    ladders = {"half_life": Ladder(ticks, ticks[len(ticks) // 2])}
+    return float(validation.best(ladders, train, patience=3)["half_life"])
 
 
 def _note_too_few(training: TrainingSet, users: int) -> None:

@@ -1,16 +1,19 @@
 """Judging a source's settings on the task's folds, without seeing any test data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from rankwise.core.progress import muted
+from rankwise.core.progress import muted, note
 from rankwise.core.types import Doubles
 from rankwise.data.log.rhythm import FEWEST_USERS
 from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import FittedScorer
 from rankwise.tasks import TrainingFold, TrainingSet
+from rankwise.tasks.search import Ladder, Settings, best_settings
 from rankwise.tasks.task import MOST_USERS
 
 _DEPTH = 100  # it ranks settings as depth 20 does, with much less noise
@@ -47,6 +50,17 @@ class Validation:
             run = scorer.top(fold.asked, _DEPTH, exclusions_in(fold), fold.known.threads)
             found.append(fold.measured(run, f"ndcg@{_DEPTH}") * min(usual / len(fold), 1))
         return np.concatenate(found)
+
+    def best(
+        self, ladders: Mapping[str, Ladder], train: Callable[..., FittedScorer], **options: Any
+    ) -> Settings:
+        """Return the best settings for `train(known, **settings)`. See `best_settings`."""
+        return best_settings(ladders, lambda at: self.scores(partial(train, **at)), **options)
+
+
+def note_choice(model: str, settings: Settings) -> None:
+    chosen = ", ".join(f"{name}={value:.4g}" for name, value in settings.items())
+    note(f"{model} chose {chosen} on an inner hold-out.")
 
 
 def exclusions_in(fold: TrainingFold) -> Exclusions:

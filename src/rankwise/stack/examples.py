@@ -24,6 +24,7 @@ _FEWEST_HITS = 100
 _ASIDE_EVERY, _MOST_ASIDE = 6, 2000  # one user in so many is only for validation
 _BLOCKS_AT_ONCE = 16
 _DEPTH = 20
+_DISCOUNT = 1 / np.log2(np.arange(_DEPTH) + 2)
 
 
 class Pools(NamedTuple):
@@ -53,11 +54,16 @@ class Pools(NamedTuple):
         return Documents(users, places, offsets, place, *table, weight / weight.mean())
 
     def ndcg(self, scores: Array) -> float:
-        offsets, discount = offsets_of(self.lengths), 1 / np.log2(np.arange(_DEPTH) + 2)
-        user, place = row_of_each(offsets), place_in_row(offsets)
-        found = self.hit[falling_order(offsets, scores)] & (place < _DEPTH)
-        ideal = np.cumsum(discount)[np.minimum(self.relevant, _DEPTH) - 1]
-        return float((discount[place[found]] / ideal[user[found]]).sum() / len(ideal))
+        ideal = np.cumsum(_DISCOUNT)[np.minimum(self.relevant, _DEPTH) - 1]
+        return float(np.mean(dcg(offsets_of(self.lengths), scores, self.hit) / ideal))
+
+
+def dcg(offsets: Offsets, scores: Array, gains: Array) -> Array:
+    """Return each user's DCG@20, with their candidates in the order of the scores."""
+    place = place_in_row(offsets)
+    top = place < _DEPTH
+    worth = gains[falling_order(offsets, scores)[top]] * _DISCOUNT[place[top]]
+    return np.bincount(row_of_each(offsets)[top], worth, len(offsets) - 1)
 
 
 class Examples(NamedTuple):
@@ -114,7 +120,7 @@ def examples_in(fold: TrainingFold, first: FirstStage, usual: int, worth: float)
         sampled = (hit | (draws < share)) & (np.bincount(user, hit, len(block)) > 0)[user]
         kept = sampled | aside[user]
         pool, hit, sampled, user = pool.keep(kept), hit[kept], sampled[kept], user[kept]
-        signals = first.signals(block, pool.offsets, pool.item).values
+        signals = first.signals(block, pool.offsets, pool.item)
         values = np.array(list(signals.values()), np.float32).T
 
         def pools(users: Mask) -> Pools:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial, reduce
+from operator import ior
 
 import numpy as np
 
@@ -21,13 +22,6 @@ TOP = 20  # a source's scores are divided by the mean of so many of the user's b
 
 _FUSION = 10.0  # as in reciprocal rank fusion; small, so that each source's best get in
 _TINY = 1e-6
-
-
-class SourceSignals(NamedTuple):
-    """Some candidates' signals, with the `names` of those that each source gave."""
-
-    values: Signals
-    names: dict[str, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,29 +48,28 @@ class FirstStage(Stored, kind="sources"):
         starts = offsets_of(np.array([len(run.item) for run in runs]))
         offsets = np.array([run.offsets for run in runs]) + starts[:-1, None]
         item = np.concatenate([run.item for run in runs])
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            _fuse(offsets, item, len(histories.items), start, best)
-
+        fill = partial(_fuse, offsets, item, len(histories.items))
         return select(histories.users, histories.items, self.size, fill, 1)
 
-    def signals(self, histories: Histories, offsets: Offsets, item: Codes) -> SourceSignals:
+    def signals(self, histories: Histories, offsets: Offsets, item: Codes) -> Signals:
         """Return every source's signals of these candidates."""
-        pool, names = Pool(histories, offsets, item, lambda of: self._unit(of, histories)), {}
-        for name, source in self.sources.items():
-            own = source.signals(name, pool)
-            names[name] = list(own)
-            pool.signals.update(own)
-        return SourceSignals(pool.signals, names)
+        return joined(self.by_source(histories, offsets, item))
 
-    def layout(self, histories: Histories) -> SourceSignals:
-        """Return the signals of no candidates, for their names."""
-        return self.signals(block_of(histories, 0, 0), np.zeros(1, np.int64), np.zeros(0, np.int32))
+    def by_source(self, histories: Histories, offsets: Offsets, item: Codes) -> dict[str, Signals]:
+        pool, found = Pool(histories, offsets, item, lambda of: self._unit(of, histories)), {}
+        for name, source in self.sources.items():
+            found[name] = source.signals(name, pool)
+            pool.signals.update(found[name])
+        return found
+
+    def layout(self, histories: Histories) -> dict[str, Signals]:
+        """Return each source's signals of no candidates, for their names."""
+        return self.by_source(block_of(histories, 0, 0), np.zeros(1, "i8"), np.zeros(0, "i4"))
 
     def own_scores(self, histories: Histories) -> list[str]:
         """Return the names of the signals that are the sources' own scores."""
-        names = self.layout(histories).names
-        return [names[name][0] for name, source in self.sources.items() if source.ranks]
+        layout = self.layout(histories)
+        return [next(iter(layout[name])) for name, source in self.sources.items() if source.ranks]
 
     def _unit(self, source: Source, histories: Histories) -> Doubles:
         """Return the mean of each user's top scores, or 1 where that is not positive."""
@@ -117,13 +110,15 @@ class FirstStage(Stored, kind="sources"):
             source.require_fits(training)
 
 
+def joined(by_source: dict[str, Signals]) -> Signals:
+    return reduce(ior, by_source.values(), {})
+
+
 def block_of(histories: Histories, start: int, stop: int) -> Histories:
     """Return some users as a new object, which holds the work on them for no longer than needed."""
-    return (
-        replace(histories)
-        if stop - start == len(histories)
-        else histories.take(np.arange(start, stop))
-    )
+    if stop - start == len(histories):
+        return replace(histories)
+    return histories.take(np.arange(start, stop))
 
 
 @kernel
@@ -138,10 +133,12 @@ def _mean_of_best(offsets: Offsets, score: Doubles) -> Doubles:
 
 
 @kernel
-def _fuse(offsets: Offsets, item: Codes, items: int, start: int, best: Positions) -> None:
+def _fuse(
+    offsets: Offsets, item: Codes, items: int, start: int, stop: int, best: Positions
+) -> None:
     """Offer each item the sum over lists of 1 / (constant + its place)."""
     votes, keys = np.zeros(items, np.float32), np.empty(items + 1, np.int64)
-    for row in range(len(best)):
+    for row in range(stop - start):
         for own in offsets:
             for entry in range(own[start + row], own[start + row + 1]):
                 votes[item[entry]] += 1 / (_FUSION + entry - own[start + row])

@@ -11,10 +11,9 @@ from rankwise.sources.trends import with_trend
 from rankwise.sources.validation import Validation
 from rankwise.stack.combiner import Combiner
 from rankwise.stack.examples import Examples, examples_in
-from rankwise.stack.first_stage import FirstStage
-from rankwise.stack.learning import learned_combiner, rescaled, usual_ranker
+from rankwise.stack.first_stage import FirstStage, joined
+from rankwise.stack.learning import learned_combiner, pruned, rescaled, usual_ranker
 from rankwise.stack.plan import MOST_COPIES, USERS_IN_A_FOLD, StackPlan
-from rankwise.stack.pruning import pruned
 from rankwise.stack.scorer import StackScorer
 from rankwise.tasks import TrainingFold, TrainingSet
 
@@ -73,7 +72,7 @@ def _retrained(training: TrainingSet, plan: StackPlan) -> StackScorer | None:
     with muted():
         first = plan.first_stage(training, before.first.sources["ials"])
     same = first.sources.keys() == before.first.sources.keys()
-    if not same or not before.combiner.can_read(first.layout(training.histories).values):
+    if not same or not before.combiner.can_read(joined(first.layout(training.histories))):
         return None
     return _stack(training, plan, replace(first, silent=before.first.silent), before.combiner)
 
@@ -117,15 +116,13 @@ class _Fit:
             fold = self._fold(back)
             if fold is None or fold.known.size < known.size:
                 return None
-            # A copy with a half-life of its own must not get one that its fold helped to choose.
-            if fold.known.histories is known.histories and known.trend_half_life in self._usual:
+            if fold.known.histories is not known.histories:
+                continue
+            # These are the half-lives of a card's first copy, and of a forecaster's copies. A copy
+            # with one of its own must not get one that its fold helped to choose.
+            if known.trend_half_life in (self.plan.half_life, self.training.trend_half_life):
                 return shared((self, "copy", back), partial(self._copy_at, back, known))
         return None
-
-    @property
-    def _usual(self) -> tuple[float | None, float | None]:
-        """The half-lives of a card's first copy, and of a forecaster's copies."""
-        return self.plan.half_life, self.training.trend_half_life
 
     def _copy_at(self, back: int, known: TrainingSet) -> StackScorer:
         """Half the examples make a copy about 1% worse, and spare a large log one more fold."""

@@ -1,10 +1,13 @@
-"""Learning the combiner from examples."""
+"""Learning the combiner from examples, and then suiting it and the sources to a large log."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rankwise.core.progress import muted, note
+from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Doubles
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.rhythm import FEWEST_USERS
@@ -12,14 +15,20 @@ from rankwise.data.splits import sample_rows
 from rankwise.rankers.base import Ranker
 from rankwise.rankers.calibration import Calibration
 from rankwise.stack.combiner import Combiner
-from rankwise.stack.examples import Examples
-from rankwise.stack.expectation import blocks_of, expected_gain
-from rankwise.stack.first_stage import FirstStage
+from rankwise.stack.examples import Examples, dcg
+from rankwise.stack.first_stage import USERS_AT_ONCE, FirstStage, block_of
 from rankwise.stack.pointwise import Pointwise
+from rankwise.tasks import TrainingSet
 
 _HITS_FOR_TREES_ALONE = 3000
 _MANY_USERS = 5000  # from whom larger steps learn as well, on groceries and on reviews
 _USERS_COMPARED = 1000
+
+# The dearest first. Finding a source's best items costs more than describing given ones.
+_MAY_FALL_SILENT = ["low rank", "vectors", "nearby", "following", "words", "tags", "trending"]
+_FEWEST_TO_PRUNE = 30_000  # with fewer, ranking everyone takes little longer than the trials
+_USERS_TRIED = 400
+_MOST_LOST = 0.002
 
 
 def usual_ranker(examples: Examples, trees: int, is_timed: bool) -> Pointwise:
@@ -74,7 +83,7 @@ def rescaled(
     pool = small.candidates(some, small.unfiltered(some))
 
     def columns(first: FirstStage, users: Histories) -> Doubles:
-        signals = first.signals(users, pool.offsets, pool.item).values
+        signals = first.signals(users, pool.offsets, pool.item)
         return np.array([signals[name] for name in combiner.signals], np.float64)
 
     learned, served = columns(small, some), columns(large, same)
@@ -86,8 +95,43 @@ def rescaled(
     stretch = np.divide(wanted, found, out=np.ones(len(found)), where=by_ratio)
     shift = np.where(by_ratio, 0, wanted - found)
     moved = replace(combiner, rescaling=np.array([stretch, shift], np.float32))
-    level, blocks = expected_gain(combiner, blocks_of(some), 1, small), blocks_of(same)
+    level, blocks = _expected_gain(combiner, _blocks_of(some), 1, small), _blocks_of(same)
     for _ in range(2):  # a chance rises a little less than its odds do
-        offset = moved.scale.offset + np.log(level / expected_gain(moved, blocks, 1, large))
+        offset = moved.scale.offset + np.log(level / _expected_gain(moved, blocks, 1, large))
         moved = replace(moved, scale=replace(moved.scale, offset=float(offset)))
     return moved
+
+
+def pruned(first: FirstStage, combiner: Combiner, training: TrainingSet) -> FirstStage:
+    """Stop asking each source for candidates in turn, while the lists lose next to nothing.
+
+    Every source still gives its signals.
+    """
+    histories = training.histories
+    if len(histories) < _FEWEST_TO_PRUNE or not combiner.gives_chances or training.task.is_live:
+        return first
+    some = histories.take(sample_rows(np.flatnonzero(~histories.cold), _USERS_TRIED, training.seed))
+    gain_with = partial(_expected_gain, combiner, _blocks_of(some), training.threads)
+    least = (1 - _MOST_LOST) * gain_with(first)
+    for name in filter(first.sources.__contains__, _MAY_FALL_SILENT):
+        fewer = replace(first, silent=[*first.silent, name])
+        first = fewer if gain_with(fewer) >= least else first
+    return first
+
+
+def _blocks_of(histories: Histories) -> list[Histories]:
+    """Each block keeps its sources' candidates, for as many trials as it is used in."""
+    return [block_of(histories, *span) for span in even_spans(len(histories), USERS_AT_ONCE)]
+
+
+def _expected_gain(
+    combiner: Combiner, blocks: Sequence[Histories], threads: int | None, first: FirstStage
+) -> float:
+    """Return the users' total DCG with chances as gains, which needs no held-out likes."""
+
+    def of_block(at: int, _: int) -> float:
+        pool = first.candidates(blocks[at], first.unfiltered(blocks[at]))
+        chance = combiner.scores(first.signals(blocks[at], pool.offsets, pool.item))
+        return float(dcg(pool.offsets, chance, chance).sum())
+
+    return sum(map_spans(of_block, even_spans(len(blocks), 1), threads))

@@ -11,7 +11,6 @@ from rankwise.pipeline.source import FittedScorer, Scorer
 from rankwise.sources import EASE, IALS, SOURCES, CustomRecommender, ScorerModel
 from rankwise.sources.factors import Factors, Iterations
 from rankwise.tasks import TrainingSet
-from rankwise.tasks.inference import is_none
 
 _BASELINES = ["popular", "trending", "again"]
 
@@ -67,8 +66,7 @@ class Stack(ScorerModel, kind="stack"):
         return any(source.uses_time for source in sources)
 
     def tunable(self) -> dict[str, Range]:
-        may_be_untimed = self.horizon is None or is_none(self.horizon)
-        return self.search_space if may_be_untimed else IALS.search_space
+        return IALS.search_space if self.states_time else self.search_space
 
     def train_scorer(self, training: TrainingSet) -> FittedScorer:
         # The stages are slow to import, and every command that has a recommender imports this file.
@@ -84,9 +82,8 @@ class Stack(ScorerModel, kind="stack"):
         given = self._given_sources()
         others = {f"source {number}": source for number, source in enumerate(given, 1)}
         for name, model in SOURCES.items():
-            if not any(type(each) is model for each in given) and (
-                own := model.for_stack(training)
-            ):
+            is_given = any(type(each) is model for each in given)
+            if not is_given and (own := model.for_stack(training)):
                 others[name] = own
         plan = StackPlan.of(training, ials, ease, others, self.candidates)
         return fit_stack(training, plan, self._ranker(), self.trees)

@@ -39,10 +39,8 @@ class Line(Stored, kind="logistic-line"):
         spread = np.array([part.std() if len(part) else 0 for part in known], np.float32)
         spread[spread < 1e-3 * np.abs(centre) + 1e-6] = 1  # or rounding would count as a signal
         rows = Line(centre, spread, np.zeros(len(centre)), 0.0).standard(values)
-        liked, weight = (
-            np.concatenate(each)
-            for each in zip(*((p.target, p.weight) for p in parts), strict=True)
-        )
+        liked = np.concatenate([part.target for part in parts])
+        weight = np.concatenate([np.asarray(part.weight) for part in parts])
         with serial_blas():
             fitted = LogisticRegression(C=0.3, solver="newton-cholesky")
             fitted.fit(rows.astype(np.float64), liked, weight)
@@ -117,10 +115,9 @@ class Pointwise(Ranker, kind="pointwise"):
             threads=self.threads,
         ).trees
         if held.start is not None:
-            before, after = (
-                _log_loss(held, odds) for odds in (held.start, self._score(valid.values))
-            )
-            self.trees_ = self.trees_ if after < (1 - _LEAST_GAIN) * before else None
+            after = _log_loss(held, self._score(valid.values))
+            helps = after < (1 - _LEAST_GAIN) * _log_loss(held, held.start)
+            self.trees_ = self.trees_ if helps else None
 
     def _score(self, values: Array) -> Doubles:
         odds = np.zeros(len(values))

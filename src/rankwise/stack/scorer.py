@@ -1,6 +1,6 @@
 """A fitted stack: its sources' candidates, in the combiner's order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,16 +18,19 @@ from rankwise.data.log.histories import Histories
 from rankwise.data.log.pairs import among, pair_keys
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.contributions import Contributions
+from rankwise.pipeline.contributions import Contributions, combined
 from rankwise.pipeline.inner_product import VectorIndex
 from rankwise.pipeline.selection import Exclusions
-from rankwise.pipeline.source import FittedScorer
+from rankwise.pipeline.source import FittedScorer, Signals
 from rankwise.pipeline.vectors import VectorScorer
 from rankwise.stack.combiner import Combiner
-from rankwise.stack.credit import shared_credit
-from rankwise.stack.first_stage import USERS_AT_ONCE, FirstStage, block_of
+from rankwise.stack.first_stage import USERS_AT_ONCE, FirstStage, block_of, joined
+from rankwise.stack.signals.likes import typical_items
 from rankwise.stack.signals.new_items import ContentSource
 from rankwise.stack.signals.related import EmbeddingSource
+
+_TYPICAL_ITEMS = 31
+_TINY = 1e-6  # of credit, so that an item below the typical still has its likes named
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ class StackScorer(FittedScorer, kind="combined-sources"):
             block, is_all = block_of(histories, start, stop), stop - start == len(histories)
             own = exclusions if is_all else exclusions.take(np.arange(start, stop))
             pool = self.first.candidates(block, own)
-            signals = self.first.signals(block, pool.offsets, pool.item).values
+            signals = self.first.signals(block, pool.offsets, pool.item)
             score, offsets = self.combiner.scores(signals), offsets_of(np.minimum(pool.lengths, n))
             best = falling_order(pool.offsets, score)[place_in_row(pool.offsets) < n]
             by_source = np.array([signals[name][best] for name in self.own_scores], np.float64).T
@@ -79,14 +82,52 @@ class StackScorer(FittedScorer, kind="combined-sources"):
 
     def score_pairs(self, histories: Histories, offsets: Offsets, item: Codes) -> Doubles:
         blocks = _in_blocks(histories, offsets, item) if len(item) else []
-        scores = [self.combiner.scores(self.first.signals(*block).values) for block in blocks]
+        scores = [self.combiner.scores(self.first.signals(*block)) for block in blocks]
         return np.concatenate([np.zeros(0), *scores])
 
     def contributions(
         self, histories: Histories, offsets: Offsets, item: Codes
     ) -> Iterator[Contributions]:
         for block in _in_blocks(histories, offsets, item):
-            yield from shared_credit(self.first, self.combiner, self.prior, *block)
+            yield from self._credit(*block)
+
+    def _credit(
+        self, histories: Histories, offsets: Offsets, item: Codes
+    ) -> Iterator[Contributions]:
+        """Share each score among the sources, and each one's share as that source would.
+
+        A source's credit is how far the score falls when its signals are swapped for those that
+        the same user has for a typical item. Sources that say much the same are swapped together,
+        since otherwise each would seem needless beside the others.
+        """
+        sources, by_source = self.first.sources, self.first.by_source(histories, offsets, item)
+        signals, typical = joined(by_source), self._typical_signals(histories)
+        whole, user = self.combiner.strength(signals), row_of_each(offsets)
+
+        def fall_without(names: Iterable[str]) -> Doubles:
+            swapped = {each: typical[each][user] for name in names for each in by_source[name]}
+            return np.asarray(np.fmax(whole - self.combiner.strength(signals | swapped), 0))
+
+        alike = [name for name, source in sources.items() if source.goes_by_other_likes]
+        named = {name: each for name, each in sources.items() if each.ranks or name not in alike}
+        credit = np.array([fall_without([name]) + _TINY for name in named])
+        shares = np.isin(list(named), alike)
+        credit[shares] *= (fall_without(alike) + 2 * _TINY) / credit[shares].sum(axis=0)
+
+        made_of = [source.contributions(histories, offsets, item) for source in named.values()]
+        for row, parts in enumerate(zip(*made_of, strict=True)):
+            own = credit[:, offsets[row] : offsets[row + 1]]
+            yield combined([part.sharing(share) for part, share in zip(parts, own, strict=True)])
+
+    def _typical_signals(self, histories: Histories) -> Signals:
+        """Return each user's median of each signal, over an even sample of what everyone likes."""
+        sample, users = np.unique(typical_items(self.prior, _TYPICAL_ITEMS)), len(histories)
+        pairs = np.arange(users + 1) * len(sample), np.tile(sample, users)
+        # Sorting puts NaN last, so a signal that most items lack stays missing.
+        return {
+            name: np.sort(values.reshape(users, len(sample)))[:, len(sample) // 2]
+            for name, values in self.first.signals(histories, *pairs).items()
+        }
 
     def similar(
         self, training: Histories, items: Codes, n: int, exclusions: Exclusions, threads: int | None

@@ -1,7 +1,7 @@
 """How much each item is liked lately: in training, and as events arrive afterwards."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -48,20 +48,15 @@ def like_times(histories: Histories, without: Array = _NOBODY) -> tuple[Doubles,
 
 def like_counts(histories: Histories) -> Positions:
     """Return how often each item was liked, with repeats."""
-    return histories.parts.total(_like_counts)
-
-
-def _likes_of(histories: Histories) -> Timeline:
-    assert histories.timeline is not None
-    return histories.timeline.likes
+    return histories.once(like_counts, lambda: histories.parts.total(_like_counts))
 
 
 def _like_counts(histories: Histories) -> Positions:
-    return np.bincount(_likes_of(histories).item, minlength=len(histories.items))
+    return np.bincount(histories.events.likes.item, minlength=len(histories.items))
 
 
 def _extremes(histories: Histories, without: Array) -> Doubles:
-    likes, found = _likes_of(histories), np.full((2, len(histories.items)), -np.inf)
+    likes, found = histories.events.likes, np.full((2, len(histories.items)), -np.inf)
     if len(without):
         likes = likes.take(np.flatnonzero(~np.isin(histories.training_rows, without)))
     np.maximum.at(found[0], likes.item, -likes.time)
@@ -70,7 +65,7 @@ def _extremes(histories: Histories, without: Array) -> Doubles:
 
 
 def _trend(histories: Histories, half_life: float, bursts: _Bursts | None) -> Doubles:
-    likes = _likes_of(histories)
+    likes = histories.events.likes
     votes = likes.weight * (np.exp2((likes.time - likes.end) / half_life) + TIE_BREAK)
     if bursts is not None:
         late, cell = _cells(likes, bursts.span)
@@ -99,7 +94,7 @@ def _cells(likes: Timeline, span: float) -> tuple[Positions, Positions]:
 
 
 def _users_in_cells(histories: Histories, span: float) -> Positions:
-    likes = _likes_of(histories)
+    likes = histories.events.likes
     late, cell = _cells(likes, span)
     visits = distinct_keys(pair_keys(cell, row_of_each(likes.offsets)[late]))
     return np.bincount(visits >> 32, minlength=len(histories.items) * _SPANS)
@@ -107,8 +102,7 @@ def _users_in_cells(histories: Histories, span: float) -> Positions:
 
 def latest_likes(histories: Histories, since: float | None = None) -> Crowd:
     """Return the `MEMORY` likes before a time, by default the end, and all from then on."""
-    assert histories.timeline is not None
-    likes, born = histories.timeline.likes, np.full(len(histories.items), np.inf)
+    likes, born = histories.events.likes, np.full(len(histories.items), np.inf)
     np.minimum.at(born, likes.item, likes.time)
     later = 0 if since is None else np.count_nonzero(likes.time > since)
     skipped = max(len(likes.time) - later - MEMORY, 0)
@@ -138,10 +132,9 @@ class Activity:
 
     @staticmethod
     def of(histories: Histories, half_lives: Iterable[float]) -> "Activity":
-        assert histories.timeline is not None
         trends = {each: trend(histories, each).astype(np.float64) for each in half_lives}
         counts = like_counts(histories), histories.fans
-        return Activity(histories.timeline.end, trends, *like_times(histories), *counts)
+        return Activity(histories.events.end, trends, *like_times(histories), *counts)
 
     def trend(self, half_life: float) -> Singles:
         """Long after its last like, an item still stands above one with fewer users."""
@@ -182,14 +175,9 @@ class Activity:
             found[codes] = values
             return found
 
-        return replace(
-            self,
-            trends={half_life: spread(counts) for half_life, counts in self.trends.items()},
-            first=spread(self.first, np.nan),
-            last=spread(self.last, np.nan),
-            likes=spread(self.likes),
-            users=spread(self.users),
-        )
+        trends = {half_life: spread(counts) for half_life, counts in self.trends.items()}
+        times = spread(self.first, np.nan), spread(self.last, np.nan)
+        return Activity(self.end, trends, *times, spread(self.likes), spread(self.users))
 
 
 @kernel

@@ -127,9 +127,9 @@ class Clock(Stored, kind="clock"):
 
     def show_span(self, ticks: float) -> str:
         """Spell a length of time to three digits, as a horizon would be given."""
-        seconds = math.inf if self.per_second is None else ticks / self.per_second
-        if math.isinf(seconds):
+        if self.per_second is None or math.isinf(ticks):
             return f"{ticks:.3g}"
+        seconds = ticks / self.per_second
         unit = next((unit for unit in ("d", "h", "min") if seconds >= _SECONDS[unit]), "s")
         return str(Horizon(float(f"{seconds / _SECONDS[unit]:.3g}"), unit))
 
@@ -141,9 +141,9 @@ class Clock(Stored, kind="clock"):
     def _ratio_to(self, other: "Clock") -> float:
         if self.per_second is not None and other.per_second is not None:
             return self.per_second / other.per_second
-        if self.dated or other.dated:
-            if self.dated:
-                raise InputError("The log has dates, so give times as dates or as Unix times.")
+        if self.dated:
+            raise InputError("The log has dates, so give times as dates or as Unix times.")
+        if other.dated:
             raise InputError("The log has no dates, so give times as numbers in its unit.")
         return 1.0
 
@@ -171,8 +171,6 @@ def _unpacked(number: float) -> float | datetime:
 
 def _parsed(text: str) -> float | datetime:
     for parse in (float, datetime.fromisoformat):
-        try:
+        with suppress(ValueError):
             return parse(text.strip())
-        except ValueError:
-            continue
     raise InputError(f"{text[:60]!r} is not a time. Give a number, or a date such as 2024-03-09.")

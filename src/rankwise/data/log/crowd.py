@@ -38,9 +38,8 @@ class Crowd(Stored, kind="crowd"):
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: Array | slice) -> "Crowd":
-        rows_ = self.user[rows], self.item[rows], self.time[rows], self.weight[rows]
-        return Crowd(*rows_, self.born)
+    def take(self, at: Array | slice) -> "Crowd":
+        return Crowd(self.user[at], self.item[at], self.time[at], self.weight[at], self.born)
 
     def in_order(self) -> "Crowd":
         return self.take(np.lexsort((self.item, self.user, self.time)))
@@ -96,9 +95,8 @@ def user_keys(names: Iterable[object]) -> Positions:
 
 
 def _after(first: Crowd, second: Crowd) -> Crowd:
-    names = "user", "item", "time", "weight"
-    pairs = ([getattr(first, name), getattr(second, name)] for name in names)
-    user, item, time, weight = map(np.concatenate, pairs)
+    columns = [(each.user, each.item, each.time, each.weight) for each in (first, second)]
+    user, item, time, weight = map(np.concatenate, zip(*columns, strict=True))
     return Crowd(user, item, time, weight, first.born)
 
 

@@ -113,10 +113,8 @@ class Events:
         """Return one time on the log's clock. A date with no zone is in the log's own."""
         tick = self.clock.tick(moment)
         with suppress(ValueError):  # a Unix time, which needs no zone
-            if (
-                self.utc_offset is not None
-                and not datetime.fromisoformat(str(moment).strip()).tzinfo
-            ):
+            is_local = not datetime.fromisoformat(str(moment).strip()).tzinfo
+            if is_local and self.utc_offset is not None:
                 seconds = 60.0 * self.utc_offset
                 return tick - float(seconds[np.nanargmin(np.abs(self.ticks() + seconds - tick))])
         return tick
@@ -145,11 +143,12 @@ class Events:
         """Refuse a log that --events leaves empty, and name any type in --hide that it lacks."""
         if not len(self) and self.reading.meanings:
             raise InputError("No row has a type that is a like. Give those a weight with --events.")
-        present = [] if self.types is None else sorted(filter(None, self.types.counts()))
-        for name in self.reading.hide or []:
-            if self.types is not None and name not in present:
-                listed = ", ".join(each[:40] for each in present[:10])
-                warn(f"--hide names the type {name!r}, which no row has. The log has: {listed}.")
+        if self.types is None or not self.reading.hide:
+            return
+        present = sorted(filter(None, self.types.counts()))
+        for name in sorted(set(self.reading.hide) - set(present)):
+            listed = ", ".join(each[:40] for each in present[:10])
+            warn(f"--hide names the type {name!r}, which no row has. The log has: {listed}.")
 
     def columns(self) -> dict[str, Any]:
         """Return the fields of `Events`, by name."""
@@ -159,17 +158,14 @@ class Events:
         """Keep the marked rows, and the users and items that appear in them."""
         users, user = self.users.in_use(self.user[rows])
         items, item = self.items.in_use(self.item[rows])
-        return replace(self, users=users, items=items, user=user, item=item, **self._at(rows))
-
-    def _at(self, rows: Mask) -> dict[str, Any]:
-        kept: dict[str, Any] = {}
+        kept: dict[str, Any] = {"users": users, "items": items, "user": user, "item": item}
         for name in _OPTIONAL:
             cells = getattr(self, name)
             if cells is not None:
                 kept[name] = cells.filter(rows) if isinstance(cells, pl.Series) else cells[rows]
         if "liked" in kept and kept["liked"].all():
             kept["liked"] = None
-        return kept
+        return replace(self, **kept)
 
     def read_as(self, reading: Reading) -> "Events":
         """Give the rows the meaning that a model's training rows had.
@@ -187,9 +183,8 @@ class Events:
 
     def with_meaning(self, reading: Reading) -> tuple["Events", Mask | None]:
         """Return the events that a reading keeps, and which rows they are unless they are all."""
-        labelled, amount = (
-            (self.liked, self.weight) if self.is_raw else (self.labelled, self.amount)
-        )
+        labelled = self.liked if self.is_raw else self.labelled
+        amount = self.weight if self.is_raw else self.amount
         said = self._feedback(reading, amount)
         liked = _both(labelled, said.liked)
         hides = said.hides
@@ -222,14 +217,10 @@ class Events:
         return _both(kept, _other_than(reading.drop_items, self.items, self.item))
 
     def _feedback(self, reading: Reading, amount: Singles | None) -> Feedback:
-        pair = time = None
-        if self.types is not None:
-            pair = pair_keys(self.user, self.item)
-            time = (
-                None
-                if self.time is None
-                else np.nan_to_num(self.clock.ticks(self.time), nan=-np.inf)
-            )
+        pair = None if self.types is None else pair_keys(self.user, self.item)
+        time = None
+        if pair is not None and self.time is not None:
+            time = np.nan_to_num(self.clock.ticks(self.time), nan=-np.inf)
         return reading.feedback(
             len(self),
             rating=self.rating,

@@ -33,7 +33,6 @@ from rankwise.data.log.timeline import Rows, Timeline
 T = TypeVar("T")
 
 BLOCK_USERS = 16384
-_MOST_NAMED = 20
 
 
 class Likes(NamedTuple):
@@ -82,29 +81,15 @@ class Histories(Stored, kind="histories"):
         if not timed:
             if data.events.liked is not None or (data.weight is not None and not data.reading.adds):
                 data.events.warn_of_untimed_repeats()
-            return Histories.of_pairs(data.users, items, rows_of(data, items))
+            return _of_pairs(data.users, items, _by_pair(rows_of(data, items), len(data.users)))
         clock = data.events.clock
         rows = rows_of(data.events, items, clock)
         assert rows.time is not None
         time = without_strays(rows.time, clock)
-        untimed = np.isnan(rows.time)
-        if untimed.all():
-            raise InputError("No like has a time. Name their column with --columns time=NAME.")
-        if untimed.any():
-            warn(f"{untimed.sum():,} of {len(untimed):,} rows have no time, and count as oldest.")
+        review_untimed(np.isnan(rows.time).sum(), len(time))
         if np.isnan(time).any():
             rows = rows._replace(time=np.where(np.isnan(time), np.nanmin(time), time))
         return Histories.of_events(data.users, items, rows, clock, adds=data.reading.adds)
-
-    @staticmethod
-    def of_pairs(users: Ids, items: Ids, rows: Rows) -> "Histories":
-        """Build from rows in any order, with no pair twice."""
-        user, item = for_kernel(rows.user, np.int32), for_kernel(rows.item, np.int32)
-        rows = Rows(user, item, for_kernel(rows.weight, np.float32), rows.hides)
-        if not _in_order(user, item):
-            rows = _by_pair(rows)
-        offsets = np.searchsorted(rows.user, np.arange(len(users) + 1, dtype=np.int32))
-        return Histories(users, items, offsets, rows.item, rows.weight, rows.hides)
 
     @staticmethod
     def of_events(
@@ -112,15 +97,21 @@ class Histories(Stored, kind="histories"):
     ) -> "Histories":
         """Build from rows that all have times, and keep them as the timeline."""
         assert rows.time is not None
-        rows = rows.take(by_user_and_time(rows.user, rows.time))
-        offsets = offsets_of(np.bincount(rows.user, minlength=len(users)))
-        assert rows.time is not None
         end = float(rows.time.max()) if end is None else end
+        rows = rows.take(by_user_and_time(rows.user, rows.time))
+        assert rows.time is not None
+        offsets = offsets_of(np.bincount(rows.user, minlength=len(users)))
         timeline = Timeline(offsets, rows.item, rows.weight, rows.hides, rows.time, clock, end)
-        return replace(Histories.of_pairs(users, items, _merged(rows, adds)), timeline=timeline)
+        return _of_pairs(users, items, _merged(rows, adds), timeline)
 
     def __len__(self) -> int:
         return len(self.users)
+
+    @property
+    def events(self) -> Timeline:
+        """The timeline, for whatever is used only with one."""
+        assert self.timeline is not None
+        return self.timeline
 
     @cached_property
     def likes(self) -> Likes:
@@ -182,9 +173,9 @@ class Histories(Stored, kind="histories"):
         return derived[key]
 
     @cached_property
-    def of_likes(self) -> dict[Hashable, Any]:
-        """Holds what follows from the likes alone, and so stands at any other present."""
-        return {}
+    def timeless(self) -> "Histories":
+        """These with no timeline. `timed` hands it on, with all that `once` has made of it."""
+        return replace(self, timeline=None)
 
     def like_matrix(self) -> Any:
         """Return users × items as a SciPy sparse array of weights."""
@@ -253,8 +244,7 @@ class Histories(Stored, kind="histories"):
             if new.time is not None:
                 new = new.take(np.argsort(new.time, kind="stable"))
             stored = Rows(row_of_each(self.offsets), self.item, self.weight, self.hides)
-            pairs = _merged(stored.followed_by(new), adds)
-            longer = Histories.of_pairs(self.users, self.items, pairs)
+            longer = _of_pairs(self.users, self.items, _merged(stored.followed_by(new), adds))
         else:
             rows = self.timeline.followed_by(new)
             clock, end = self.timeline.clock, self.timeline.end
@@ -266,27 +256,19 @@ class Histories(Stored, kind="histories"):
 
     def timed(self, **changes: Any) -> "Histories":
         """Return these histories with some fields of their timeline changed."""
-        assert self.timeline is not None
-        later = replace(self, timeline=replace(self.timeline, **changes))
-        vars(later)["of_likes"] = self.of_likes
+        later = replace(self, timeline=replace(self.events, **changes))
+        vars(later)["timeless"] = self.timeless
         return later
 
     def for_items(self, catalogue: Ids) -> "Histories":
         """Return these histories with a longer catalogue."""
-        longer, crowd = (
-            replace(self, items=catalogue),
-            self.timeline.crowd if self.timeline else None,
-        )
+        longer = replace(self, items=catalogue)
+        crowd = self.timeline.crowd if self.timeline else None
         return longer if crowd is None else longer.timed(crowd=crowd.for_items(len(catalogue)))
 
     def suggested_limits(self) -> WeightLimits | None:
         """Return the limits on weights that these users suggest, with those who pass them."""
-        limits = WeightLimits.of(self.offsets, self.weight)
-        if limits is None:
-            return None
-        excess = limits.excess(self.offsets, self.weight)
-        worst = np.argsort(-excess, kind="stable")[: min((excess > 1).sum(), _MOST_NAMED)]
-        return replace(limits, outliers=self.users.text.gather(worst).to_list())
+        return WeightLimits.of(self.users, Parts([(self.offsets, self.weight)]))
 
     def within(self, limits: WeightLimits | None) -> "Histories":
         if limits is None:
@@ -343,21 +325,42 @@ def rows_of(events: Events, items: Ids, clock: Clock | None = None) -> Rows:
     return rows._replace(item=item).take(item >= 0)
 
 
+def review_untimed(untimed: int, rows: int) -> None:
+    """Say how many of the rows have no time, or refuse them if none has one."""
+    if untimed == rows:
+        raise InputError("No like has a time. Name their column with --columns time=NAME.")
+    if untimed:
+        warn(f"{untimed:,} of {rows:,} rows have no time, and count as oldest.")
+
+
 def _fans(histories: Histories) -> Positions:
     return np.bincount(histories.likes.item, minlength=len(histories.items))
 
 
-def _by_pair(rows: Rows) -> Rows:
+def _of_pairs(users: Ids, items: Ids, rows: Rows, timeline: Timeline | None = None) -> Histories:
+    """The rows go by user and then by item, with no pair twice."""
+    item, weight = for_kernel(rows.item, np.int32), for_kernel(rows.weight, np.float32)
+    return Histories(users, items, _offsets(rows, len(users)), item, weight, rows.hides, timeline)
+
+
+def _offsets(rows: Rows, users: int) -> Offsets:
+    return rows.user.searchsorted(np.arange(users + 1, dtype=np.int32))
+
+
+def _by_pair(rows: Rows, users: int) -> Rows:
+    by_user = (rows.user[1:] >= rows.user[:-1]).all()
+    if by_user and _rows_rise(_offsets(rows, users), for_kernel(rows.item, np.int32)):
+        return rows
     keys = pair_keys(rows.user, rows.item)
     if rows.hides is not None or (rows.weight != rows.weight[0]).any():
-        return rows.take(np.argsort(keys))
+        return rows.take(np.argsort(keys))  # no two are equal
     keys.sort()  # the keys are all that differs, and this is several times as fast
     return Rows((keys >> 32).astype(np.int32), keys.astype(np.int32), rows.weight)
 
 
 def _merged(rows: Rows, adds: bool) -> Rows:
-    pairs = merged_pairs(rows.user, rows.item, rows.weight, rows.hides, adds=adds)
-    return Rows(rows.user[pairs.last], rows.item[pairs.last], pairs.weight, pairs.hides)
+    last, weight, hides = merged_pairs(rows.user, rows.item, rows.weight, rows.hides, adds=adds)
+    return Rows(rows.user[last], rows.item[last], weight, hides)
 
 
 @kernel
@@ -369,37 +372,9 @@ def _totals(item: Codes, weight: Singles, count: int) -> Doubles:
 
 
 @kernel
-def _in_order(user: Codes, item: Codes) -> bool:
-    rising = True
-    for e in range(1, len(user)):
-        rising &= (user[e] > user[e - 1]) | ((user[e] == user[e - 1]) & (item[e] > item[e - 1]))
-    return rising
-
-
-@kernel
 def _rows_rise(offsets: Offsets, item: Codes) -> bool:
     rising = True
     for row in range(len(offsets) - 1):
         for entry in range(offsets[row] + 1, offsets[row + 1]):
             rising &= item[entry] > item[entry - 1]
     return rising
-
-
-@kernel
-def transposed(
-    offsets: Offsets, column: Codes, width: int, first: Singles, second: Singles
-) -> tuple[Offsets, Codes, Singles, Singles]:
-    """Regroup entries by column. Return the new offsets, each entry's row, and its two values."""
-    starts = np.zeros(width + 2, np.int64)
-    for entry in range(len(column)):
-        starts[column[entry] + 2] += 1
-    for at in range(width):
-        starts[at + 2] += starts[at + 1]
-    rows = np.empty(len(column), np.int32)
-    moved_first, moved_second = np.empty(len(column), np.float32), np.empty(len(column), np.float32)
-    for row in range(len(offsets) - 1):
-        for entry in range(offsets[row], offsets[row + 1]):
-            at = starts[column[entry] + 1]
-            starts[column[entry] + 1] += 1
-            rows[at], moved_first[at], moved_second[at] = row, first[entry], second[entry]
-    return starts[:-1], rows, moved_first, moved_second

@@ -68,7 +68,7 @@ class Feedback(NamedTuple):
 class Reading(Stored, kind="reading"):
     """How rows become likes and weights, whether they come from a file, a frame or a request.
 
-    The caller gives the attributes down to `variants`. The others are settled by the log.
+    The caller gives the attributes down to `variants`. The others are inferred from the log.
 
     Attributes:
         min_rating: A row rated below this is seen, but not liked.

@@ -50,10 +50,12 @@ class Rhythm:
             return None, "the log is too small to tell"
         if len(np.unique(self.user[self._gap > 0])) < FEWEST_USERS:
             return None, "too few users have events at two different times"
-        if self._counts_places:
+        at_start = self.time[self._is_first] == self.time.min()
+        if self.clock.per_second is None and at_start.mean() > 0.5:
             return Horizon(), "the times are places in each user's own sequence"
-        if self._share_who_return < _FEW_RETURN:
-            return Horizon(), f"only {self._share_who_return:.0%} of users come back"
+        returning = len(np.unique(self.user[self._comes_back])) / self._users
+        if returning < _FEW_RETURN:
+            return Horizon(), f"only {returning:.0%} of users come back"
         if self.item_life is not None and self.item_life < self._ticks(12 * _HOUR):
             return Horizon(), f"items are liked within {self.clock.show_span(self.item_life)}"
         return self._window()
@@ -63,11 +65,11 @@ class Rhythm:
 
         An item counts once in a visit, so a page that was reloaded is no repeat.
         """
-        visit = np.cumsum(self._starts_visit)
+        visit = np.cumsum(self._is_first | self._comes_back)
         once = np.sort(np.unique(pair_keys(visit, self.item), return_index=True)[1])
         repeated = len(once) - len(distinct_keys(pair_keys(self.user, self.item)))
         # The next event may be in a user's first visit, and a window's events may not.
-        starts = self._gap > 0 if horizon.is_next else self._starts_visit & ~self._is_first
+        starts = self._gap > 0 if horizon.is_next else self._comes_back
         count = np.cumsum(starts)
         later = count > count[self._is_first][np.cumsum(self._is_first) - 1]
         share = repeated / max(int(later[once].sum()), 1)
@@ -93,23 +95,18 @@ class Rhythm:
         """
         if self.item_life is None or not is_large_enough(self._users, len(self.user)):
             return None
-        spans = [self.clock.span(Horizon.parse(name)) for name in _HOURS + _WEEKS]
-        fitting = [span for span in spans if span <= self._longest_window]
-        return next(
-            (
-                span
-                for span in fitting
-                if span >= self.item_life and self._known_users(span) >= _PLENTY_OF_STEPS
-            ),
-            fitting[-1] if fitting else None,
-        )
+        span = None
+        for span in map(self.clock.span, self._fitting(_HOURS + _WEEKS)):
+            if span >= self.item_life and self._known_users(span) >= _PLENTY_OF_STEPS:
+                break
+        return span
 
     def longest_lull(self) -> float:
         """Return how long an item may go unliked, for all but one in a hundred of recent likes.
 
         A user's likes weigh one in all, so that no one who repeats a thing can shorten that.
         """
-        by_time = np.argsort(self.time)
+        by_time = np.argsort(self.time, kind="stable")
         order = by_time[group_by_row(self.item[by_time], 0)[1]]
         item, time = self.item[order], self.time[order]
         weight = 1 / np.bincount(self.user)[self.user[order]]
@@ -122,7 +119,7 @@ class Rhythm:
 
     def _window(self) -> tuple[Horizon, str]:
         """Take the shortest span that outlasts the usual absence and holds plenty of users."""
-        absence = float(np.median(self._gap[self._starts_visit & ~self._is_first]))
+        absence = float(np.median(self._gap[self._comes_back]))
         users, chosen = 0.0, None
         for chosen in self._spans():
             users = self._known_users(self.clock.span(chosen))
@@ -139,11 +136,11 @@ class Rhythm:
             power = 10 ** np.floor(np.log10(self._longest_window))
             steps = (power * step for step in (0.1, 0.2, 0.5, 1, 2, 5))
             return [Horizon(float(f"{s:.1g}")) for s in steps if s <= self._longest_window]
-        for names in (_WEEKS, _HOURS):
-            spans = [Horizon.parse(name) for name in names]
-            if fitting := [span for span in spans if self.clock.span(span) <= self._longest_window]:
-                return fitting
-        return []
+        return self._fitting(_WEEKS) or self._fitting(_HOURS)
+
+    def _fitting(self, names: list[str]) -> list[Horizon]:
+        spans = map(Horizon.parse, names)
+        return [span for span in spans if self.clock.span(span) <= self._longest_window]
 
     def _known_users(self, span: float) -> float:
         """Return the median number of users with likes both in and before a recent window."""
@@ -172,17 +169,9 @@ class Rhythm:
         return np.where(self._is_first, 0, np.diff(self.time, prepend=0))
 
     @cached_property
-    def _starts_visit(self) -> Mask:
-        return np.asarray(self._is_first | (self._gap > self._ticks(VISIT_PAUSE_SECONDS)))
-
-    @cached_property
-    def _share_who_return(self) -> float:
-        return len(np.unique(self.user[self._starts_visit & ~self._is_first])) / self._users
-
-    @property
-    def _counts_places(self) -> bool:
-        at_start = self.time[self._is_first] == self.time.min()
-        return self.clock.per_second is None and at_start.mean() > 0.5
+    def _comes_back(self) -> Mask:
+        """Mark the likes that start a visit other than their user's first."""
+        return self._gap > self._ticks(VISIT_PAUSE_SECONDS)
 
 
 def is_large_enough(users: int, likes: int) -> bool:

@@ -49,18 +49,11 @@ class Survey(NamedTuple):
 
     @staticmethod
     def of(events: Events) -> "Survey":
-        counts: Counter[str] = Counter()
-        rated: set[str] = set()
-        if (types := events.types) is not None:
-            counts = types.counts()
-            if events.rating is not None:
-                rated = set(types.counts(np.abs(events.rating) > 0))
-        return Survey(
-            _sample(events.rating),
-            _sample(events.weight if events.is_raw else events.amount),
-            counts,
-            frozenset(rated),
-        )
+        types, rating = events.types, events.rating
+        counts = Counter[str]() if types is None else types.counts()
+        rated = () if types is None or rating is None else types.counts(np.abs(rating) > 0)
+        weights = _sample(events.weight if events.is_raw else events.amount)
+        return Survey(_sample(rating), weights, counts, frozenset(rated))
 
     @staticmethod
     def joined(parts: Sequence["Survey"]) -> "Survey":
@@ -71,7 +64,7 @@ class Survey(NamedTuple):
             frozenset().union(*(part.rated for part in parts)),
         )
 
-    def settle(self, reading: Reading, users: Ids, rows: Array) -> Reading:
+    def completed(self, reading: Reading, users: Ids, rows: Array) -> Reading:
         """Return the reading with all that the caller left open. `rows` counts each user's."""
         meanings = self._meanings(reading)
         weights = {name: event_type(name).weight for name in meanings if meanings[name] in LIKES}
@@ -109,10 +102,13 @@ class Survey(NamedTuple):
         return meanings
 
 
-def settled_by(events: Events, reading: Reading) -> Reading:
+def inferred_reading(events: Events, reading: Reading) -> Reading:
     """Return the reading with all that the caller left open, as a whole log suggests it."""
     rows = np.bincount(events.user, minlength=len(events.users))
-    return Survey.of(events).settle(reading, events.users, rows)
+    return Survey.of(events).completed(reading, events.users, rows)
+
+
+settled_by = inferred_reading
 
 
 def rating_scale(ratings: Doubles) -> float | None:

@@ -101,9 +101,10 @@ class Timeline(Stored, kind="timeline"):
         """Of a long log, some of the other users stand for all."""
         every = np.count_nonzero(self.weight) // MOST_LIKES_READ + 1
         rows = np.arange(0, len(self.offsets) - 1, every)
-        some = self.take(rows[~np.isin(rows, users)])
-        user = row_of_each(some.offsets)
-        return Rhythm.of(user, some.item, some.time, some.weight > 0, self.clock)
+        offsets, at = take_rows(self.offsets, rows[~np.isin(rows, users)])
+        liked = self.weight[at] > 0
+        at = at[liked]
+        return Rhythm(row_of_each(offsets)[liked], self.item[at], self.time[at], self.clock)
 
     def rows(self) -> Rows:
         weight = self.weight if self.unlimited is None else self.unlimited
@@ -116,14 +117,11 @@ class Timeline(Stored, kind="timeline"):
         """
         if new.time is not None and (new.time <= self.end).any():
             new = new.take(~_are_among(new, self.rows()))
-        now, time = (
-            self.now.copy(),
-            np.full(len(new.user), np.nan) if new.time is None else new.time,
-        )
+        time = np.full(len(new.user), np.nan) if new.time is None else new.time
+        now = self.now.copy()
         np.fmax.at(now, new.user, time)
-        return self.rows().followed_by(
-            new._replace(time=np.where(np.isnan(time), now[new.user], time))
-        )
+        new = new._replace(time=np.where(np.isnan(time), now[new.user], time))
+        return self.rows().followed_by(new)
 
     def keep(self, events: Mask) -> "Timeline":
         return self._at(keep_entries(self.offsets, events), events)

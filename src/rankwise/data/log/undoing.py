@@ -28,9 +28,7 @@ def still_owned(
     units = np.ones(len(rows), np.int64)
     if quantity is not None:
         given = np.minimum(np.ceil(np.abs(quantity[rows])), _MOST_UNITS)
-        units = np.where(given > 0, given, np.where(returned[rows], _MOST_UNITS, 1)).astype(
-            np.int64
-        )
+        units[:] = np.where(given > 0, given, np.where(returned[rows], _MOST_UNITS, 1))
     change = units * bought[rows] - units * returned[rows]
     # A stock that stops at 0 is the running sum less its lowest point so far. A step down that is
     # larger than all of a pair's purchases, taken before each pair, starts the stock afresh.

@@ -9,14 +9,22 @@ from rankwise.core.progress import track
 from rankwise.core.simd import TILE, aligned_zeros, padded
 from rankwise.core.threads import serial_blas
 from rankwise.core.types import Doubles, Singles
-from rankwise.data.log.histories import Likes, transposed
+from rankwise.data.log.histories import Likes
 from rankwise.sources.als.cholesky import CholeskySolver
 from rankwise.sources.als.conjugate import ConjugateSolver, Rotation
-from rankwise.sources.als.losses import Loss, UserStep
+from rankwise.sources.als.losses import Loss
 from rankwise.sources.als.products import MOST_EXACT_FACTORS, gram
-from rankwise.sources.als.systems import Solver, Systems
+from rankwise.sources.als.systems import Step, Systems, transposed
 
 _LARGEST_FACTOR = 1e6  # sound fits stay near 1, and float32 still holds this one's square
+
+
+class Start(NamedTuple):
+    """The factors that a fit starts from, and how many iterations it needs from there."""
+
+    items: Singles
+    users: Singles | None  # widened, and overwritten by the fit
+    iterations: int
 
 
 class Gradient(NamedTuple):
@@ -44,11 +52,12 @@ class UserSums(NamedTuple):
 class Sides(Protocol):
     """Holds the likes and the users' vectors."""
 
-    def solve_users(self, step: UserStep, pull: Doubles | None) -> UserSums: ...
+    def solve_users(self, step: Step) -> UserSums: ...
 
-    def solve_items(self, shared: Doubles, extra: Singles | None, start: Singles) -> Singles: ...
+    def solve_items(self, shared: Doubles, extra: Singles | None, items: Singles) -> None:
+        """Update `items` in place."""
 
-    def fold_in(self, step: UserStep, pull: Doubles | None) -> Singles:
+    def fold_in(self, step: Step) -> Singles:
         """Return every user's final factors, without padding."""
 
 
@@ -59,7 +68,7 @@ def width_for(factors: int) -> int:
 
 def solver_for(
     systems: Systems, width: int, threads: int | None, rotation: Rotation | None = None
-) -> Solver:
+) -> CholeskySolver | ConjugateSolver:
     if width <= MOST_EXACT_FACTORS:
         return CholeskySolver(systems, threads)
     return ConjugateSolver(systems, threads, rotation)
@@ -85,37 +94,29 @@ class UserSide:
         self.loss, self.scale, self.threads = loss, systems.scale, threads
         self.solver = solver_for(systems, width, threads, rotation)
 
-    def solve(self, step: UserStep, pull: Doubles | None, vectors: Singles) -> UserSums:
+    def solve(self, step: Step, vectors: Singles) -> UserSums:
         """Update `vectors` in place."""
-        fitted = self.solver.solve(*step, None, vectors, pull=pull)
-        return UserSums(
-            self.loss.user_sums(vectors, self.scale, fitted, self.threads),
-            None if pull is None else gram(vectors, None, self.threads),
-        )
+        fitted = self.solver.solve(step, vectors)
+        of_loss = self.loss.user_sums(vectors, self.scale, fitted, self.threads)
+        return UserSums(of_loss, None if step.pull is None else gram(vectors, None, self.threads))
 
-    def fold_in(self, step: UserStep, pull: Doubles | None, out: Singles | None = None) -> Singles:
+    def fold_in(self, step: Step, out: Singles | None = None) -> Singles:
         """Solve for the vectors from the likes alone. A `pull` acts on the plain solution."""
         vectors = aligned_zeros(len(self.scale), step.fixed.shape[1]) if out is None else out
         vectors[:] = 0
         with serial_blas():
-            self.solver.solve(*step, None, vectors, fully=True)
-            if pull is not None:
-                self.solver.solve(*step, None, vectors, fully=True, pull=pull)
+            self.solver.solve(Step(step.fixed, step.shared), vectors, fully=True)
+            if step.pull is not None:
+                self.solver.solve(step, vectors, fully=True)
         return vectors
 
 
 class LocalSides:
-    """`users` are widened vectors to start from and update, in place of zeros."""
+    """Both sides on this machine."""
 
-    def __init__(
-        self,
-        likes: Likes,
-        loss: Loss,
-        factors: int,
-        threads: int | None,
-        users: Singles | None = None,
-    ) -> None:
-        self.factors, width = factors, width_for(factors)
+    def __init__(self, likes: Likes, loss: Loss, start: Start, threads: int | None) -> None:
+        self.factors, users = start.items.shape[1], start.users
+        width = width_for(self.factors)
         by_user, terms = loss.user_systems(likes), loss.item_terms()
         entries = loss.item_entries(likes, by_user)
         by_item = Systems(*transposed(likes.offsets, likes.item, len(terms[0]), *entries), *terms)
@@ -124,42 +125,36 @@ class LocalSides:
         self.users = UserSide(by_user, loss, width, threads)
         self.vectors = aligned_zeros(len(by_user.scale), width) if users is None else users
 
-    def solve_users(self, step: UserStep, pull: Doubles | None) -> UserSums:
-        return self.users.solve(step, pull, self.vectors)
+    def solve_users(self, step: Step) -> UserSums:
+        return self.users.solve(step, self.vectors)
 
-    def solve_items(self, shared: Doubles, extra: Singles | None, start: Singles) -> Singles:
-        self.item_solver.solve(self.vectors, shared, extra, start)
-        return start
+    def solve_items(self, shared: Doubles, extra: Singles | None, items: Singles) -> None:
+        self.item_solver.solve(Step(self.vectors, shared, extra), items)
 
-    def fold_in(self, step: UserStep, pull: Doubles | None) -> Singles:
-        return np.ascontiguousarray(self.users.fold_in(step, pull, self.vectors)[:, : self.factors])
+    def fold_in(self, step: Step) -> Singles:
+        return np.ascontiguousarray(self.users.fold_in(step, self.vectors)[:, : self.factors])
 
 
 def alternate(
-    sides: Sides,
-    loss: Loss,
-    start: Singles,
-    iterations: int,
-    penalty: Penalty | None,
-    threads: int | None,
+    sides: Sides, loss: Loss, start: Start, penalty: Penalty | None, threads: int | None
 ) -> Singles:
-    """Return the item factors after so many pairs of steps from `start`."""
-    items = widened(start)
+    """Return the item factors that the pairs of steps from `start` lead to."""
+    items = widened(start.items)
     with serial_blas(), np.errstate(all="ignore"):
-        for _ in track(range(iterations), "Fitting factors"):
+        for _ in track(range(start.iterations), "Fitting factors"):
             gradient = penalty.gradient(items) if penalty else None
-            step = loss.user_step(items, threads)
-            sums = sides.solve_users(step, gradient.pull if gradient else None)
+            pull = gradient.pull if gradient else None
+            sums = sides.solve_users(loss.user_step(items, threads)._replace(pull=pull))
             require_bounded(np.sqrt(np.abs(sums.of_loss)) / _LARGEST_FACTOR)
             shared, extra, origin = loss.item_step(sums.of_loss, items)
             if gradient:
                 pushed = gradient.on_items(sums.gram)
                 extra = pushed if extra is None else extra + pushed
             items -= origin.astype(np.float32)
-            items = sides.solve_items(shared, None if extra is None else extra.astype("f4"), items)
+            sides.solve_items(shared, None if extra is None else extra.astype("f4"), items)
             items += origin.astype(np.float32)
             require_bounded(items)
-    return np.ascontiguousarray(items[:, : start.shape[1]])
+    return np.ascontiguousarray(items[:, : start.items.shape[1]])
 
 
 def require_bounded(factors: Singles | Doubles) -> None:

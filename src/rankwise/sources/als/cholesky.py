@@ -5,6 +5,7 @@ the code reads as if it solved one system. A very long row gets a batch to itsel
 across the lanes, and their sums are added up before the solve.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +28,9 @@ from rankwise.core.simd import (
     zero,
 )
 from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Codes, Doubles, Offsets, Singles
+from rankwise.core.types import Codes, Offsets, Singles
 from rankwise.sources.als.products import DEPTH, add_entries, gather
-from rankwise.sources.als.systems import Systems
+from rankwise.sources.als.systems import Step, Systems
 
 _LONG_ROW = 1024
 _SOLVE_STEPS = 10  # a batch's solve costs about this many steps
@@ -66,24 +67,15 @@ class CholeskySolver:
         shape = (int(steps[-1]), LANES)
         entries = np.zeros(shape, np.int32), aligned_zeros(*shape), aligned_zeros(*shape)
         terms = systems.scale[row], systems.ridge[row]
-        self.batches = _Batches(
-            row, np.where(row < 0, row[:, :1], row), steps, *entries, *terms, long_rows
-        )
+        readable = np.where(row < 0, row[:, :1], row)
+        self.batches = _Batches(row, readable, steps, *entries, *terms, long_rows)
         self.spans = weighted_spans(offsets_of(depth + _SOLVE_STEPS), _SPAN_STEPS)
         self.threads = threads
-        map_spans(
-            lambda start, stop: _deal(systems, self.batches, start, stop), self.spans, threads
-        )
+        map_spans(partial(_deal, systems, self.batches), self.spans, threads)
 
-    def solve(
-        self,
-        fixed: Singles,
-        shared: Doubles,
-        extra: Singles | None,
-        out: Singles,
-        fully: bool = False,
-        pull: Doubles | None = None,
-    ) -> Singles:
+    def solve(self, step: Step, out: Singles, fully: bool = False) -> Singles:
+        """Solve each row into `out`, which holds its last solution, and return Σₑ weightₑ·xₑ·v."""
+        fixed, shared, extra, pull = step
         width, matrix = fixed.shape[1], np.ascontiguousarray(shared, np.float32)
         added = out[:0] if extra is None else extra
         pulls = matrix[:0] if pull is None else np.ascontiguousarray(pull, np.float32)
@@ -138,9 +130,8 @@ def _solve_batches(
         for lane in range(LANES):
             prefetch(out, (batches.readable[batch, lane], 0))
             prefetch(out, (batches.readable[batch, lane], width - 1))
-        _start_systems(
-            shared, batches.scale, batches.ridge, batch, 1 / LANES if is_long else 1, work
-        )
+        share = 1 / LANES if is_long else 1
+        _start_systems(shared, batches.scale, batches.ridge, batch, share, work)
         for first in range(batches.steps[batch], batches.steps[batch + 1], DEPTH):
             depth = min(DEPTH, batches.steps[batch + 1] - first)
             gather(fixed, batches.column, batches.root_weight, first, depth, gathered)

@@ -10,15 +10,15 @@ import numpy as np
 
 from rankwise.core.jit import kernel
 from rankwise.core.simd import LANES, aligned_zeros, load, prefetch, store, total, zero
-from rankwise.core.threads import map_spans, weighted_spans
-from rankwise.core.types import Codes, Doubles, Singles
-from rankwise.sources.als.products import times
-from rankwise.sources.als.systems import Systems
+from rankwise.core.threads import even_spans, map_spans, weighted_spans
+from rankwise.core.types import Codes, Singles
+from rankwise.sources.als.systems import Step, Systems
 
 _STEPS = 2
 _TOLERANCE = 1e-4  # of the first residual's size
 _ROW_ENTRIES = 16  # a row's own costs equal about this many entries
 _SPAN_ENTRIES = 32768
+_ROTATED_AT_ONCE = 8192
 _CACHED_ENTRIES = 256  # a longer row's vectors may leave the cache between two passes
 
 
@@ -30,13 +30,17 @@ class Rotation(NamedTuple):
     rotated: Singles
 
     @staticmethod
-    def of(
-        fixed: Singles, shared: Doubles, threads: int | None, out: Singles | None = None
-    ) -> "Rotation":
-        values, vectors = np.linalg.eigh(shared)
+    def of(step: Step, threads: int | None, out: Singles | None = None) -> "Rotation":
+        values, vectors = np.linalg.eigh(step.shared)
         spectrum = np.maximum(values, 1e-6 * values[-1] + 1e-20).astype(np.float32)
-        out = aligned_zeros(*fixed.shape) if out is None else out
-        return Rotation(vectors.astype(np.float32), spectrum, times(fixed, vectors, out, threads))
+        basis = vectors.astype(np.float32)
+        rotated = aligned_zeros(*step.fixed.shape) if out is None else out
+
+        def rotate(start: int, stop: int) -> None:
+            np.matmul(step.fixed[start:stop], basis, out=rotated[start:stop])
+
+        map_spans(rotate, even_spans(len(rotated), _ROTATED_AT_ONCE), threads)
+        return Rotation(basis, spectrum, rotated)
 
 
 class ConjugateSolver:
@@ -50,17 +54,10 @@ class ConjugateSolver:
         self.spans = weighted_spans(cost, _SPAN_ENTRIES)
         self.rotated: Singles | None = None
 
-    def solve(
-        self,
-        fixed: Singles,
-        shared: Doubles,
-        extra: Singles | None,
-        out: Singles,
-        fully: bool = False,
-        pull: Doubles | None = None,
-    ) -> Singles:
-        basis, spectrum, x = self.rotation or Rotation.of(fixed, shared, self.threads, self.rotated)
-        self.rotated = x
+    def solve(self, step: Step, out: Singles, fully: bool = False) -> Singles:
+        """Do as `CholeskySolver` does, but only improve on `out` unless told to solve `fully`."""
+        basis, spectrum, x = self.rotation or Rotation.of(step, self.threads, self.rotated)
+        self.rotated, extra, pull = x, step.extra, step.pull
         sums, steps = np.empty(len(out), np.float32), len(basis) if fully else _STEPS
         turned = None if pull is None else (basis.T @ pull @ basis).astype(np.float32)
 

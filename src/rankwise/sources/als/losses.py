@@ -12,12 +12,7 @@ from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.types import Array, Codes, Doubles, Offsets, Singles
 from rankwise.data.log.histories import Likes
 from rankwise.sources.als.products import gram
-from rankwise.sources.als.systems import Systems
-
-
-class UserStep(NamedTuple):
-    fixed: Singles
-    shared: Doubles
+from rankwise.sources.als.systems import Step, Systems
 
 
 class ItemStep(NamedTuple):
@@ -44,16 +39,16 @@ class Loss(Stored, ABC):
     @abstractmethod
     def user_systems(self, likes: Likes) -> Systems: ...
 
-    @abstractmethod
     def item_entries(self, likes: Likes, users: Systems) -> tuple[Singles, Singles]:
         """Return each like's weight and target in the item step, in the order of `likes`."""
+        return users.weight, users.target
 
     @abstractmethod
     def item_terms(self) -> tuple[Singles, Singles]:
         """Return each item's scale and ridge."""
 
     @abstractmethod
-    def user_step(self, items: Singles, threads: int | None) -> UserStep: ...
+    def user_step(self, items: Singles, threads: int | None) -> Step: ...
 
     @abstractmethod
     def user_sums(
@@ -87,14 +82,11 @@ class PointwiseLoss(Loss, kind="pointwise-loss"):
         terms = _filled(users, 1), _filled(users, self.ridge)
         return Systems(likes.offsets, likes.item, weight, weight + 1, *terms)
 
-    def item_entries(self, likes: Likes, users: Systems) -> tuple[Singles, Singles]:
-        return users.weight, users.target
-
     def item_terms(self) -> tuple[Singles, Singles]:
         return _filled(self.item_count, 1), _filled(self.item_count, self.ridge)
 
-    def user_step(self, items: Singles, threads: int | None) -> UserStep:
-        return UserStep(items, gram(items, None, threads))
+    def user_step(self, items: Singles, threads: int | None) -> Step:
+        return Step(items, gram(items, None, threads))
 
     def user_sums(
         self, users: Singles, scale: Singles, fitted: Singles, threads: int | None
@@ -136,15 +128,12 @@ class PairwiseLoss(Loss, kind="pairwise-loss"):
         terms = lengths, _filled(len(lengths), self.ridge)
         return Systems(likes.offsets, likes.item, _filled(len(target), 1), target, *terms)
 
-    def item_entries(self, likes: Likes, users: Systems) -> tuple[Singles, Singles]:
-        return users.weight, users.target
-
     def item_terms(self) -> tuple[Singles, Singles]:
         return self.importance, _filled(len(self.importance), self.ridge)
 
-    def user_step(self, items: Singles, threads: int | None) -> UserStep:
+    def user_step(self, items: Singles, threads: int | None) -> Step:
         centred = np.subtract(items, self.importance @ items, out=aligned_zeros(*items.shape))
-        return UserStep(centred, gram(centred, self.importance, threads))
+        return Step(centred, gram(centred, self.importance, threads))
 
     def user_sums(
         self, users: Singles, scale: Singles, fitted: Singles, threads: int | None

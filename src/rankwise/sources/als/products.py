@@ -48,17 +48,6 @@ def gram(vectors: Singles, weight: Singles | None, threads: int | None) -> Doubl
     return total
 
 
-def times(vectors: Singles, matrix: Doubles, out: Singles, threads: int | None) -> Singles:
-    """Put vectors @ matrix in `out`, and return it."""
-    single = matrix.astype(np.float32)
-
-    def block(start: int, stop: int) -> None:
-        np.matmul(vectors[start:stop], single, out=out[start:stop])
-
-    map_spans(block, even_spans(len(vectors), _BLOCK), threads)
-    return out
-
-
 @kernel
 def _add_rows(vectors: Singles, row: Codes, root_weight: Singles, work: Singles) -> None:
     gathered = work[vectors.shape[1] + 2 :]

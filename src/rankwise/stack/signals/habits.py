@@ -10,14 +10,15 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import row_of_each
 from rankwise.core.stored import require, require_finite
-from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
+from rankwise.core.types import Codes, Doubles, Offsets, Singles
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
-from rankwise.pipeline.selection import Exclusions, select
+from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import Pool, Signals
-from rankwise.sources.neighbours import offer_reached
+from rankwise.sources.linear import one_like_each
+from rankwise.sources.neighbours import Neighbours
 from rankwise.stack.signals.demand import LEAST_LOG_TREND
 from rankwise.stack.signals.views import RecencySource
 
@@ -62,27 +63,20 @@ class HabitSource(RecencySource, kind="habit-source"):
         return self.repeats
 
     @cached_property
-    def _itself(self) -> tuple[Offsets, Codes, Singles]:
-        """Rows of neighbours in which each item has only itself."""
-        codes = np.arange(len(self.log_popularity) + 1)
-        return codes, codes[:-1].astype(np.int32), np.ones(len(codes) - 1, np.float32)
+    def _itself(self) -> Neighbours:
+        """Each item is its own only neighbour."""
+        return Neighbours(*one_like_each(np.arange(len(self.log_popularity))))
 
     def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
-        items, recent = histories.items, self.recent(histories)
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            offer_reached(*self._itself, recent, exclusions, start, best)
-
-        return select(histories.users, items, n, fill, threads)
+        recent = self.recent(histories)
+        return self._itself.top(histories.users, histories.items, recent, n, exclusions, threads)
 
     def signals(self, name: str, pool: Pool) -> Signals:
-        histories, offsets, item = pool.histories, pool.offsets, pool.item
-        timeline = histories.timeline
-        assert timeline is not None
-        likes, scale = timeline.likes, self.scale
+        timeline, scale = pool.histories.events, self.scale
+        likes, pairs = timeline.likes, (pool.offsets, pool.item)
         age = (timeline.now[row_of_each(likes.offsets)] - likes.time) / scale
         events = likes.offsets, likes.item, likes.weight, age
-        of_pair, of_user = _habits(*events, self.pause / scale, self.log_popularity, offsets, item)
+        of_pair, of_user = _habits(*events, self.pause / scale, self.log_popularity, *pairs)
         found = dict(zip(_OF_PAIR, of_pair, strict=True)) if self.repeats else {}
         return found | dict(zip(_OF_USER, of_user, strict=True))
 

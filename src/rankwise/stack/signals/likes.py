@@ -34,11 +34,9 @@ _FEW_LIKES = 128  # about as many as a user has candidates
 class LikesSource(Source):
     """A source with no candidates of its own, which knows how well liked each item is."""
 
-    popularity: Singles
+    ranks = False
 
-    @property
-    def ranks(self) -> bool:
-        return False
+    popularity: Singles
 
     def extended(self, added: AddedItems) -> Self:
         return replace(self, popularity=added.padded(self.popularity))
@@ -74,11 +72,8 @@ class PopularitySource(LikesSource, kind="popularity-source"):
 
     def signals(self, name: str, pool: Pool) -> Signals:
         likes, user, own = pool.histories.likes, pool.user, self._logs[pool.item]
-        liked, owner, count = (
-            self._logs[likes.item],
-            row_of_each(likes.offsets),
-            np.diff(likes.offsets),
-        )
+        liked = self._logs[likes.item]
+        owner, count = row_of_each(likes.offsets), np.diff(likes.offsets)
         taste, square = (
             np.bincount(owner, liked**power, len(count)) / np.maximum(count, 1) for power in (1, 2)
         )
@@ -132,13 +127,19 @@ class DistanceSource(LikesSource, kind="distance-source"):
     @cached_property
     def _usual_distances(self) -> Doubles:
         """Each item's mean distance to an even sample of everyone's likes."""
-        total = np.cumsum(self.popularity, dtype=np.float64)
-        marks = (np.arange(_TYPICAL_LIKES) + 0.5) / _TYPICAL_LIKES * total[-1]
-        sample, whole = np.searchsorted(total, marks).astype(np.int32), np.array([0, len(marks)])
-        blocks = (np.arange(*span, dtype=np.int32) for span in even_spans(len(total), 128))
+        sample = typical_items(self.popularity, _TYPICAL_LIKES)
+        whole = np.array([0, len(sample)])
+        blocks = (np.arange(*span, dtype=np.int32) for span in even_spans(len(self.items), 128))
         return np.concatenate(
             [_mean_distances(self.space, whole, sample, np.array([0, len(b)]), b) for b in blocks]
         )
+
+
+def typical_items(popularity: Singles, count: int) -> Codes:
+    """Return an even sample of everyone's likes, in which an item may recur."""
+    total = np.cumsum(popularity, dtype=np.float64)
+    marks = (np.arange(count) + 0.5) / count * total[-1]
+    return np.asarray(total.searchsorted(marks), np.int32)
 
 
 @summing_kernel

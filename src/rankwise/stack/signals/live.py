@@ -11,7 +11,7 @@ from rankwise.core.stored import require
 from rankwise.core.types import Codes, Offsets, Singles
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
-from rankwise.pipeline.contributions import Contributions, from_one_cause
+from rankwise.pipeline.contributions import Contributions
 from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import Pool, Signals, Source
 from rankwise.sources.live import Glance
@@ -40,8 +40,8 @@ class LiveSource(Source, kind="live-source"):
         return glance.top(histories, _score(shares), n, exclusions)
 
     def signals(self, name: str, pool: Pool) -> Signals:
-        timeline = pool.histories.timeline
-        assert timeline is not None and timeline.crowd is not None
+        timeline = pool.histories.events
+        assert timeline.crowd is not None
         counts, totals = self._counts(pool.histories, pool.offsets, pool.item)
         shares, now = counts / totals, timeline.now[pool.user]
         logs, age = np.log(shares + _FLOOR), now - timeline.crowd.born[pool.item]
@@ -60,13 +60,12 @@ class LiveSource(Source, kind="live-source"):
         self, histories: Histories, offsets: Offsets, item: Codes
     ) -> Iterator[Contributions]:
         counts, totals = self._counts(histories, offsets, item)
-        shares, likes = counts / totals, histories.likes
-        hot = from_one_cause("trending", likes, offsets, shares[:, _TREND] + _FLOOR)
-        near = from_one_cause(
-            "often seen with the latest items", likes, offsets, shares[:, _FOLLOWED]
-        )
-        for first, second in zip(hot, near, strict=True):
-            yield Contributions(first.likes, {**first.causes, **second.causes})
+        shares = (counts / totals).T
+        hot, near = (shares[_TREND] + _FLOOR).astype(float), shares[_FOLLOWED].astype(float)
+        for user, count in enumerate(np.diff(histories.likes.offsets)):
+            own = slice(offsets[user], offsets[user + 1])
+            causes = {"trending": hot[own], "often seen with the latest items": near[own]}
+            yield Contributions(np.zeros((len(hot[own]), count)), causes)
 
     def _counts(
         self, histories: Histories, offsets: Offsets, item: Codes

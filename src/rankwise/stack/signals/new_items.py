@@ -1,21 +1,19 @@
 """What an item's features say of it, where it has few events or none."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rankwise.core.stored import require, require_finite
-from rankwise.core.types import Codes, Offsets, Positions, Singles
+from rankwise.core.types import Codes, Doubles, Positions, Singles
 from rankwise.data.log.histories import Histories, Likes
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.contributions import Contributions
 from rankwise.pipeline.recency import Decays
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import Pool, Signals
-from rankwise.sources.content_scorer import ContentScorer
-from rankwise.stack.signals.views import VIEWS, RecencySource
+from rankwise.sources.content import ContentScorer
+from rankwise.stack.signals.views import LONGER, RecencySource
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +56,8 @@ class ContentSource(RecencySource, kind="content-source"):
             "demand that its features predict": np.where(is_new, self.demand[item, 0], np.nan),
         }
 
-    def contributions(
-        self, histories: Histories, offsets: Offsets, item: Codes
-    ) -> Iterator[Contributions]:
-        return self.by_recent_likes(self.scorer.between, histories, offsets, item)
+    def between(self, items: Codes, liked: Codes) -> Doubles:
+        return self.scorer.between(items, liked)
 
     def extended(self, added: AddedItems) -> "ContentSource":
         scorer = self.scorer.extended(added)
@@ -75,4 +71,4 @@ class ContentSource(RecencySource, kind="content-source"):
 
     def _longer_view(self, histories: Histories) -> Likes:
         offsets, item, weight = self.recent(histories)
-        return Likes(offsets, item, np.ascontiguousarray(weight[:, VIEWS.index("longer")]))
+        return Likes(offsets, item, np.ascontiguousarray(weight[:, LONGER]))

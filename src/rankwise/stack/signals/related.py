@@ -1,6 +1,5 @@
 """Sources that relate a candidate to the items in the user's history."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,21 +10,29 @@ from rankwise.core.ragged import offsets_of
 from rankwise.core.simd import LANES, load, store, zero
 from rankwise.core.stored import require, require_finite
 from rankwise.core.threads import even_spans, map_spans, serial_blas
-from rankwise.core.types import Codes, Offsets, Positions, Singles
+from rankwise.core.types import Codes, Doubles, Offsets, Singles
 from rankwise.data.catalogue.distances import unit_rows
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.contributions import Contributions
 from rankwise.pipeline.inner_product import VectorIndex
 from rankwise.pipeline.recency import Recent
-from rankwise.pipeline.selection import Exclusions, offer_rows, select
+from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import Pool, Signals
+from rankwise.sources.linear import top_of_rows
 from rankwise.sources.neighbours import Neighbours
-from rankwise.sources.precision import item_precision
-from rankwise.stack.signals.views import VIEWS, RecencySource, by_view
+from rankwise.sources.precision import ease_weights
+from rankwise.stack.signals.views import (
+    LATEST,
+    LONGER,
+    RECENT,
+    VIEWS,
+    WHOLE,
+    RecencySource,
+    by_view,
+)
 from rankwise.tasks import TrainingSet
 
 NEIGHBOURS = 200
@@ -45,19 +52,17 @@ class NeighbourSource(RecencySource, kind="neighbour-source"):
         return self.gives_candidates
 
     def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
-        return self.neighbours.top(histories, self.recent(histories), n, exclusions, threads)
+        recent = self.recent(histories)
+        return self.neighbours.top(histories.users, histories.items, recent, n, exclusions, threads)
 
     def signals(self, name: str, pool: Pool) -> Signals:
-        histories, offsets, item = pool.histories, pool.offsets, pool.item
-        found = self.neighbours.signals(self.recent(histories), offsets, item)
+        found = self.neighbours.signals(self.recent(pool.histories), pool.offsets, pool.item)
         sums, scaled = found[: len(VIEWS)], found[len(VIEWS) : -1]
         strongest = {f"{name}, strongest like": found[-1]}
         return by_view(f"scaled {name}", scaled) | by_view(name, sums) | strongest
 
-    def contributions(
-        self, histories: Histories, offsets: Offsets, item: Codes
-    ) -> Iterator[Contributions]:
-        return self.by_recent_likes(self.neighbours.between, histories, offsets, item)
+    def between(self, items: Codes, liked: Codes) -> Doubles:
+        return self.neighbours.between(items, liked)
 
     def extended(self, added: AddedItems) -> "NeighbourSource":
         return replace(self, neighbours=self.neighbours.extended(added))
@@ -93,12 +98,8 @@ class EmbeddingSource(RecencySource, kind="embedding-source"):
     def _means(self, histories: Histories) -> Singles:
         return histories.once(self, lambda: _mean_vectors(self.unit, self.recent(histories)))
 
-    def contributions(
-        self, histories: Histories, offsets: Offsets, item: Codes
-    ) -> Iterator[Contributions]:
-        return self.by_recent_likes(
-            lambda a, b: self.unit[a] @ self.unit[b].T, histories, offsets, item
-        )
+    def between(self, items: Codes, liked: Codes) -> Singles:
+        return self.unit[items] @ self.unit[liked].T
 
     def extended(self, added: AddedItems) -> "EmbeddingSource":
         items = None if self.items is None else added.appended_to(self.items)
@@ -117,15 +118,10 @@ def sparse_ease(histories: Histories, trend: Singles, threads: int | None) -> Ne
     head = np.sort(np.argsort(-trend, kind="stable")[:_MOST_EASE_ITEMS]).astype(np.int32)
     fans, ids = histories.fans[head], histories.items.take(head)
     noise = np.sqrt(fans.sum() / len(histories)) + np.sqrt(fans.sum() / np.count_nonzero(fans))
-    weights = item_precision(histories, head, 15 * noise, threads, weighted=False)
-    weights /= -weights.diagonal().copy()
+    weights = ease_weights(histories, head, 15 * noise, threads, weighted=False)
     weights[weights <= 0] = np.nan
     nothing = Exclusions(np.zeros(len(head) + 1, np.int64), head[:0], np.ones(len(head), np.bool_))
-
-    def fill(start: int, stop: int, best: Positions) -> None:
-        offer_rows(weights[start:stop], nothing, start, best)
-
-    run = select(ids, ids, NEIGHBOURS, fill, threads)
+    run = top_of_rows(ids, ids, lambda *span: weights[slice(*span)], NEIGHBOURS, nothing, threads)
     lengths = np.zeros(len(trend), np.int64)
     lengths[head] = run.lengths
     return Neighbours(offsets_of(lengths), head[run.item], run.score.astype(np.float32))
@@ -211,19 +207,15 @@ def _mean_vectors(unit: Singles, recent: Recent) -> Singles:
 @summing_kernel
 def _products(means: Singles, unit: Singles, offsets: Offsets, item: Codes) -> Singles:
     """Return [views, pairs]. The four views share each read of a candidate's vector."""
-    products = np.empty((4, len(item)), np.float32)
+    products = np.empty((means.shape[1], len(item)), np.float32)
     for user in range(len(means)):
         own = means[user]
         for pair in range(offsets[user], offsets[user + 1]):
             vector = unit[item[pair]]
             a = b = c = d = np.float32(0)
             for f in range(len(vector)):
-                x = vector[f]
-                a, b, c, d = (
-                    a + own[0, f] * x,
-                    b + own[1, f] * x,
-                    c + own[2, f] * x,
-                    d + own[3, f] * x,
-                )
-            products[0, pair], products[1, pair], products[2, pair], products[3, pair] = a, b, c, d
+                a, b = a + own[LATEST, f] * vector[f], b + own[RECENT, f] * vector[f]
+                c, d = c + own[LONGER, f] * vector[f], d + own[WHOLE, f] * vector[f]
+            products[LATEST, pair], products[RECENT, pair] = a, b
+            products[LONGER, pair], products[WHOLE, pair] = c, d
     return products

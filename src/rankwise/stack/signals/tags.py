@@ -1,6 +1,5 @@
 """How much a candidate's tags are those of the user's likes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,16 +7,15 @@ import numpy as np
 from rankwise.core.jit import kernel
 from rankwise.core.ragged import keep_entries, offsets_of, place_in_row, row_of_each, take_rows
 from rankwise.core.stored import require, require_codes, require_finite, require_offsets
-from rankwise.core.types import Codes, Offsets, Positions, Singles
+from rankwise.core.types import Codes, Offsets, Singles
 from rankwise.data.catalogue.items import Items
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
-from rankwise.pipeline.contributions import Contributions
 from rankwise.pipeline.recency import Decays, Recent
-from rankwise.pipeline.selection import Exclusions, select
+from rankwise.pipeline.selection import Exclusions
 from rankwise.pipeline.source import Pool, Signals
-from rankwise.sources.neighbours import offer_reached
+from rankwise.sources.neighbours import Neighbours
 from rankwise.stack.signals.views import RecencySource, by_view
 
 _ITEMS_PER_TAG = 100  # the most that one tag puts forward, so that a common tag costs little
@@ -56,31 +54,19 @@ class TagSource(RecencySource, kind="tag-source"):
         return TagSource(views, terms, items, *rows, *columns)
 
     def top(self, histories: Histories, n: int, exclusions: Exclusions, threads: int | None) -> Run:
-        profiles = Recent(*self._profiles(histories))
-
-        def fill(start: int, stop: int, best: Positions) -> None:
-            offer_reached(self.starts, self.item, self.appeal, profiles, exclusions, start, best)
-
-        return select(histories.users, histories.items, n, fill, threads)
+        by_tag = Neighbours(self.starts, self.item, self.appeal)
+        profiles = self._profiles(histories)
+        return by_tag.top(histories.users, histories.items, profiles, n, exclusions, threads)
 
     def signals(self, name: str, pool: Pool) -> Signals:
-        histories, offsets, item = pool.histories, pool.offsets, pool.item
-        profiles, rows = Recent(*self._profiles(histories)), (self.offsets, self.tag, self.weight)
-        found = _cosines(*rows, len(self.starts) - 1, profiles, offsets, item)
+        found = _cosines(*self._rows, self._profiles(pool.histories), pool.offsets, pool.item)
         return by_view(name, found) | {f"share of its {name} that the user knows": found[-1]}
 
-    def contributions(
-        self, histories: Histories, offsets: Offsets, item: Codes
-    ) -> Iterator[Contributions]:
-        return self.by_recent_likes(self._between, histories, offsets, item)
-
-    def _between(self, items: Codes, liked: Codes) -> Singles:
-        """Return [items, liked] cosines."""
+    def between(self, items: Codes, liked: Codes) -> Singles:
         offsets, at = take_rows(self.offsets, items)
         alone = Recent(offsets, self.tag[at], self.weight[at, None])
         pairs = np.arange(len(items) + 1) * len(liked), np.tile(liked, len(items))
-        found = _cosines(self.offsets, self.tag, self.weight, len(self.starts) - 1, alone, *pairs)
-        return np.asarray(found[0].reshape(len(items), len(liked)))
+        return np.asarray(_cosines(*self._rows, alone, *pairs)[0].reshape(len(items), len(liked)))
 
     def extended(self, added: AddedItems) -> "TagSource":
         """Added items are weighed by the earlier counts. The content source puts them forward."""
@@ -89,10 +75,8 @@ class TagSource(RecencySource, kind="tag-source"):
             return replace(self, offsets=np.pad(self.offsets, (0, more), "edge"))
         items = added.appended_to(self.items)
         offsets, tag = terms_of(items)[self.terms]
-        earlier, count = (
-            len(self.offsets) - 1,
-            np.bincount(self.tag, minlength=tag.max(initial=0) + 1),
-        )
+        earlier = len(self.offsets) - 1
+        count = np.bincount(self.tag, minlength=tag.max(initial=0) + 1)
         more, tag = offsets[earlier:] - offsets[earlier], tag[offsets[earlier] :]
         owner, weight = row_of_each(more), np.log1p(earlier / np.maximum(count[tag], 1))
         weight /= np.sqrt(np.bincount(owner, weight**2))[owner]
@@ -105,9 +89,12 @@ class TagSource(RecencySource, kind="tag-source"):
             weight=np.append(self.weight, weight[known].astype(np.float32)),
         )
 
-    def _profiles(self, histories: Histories) -> tuple[Offsets, Codes, Singles]:
-        rows = self.offsets, self.tag, self.weight, len(self.starts) - 1
-        return histories.once(self, lambda: _profiles(*rows, self.recent(histories)))
+    @property
+    def _rows(self) -> tuple[Offsets, Codes, Singles, int]:
+        return self.offsets, self.tag, self.weight, len(self.starts) - 1
+
+    def _profiles(self, histories: Histories) -> Recent:
+        return histories.once(self, lambda: Recent(*_profiles(*self._rows, self.recent(histories))))
 
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)

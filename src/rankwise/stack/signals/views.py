@@ -1,20 +1,18 @@
 """The four ways in which the sources that go by time weigh a history."""
 
 import math
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
-
 from rankwise.core.stored import require
-from rankwise.core.types import Array, Codes, Offsets
-from rankwise.data.log.histories import Histories
-from rankwise.pipeline.contributions import Contributions, each_user
+from rankwise.core.types import Array
+from rankwise.data.log.histories import Histories, Likes
 from rankwise.pipeline.recency import Decays, Recent
-from rankwise.pipeline.source import Signals, Source
+from rankwise.pipeline.source import Signals
+from rankwise.sources.linear import LinearSource
 
 VIEWS = ["latest", "recent", "longer", "whole"]
+LATEST, RECENT, LONGER, WHOLE = range(len(VIEWS))
 
 
 def views_for(span: float | None) -> Decays:
@@ -26,7 +24,7 @@ def views_for(span: float | None) -> Decays:
 
 
 @dataclass(frozen=True, eq=False)
-class RecencySource(Source):
+class RecencySource(LinearSource):
     """A source that reads each history in all the `VIEWS`."""
 
     views: Decays
@@ -34,21 +32,10 @@ class RecencySource(Source):
     def recent(self, histories: Histories) -> Recent:
         return histories.once(self.views, lambda: self.views.applied(histories))
 
-    def by_recent_likes(
-        self,
-        between: Callable[[Codes, Codes], Array],
-        histories: Histories,
-        offsets: Offsets,
-        item: Codes,
-    ) -> Iterator[Contributions]:
-        """Yield what each like adds over all the views. `between` gives [items, liked] weights."""
-        recent = self.recent(histories)
-        for user, (listed, liked, _) in enumerate(each_user(histories.likes, offsets, item)):
-            own = slice(recent.offsets[user], recent.offsets[user + 1])
-            amounts = np.zeros((len(listed), len(liked)))
-            votes = between(listed, recent.item[own]) * recent.weight[own].sum(axis=1)
-            amounts[:, np.searchsorted(liked, recent.item[own])] = votes
-            yield Contributions(amounts)
+    def weighted_likes(self, histories: Histories) -> Likes:
+        """An explanation goes by what each like adds over all the views."""
+        offsets, item, weight = self.recent(histories)
+        return Likes(offsets, item, weight.sum(axis=1))
 
     def require_fits(self, training: Histories) -> None:
         require(isinstance(self.views, Decays) and len(self.views) == len(VIEWS), "no decays")
@@ -62,4 +49,4 @@ def by_view(name: str, rows: Array) -> Signals:
 
 @cache
 def _names_by_view(name: str) -> list[tuple[int, str]]:
-    return [(view, f"{name}, {VIEWS[view]}") for view in (2, 0, 1, 3)]
+    return [(view, f"{name}, {VIEWS[view]}") for view in (LONGER, LATEST, RECENT, WHOLE)]

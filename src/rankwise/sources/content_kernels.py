@@ -1,8 +1,8 @@
-"""Each user's best items by the ridge on tags and words, with no users × items matrix.
+"""The ridge's scores of given pairs, and each user's best items with no users × items matrix.
 
-Items that are alike are scored once. Users go in the lanes of a vector, so one pass over the
-items' terms serves them all. Alike items tie, and rules mix these scores with those of single
-pairs. So both ways share `sum_likes` and reorder no sum of their own, and agree to the last bit.
+For the best, items that are alike are scored once, and users go in the lanes of a vector, so one
+pass over the items' terms serves them all. Alike items tie, and rules mix the two kinds of score.
+So both ways share `_sum_likes` and reorder no sum of their own, and agree to the last bit.
 """
 
 from typing import NamedTuple
@@ -49,7 +49,7 @@ class DistinctRows(NamedTuple):
         return DistinctRows(offsets, features.term[at], features.value[at], scale[rows], *items)
 
 
-class Profile(NamedTuple):
+class _Profile(NamedTuple):
     """Room for one user's Fᵀx, which is 0 between users.
 
     Attributes:
@@ -64,18 +64,18 @@ class Profile(NamedTuple):
 
 
 @kernel
-def empty_profile(width: int) -> Profile:
-    return Profile(np.zeros(width, "f4"), np.empty(width, "i4"), np.full(width, -1, np.int32))
+def _empty_profile(width: int) -> _Profile:
+    return _Profile(np.zeros(width, "f4"), np.empty(width, "i4"), np.full(width, -1, np.int32))
 
 
 @kernel
-def sum_likes(
+def _sum_likes(
     features: ItemFeatures,
     directions: Singles,
     shrink: Singles,
     likes: Likes,
     user: int,
-    profile: Profile,
+    profile: _Profile,
     along: Singles,
 ) -> int:
     """Put Fᵀx in `profile`, and diag(shrink)·Vᵀ·Fᵀx in `along`. Count the features touched."""
@@ -106,6 +106,43 @@ def sum_likes(
 
 
 @kernel
+def ridge_products(
+    features: ItemFeatures,
+    directions: Singles,
+    shrink: Singles,
+    likes: Likes,
+    offsets: Offsets,
+    item: Codes,
+) -> Singles:
+    """Return f·(I − V·diag(shrink)·Vᵀ)·Fᵀx for each user's likes x and each of their items' f.
+
+    A feature's weight is worked out when an item first needs it, so a few items cost little.
+    """
+    dense, starts, term, value, terms = features
+    dimensions = dense.shape[1]
+    profile, along = _empty_profile(dimensions + terms), np.empty(len(shrink), np.float32)
+    amount, weights = profile.amount, np.empty(dimensions + terms, np.float32)
+    dense_weights, weighed_for = weights[:dimensions], np.full(len(weights), -1, np.int32)
+    products = np.empty(len(item), np.float32)
+    for user in range(len(offsets) - 1):
+        count = _sum_likes(features, directions, shrink, likes, user, profile, along)
+        for f in range(dimensions):
+            weights[f] = amount[f] - _row_times(directions, f, along)
+        for pair in range(offsets[user], offsets[user + 1]):
+            listed = item[pair]
+            total = _row_times(dense, listed, dense_weights)
+            for entry in range(starts[listed], starts[listed + 1]):
+                f = dimensions + term[entry]
+                if weighed_for[f] != user:
+                    weighed_for[f], weights[f] = user, amount[f] - _row_times(directions, f, along)
+                total = _plus_product(total, weights[f], value[entry])
+            products[pair] = total
+        for at in range(count):
+            amount[profile.touched[at]] = 0
+    return products
+
+
+@kernel
 def fill_best(
     features: ItemFeatures,
     rows: DistinctRows,
@@ -114,23 +151,24 @@ def fill_best(
     likes: Likes,
     exclusions: Exclusions,
     start: int,
+    stop: int,
     best: Positions,
 ) -> None:
-    """Give the users from `start` on their best keys. `features` has no dense part."""
+    """Give a span of users their best keys. `features` has no dense part."""
     weights = aligned(features.terms * LANES, np.empty).reshape(features.terms, LANES)
-    profile, along = empty_profile(features.terms), np.empty((LANES, len(shrink)), np.float32)
+    profile, along = _empty_profile(features.terms), np.empty((LANES, len(shrink)), np.float32)
     seen = np.zeros(len(rows.item), np.int64)  # one bit for each lane
     wanted = best.shape[1]
     keys, held = np.empty((LANES, 2 * wanted), np.int64), np.empty(LANES, np.int64)
     worst, worst_key = np.empty(LANES, np.float32), np.empty(LANES, np.int64)
     score = np.empty(LANES, np.float32)
-    for done in range(0, len(best), LANES):
+    for done in range(0, stop - start, LANES):
         first, users = start + done, min(LANES, len(best) - done)
         for term in range(len(weights)):
             store(weights, (term,), zero())
         for lane in range(users):
             user = first + lane
-            count = sum_likes(features, directions, shrink, likes, user, profile, along[lane])
+            count = _sum_likes(features, directions, shrink, likes, user, profile, along[lane])
             for term in profile.touched[:count]:
                 weights[term, lane], profile.amount[term] = profile.amount[term], 0
         _take_off(directions, along[:users], weights)
@@ -173,11 +211,11 @@ def _take_off(directions: Singles, along: Singles, weights: Singles) -> None:
     """Subtract V·along[lane] from each lane's column of `weights`."""
     for term in range(len(directions)):
         for lane in range(len(along)):
-            weights[term, lane] -= row_times(directions, term, along[lane])
+            weights[term, lane] -= _row_times(directions, term, along[lane])
 
 
 @inner_kernel
-def row_times(matrix: Singles, row: int, vector: Singles) -> np.float32:
+def _row_times(matrix: Singles, row: int, vector: Singles) -> np.float32:
     """Return matrix[row] · vector, or 0 for a row past the last."""
     total = np.float32(0)
     for k in range(len(vector) if row < len(matrix) else 0):
@@ -186,6 +224,6 @@ def row_times(matrix: Singles, row: int, vector: Singles) -> np.float32:
 
 
 @inner_kernel
-def plus_product(total: np.float32, left: np.float32, right: np.float32) -> np.float32:
+def _plus_product(total: np.float32, left: np.float32, right: np.float32) -> np.float32:
     """One fused instruction where the processor has it, as it is for a vector."""
     return total + left * right
