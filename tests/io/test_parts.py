@@ -146,3 +146,14 @@ def test_a_child_forked_after_a_read_is_told_to_spawn(saved):
     threaded = os.environ | {"POLARS_MAX_THREADS": "2"}
     finished = subprocess.run(command, env=threaded, capture_output=True, text=True, timeout=60)
     assert "multiprocessing.get_context('spawn')" in finished.stdout
+
+
+def test_documents_in_parts_with_different_columns_are_split_whole(tmp_path, cli):
+    (tmp_path / "rows").mkdir()
+    rows = pl.DataFrame({"qid": [1, 2, 3, 4], "label": [1, 0, 1, 0], "bm25": [4, 3, 2, 1]})
+    rows[:2].write_parquet(tmp_path / "rows/0.parquet")
+    rows[2:].with_columns(age=7).write_parquet(tmp_path / "rows/1.parquet")
+    cli("split", "rows", "--out", "parts", "--test", "0.5")
+    sides = [pl.read_parquet(tmp_path / f"parts/{side}.parquet") for side in ("train", "test")]
+    assert [side.height for side in sides] == [2, 2]
+    assert sorted(pl.concat(sides)["qid"]) == [1, 2, 3, 4]

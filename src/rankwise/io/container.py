@@ -63,8 +63,7 @@ def _write_tensors(file: IO[bytes], tensors: Mapping[str, Array], metadata: dict
 
 def is_container(path: PathLike) -> bool:
     """Tell a safetensors file, whole or not, from a text model."""
-    start = _first_bytes(path)
-    return start[5:9] == b"\0\0\0{"
+    return _first_bytes(path)[5:9] == b"\0\0\0{"
 
 
 def read_container(path: PathLike, *, mapped: bool = False) -> tuple[Any, dict[str, Array], int]:

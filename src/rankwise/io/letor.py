@@ -18,8 +18,7 @@ from rankwise.core.types import Array, Codes, Positions, Singles
 from rankwise.data.ids import Ids
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
-from rankwise.data.search.left_out import LeftOut
-from rankwise.data.search.sparse import Matrix, compressed, is_worth_sparse
+from rankwise.data.search.sparse import LeftOut, Matrix, compressed, is_worth_sparse
 from rankwise.data.tables.documents import cap_infinite, grouped, require_dense_size
 from rankwise.data.tables.numbers import MISSING
 from rankwise.data.tables.pairs import first_repeat

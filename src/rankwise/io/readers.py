@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from rankwise.core.errors import InputError, SettingError, require_choice, warn
+from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.progress import note
 from rankwise.core.types import PathLike
 from rankwise.data.catalogue.items import Items, items_of
@@ -259,10 +259,9 @@ def read_judgments(
 
 
 def read_ids(
-    path: PathLike, role: str = "user", *, columns: Columns = None, encoding: str | None = None
+    path: PathLike, role: str, *, columns: Columns = None, encoding: str | None = None
 ) -> Ids:
     """Read a filter: one id a line, or any table with a column for the role."""
-    require_choice("role", role, kinds.ID_LISTS)
     tables = Files.of(path, columns, encoding).tables(kinds.ID_LISTS[role], may_be_empty=True)
     ids = Ids.of(joined_ids(tables, role))
     remarks.say(tables, {role: len(ids)})

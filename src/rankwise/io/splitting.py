@@ -14,7 +14,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError, OutputError, SettingError
+from rankwise.core.errors import InputError, SettingError
 from rankwise.core.progress import note
 from rankwise.core.types import Mask, PathLike
 from rankwise.data.ids import Ids
@@ -29,9 +29,9 @@ from rankwise.data.tables.columns import DOCUMENTS, INTERACTIONS, JUDGMENTS, Col
 from rankwise.data.tables.interactions import build_events
 from rankwise.data.tables.names import LISTED, plain
 from rankwise.data.tables.numbers import numbers
-from rankwise.data.tables.table import Table, counted, stacked
+from rankwise.data.tables.table import Table, counted, joined_ids, stacked
 from rankwise.io import remarks
-from rankwise.io.atomic import check_output
+from rankwise.io.atomic import check_output, writing
 from rankwise.io.files import Files
 from rankwise.io.source import Source
 from rankwise.io.writers import opened, write_to
@@ -70,13 +70,13 @@ def split_file(
         table = _letor_rows(files, path) if form == ".txt" else files.table(JUDGMENTS)
         if table.parts:
             raise InputError(f"{path} holds several files of qrels. Join them, or split each.")
-        _write(targets, _query_sides(table, split), partial(_copy_lines, files.first, table))
+        _write(targets, _query_sides([table], split), partial(_copy_lines, files.first, table))
         return targets
 
     kind = CLICKS if files.is_log(files.first) else DOCUMENTS if by_query else INTERACTIONS
     tables = files.tables(kind, verbatim=True)
     if by_query:
-        sides, times = _query_sides(tables[0], split), None
+        sides, times = _query_sides(tables, split), None
     else:
         log = build_events(tables, Reading.of(min_rating, events=events))
         remarks.on_interactions(tables, Interactions.of(log))
@@ -112,8 +112,8 @@ def _output_format(source: Source) -> str:
     return ".tsv" if source.name.lower().removesuffix(".gz").endswith(".tsv") else ".csv"
 
 
-def _query_sides(table: Table, split: Split) -> list[Mask]:
-    queries, query = Ids.encode(table.ids("query"))
+def _query_sides(tables: Sequence[Table], split: Split) -> list[Mask]:
+    queries, query = Ids.encode(joined_ids(tables, "query"))
     held = held_out_queries(len(queries), split.share, split.seed or 0)[query]
     return [~held, held]
 
@@ -169,10 +169,8 @@ def _write(
     """Neither file takes its place until both are written."""
     if not sides[1].any():
         raise InputError("No user has two likes, so none can be held out. Split another way.")
-    try:
+    with writing(targets[0].parent):
         targets[0].parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"Cannot create {targets[0].parent}: {error.strerror}.") from error
     with ExitStack() as stack:
         for target, side in zip(targets, sides, strict=True):
             out = stack.enter_context(opened(target))

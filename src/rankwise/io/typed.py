@@ -11,8 +11,7 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.data.tables.columns import Kind
 from rankwise.data.tables.frames import with_named_zones
-from rankwise.data.tables.nested import unnested
-from rankwise.data.tables.records import frame_of, records_in
+from rankwise.data.tables.nested import frame_of, records_in, unnested
 from rankwise.io.source import Source
 
 _POLARS_ERRORS: list[Any] = [pl.exceptions.PolarsError, pl.exceptions.PanicException, RuntimeError]

@@ -116,9 +116,6 @@ class EncodedText(Stored, kind="encoded-text"):
     encoder: Encoder
     columns: list[str]
 
-    def verify(self) -> None:
-        require(isinstance(self.encoder, Encoder), "the encoder is missing")
-
 
 def _downloaded(name: str) -> Path:
     from huggingface_hub import snapshot_download

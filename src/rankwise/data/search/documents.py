@@ -16,8 +16,7 @@ from rankwise.data.lists import Lists
 from rankwise.data.run import Run
 from rankwise.data.search.categories import category_text, encode_categories
 from rankwise.data.search.features import Features
-from rankwise.data.search.left_out import LeftOut
-from rankwise.data.search.sparse import Matrix, dense, is_sparse
+from rankwise.data.search.sparse import LeftOut, Matrix, dense, is_sparse
 from rankwise.data.splits import held_out_queries
 from rankwise.data.tables.columns import DOCUMENTS, Columns
 from rankwise.data.tables.documents import (

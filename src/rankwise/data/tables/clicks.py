@@ -17,14 +17,7 @@ from rankwise.data.tables import names as usual
 from rankwise.data.tables.columns import Kind, some
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers, numbers
-from rankwise.data.tables.places import across_pages, from_1
-from rankwise.data.tables.shown import (
-    complete_events,
-    lists_events,
-    merged_events,
-    spread_totals,
-    without_twins,
-)
+from rankwise.data.tables.shown import complete_events, lists_events, one_for_each_result
 from rankwise.data.tables.table import Table, blanks, joined_ids
 
 Weights: TypeAlias = Mapping[str, float] | None  # what each signal counts for, if not the usual
@@ -124,13 +117,10 @@ def impressions_of(tables: Sequence[Table], weights: Weights) -> Impressions:
     queries, query = Ids.encode(joined_ids(tables, "query"))
     items, item = Ids.encode(joined_ids(tables, "item"))
     query, item, pair_of_row = distinct_pairs(query, item)
-    first, rows = tables[0], _rows(tables, weights).with_columns(pair=pair_of_row)
+    rows = _rows(tables, weights).with_columns(pair=pair_of_row)
     clicked_row = rows["value"].to_numpy() > 0
-    rows = merged_events(rows, first) if lists_events(first) else without_twins(rows, first)
-    if "impressions" in rows:
-        rows = spread_totals(rows)
-    rows = across_pages(from_1(rows, first), first)
-    _require_both_outcomes(first, rows["value"].to_numpy())
+    rows = one_for_each_result(rows, tables[0])
+    _require_both_outcomes(tables[0], rows["value"].to_numpy())
     return Impressions(
         queries,
         items,

@@ -1,6 +1,6 @@
 """From tables to `Events`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rankwise.core.errors import InputError, warn
-from rankwise.core.types import Array, Codes, Doubles, Mask, Positions, Singles
+from rankwise.core.types import Array, Doubles, Mask, Positions, Singles
 from rankwise.data.ids import Ids, id_text
 from rankwise.data.log.events import Events
 from rankwise.data.log.pairs import pair_keys
@@ -18,9 +18,9 @@ from rankwise.data.log.vocabulary import SHOWN, TAKEN_BACK, UNDO, UNUSED, event_
 from rankwise.data.tables.columns import INTERACTIONS, Columns, Kind, parse_columns
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import finite_numbers, numbers, present_text
-from rankwise.data.tables.orders import baskets, drop_empty_lines, signed_quantities
-from rankwise.data.tables.steps import by_first_appearance, in_steps, ordinals
-from rankwise.data.tables.table import Table, blanks, by_table, joined_ids, spread, stacked
+from rankwise.data.tables.orders import drop_empty_lines, signed_quantities
+from rankwise.data.tables.steps import stepped
+from rankwise.data.tables.table import Table, blanks, by_table, joined_ids, spread
 from rankwise.data.tables.times import UnclearTimesError, in_one_unit, times
 
 _SUMMER_TIME = 60  # minutes
@@ -93,7 +93,7 @@ def raw_events(tables: Sequence[Table], reading: Reading) -> Events:
     event, quantity = _types_and_quantities(tables, liked)
     time, time_problem = _times(tables)
     if time_problem is None:
-        time = _stepped(tables, time, user, reading.columns)
+        time = stepped(tables, time, user, reading.columns)
     marks = None if liked.all() else liked
     events = Events(users, items, user, item, rating, time, weight, marks, event)
     events = replace(events, skipped=skipped, quantity=quantity, time_problem=time_problem)
@@ -159,39 +159,14 @@ def _types_and_quantities(
     if not is_typed and (quantity is None or not (quantity < 0).any()):
         return None, None
     untyped = pl.Series(dtype=pl.String)
-    event = pl.concat(
-        id_text(t["event"]) if "event" in t else untyped.clear(len(t)) for t in tables
-    )
+    parts = [id_text(t["event"]) if "event" in t else untyped.clear(len(t)) for t in tables]
+    event = pl.concat(parts)
     if quantity is not None and (returns := pl.Series(quantity < 0)).any():
         tables[0].count("returns or cancellations", int(returns.sum()))
         event = event.set(returns & ~_rows_meaning(event, UNDO), TAKEN_BACK)
     if all("liked" in table for table in tables):
         event = event.set(_rows_meaning(event, SHOWN) & pl.Series(liked), None)
     return event, quantity
-
-
-def _stepped(
-    tables: Sequence[Table], time: pl.Series | None, user: Codes, trained: Mapping[str, str]
-) -> pl.Series | None:
-    """Let baskets or step numbers order the rows, as far as their times do not.
-
-    `trained` has a model's columns, if these are its new events. Without times they happen now,
-    unless their numbers are on the model's own clock.
-    """
-    role = next((r for r in ("basket", "step") if all(r in table for table in tables)), None)
-    parts = [baskets(table) if role == "basket" else role and table[role] for table in tables]
-    found = [part.to_frame("step") for part in parts if isinstance(part, pl.Series)]
-    if role is None or len(found) < len(tables) or not len(user):
-        return time
-    labels = stacked(found).to_series()
-    if time is not None:
-        return in_steps(time, user, labels)
-    time = None if trained.get("time") else ordinals(labels)
-    if time is None and not trained and labels.count():
-        time = by_first_appearance(labels)
-    if time is not None:
-        tables[0].note(f"{tables[0].roles[role]} gives the order of events")
-    return time
 
 
 def _drop_views_after_clicks(tables: Sequence[Table], skipped: Mask) -> Mask:

@@ -32,9 +32,8 @@ def item_fields(
     distance: str,
     group: str | None,
     text: str | None,
-    known_numbers: Iterable[str] = (),
-    *,
-    has_variants: bool = False,
+    known_numbers: Iterable[str],
+    has_variants: bool,
 ) -> dict[str, Any]:
     """Return the fields by name, with those of `Tags` for the tags.
 
@@ -66,9 +65,8 @@ def item_fields(
     wanted = [name for name in (table.roles.get("amount"), *known) if name]
     amounts = _amounts(table, [] if vectors is None else numbered, wanted, item, len(ids))
     has_repeats = len(ids) < len(item)
-    is_price_list = (has_variants or not has_repeats) and 0 < len(amounts) == len(
-        table.other_columns
-    )
+    has_only_numbers = 0 < len(amounts) == len(table.other_columns)
+    is_price_list = has_only_numbers and (has_variants or not has_repeats)
     is_group_list = groups is not None and not has_repeats
     is_described = any(field is not None for field in (tags, vectors, words, available))
     is_bare = table.frame.width == 1  # ids alone are a catalogue

@@ -1,4 +1,7 @@
-"""Click logs whose rows are not one result each: events, results logged twice, and totals."""
+"""From a click log's rows to one for each result shown, at a place counted from 1.
+
+The rows may be events, results that were logged twice, or totals.
+"""
 
 from collections.abc import Sequence
 
@@ -10,6 +13,8 @@ from rankwise.data.tables.names import plain
 from rankwise.data.tables.table import Table, blanks, counted
 
 _FEW_REPEATS = 0.05  # of the unclicked rows; with more, a session holds several searches
+# Rows at 0 for each row at 1. Counting from 0 gives 1 or more, and a few faulty rows give nearly 0.
+_ALL_FROM_0, _MOST_FROM_0, _STRAYS = 0.95, 0.8, 0.1
 
 
 def lists_events(table: Table) -> bool:
@@ -45,7 +50,15 @@ def _tell_searches_from_queries(table: Table) -> None:
         table.roles |= {"query": words, "session": table.roles["query"]}
 
 
-def merged_events(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+def one_for_each_result(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Take the columns pair, position and value, and any others that `impressions_of` found."""
+    rows = _merged_events(rows, table) if lists_events(table) else _without_twins(rows, table)
+    if "impressions" in rows:
+        rows = _spread_totals(rows)
+    return _across_pages(_from_1(rows, table), table)
+
+
+def _merged_events(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
     """Make one impression of the events that a list had with a document."""
     if "list" not in rows:
         raise InputError(
@@ -73,7 +86,7 @@ def _is_reused(shown: pl.DataFrame) -> bool:
     return shown.drop_nulls("visit").n_unique(["list", "visit"]) > shown["list"].n_unique()
 
 
-def without_twins(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+def _without_twins(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
     """A result may be logged when it is shown, and again when it is clicked."""
     if "list" not in rows:
         return rows
@@ -89,7 +102,7 @@ def without_twins(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
     return rows.filter(~twins)
 
 
-def spread_totals(rows: pl.DataFrame) -> pl.DataFrame:
+def _spread_totals(rows: pl.DataFrame) -> pl.DataFrame:
     """Make two weighted rows of each that sums many impressions: the clicked, and the others."""
     shown, value = pl.col("impressions"), pl.col("value")
     weight = pl.col("weight") if "weight" in rows else pl.lit(1.0)
@@ -99,3 +112,43 @@ def spread_totals(rows: pl.DataFrame) -> pl.DataFrame:
         rows.with_columns(weight=weight * (shown - clicked), value=0.0),
     ]
     return pl.concat(halves).filter(pl.col("weight") > 0)
+
+
+def _from_1(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Count positions from 1, also where only some lists count from 0. Stray zeros are dropped."""
+    position = pl.col("position")
+    zeros, ones = (int((rows["position"] == place).sum()) for place in (0, 1))
+    if not zeros:
+        return rows
+    has_lists = "list" in rows and 2 * rows["list"].n_unique() <= rows.height
+    if zeros >= (_ALL_FROM_0 if has_lists else _MOST_FROM_0) * ones:
+        table.note("positions counted from 0")
+        return rows.with_columns(position + 1)
+    are_few = zeros == 1 or zeros <= _STRAYS * ones
+    if has_lists:
+        has_0, has_1 = ((position == place).any().over("list") for place in (0, 1))
+        ends_early = position.max().over("list") < position.max()
+        # A list of 0, 2, 3 has only its first place wrong.
+        shifted = has_0 & (position == 0 if are_few else True) & ~has_1
+        shifted |= has_0 & has_1 & (ends_early if are_few else True)
+        if lists := rows.filter(shifted)["list"].n_unique():
+            table.note(f"positions counted from 0 in {counted(lists, 'list')}")
+        rows = rows.with_columns(position + shifted)
+    elif not are_few:
+        raise InputError(
+            f"{table.source} has {zeros:,} rows at position 0 and {ones:,} at 1, so only some of "
+            "its lists count from 0. Count all alike, or name lists with --columns session=NAME."
+        )
+    table.count("left out at a stray position 0", int((rows["position"] == 0).sum()))
+    return rows.filter(position > 0)
+
+
+def _across_pages(rows: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """Where positions start again on each page, add the places of the pages before."""
+    if "page" not in rows or rows["page"].count() == 0:
+        return rows
+    before = (pl.col("page") - pl.col("page").min().clip(upper_bound=1)).fill_null(0)
+    if not rows.select(((before > 0) & (pl.col("position") == 1)).any()).item():
+        return rows
+    table.note(f"positions start again on each page of {rows['position'].to_numpy().max():g}")
+    return rows.with_columns(pl.col("position") + before * pl.col("position").max())
