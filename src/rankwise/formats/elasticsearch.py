@@ -40,7 +40,7 @@ _MOST_RAISE = 16  # a sum of such terms in single precision still keeps about fi
 
 def write_trees(model: TreeRanker, request: Request) -> str:
     """Return trees for the version asked for, or else in a form that suits every version."""
-    trees, version, gaps = _raised(model.trees_), request.version, portable.learned_gaps(model)
+    trees, version, gaps = _raised(model.trees_), request.version, model.learned_gaps()
     old, first_with_nan, first_with_missing = _ENGINES[request.to]
     if version is not None and version < first_with_nan:
         portable.require_no_gaps(model, gaps, old, request)
@@ -81,9 +81,7 @@ def _too_large_to_rewrite(model: TreeRanker, trees: Trees, request: Request) -> 
             "OpenSearch's versions differ on a feature that does not match, and these trees are "
             "too large for a form that suits them all. Give yours, as in --engine-version 3.5."
         )
-    portable.require_no_gaps(
-        model, portable.learned_gaps(model), "In this form, OpenSearch", request
-    )
+    portable.require_no_gaps(model, model.learned_gaps(), "In this form, OpenSearch", request)
     warn(
         "Trees this large are written as model/ranklib, which finds features by position. The "
         f"feature set must start with these, in this order: {', '.join(names)}."

@@ -1,54 +1,39 @@
 """Writing a model for the system that serves it."""
 
 import re
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from rankwise.core.errors import OutputError, SettingError, require_choice
+from rankwise.core.errors import SettingError, require_choice
 from rankwise.core.progress import note
 from rankwise.core.types import Frame, PathLike
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.tables.columns import some
-from rankwise.diversity.ranker import DiversifiedRanker
 from rankwise.formats import elasticsearch, lightgbm, ranklib, solr, xgboost
 from rankwise.formats.diverse import search_advice
 from rankwise.formats.loading import ranking_model
 from rankwise.formats.portable import Request
-from rankwise.io.atomic import atomic_path, check_output, write_text
+from rankwise.io.atomic import atomic_path, check_output, write_text, writing
 from rankwise.io.writers import write_to
 from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
-from rankwise.rankers.imported import ImportedTrees
-from rankwise.rankers.lambdamart import TreeRanker
-from rankwise.rankers.ranksvm import LinearRanker
-from rankwise.sources import Recommender
-from rankwise.text import TextSearch
+from rankwise.rankers import Ranker
 
-
-class _Format(NamedTuple):
-    """A system's writers, and whether it finds features by name and its trees hold categories."""
-
-    trees: Callable[[TreeRanker, Request], str]
-    linear: Callable[[LinearRanker, Request], str]
-    by_name: bool = False
-    categories: bool = False
-
-
-_RANKER_FORMATS = {
-    "ranklib": _Format(ranklib.write_trees, ranklib.write_linear),
-    "elasticsearch": _Format(elasticsearch.write_trees, elasticsearch.write_linear, by_name=True),
-    "opensearch": _Format(elasticsearch.write_trees, elasticsearch.write_linear, by_name=True),
-    "solr": _Format(solr.write_trees, solr.write_linear, by_name=True),
-    "lightgbm": _Format(lightgbm.write_trees, lightgbm.write_linear, categories=True),
-    "xgboost": _Format(xgboost.write_trees, xgboost.write_linear),
+# Each has a `write_trees` and a `write_linear`.
+_WRITERS = {
+    "ranklib": ranklib,
+    "elasticsearch": elasticsearch,
+    "opensearch": elasticsearch,
+    "solr": solr,
+    "lightgbm": lightgbm,
+    "xgboost": xgboost,
 }
 _VERSIONS = {
     "opensearch": (r"([0-9]{1,3})\.([0-9]{1,3})(?:\.[0-9]+)*", "a version such as 3.5"),
     "elasticsearch": (r"v?(1)\.([0-9]{1,3})\.([0-9]{1,3})(?:-.*)?", "the plugin's, such as 1.5.9"),
 }
-FORMATS = ["vectors", *_RANKER_FORMATS]
+FORMATS = ["vectors", *_WRITERS]
 VECTOR_FILES = ["users.parquet", "items.parquet"]
 
 
@@ -82,15 +67,21 @@ def export(
         raise SettingError(f"An export to {to} has no use for data. Leave it out.")
     request = Request(to, name or Path(path).stem, _version(engine_version, to), missing_as_zero)
     check_output(path, folder=to == "vectors")
-    inner = ranking_model(model)
-    if isinstance(inner, TextSearch):
+    inner: Any = ranking_model(model)
+    if inner.serves == "queries":
         raise SettingError(
             "This model's features come from its own index, which no other system has. Serve it, "
             "and post your engine's hits to /search."
         )
-    if to == "vectors":
-        _write_vectors(inner, Path(path), data)
-    elif isinstance(inner, DiversifiedRanker):
+    if inner.serves == "users":
+        if to != "vectors":
+            raise SettingError(f"A recommender has no form in {to}. Export it with --to vectors.")
+        _write_vectors(Path(path), *inner.vectors(data))
+    elif to == "vectors":
+        raise SettingError(
+            "A search model has no vectors. Export it to ranklib, elasticsearch or solr."
+        )
+    elif pipeline_of(inner).reranker is not None:
         advice = search_advice(inner, request)
         write_text(path, _ranker_text(inner.model_, request))
         note(advice)
@@ -112,50 +103,32 @@ def _version(text: str | None, to: str) -> tuple[int, ...] | None:
     return tuple(map(int, found.groups()))
 
 
-def _ranker_text(model: Model, request: Request) -> str:
-    to, system = request.to, _RANKER_FORMATS[request.to]
-    if pipeline_of(model).stage.serves == "users":
-        raise SettingError(f"A recommender has no form in {to}. Export it with --to vectors.")
-    if not isinstance(model, TreeRanker | LinearRanker):
-        raise SettingError(
-            f"A {model.kind} model cannot be exported to {to}, but lambdamart and ranksvm can. "
-            "Train one of those, or use rankwise serve."
-        )
-    if model.features_.categories and not (system.categories and isinstance(model, TreeRanker)):
+def _ranker_text(model: Ranker, request: Request) -> str:
+    to, form = request.to, model.form_for(request.to)
+    if model.features_.categories and (to, form) != ("lightgbm", "trees"):
         raise SettingError(
             f"This model has categorical features ({some(model.features_.categorical)}), and its "
             f"form in {to} takes only numbers. Train with a 0/1 column for each category, export "
             "lambdamart with --to lightgbm, or use rankwise serve."
         )
-    if isinstance(model, ImportedTrees) and model.missing is not None:
-        raise SettingError(f"This model takes {model.missing:g} for missing, as no export can.")
-    if system.by_name and model.features_.nameless:
+    if _WRITERS[to] in (elasticsearch, solr) and model.features_.nameless:
         note(
             f"{to} finds features by name, and these are named by their numbers. For other "
             "names, train with --feature-names."
         )
-    if isinstance(model, TreeRanker):
-        return system.trees(model, request)
-    return system.linear(model, request)
+    write = _WRITERS[to].write_trees if form == "trees" else _WRITERS[to].write_linear
+    return str(write(model, request))
 
 
-def _write_vectors(model: Model, folder: Path, data: Interactions | Frame | None) -> None:
-    if not isinstance(model, Recommender):
-        raise SettingError(
-            "A search model has no vectors. Export it to ranklib, elasticsearch or solr."
-        )
-    frames = model.vectors(data)
-    try:
+def _write_vectors(folder: Path, users: Frame, items: Frame) -> None:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"Cannot make {folder}: {error.strerror}.") from error
     # Vectors from two fits do not mix, so neither file is replaced until both are written.
     with ExitStack() as both:
-        for file, frame in zip(VECTOR_FILES, frames, strict=True):
+        for file, frame in zip(VECTOR_FILES, (users, items), strict=True):
             check_output(folder / file)
             with both.enter_context(atomic_path(folder / file)).open("wb") as stream:
                 write_to(stream, frame, ".parquet")
-    users, items = frames
     note(
         f"Wrote {len(users):,} users and {len(items):,} items, each with "
         f"{len(items['vector'][0]):,} numbers. Search by inner product, and leave out seen items."

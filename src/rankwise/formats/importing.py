@@ -1,9 +1,7 @@
 """Reading the rankers of other systems."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 from rankwise.core.errors import InputError, ModelFileError
@@ -14,21 +12,12 @@ from rankwise.formats.xgboost import read_xgboost
 from rankwise.io.source import Source
 from rankwise.rankers import Ranker
 
-
-class _System(NamedTuple):
-    """How a system's model files start, and their reader."""
-
-    start: bytes
-    read: Callable[[str], Ranker]
-
-
-_SYSTEMS = {
-    "RankLib": _System(rb"## ", read_ranklib),
-    "LightGBM": _System(rb"tree\nversion=", read_lightgbm),
-    "XGBoost": _System(
-        rb'\{\s*("version"\s*:\s*\[[^]]*\]\s*,\s*)?"learner"\s*:\s*\{|\[\s*"?\s*\{\s*\\?"nodeid',
-        read_xgboost,
-    ),
+_READERS = {"RankLib": read_ranklib, "LightGBM": read_lightgbm, "XGBoost": read_xgboost}
+_STARTS = {
+    "RankLib": rb"## ",
+    "LightGBM": rb"tree\nversion=",
+    "XGBoost": rb'\{\s*("version"\s*:\s*\[[^]]*\]\s*,\s*)?"learner"\s*:\s*\{'
+    rb'|\[\s*"?\s*\{\s*\\?"nodeid',
 }
 _BINARY_XGBOOST = b"{L\0\0\0\0"
 _DAMAGED = ParseError, ValueError, LookupError, TypeError, ArithmeticError, AttributeError
@@ -40,7 +29,7 @@ def system_of(path: PathLike) -> str | None:
         start = next(Source.at(path).blocks(), b"").lstrip()
     except InputError:
         return None
-    return next((name for name, system in _SYSTEMS.items() if re.match(system.start, start)), None)
+    return next((name for name, pattern in _STARTS.items() if re.match(pattern, start)), None)
 
 
 def import_model(path: PathLike) -> Ranker:
@@ -50,7 +39,7 @@ def import_model(path: PathLike) -> Ranker:
         raise _not_a_model(path)
     text = b"".join(Source.at(path).blocks()).decode().lstrip()
     try:
-        return _SYSTEMS[system].read(text)
+        return _READERS[system](text)
     except InputError as error:
         raise ModelFileError(f"Cannot use {path}, a model from {system}: {error}.") from error
     except (*_DAMAGED, RecursionError) as error:

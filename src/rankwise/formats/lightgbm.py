@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,8 +14,8 @@ from rankwise.data.search.categories import category_text
 from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import some
 from rankwise.formats import portable
-from rankwise.formats.nameless import positional_features
 from rankwise.rankers import ImportedTrees, Ranker
+from rankwise.rankers.imported import positional_features
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.lightgbm_text import (
     CATEGORICAL,
@@ -42,7 +41,7 @@ def read_lightgbm(text: str) -> Ranker:
     parsed = parse_lightgbm(text)
     require(parsed.outputs == 1, "it gives a score for each class, and a ranker has one score")
     require(parsed.trees, "it has no trees")
-    trees = Trees.from_parsed(parsed._replace(trees=_for_singles(parsed)))
+    trees = Trees.of(_for_singles(parsed), len(parsed.names))
     features = Features(parsed.names, categories=_categories(text, parsed))
     if parsed.names != [f"Column_{at}" for at in range(len(features))]:
         return ImportedTrees.of("LightGBM", features, trees)
@@ -171,8 +170,7 @@ def _tree(trees: Trees, tree: int, matrix: portable.Matrix) -> dict[str, Any]:
     decision = NAN_IS_MISSING << 2 | DEFAULT_LEFT * trees.missing_left[splits]
     bit_sets: list[list[int]] = []
     for at, node in enumerate(splits):
-        codes = trees.categories_of(node)
-        if codes:
+        if codes := trees.categories_of(node):
             threshold[at], decision[at] = len(bit_sets), decision[at] | CATEGORICAL
             bit_sets.append(_bit_set(codes))
     entries = {
@@ -198,8 +196,7 @@ def _for_doubles(threshold: Singles) -> Doubles:
     """
     with np.errstate(over="ignore"):
         above = np.nextafter(threshold, np.float32(np.inf))
-    halfway = np.clip((threshold.astype(np.float64) + above) / 2, -_INFINITE, _INFINITE)
-    with np.errstate(over="ignore"):
+        halfway = np.clip((threshold.astype(np.float64) + above) / 2, -_INFINITE, _INFINITE)
         rounds_up = halfway.astype(np.float32) > threshold
     return np.where(rounds_up, np.nextafter(halfway, -np.inf), halfway)
 
@@ -232,7 +229,4 @@ def _text(features: Features, matrix: portable.Matrix, blocks: list[dict[str, An
 
 
 def _lines(entries: dict[str, Any]) -> str:
-    def spelt(values: Iterable[Any]) -> str:
-        return " ".join(str(value) for value in values)
-
-    return "".join(f"{key}={spelt(values)}\n" for key, values in entries.items())
+    return "".join(f"{key}={' '.join(map(str, values))}\n" for key, values in entries.items())

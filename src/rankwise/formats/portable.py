@@ -12,8 +12,7 @@ from rankwise.core.progress import note
 from rankwise.core.types import Array, Doubles, Mask, Singles
 from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import some
-from rankwise.rankers.imported import ImportedTrees
-from rankwise.rankers.lambdamart import TreeRanker
+from rankwise.rankers.base import Ranker
 from rankwise.rankers.ranksvm import LinearRanker
 from rankwise.rankers.trees import Trees
 
@@ -124,17 +123,7 @@ def single(number: float | np.floating) -> float:
     return short if abs(short) <= float(LARGEST) else float(number)
 
 
-def learned_gaps(model: TreeRanker) -> Mask:
-    """Mark the columns in which the model has learned that a missing value is not 0."""
-    gaps = model.trees_.missing_unlike_zero()
-    if isinstance(model, ImportedTrees) and model.source == "XGBoost":
-        return gaps & model.left_out_is_missing  # it gives missing values a way though it saw none
-    return gaps
-
-
-def require_no_gaps(
-    model: TreeRanker | LinearRanker, gaps: Mask, system: str, request: Request
-) -> None:
+def require_no_gaps(model: Ranker, gaps: Mask, system: str, request: Request) -> None:
     """Refuse an export to a system that reads a missing value as 0, if the model does not."""
     if gaps.any() and not request.missing_as_zero:
         raise SettingError(
@@ -144,6 +133,6 @@ def require_no_gaps(
         )
 
 
-def names_of(model: TreeRanker | LinearRanker, columns: Mask) -> str:
+def names_of(model: Ranker, columns: Mask) -> str:
     """List the marked features, for a message."""
     return some([model.features_.names[at] for at in np.flatnonzero(columns)])

@@ -7,7 +7,6 @@ value is 0. The format has no feature names, so an export keeps them in comments
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from xml.etree.ElementTree import Element, fromstring
 
 import numpy as np
@@ -20,7 +19,7 @@ from rankwise.formats import portable
 from rankwise.rankers import ImportedLinear, ImportedTrees, Ranker
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
-from rankwise.rankers.tree import Tree
+from rankwise.rankers.tree import Tree, TreeSplit
 from rankwise.rankers.trees import Trees
 
 _TREES = ["LambdaMART", "MART", "Random Forests"]
@@ -31,7 +30,7 @@ _HIGHEST_NUMBER = 2**31 - 2
 
 def write_trees(model: TreeRanker, request: portable.Request) -> str:
     """Return trees as a LambdaMART model."""
-    portable.require_no_gaps(model, portable.learned_gaps(model), "RankLib", request)
+    portable.require_no_gaps(model, model.learned_gaps(), "RankLib", request)
     numbers = _numbers(model.features_)
     return _text("LambdaMART", model.features_, numbers, ensemble(model.trees_, numbers))
 
@@ -140,18 +139,12 @@ def _tree(root: Element, weight: float, column: dict[int, int]) -> Tree:
     label = {node: at for at, node in enumerate(splits)}
     label |= {node: ~at for at, node in enumerate(leaves)}
 
-    def children(position: int) -> Iterator[Element]:
-        return (node[position] for node in splits)
+    def split(node: Element) -> TreeSplit:
+        feature, threshold = column[int(node[0].text or "")], _as_single(node[1].text)
+        return TreeSplit(feature, threshold, threshold >= 0, label[node[2]], label[node[3]])
 
-    threshold = np.array([_as_single(tag.text) for tag in children(1)])
-    return Tree(
-        np.array([column[int(tag.text or "")] for tag in children(0)], np.int32),
-        threshold,
-        threshold >= 0,
-        np.array([label[child] for child in children(2)], np.int32),
-        np.array([label[child] for child in children(3)], np.int32),
-        weight * np.array([_as_single(node[0].text) for node in leaves]),
-    )
+    values = [weight * _as_single(node[0].text) for node in leaves]
+    return Tree.of([split(node) for node in splits], values)
 
 
 def _as_single(text: str | None) -> float:

@@ -23,22 +23,6 @@ _MOST_BYTES = 400_000  # which indenting brings to about ZooKeeper's limit
 
 def write_trees(model: TreeRanker, request: portable.Request) -> str:
     """Return trees as a MultipleAdditiveTreesModel."""
-    text = json.dumps({"name": request.name} | _trees(model)) + "\n"
-    if len(text) > _MOST_BYTES:
-        warn(
-            f"This model takes {len(text) / 1e6:.1f} MB, and SolrCloud keeps all its models in one "
-            "ZooKeeper node of 1 MB, indented in some versions. Load it with DefaultWrapperModel, "
-            "or raise jute.maxbuffer."
-        )
-    return text
-
-
-def write_linear(model: LinearRanker, request: portable.Request) -> str:
-    """Return weights and their features' normalisers as a LinearModel."""
-    return json.dumps({"name": request.name} | _linear(model, request)) + "\n"
-
-
-def _trees(model: TreeRanker) -> dict[str, Any]:
     trees, names = model.trees_, model.features_.names
     wanted = portable.finite(trees.threshold)
     threshold = _less_slack(wanted)
@@ -54,7 +38,7 @@ def _trees(model: TreeRanker) -> dict[str, Any]:
             "Solr adds 0.000001 to each threshold, so it cannot hold some thresholds of these "
             f"features to the last digit: {portable.names_of(model, moved)}."
         )
-    needs_missing = portable.learned_gaps(model).any()
+    needs_missing = model.learned_gaps().any()
     if needs_missing:
         warn(
             "This model tells a missing value from 0. That needs Solr 9.2 or later, and features "
@@ -72,12 +56,18 @@ def _trees(model: TreeRanker) -> dict[str, Any]:
 
     roots = portable.fold_trees(trees, leaf, split)
     used = np.flatnonzero(trees.split_counts()).tolist() or [0]  # Solr wants at least one
-    return {
-        "class": "org.apache.solr.ltr.model.MultipleAdditiveTreesModel",
-        "features": [{"name": names[at]} for at in used],
-        "params": ({"isNullSameAsZero": False} if needs_missing else {})
-        | {"trees": [{"weight": "1", "root": root} for root in roots]},
-    }
+    params: dict[str, Any] = {"isNullSameAsZero": False} if needs_missing else {}
+    params["trees"] = [{"weight": "1", "root": root} for root in roots]
+    text = _text(
+        request, "MultipleAdditiveTreesModel", [{"name": names[at]} for at in used], params
+    )
+    if len(text) > _MOST_BYTES:
+        warn(
+            f"This model takes {len(text) / 1e6:.1f} MB, and SolrCloud keeps all its models in one "
+            "ZooKeeper node of 1 MB, indented in some versions. Load it with DefaultWrapperModel, "
+            "or raise jute.maxbuffer."
+        )
+    return text
 
 
 def _less_slack(wanted: Singles) -> Singles:
@@ -94,7 +84,8 @@ def _less_slack(wanted: Singles) -> Singles:
     return np.where(np.abs(wanted) > np.spacing(_SLACK), at_least, at_most)
 
 
-def _linear(model: LinearRanker, request: portable.Request) -> dict[str, Any]:
+def write_linear(model: LinearRanker, request: portable.Request) -> str:
+    """Return weights and their features' normalisers as a LinearModel."""
     linear = portable.linear_of(model, "Solr", request)
     features = [
         {
@@ -106,8 +97,10 @@ def _linear(model: LinearRanker, request: portable.Request) -> dict[str, Any]:
         }
         for name, mean, deviation in zip(linear.names, linear.mean, linear.deviation, strict=True)
     ]
-    return {
-        "class": "org.apache.solr.ltr.model.LinearModel",
-        "features": features,
-        "params": {"weights": dict(zip(linear.names, map(single, linear.weight), strict=True))},
-    }
+    weights = dict(zip(linear.names, map(single, linear.weight), strict=True))
+    return _text(request, "LinearModel", features, {"weights": weights})
+
+
+def _text(request: portable.Request, kind: str, features: list[Any], params: dict[str, Any]) -> str:
+    header = {"name": request.name, "class": f"org.apache.solr.ltr.model.{kind}"}
+    return json.dumps(header | {"features": features, "params": params}) + "\n"

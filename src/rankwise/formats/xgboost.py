@@ -14,9 +14,9 @@ from rankwise.core.progress import note
 from rankwise.core.stored import require
 from rankwise.data.search.features import Features
 from rankwise.formats import portable
-from rankwise.formats.nameless import positional_features
 from rankwise.formats.portable import single
 from rankwise.rankers import ImportedLinear, ImportedTrees, Ranker
+from rankwise.rankers.imported import positional_features
 from rankwise.rankers.lambdamart import TreeRanker
 from rankwise.rankers.ranksvm import LinearRanker
 from rankwise.rankers.tree import Tree, TreeSplit, walk_tree

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 import polars as pl
 
-from rankwise.core.errors import InputError, warn
+from rankwise.core.errors import InputError, SettingError, warn
 from rankwise.core.stored import require, require_array
 from rankwise.core.types import Array, Doubles, Frame, Mask, Positions
 from rankwise.data.catalogue.items import Items
@@ -112,6 +112,13 @@ class Ranker(Model):
             losses: The validation loss that the fit reported at each step.
         """
         return {}
+
+    def form_for(self, system: str) -> str:
+        """Return the form in which another system can hold this model: "trees" or "linear"."""
+        raise SettingError(
+            f"A {self.kind} model cannot be exported to {system}, but lambdamart and ranksvm can. "
+            "Train one of those, or use rankwise serve."
+        )
 
     def documents_of(self, data: Documents | Frame) -> Documents:
         """Return documents as they are, or a frame read with this model's kinds of feature."""

@@ -11,7 +11,6 @@ from rankwise.core.progress import track
 from rankwise.core.threads import thread_count
 from rankwise.core.types import Array, Doubles, Offsets
 from rankwise.data.search.sparse import is_sparse
-from rankwise.rankers.lightgbm_text import parse_lightgbm
 from rankwise.rankers.trees import Trees
 
 LONGEST_QUERY = 10_000  # LightGBM refuses a query with more rows
@@ -117,5 +116,5 @@ def boost(
             kept, least = done, loss
         elif done - kept >= patience:
             break
-    trees = Trees.from_parsed(parse_lightgbm(booster.model_to_string(num_iteration=kept)))
-    return Boosted(trees, booster.feature_importance("gain", kept).astype(np.float64))
+    gain = booster.feature_importance("gain", kept).astype(np.float64)
+    return Boosted(Trees.from_lightgbm(booster, kept), gain)

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 
 from rankwise.core.errors import InputError, SettingError, warn
+from rankwise.core.limits import MAX_FEATURES
+from rankwise.core.progress import note
 from rankwise.core.stored import require
-from rankwise.core.types import Array, Doubles, Frame
+from rankwise.core.types import Array, Doubles, Frame, Mask
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.data.tables.columns import some
@@ -70,6 +72,15 @@ class ImportedTrees(Imported, TreeRanker, kind="imported-trees"):
         model.verify()
         return model
 
+    def form_for(self, system: str) -> str:
+        if self.missing is not None:
+            raise SettingError(f"This model takes {self.missing:g} for missing, as no export can.")
+        return super().form_for(system)
+
+    def learned_gaps(self) -> Mask:
+        # XGBoost gives missing values a way though it saw none.
+        return super().learned_gaps() & (self.source != "XGBoost" or self.left_out_is_missing)
+
     def _arranged(self, documents: Documents) -> Documents:
         arranged = self._with_left_out(documents)
         if self.missing is not None:
@@ -86,7 +97,7 @@ class ImportedTrees(Imported, TreeRanker, kind="imported-trees"):
             return
         # Where a column had no gaps, all its splits send them the same way.
         left, right = (trees.columns_of(trees.missing_left == way) for way in (True, False))
-        doubtful = np.flatnonzero(left & right & trees.missing_unlike_zero() & ~values.all(axis=0))
+        doubtful = np.flatnonzero(left & right & self.learned_gaps() & ~values.all(axis=0))
         if not len(doubtful):
             return
         problem = (
@@ -137,6 +148,23 @@ class ImportedLinear(Imported, LinearRanker, kind="imported-linear"):
 
     def _score(self, values: Array) -> Doubles:
         return super()._score(values) + self.constant_
+
+
+def positional_features(system: str, columns: int, first_is_used: bool) -> Features:
+    """Number the columns as a LETOR file's features, and say which number the first one gets.
+
+    Given such a file itself, a tool keeps an empty column for the absent feature 0.
+
+    >>> positional_features("XGBoost", 2, first_is_used=True).numbers
+    [1, 2]
+    """
+    require(0 < columns <= MAX_FEATURES, f"it has no features, or more than {MAX_FEATURES:,}")
+    first = int(first_is_used)
+    note(
+        f"The {system} model has no feature names. Its first column is taken for feature {first}, "
+        f"unless the data's own numbers show otherwise. In a table, name it f{first}, and so on."
+    )
+    return Features.numbered(list(range(first, first + columns)))
 
 
 def _by_position(have: Features, own: Features) -> Features:

@@ -9,7 +9,7 @@ import numpy as np
 from rankwise.core.progress import note
 from rankwise.core.ragged import group_by_row, offsets_of, place_in_row, row_of_each
 from rankwise.core.stored import require, require_finite
-from rankwise.core.types import Array, Doubles, Offsets, Positions
+from rankwise.core.types import Array, Doubles, Mask, Offsets, Positions
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.sparse import is_sparse
 from rankwise.model.base import learned
@@ -33,6 +33,13 @@ class TreeRanker(Ranker):
 
     trees_: Trees = learned()
     gain_: Doubles = learned()
+
+    def form_for(self, system: str) -> str:
+        return "trees"
+
+    def learned_gaps(self) -> Mask:
+        """Mark the columns in which the model has learned that a missing value is not 0."""
+        return self.trees_.columns_of(self.trees_.missing_left != (self.trees_.threshold >= 0))
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"trees kept": len(self.trees_)}

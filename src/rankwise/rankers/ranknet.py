@@ -6,22 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
-from rankwise.core.stored import require, require_finite
 from rankwise.core.types import Array, Doubles, Positions
 from rankwise.data.search.documents import Documents
 from rankwise.model.base import learned
 from rankwise.model.settings import Count, NonNegative, Within
 from rankwise.model.spaces import Choice, Range, Real, Whole
-from rankwise.rankers.base import Ranker, Report, mean_ndcg
-from rankwise.rankers.indicators import (
-    scaling_of,
-    source_columns,
-    summed_by_feature,
-    with_indicators,
-)
-from rankwise.rankers.layers import forward
+from rankwise.rankers.base import Report, mean_ndcg
+from rankwise.rankers.layers import LayeredRanker, scaling_of, with_indicators
 from rankwise.rankers.pairs import Pairs
-from rankwise.rankers.scaling import Scaling
 from rankwise.rankers.training import (
     Device,
     Optimizer,
@@ -39,7 +31,7 @@ _FEWEST_PAIRS = 4096  # in an epoch, so that a small file gets enough steps
 _SAMPLE = 2000  # rows on which importance is measured
 
 
-class RankNet(Ranker, kind="ranknet"):
+class RankNet(LayeredRanker, kind="ranknet"):
     """A small neural network, learned from pairs.
 
     It minimises the mean of log(1 + exp(sⱼ − sᵢ)) over pairs in which i has the higher grade.
@@ -75,21 +67,8 @@ class RankNet(Ranker, kind="ranknet"):
     patience: Count = 10
     device: Device = "auto"
 
-    scaling_: Scaling = learned()
     hidden_: list[Array] = learned()
-    weights_: Doubles = learned()
     sensitivity_: Doubles = learned()
-
-    def verify(self) -> None:
-        super().verify()
-        inputs = len(source_columns(self.features_))
-        fits = isinstance(self.scaling_, Scaling) and len(self.scaling_) == inputs
-        require(fits and isinstance(self.hidden_, list), "the network does not fit the features")
-        require_finite("the features' importance", self.sensitivity_, np.float64, inputs)
-        for layer in self.hidden_:
-            require_finite("a layer", layer, np.float64, inputs + 1, None)
-            inputs = layer.shape[1]
-        require_finite("the last layer", self.weights_, np.float64, inputs)
 
     def most_steps(self) -> int:
         return self.epochs or 100
@@ -152,12 +131,11 @@ class RankNet(Ranker, kind="ranknet"):
             slope = np.einsum("ru,iu->ri", slope * passes, layer[:-1])
         return np.asarray(np.abs(slope).mean(axis=0) * (self.scaling_.scale > 0))
 
-    def _score(self, values: Array) -> Doubles:
-        values = with_indicators(values, self.features_)
-        return forward(values, self.scaling_, self.hidden_, self.weights_, self.threads)
+    def _layers(self) -> list[Array]:
+        return self.hidden_
 
-    def _importance(self) -> Doubles:
-        return summed_by_feature(self.sensitivity_, self.features_)
+    def _slopes(self) -> Doubles:
+        return self.sensitivity_
 
 
 def _pair_loss(network: "Module", rows: "Tensor") -> "Tensor":

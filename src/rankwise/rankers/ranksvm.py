@@ -6,22 +6,21 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from rankwise.core.progress import note
-from rankwise.core.stored import require, require_finite
-from rankwise.core.types import Array, Doubles
+from rankwise.core.types import Doubles
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.sparse import Matrix, is_sparse
 from rankwise.model.base import learned
 from rankwise.model.settings import Within
 from rankwise.model.spaces import Range, Real
-from rankwise.rankers.base import Ranker, Report, mean_ndcg
+from rankwise.rankers.base import Report, mean_ndcg
 from rankwise.rankers.hinge import PairwiseHinge
-from rankwise.rankers.indicators import (
+from rankwise.rankers.layers import (
+    LayeredRanker,
+    forward,
     scaling_of,
     source_columns,
-    summed_by_feature,
     with_indicators,
 )
-from rankwise.rankers.layers import forward
 from rankwise.rankers.monotone import Monotone, monotone_signs
 from rankwise.rankers.scaling import Scaling
 
@@ -30,34 +29,20 @@ _USUAL_STRENGTH = 10.0
 _WORTH_COMPRESSING = 0.01  # in nDCG@10; a model that stays linear can be exported
 
 
-class LinearRanker(Ranker):
+class LinearRanker(LayeredRanker):
     """A ranker whose score is a weighted sum of the scaled features."""
 
-    scaling_: Scaling = learned()
-    weights_: Doubles = learned()
-
-    def verify(self) -> None:
-        super().verify()
-        columns = len(source_columns(self.features_))
-        fits = isinstance(self.scaling_, Scaling) and len(self.scaling_) == columns
-        require(fits, "the scaling does not fit the features")
-        require_finite("the weights", self.weights_, np.float64, columns)
+    def form_for(self, system: str) -> str:
+        return "linear"
 
     def score_at_zero(self) -> float:
         """Return the score of a row of zeros: the constant that goes with weights on raw values."""
         return float(self._score(np.zeros((1, len(self.features_)), np.float32))[0])
 
-    def _score(self, values: Array) -> Doubles:
-        values = with_indicators(values, self.features_)
-        return forward(values, self.scaling_, [], self.weights_, self.threads)
-
     def _score_sparse(self, values: Matrix) -> Doubles:
         if self.scaling_.compressed.any():
             return super()._score_sparse(values)
         return np.asarray(values @ (self.scaling_.scale * self.weights_) + self.score_at_zero())
-
-    def _importance(self) -> Doubles:
-        return summed_by_feature(np.abs(self.weights_), self.features_)
 
 
 class _Solution(NamedTuple):
@@ -123,15 +108,14 @@ class RankSVM(LinearRanker, kind="ranksvm"):
         sparse = is_sparse(values)
         scaled = values.multiply(scaling.scale).tocsr() if sparse else scaling.apply(values)
         hinge = PairwiseHinge(data, scaled, self.threads)
-        judge, judged = data, values
+        judge = data if valid is None else valid
         if valid is not None:
-            judge = valid
-            judged = valid.stored if sparse else with_indicators(valid.values, data.features)
+            values = valid.stored if sparse else with_indicators(valid.values, data.features)
         solutions = []
         for c, weights in zip(strengths, hinge.minimize(strengths, signs), strict=True):
-            if is_sparse(judged):
-                ndcg = mean_ndcg(judge, judged @ (scaling.scale * weights))
+            if is_sparse(values):
+                scores = values @ (scaling.scale * weights)
             else:
-                ndcg = mean_ndcg(judge, forward(judged, scaling, [], weights, self.threads))
-            solutions.append(_Solution(ndcg, c, scaling, weights))
+                scores = forward(values, scaling, [], weights, self.threads)
+            solutions.append(_Solution(mean_ndcg(judge, scores), c, scaling, weights))
         return max(solutions, key=lambda solution: solution.ndcg)

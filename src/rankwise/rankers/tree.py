@@ -24,6 +24,13 @@ class Tree(NamedTuple):
     leaves: Array
     categories: Mapping[int, Sequence[int]] | None = None
 
+    @staticmethod
+    def of(splits: list["TreeSplit"], leaves: list[float]) -> "Tree":
+        """Take splits whose children are numbered in that way."""
+        table = np.array(splits, "int32, float64, bool, int32, int32")
+        feature, threshold, missing_left, left, right = (table[f"f{at}"] for at in range(5))
+        return Tree(feature, threshold, missing_left, left, right, np.array(leaves, np.float64))
+
 
 class TreeSplit(NamedTuple):
     """A row goes to the node `left` if its value of `feature` is at most `threshold`."""
@@ -55,15 +62,6 @@ def walk_tree(root: N, describe: Callable[[N], TreeSplit | float]) -> Tree:
         return -len(leaves)
 
     label(root)
-    left, right = [], []
-    for split in splits:  # the list grows as children are found
-        left.append(label(split.left))
-        right.append(label(split.right))
-    return Tree(
-        np.array([split.feature for split in splits], np.int32),
-        np.array([split.threshold for split in splits], np.float64),
-        np.array([split.missing_left for split in splits], np.bool_),
-        np.array(left, np.int32),
-        np.array(right, np.int32),
-        np.array(leaves, np.float64),
-    )
+    for at, split in enumerate(splits):  # the list grows as children are found
+        splits[at] = split._replace(left=label(split.left), right=label(split.right))
+    return Tree.of(splits, leaves)

@@ -18,7 +18,7 @@ from rankwise.core.stored import (
 )
 from rankwise.core.threads import even_spans, map_spans
 from rankwise.core.types import Array, Codes, Doubles, Mask, Offsets, Singles, for_kernel
-from rankwise.rankers.lightgbm_text import LightGBMModel, parse_lightgbm
+from rankwise.rankers.lightgbm_text import parse_lightgbm
 from rankwise.rankers.tree import Tree
 from rankwise.rankers.tree_kernel import Bins, Categories, Plan, add_leaves, plan_for
 
@@ -82,13 +82,9 @@ class Trees(Stored, kind="trees"):
         return built
 
     @staticmethod
-    def from_lightgbm(booster: Any) -> "Trees":
+    def from_lightgbm(booster: Any, rounds: int | None = None) -> "Trees":
         """Return trees that give a booster's raw scores: log-odds for a classifier."""
-        return Trees.from_parsed(parse_lightgbm(booster.model_to_string()))
-
-    @staticmethod
-    def from_parsed(model: LightGBMModel) -> "Trees":
-        """Return the trees of LightGBM's text form."""
+        model = parse_lightgbm(booster.model_to_string(num_iteration=rounds))
         return Trees.of(model.trees, len(model.names), model.outputs)
 
     def __len__(self) -> int:
@@ -112,10 +108,6 @@ class Trees(Stored, kind="trees"):
     def columns_of(self, nodes: Mask) -> Mask:
         """Mark the columns that these nodes split on."""
         return np.bincount(self.feature[nodes & self.is_split], minlength=self.columns) > 0
-
-    def missing_unlike_zero(self) -> Mask:
-        """Mark the columns in which a missing value and a 0 take different ways."""
-        return self.columns_of(self.missing_left != (self.threshold >= 0))
 
     def predict(self, values: Array, threads: int | None = None) -> Doubles:
         """Return the sum of leaves: [rows], or [rows, outputs] if there are several outputs.

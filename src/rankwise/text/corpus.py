@@ -21,7 +21,7 @@ from rankwise.data.tables.names import plain
 from rankwise.data.tables.numbers import may_be_prices, present_text, prices
 from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import tags_from_cells
-from rankwise.data.tables.times import times
+from rankwise.data.tables.times import AmbiguousDatesError, times
 
 CORPUS = replace(ITEMS, what="documents' text", unheaded=["item", "text"])
 CORPUS = replace(CORPUS, usual={**CORPUS.usual, "text": ["text", "contents", "body"]})
@@ -184,9 +184,9 @@ def _kind_of(table: Table, name: str) -> str:
     try:
         is_possible = sample.str.contains(_DATE).all() or may_be_prices(table, name)
         return "number" if is_possible and _numbers(table, name).count() else "text"
-    except InputError as error:
-        if "--dates" in str(error):  # the user can settle these
-            raise
+    except AmbiguousDatesError:  # the user can settle these
+        raise
+    except InputError:
         return "text"
 
 

@@ -20,6 +20,8 @@ from rankwise.text.memory import Memory
 from rankwise.text.queries import Queries
 from rankwise.text.widening import Widening
 
+_Described = tuple[Codes, list[Singles]]  # a query's candidates, and a column for each feature
+
 
 @dataclass(frozen=True, eq=False)
 class Retriever(Stored, kind="text-retriever"):
@@ -61,15 +63,15 @@ class Retriever(Stored, kind="text-retriever"):
         vectors, encoder = self.index.vectors, self.index.encoder
         if vectors is None:
             return replace(queries, vectors=None)
-        if queries.vectors is None and encoder is None:
-            raise InputError(
-                "This model was trained on queries with vectors. Give each its vector."
-            )
-        if queries.vectors is None and encoder is not None:
-            queries = replace(queries, vectors=encoder.queries(queries.texts))
-        assert queries.vectors is not None
-        require_width("queries", queries.vectors, vectors)
-        return queries
+        own = queries.vectors
+        if own is None:
+            if encoder is None:
+                raise InputError(
+                    "This model was trained on queries with vectors. Give each its vector."
+                )
+            own = encoder.queries(queries.texts)
+        require_width("queries", own, vectors)
+        return replace(queries, vectors=own)
 
     def documents(
         self,
@@ -93,8 +95,8 @@ class Retriever(Stored, kind="text-retriever"):
             )
         queries, index = self.with_vectors(queries), self.index
         hits = None if run is None else self._hits(queries, run)
-        filled, found, values = [], [], []
-        rows = range(len(queries))
+        lengths, rows = np.zeros(len(queries), np.int64), range(len(queries))
+        found, values = [np.zeros(0, np.int32)], [np.zeros((0, len(self.features)), np.float32)]
         for row in track(rows, "Searching") if len(rows) > 1 else rows:
             terms = index.terms(queries.texts[row])
             if not len(terms):
@@ -107,17 +109,15 @@ class Retriever(Stored, kind="text-retriever"):
                 else self._given(search, *hits[row])
             )
             if made is not None:
-                filled.append(row)
-                found.append(made[0])
-                values.append(np.column_stack([*made[1], index.values[made[0]]]).astype(np.float32))
-        return Documents(
-            queries.ids.take(np.array(filled, np.int64)),
-            index.ids,
-            offsets_of(np.array([len(each) for each in found], np.int64)),
-            np.concatenate([np.zeros(0, np.int32), *found]),
-            np.concatenate([np.zeros((0, len(self.features)), np.float32), *values]),
-            self.features,
-        )
+                documents, columns = made
+                lengths[row] = len(documents)
+                found.append(documents)
+                values.append(
+                    np.column_stack([*columns, index.values[documents]]).astype(np.float32)
+                )
+        filled = np.flatnonzero(lengths)
+        lists = offsets_of(lengths[filled]), np.concatenate(found), np.concatenate(values)
+        return Documents(queries.ids.take(filled), index.ids, *lists, self.features)
 
     def verify(self) -> None:
         require(isinstance(self.index, TextIndex), "the index is missing")
@@ -126,9 +126,7 @@ class Retriever(Stored, kind="text-retriever"):
             relevant = self.memory.relevant
             relevant.require_shape(len(relevant), len(self.index.trained))
 
-    def _found(
-        self, search: Search, row: int, widening: Widening | None
-    ) -> tuple[Codes, list[Singles]] | None:
+    def _found(self, search: Search, row: int, widening: Widening | None) -> _Described | None:
         sources = search.sources()[: 1 if self.only_bm25 else None]
         documents = usual = best_of(sources)
         if not len(usual):
@@ -139,9 +137,7 @@ class Retriever(Stored, kind="text-retriever"):
         order = np.argsort(-features[BM25], kind="stable")
         return documents[order], [column[order] for column in features.values()]
 
-    def _given(
-        self, search: Search, documents: Codes, scores: Doubles
-    ) -> tuple[Codes, list[Singles]] | None:
+    def _given(self, search: Search, documents: Codes, scores: Doubles) -> _Described | None:
         if not len(documents):
             return None
         features = search.features(documents, np.ones(len(documents), np.bool_))

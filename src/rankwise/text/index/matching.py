@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankwise.core.types import Array, Codes, Singles
+from rankwise.core.jit import kernel
+from rankwise.core.types import Array, Codes, Offsets, Singles
 from rankwise.text.index.analysis import Analyzer
-from rankwise.text.index.rows import count_grams, count_terms
 from rankwise.text.index.segment import Segment, saturated
 from rankwise.text.index.spelling import Grams
+
+_NEARBY = 8  # words, the usual window of the sequential dependence model
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +51,11 @@ class Terms:
 
 
 class Counts(NamedTuple):
-    """What some documents' field has of a query. See `count_terms` and `count_grams`."""
+    """What one field of some documents has of a query, with a row for each document."""
 
-    stems: Singles
-    in_order: Singles
-    nearby: Singles
+    stems: Singles  # how often it has each of `Match.stems`
+    in_order: Singles  # each term right after the query's previous one, or one word later
+    nearby: Singles  # each term shortly after any other
     grams: Singles
     length: Array
 
@@ -107,12 +109,9 @@ class Match:
         segment, grams = self.segment, self.segment.spellings.grams
         gram_codes = segment.spellings.find(self.terms.gram_keys)
         gram_slot = _slots(gram_codes, len(segment.spellings.keys))
-        each = []
-        for field in segment.fields:
-            texts = field.offsets, field.code, rows
-            words = count_terms(*texts, segment.stem, self.slot, len(self.stems), len(self.terms))
-            letters = count_grams(*texts, grams.offsets, grams.code, gram_slot, len(gram_codes))
-            each.append(Counts(*words, letters, field.lengths(rows)))
+        stems = segment.stem, self.slot, len(self.stems), len(self.terms)
+        letters = grams.offsets, grams.code, gram_slot, len(gram_codes)
+        each = [_count(field.offsets, field.code, rows, stems, letters) for field in segment.fields]
         whole = Counts(*(sum(parts[1:], parts[0]) for parts in zip(*each, strict=True)))
         features = self._of_field(whole, segment.mean_lengths.sum())
         for name, counts, mean in zip(names, each, segment.mean_lengths, strict=True):
@@ -137,6 +136,44 @@ class Match:
 
 
 def _slots(codes: Codes, count: int) -> Codes:
+    """Return the column from 1 of each code that is wanted, and 0 for the others."""
     slot = np.zeros(count, np.int32)
     slot[codes[codes >= 0]] = np.flatnonzero(codes >= 0) + 1
     return slot
+
+
+@kernel
+def _count(
+    offsets: Offsets,
+    word: Codes,
+    rows: Codes,
+    stems: tuple[Codes, Codes, int, int],
+    grams: tuple[Offsets, Codes, Codes, int],
+) -> Counts:
+    """Count a query's stems and n-grams in some `rows` of a field's words.
+
+    `stems` and `grams` say what each word has, each code's slot, and how many slots there are.
+    The first `terms` of the stems' slots are the query's own, in its order.
+    """
+    (stem, slot, slots, terms), (gram_offsets, gram, gram_slot, gram_slots) = stems, grams
+    counts = np.zeros((len(rows), slots), np.float32)
+    in_order = np.zeros((len(rows), terms), np.float32)
+    nearby, lengths = np.zeros_like(in_order), np.empty(len(rows), np.int64)
+    letters = np.zeros((len(rows), gram_slots), np.float32)
+    for at, row in enumerate(rows):
+        last, last_place, lengths[at] = -1, 0, offsets[row + 1] - offsets[row]
+        for place in range(offsets[row], offsets[row + 1]):
+            for entry in range(gram_offsets[word[place]], gram_offsets[word[place] + 1]):
+                if gram_slot[gram[entry]]:
+                    letters[at, gram_slot[gram[entry]] - 1] += 1
+            column = slot[stem[word[place]]] - 1
+            if column >= 0:
+                counts[at, column] += 1
+            if not 0 <= column < terms:
+                continue
+            if last >= 0 and column != last and place - last_place <= _NEARBY:
+                nearby[at, column] += 1
+                if column == last + 1 and place - last_place <= 2:
+                    in_order[at, column] += 1
+            last, last_place = column, place
+    return Counts(counts, in_order, nearby, letters, lengths)

@@ -9,13 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankwise.core.jit import kernel
 from rankwise.core.ragged import offsets_of, row_of_each
 from rankwise.core.stored import Stored, require_array
 from rankwise.core.types import Array, Codes, Offsets, Singles
-from rankwise.text.index.rows import Rows, nearest_words
+from rankwise.text.index.rows import Rows
 
 _NEAR_WORDS = 5
 _LEAST_LIKENESS = 0.4  # a word inside a compound of twice its length has about this
+_ONE_TYPO = 0.6  # about what a wrong last letter leaves of a word of six
+_SPOILED = 9  # n-grams, at most, when two letters are swapped
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -81,19 +84,19 @@ class Spellings(Stored, kind="text-spellings"):
     def nearest(self, asked: Grams) -> tuple[Codes, Singles]:
         """Return the words that are spelt most like each asked one, or -1, and their likeness.
 
+        That is Dice's coefficient of their n-grams. One typo spoils most of a short word's, so
+        words of four letters or more that share any, and are one typo apart, have at least
+        `_ONE_TYPO`.
+
         >>> Spellings.of(["kettle", "laptop"]).nearest(Grams.of(["labtop"]))[0][0, :2].tolist()
         [1, -1]
         """
-        found, likeness = nearest_words(
-            self.words.offsets,
-            self.words.code,
+        found, likeness = _nearest(
+            (self.words.offsets, self.words.code),
             self.grams.offsets,
-            asked.offsets,
-            self.find(asked.key),
             (self.letters.offsets, self.letters.code),
+            (asked.offsets, self.find(asked.key)),
             (asked.letters.offsets, asked.letters.code),
-            _NEAR_WORDS,
-            _LEAST_LIKENESS,
         )
         return found, likeness.clip(max=1)  # an asked word may repeat an n-gram
 
@@ -102,3 +105,62 @@ class Spellings(Stored, kind="text-spellings"):
         self.grams.require_shape(len(self.grams), len(self.keys), weighted=False)
         self.letters.require_shape(len(self.grams), sys.maxunicode + 1, weighted=False)
         self.words.require_shape(len(self.keys), len(self.grams), weighted=False)
+
+
+@kernel
+def _is_one_typo(own: Codes, letters: Codes, start: int, stop: int) -> bool:
+    """Whether a word differs from `letters[start:stop]` by one letter, or by one swap."""
+    size = stop - start
+    if size < 4 or abs(size - len(own)) > 1:
+        return False
+    head = tail = 0
+    shorter = min(size, len(own))
+    while head < shorter and own[head] == letters[start + head]:
+        head += 1
+    while head + tail < shorter and own[len(own) - 1 - tail] == letters[stop - 1 - tail]:
+        tail += 1
+    differing = max(size, len(own)) - head - tail
+    if differing != 2 or size != len(own):
+        return differing <= 1
+    return bool(own[head] == letters[start + head + 1] and own[head + 1] == letters[start + head])
+
+
+@kernel
+def _nearest(
+    words: tuple[Offsets, Codes],
+    gram_offsets: Offsets,
+    letters: tuple[Offsets, Codes],
+    asked_grams: tuple[Offsets, Codes],
+    asked_letters: tuple[Offsets, Codes],
+) -> tuple[Codes, Singles]:
+    """Each pair is the offsets and codes of some `Rows`. An n-gram that no word has is -1."""
+    (offsets, word), (asked_offsets, asked_gram) = words, asked_grams
+    found = np.full((len(asked_offsets) - 1, _NEAR_WORDS), -1, np.int32)
+    likeness = np.full(found.shape, _LEAST_LIKENESS, np.float32)
+    shared = np.zeros(len(gram_offsets) - 1, np.uint8)
+    for asked in range(len(found)):
+        grams = asked_gram[asked_offsets[asked] : asked_offsets[asked + 1]]
+        known = grams[grams >= 0]
+        own = asked_letters[1][asked_letters[0][asked] : asked_letters[0][asked + 1]]
+        for gram in known:
+            for entry in range(offsets[gram], offsets[gram + 1]):
+                shared[word[entry]] += 1
+        for gram in known:
+            for entry in range(offsets[gram], offsets[gram + 1]):
+                other = word[entry]
+                both, shared[other] = 2.0 * shared[other], 0
+                may_be_typo = len(own) >= 4 and both / 2 >= max(len(grams) - _SPOILED, 1)
+                if both <= _LEAST_LIKENESS * len(grams) and not may_be_typo:
+                    continue
+                dice = both / (len(grams) + gram_offsets[other + 1] - gram_offsets[other])
+                start, stop = letters[0][other], letters[0][other + 1]
+                if may_be_typo and _is_one_typo(own, letters[1], start, stop):
+                    dice = max(dice, _ONE_TYPO)
+                place = _NEAR_WORDS - 1
+                while place >= 0 and np.float32(dice) > likeness[asked, place]:
+                    if place + 1 < _NEAR_WORDS:
+                        found[asked, place + 1] = found[asked, place]
+                        likeness[asked, place + 1] = likeness[asked, place]
+                    found[asked, place], likeness[asked, place] = other, dice
+                    place -= 1
+    return found, likeness
