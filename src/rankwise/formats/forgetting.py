@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -89,14 +90,12 @@ def forget_in_file(path: Path, people: Collection[str]) -> int:
         if not (rows >= 0).any():
             return 0
         smaller = _without(model, stage.histories, rows[rows >= 0], people)
-        try:
+        with suppress(_Replaced):
             with atomic_path(path) as partial:
                 smaller.save(partial)
                 if _version(path) != version:
                     raise _Replaced
-        except _Replaced:
-            continue
-        return int((rows >= 0).sum())
+            return int((rows >= 0).sum())
     raise OutputError(f"{path} keeps being replaced. Try again once its training has finished.")
 
 

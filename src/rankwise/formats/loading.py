@@ -93,15 +93,13 @@ def holds_model(path: PathLike) -> bool:
 
 def ranking_model(model: Model) -> "Ranker | Recommender | TextSearch":
     """Return the part of a model that ranks, which is all of it but a forecaster."""
-    inner: Ranker | Recommender | TextSearch | None = cast(Any, model)
-    if pipeline_of(model).forecaster is not None:
-        inner = cast(Any, model).model_
+    inner = model if pipeline_of(model).forecaster is None else cast(Any, model).model_
     if inner is None:
         raise SettingError(
             "This model forecasts another system's runs, and has no lists of its own. "
             "Use it with rankwise forecast."
         )
-    return inner
+    return cast("Ranker | Recommender | TextSearch", inner)
 
 
 def describe(model: Model) -> dict[str, Any]:

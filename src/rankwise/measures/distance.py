@@ -54,7 +54,11 @@ def ild(
 def ild_of_list(space: Space, item: Codes) -> float:
     """Return the `ild` of one list of codes, at a fraction of the cost that a run has."""
     offsets, tagged, means = np.array([0, len(item)]), space.tagged[item], np.zeros(len(item))
-    _fill_within(space, offsets, item, tagged, _discounts(space, len(item), "none"), False, means)
+    lists = offsets, item, tagged
+    if _is_cosine(space):
+        pair_sums.by_sums(space, *lists, *lists, 1, _zero_sums(space), means)
+    else:
+        pair_sums.by_pairs(space, *lists, _discounts(space, len(item), "none"), means)
     count = int(np.count_nonzero(tagged))
     return sum(means.tolist()) / count if count > 1 else np.nan
 
@@ -75,8 +79,15 @@ def eild(
     discounts, means = _discounts(space, run.lengths.max(initial=0), discount), np.zeros(len(item))
 
     def work(start: int, stop: int) -> None:
-        rows = offsets[start : stop + 1]
-        _fill_within(space, rows, item, counted, discounts, discount == "log", means)
+        """Each list goes the quickest way for its own length, whatever the others' are."""
+        lists = offsets[start : stop + 1], item, counted
+        if _is_cosine(space) and discount == "none":
+            pair_sums.by_sums(space, *lists, *lists, 1, _zero_sums(space), means)
+            return
+        longest = _DECAYS_PAST.get(space.form, MAX_PAIRWISE_LENGTH)
+        pair_sums.by_pairs(space, *lists, discounts[:longest], means)
+        if len(discounts) > longest:
+            pair_sums.by_decays(space, *lists, longest, *pair_sums.discount_as_decays(), means)
 
     map_spans(work, weighted_spans(offsets, _SPAN_ENTRIES), evidence.threads)
     return _discounted_means(offsets, tagged, discounts, means, 2)
@@ -138,26 +149,6 @@ def _discounts(space: Space, longest: int, discount: str) -> Doubles:
     if not _is_cosine(space):
         require_pairwise_length(longest)
     return pair_sums.log_discount(longest) if discount == "log" else np.ones(longest)
-
-
-def _fill_within(
-    space: Space,
-    offsets: Offsets,
-    item: Codes,
-    counted: Mask,
-    discounts: Doubles,
-    discounted: bool,
-    means: Doubles,
-) -> None:
-    """Give each entry its mean distance to its list's others, the quickest way for that list."""
-    lists = offsets, item, counted
-    if _is_cosine(space) and not discounted:
-        pair_sums.by_sums(space, *lists, *lists, 1, _zero_sums(space), means)
-        return
-    longest = _DECAYS_PAST.get(space.form, MAX_PAIRWISE_LENGTH)
-    pair_sums.by_pairs(space, *lists, discounts[:longest], means)
-    if len(discounts) > longest:
-        pair_sums.by_decays(space, *lists, longest, *pair_sums.discount_as_decays(), means)
 
 
 def _is_cosine(space: Space) -> bool:

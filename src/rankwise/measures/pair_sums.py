@@ -75,20 +75,15 @@ def to_history_by_pairs(
     heads = chain_heads(space)
     for row in range(len(offsets) - 1):
         start, length = offsets[row], offsets[row + 1] - offsets[row]
-        known = past_offsets[row + 1] - past_offsets[row]
-        members, distance = np.empty(length + known, np.int32), np.empty(length + known)
-        for at in range(length):
-            members[at] = item[start + at]
-        for at in range(known):
-            members[length + at] = past[past_offsets[row] + at]
-        pool = open_pool(space, members, length, heads)
+        liked = past[past_offsets[row] : past_offsets[row + 1]]
+        pool = open_pool(
+            space, np.concatenate((item[start : start + length], liked)), length, heads
+        )
+        distance = np.empty(length + len(liked))
         for k in range(length):
-            if known and counted[start + k]:
+            if len(liked) and counted[start + k]:
                 distances_from(pool, k, distance)
-                total = 0.0
-                for at in range(length, length + known):
-                    total += distance[at]
-                out[start + k] = total / known
+                out[start + k] = distance[length:].sum() / len(liked)
 
 
 @inner_kernel

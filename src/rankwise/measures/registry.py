@@ -88,14 +88,15 @@ def record_named(name: str) -> Record:
     >>> record_named("hit_rate").name
     'success'
     """
-    named = BUILT_IN | _defined
-    if _key(name) not in named:
+    key = _key(name)
+    named = BUILT_IN if key in BUILT_IN else _defined
+    if key not in named:
         try:
             require_choice("measure", name, [known.name for known in records()])
         except SettingError as unknown:
             own = "A measure of your own needs rankwise.define_measure first."
             raise SettingError(f"{unknown} {own}") from None
-    return named[_key(name)]
+    return named[key]
 
 
 def register(record: Record) -> None:

@@ -204,9 +204,7 @@ class Ranker(Model):
         return super().summary() | {"data": size} | categories | {"importance": self.importance()}
 
     def verify(self) -> None:
-        require(isinstance(self.features_, Features), "the features are not named")
         require(isinstance(self.trained_on_, dict), "the size of the data is missing")
-        require(isinstance(self.calibration_, Calibration | None), "the chances have no scale")
         require_array("the queries seen", self.seen_, np.uint64, None)
 
     def _adopt(self, features: Features) -> Self:

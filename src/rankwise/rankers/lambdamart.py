@@ -46,8 +46,8 @@ class TreeRanker(Ranker):
 
     def verify(self) -> None:
         super().verify()
-        fits = isinstance(self.trees_, Trees) and self.trees_.columns == len(self.features_)
-        require(fits and self.trees_.outputs == 1, "the trees do not fit the features")
+        sizes = self.trees_.columns, self.trees_.outputs
+        require(sizes == (len(self.features_), 1), "the trees do not fit the features")
         require_finite("the features' gain", self.gain_, np.float64, len(self.features_))
 
     def _score(self, values: Array) -> Doubles:

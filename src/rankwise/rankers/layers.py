@@ -32,8 +32,8 @@ class LayeredRanker(Ranker):
     def verify(self) -> None:
         super().verify()
         inputs = len(source_columns(self.features_))
-        fits = isinstance(self.scaling_, Scaling) and len(self.scaling_) == inputs
-        require(fits and isinstance(self._layers(), list), "the scaling does not fit the features")
+        fits = len(self.scaling_) == inputs and isinstance(self._layers(), list)
+        require(fits, "the scaling does not fit the features")
         require_finite("the features' slopes", self._slopes(), np.float64, inputs)
         for layer in self._layers():
             require_finite("a layer", layer, np.float64, inputs + 1, None)

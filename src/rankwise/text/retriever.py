@@ -8,7 +8,7 @@ import numpy as np
 from rankwise.core.errors import InputError, warn
 from rankwise.core.progress import track
 from rankwise.core.ragged import offsets_of
-from rankwise.core.stored import Stored, require, require_array
+from rankwise.core.stored import Stored, require_array
 from rankwise.core.types import Array, Codes, Doubles, Mask, Singles
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
@@ -120,7 +120,6 @@ class Retriever(Stored, kind="text-retriever"):
         return Documents(queries.ids.take(filled), index.ids, *lists, self.features)
 
     def verify(self) -> None:
-        require(isinstance(self.index, TextIndex), "the index is missing")
         require_array("the queries' fingerprints", self.seen, np.uint64, None)
         if self.memory is not None:
             relevant = self.memory.relevant

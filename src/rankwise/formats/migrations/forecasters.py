@@ -10,10 +10,10 @@ import numpy as np
 from rankwise.data.run import Run
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.methods.simple_line import KNOTS, SimpleLine
-from rankwise.forecast.subjects.base import Describer
-from rankwise.forecast.subjects.queries import QuerySubject
-from rankwise.forecast.subjects.users import UserSubject
+from rankwise.forecast.queries.subject import QuerySubject
+from rankwise.forecast.stage import Describer
 from rankwise.forecast.target import TargetMeasures
+from rankwise.forecast.users.subject import UserSubject
 from rankwise.model.state import Fields, Step
 from rankwise.pipeline.pipeline import Pipeline, Response
 

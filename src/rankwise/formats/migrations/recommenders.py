@@ -4,10 +4,10 @@ In format 1 a recommender held its histories and what it learned as fields of it
 has them in a pipeline, around a scorer.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from rankwise.data.log.reading import Reading
-from rankwise.formats.migrations.readings import types_as_of_2
+from rankwise.data.log.vocabulary import INTEREST, SHOWN, TAKEN_BACK, UNDO, UNUSED
 from rankwise.formats.migrations.stacks import timeless_stack
 from rankwise.model.state import Fields, Step
 from rankwise.pipeline.pipeline import Pipeline
@@ -20,6 +20,24 @@ from rankwise.sources.factors import Factorisation, FactorScorer
 from rankwise.tasks import NextStep, RandomShare, TimeWindow
 from rankwise.tasks.training import TrainingSet
 
+_DISLIKES = ["dislike", "disliked", "dislikes", "downvote", "return", "returned", "refund"]
+_DISLIKES += [
+    f"{first}{between}{second}"
+    for first, second in [("thumb", "down"), ("thumbs", "down"), ("not", "interested")]
+    for between in ["", " ", "_", "-", "."]
+]
+
+
+def _types_as_of_2(events: Mapping[str, float] | None, hide: Sequence[str] | None) -> Fields:
+    """Up to format 2 no type of event meant more than a like or its end, and none does now."""
+    if events is None:
+        meanings, otherwise = dict.fromkeys(_DISLIKES, UNDO), INTEREST
+    else:
+        unweighed = {name: UNDO if name in (hide or []) else SHOWN for name in events}
+        meanings = unweighed | {name: INTEREST for name, weight in events.items() if weight}
+        otherwise = UNUSED
+    return {"meanings": meanings | {TAKEN_BACK: SHOWN}, "otherwise": otherwise}
+
 
 def settings_of(fields: Fields) -> Fields:
     return {name: value for name, value in fields.items() if not name.endswith("_")}
@@ -30,7 +48,7 @@ def reading_of(fields: Fields) -> Reading:
     columns = {} if weight in (None, "count") else {"weight": weight}
     # Format 1 kept no other column's name. Weights from the usual one were the ratings.
     columns |= {"rating": weight} if str(weight).lower() == "rating" else {}
-    return Reading(fields["min_rating_"], weight, columns=columns, **types_as_of_2(None, None))
+    return Reading(fields["min_rating_"], weight, columns=columns, **_types_as_of_2(None, None))
 
 
 def _in_a_pipeline(scorer_of: Callable[[Fields], FittedScorer]) -> Step:
@@ -108,4 +126,8 @@ def _pipeline(fields: Fields) -> Fields:
     return shell | {"stage": stage}
 
 
-FROM_2: dict[str, Step] = {"pipeline": _pipeline}
+def _reading(fields: Fields) -> Fields:
+    return fields | _types_as_of_2(fields["events"], fields["hide"])
+
+
+FROM_2: dict[str, Step] = {"pipeline": _pipeline, "reading": _reading}
