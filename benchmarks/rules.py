@@ -10,7 +10,7 @@ import polars as pl
 import rankwise as rw
 from benchmarks.timing import alternately
 from rankwise.data.rule_table import BOOSTS, FILTER, PINS
-from rankwise.io.rules import read_rule
+from rankwise.io.readers import read_rule
 
 USERS, ITEMS, LIKES = 50_000, 20_000, 1_000_000
 LINES = [250_000, 500_000, 1_000_000]

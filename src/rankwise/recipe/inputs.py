@@ -14,18 +14,18 @@ from rankwise.data.judgments import Judgments
 from rankwise.data.log.events import Events
 from rankwise.data.log.interactions import Interactions
 from rankwise.data.log.reading import Reading
-from rankwise.data.log.survey import settled_by
+from rankwise.data.log.survey import inferred_reading
 from rankwise.data.run import Run
 from rankwise.data.search.clicks import ClickLog, clicked_documents
 from rankwise.data.search.documents import Documents
 from rankwise.data.tables.clicks import is_click_log
 from rankwise.data.tables.columns import parse_columns
-from rankwise.data.tables.documents import listed
+from rankwise.data.tables.documents import FeatureChoice, listed, names_documents
 from rankwise.data.tables.frames import to_polars
 from rankwise.data.tables.judgments import names_only_grades
 from rankwise.data.tables.table import counted
 from rankwise.io import readers
-from rankwise.io.clicks import holds_clicks, holds_only_clicks
+from rankwise.io.files import Files
 from rankwise.io.stored_items import with_posted_items
 from rankwise.recipe.declaring import DataKind, as_list, flag_of, no_use
 from rankwise.recipe.settings import Recipe
@@ -66,16 +66,19 @@ class Inputs:
         if paths := paths_in(data):
             if self.holds_clicks(paths):
                 return DataKind.CLICKS
-            is_graded = readers.holds_documents(paths[0], **self.text)
+            is_graded = self._files(paths[0]).holds_documents()
         else:
             names, named = to_polars(data).columns, parse_columns(self.recipe.columns)
             if is_click_log(names, named):
                 return DataKind.CLICKS
-            is_graded = readers.names_documents(names, named)
+            is_graded = names_documents(names, named)
         return DataKind.GRADES if is_graded else DataKind.LOG
 
     def holds_clicks(self, paths: list[Any]) -> bool:
-        return any(holds_clicks(path, **self.text) for path in paths)
+        return any(self._files(path).holds_clicks() for path in paths)
+
+    def _files(self, paths: Any) -> Files:
+        return Files.of(paths, **self.text, part="ratings")
 
     def interactions(self, data: Any) -> Interactions:
         said = self.recipe.pick(*READING)
@@ -96,7 +99,7 @@ class Inputs:
         if categorical is None:
             categorical = listed(",".join(recipe.categorical or ()))
         if isinstance(data, Documents):
-            return self._with_features(data, categorical)
+            return data.with_choice(FeatureChoice.of(recipe.features, recipe.ignore, categorical))
         columns = parse_columns(recipe.columns) | recipe.pick("weight")
         chosen: dict[str, Any] = recipe.pick("features", "ignore") | {
             "categorical": categorical,
@@ -111,11 +114,6 @@ class Inputs:
             return clicked_documents(data, **chosen, events=recipe.events)
         del chosen["by_search"]
         return Documents.from_frame(data, **chosen)
-
-    def _with_features(self, documents: Documents, categorical: list[str]) -> Documents:
-        documents = readers.some_features(documents, self.recipe.features, self.recipe.ignore)
-        new = [name for name in categorical if name not in documents.features.categorical]
-        return documents.with_categorical(new) if new else documents
 
     def validation(self, data: Any, training: Documents) -> Documents | None:
         """Read --valid. A log shares the training log's file of features, and its queries go."""
@@ -176,7 +174,7 @@ class Inputs:
         if isinstance(data, Documents):
             return False
         if paths := paths_in(data):
-            return readers.holds_only_grades(paths[0], **self.text)
+            return self._files(paths[0]).holds_only_grades()
         return names_only_grades(to_polars(data).columns, parse_columns(self.recipe.columns))
 
     def truth(self, data: Any, kind: DataKind) -> dict[str, Any]:
@@ -184,7 +182,7 @@ class Inputs:
         if isinstance(data, Events):
             return {"truth": self.interactions(data)}
         paths = paths_in(data)
-        is_bare = kind is DataKind.CLICKS and (not paths or holds_only_clicks(paths, **self.text))
+        is_bare = kind is DataKind.CLICKS and (not paths or self._files(paths).holds_only_clicks())
         if is_bare or kind is DataKind.JUDGMENTS:
             return {"truth": self.judgments(data)}
         return {"data": self.documents(data)}
@@ -218,5 +216,5 @@ def _read_again(data: Interactions, said: dict[str, Any]) -> Interactions:
             )
     if "min_rating" in changed and data.rating is None:
         raise no_use("min_rating", "for interactions with no ratings")
-    reading = settled_by(data.events, replace(wanted, columns=data.reading.columns))
+    reading = inferred_reading(data.events, replace(wanted, columns=data.reading.columns))
     return Interactions.of(data.events.read_as(reading))
