@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 
 import rankwise as rw
+from rankwise.data.log.clock import Clock
+from rankwise.data.log.rhythm import Rhythm
 from rankwise.pipeline.candidates import exclusions_of
 from rankwise.stack.first_stage import FirstStage
 from rankwise.stack.plan import by_time
@@ -197,3 +199,10 @@ def test_limits_that_later_events_set_do_not_reach_an_earlier_window():
     for training in (weights(1.0), weights(100.0)):
         assert training.timeline.weight.max() < 1000
         assert next(training.folds()).known.timeline.rows().weight.max() == 1000
+
+
+def test_likes_at_one_time_keep_their_order_in_a_lull():
+    """Each day starts with the busy user, so the lulls are all theirs and weigh next to nothing."""
+    user = np.r_[np.zeros(40), 1 + np.arange(800)].astype(np.int32)
+    day = np.r_[np.arange(40.0), np.tile(np.arange(40.0), 20)]
+    assert Rhythm(user, np.zeros_like(user), day, Clock(False, None)).longest_lull() == 0

@@ -16,9 +16,9 @@ from rankwise.data.log.reading import Reading
 from rankwise.data.log.survey import Survey
 from rankwise.data.tables.columns import INTERACTIONS, Columns
 from rankwise.data.tables.interactions import surveyed_events, with_weight
+from rankwise.io.files import Files
 from rankwise.io.finding import sources_of
 from rankwise.io.style import Style
-from rankwise.io.tables import filled_tables
 
 _MOST_REMARKS = 5  # of each kind; a thousand files may each have their own count of one fault
 
@@ -54,7 +54,7 @@ def read_file(file: str, form: FileFormat) -> tuple[Events | None, Remarks]:
         return empty
     named = with_weight(form.columns, form.reading.weight)
     with collected_warnings() as warnings:
-        tables = filled_tables(sources, INTERACTIONS, named, form.style, may_be_empty=True)
+        tables = Files(sources, named, form.style).tables(INTERACTIONS, may_be_empty=True)
         if not len(tables[0]):
             return empty
         events, reading = surveyed_events(tables, form.reading)

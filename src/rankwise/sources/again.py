@@ -17,6 +17,7 @@ from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.source import FittedScorer
 from rankwise.sources import trends
+from rankwise.sources.neighbours import tie_breaks
 from rankwise.sources.scorer_model import ScorerModel
 from rankwise.tasks.training import TrainingSet
 
@@ -38,7 +39,7 @@ class AgainScorer(FittedScorer, kind="again-scorer"):
 
     @cached_property
     def _ties(self) -> Singles:
-        return trends.tie_breaks(self.prior)
+        return tie_breaks(self.prior)
 
     def score_all(self, histories: Histories) -> Singles:
         likes, scores = histories.events.likes, np.tile(self._ties, (len(histories), 1))

@@ -315,5 +315,4 @@ class Recommender(Model):
         return super().summary() | parts | ({"chosen": chosen} if chosen else {})
 
     def verify(self) -> None:
-        require(isinstance(self.pipeline_, Pipeline), "the pipeline is missing")
         require(isinstance(self.pipeline_.stage, UserStage), "the pipeline is another model's")

@@ -200,7 +200,7 @@ class ContentScorer(LinearSource, FittedScorer, kind="content-scorer"):
 
     def verify(self) -> None:
         count = len(self.catalogue)
-        require(isinstance(self.items, Items) and len(self.items) == count, "items do not fit")
+        require(len(self.items) == count, "items do not fit")
         require_array("the marks of known items", self.known, np.bool_, count)
         require_finite("the eigenvalues", self.eigenvalues, np.float64, None)
         shape = _common(self.features), len(self.eigenvalues)

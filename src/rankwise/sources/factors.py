@@ -107,7 +107,7 @@ class Factorisation(Stored, kind="factorisation"):
         return FactorScorer(histories.items, self, users, items, pull, training.prior, content)
 
     def verify(self) -> None:
-        require(isinstance(self.loss, Loss) and isinstance(self.chosen, dict), "no loss is named")
+        require(isinstance(self.chosen, dict), "the chosen settings are missing")
         check_setting("factors", self.factors, Factors)
         check_setting("iterations", self.iterations, Iterations)
         check_setting("seed", self.seed, Seed)
@@ -229,7 +229,6 @@ class FactorScorer(VectorScorer, kind="factor-scorer"):
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)
         items = len(self.catalogue)
-        require(isinstance(self.plan, Factorisation), "the factors have no settings")
         require(self.plan.loss.item_count == items, "the loss does not fit the catalogue")
         require_finite("the item factors", self.item_factors, np.float32, items, None)
         require_finite("the prior", self.prior, np.float32, items)

@@ -24,6 +24,7 @@ from rankwise.tasks.training import TrainingSet
 _LADDERS = {"ridge": STEPS, "alpha": STEPS}
 _MOST_FACTOR_CELLS = 2**27  # 512 MiB of vectors
 _WIDE, _MOST_WIDE_VECTORS, _MOST_WIDE_EVENTS = 512, 50_000, 3_000_000
+
 _FIRST_ITERATIONS, _LATER_ITERATIONS = 4, 1
 # A trial keeps some of the one before, so a search that took every gain would go a step too far.
 CLEAR_GAIN = 1.01
@@ -59,15 +60,13 @@ class IALS(FactorModel, kind="ials"):
         return Factorisation(loss, chosen["factors"], chosen["iterations"], self.seed, chosen)
 
     def _choose(self, training: TrainingSet) -> dict[str, Any]:
-        histories = training.histories
-        given = self.factors or self.iterations or self.alpha or self.regularisation
+        histories, steps = training.histories, None
         held_out = cache(partial(Validation.of, training))
-        steps = (
-            None if given else shared((IALS, histories), lambda: self._steps(training, held_out))
-        )
-        chosen = self._settings(histories, steps or usual_settings(_LADDERS))
+        if not (self.factors or self.iterations or self.alpha or self.regularisation):
+            steps = shared((IALS, histories), lambda: self._steps(training, held_out))
         if steps is None:
-            return chosen
+            return self._settings(histories, usual_settings(_LADDERS))
+        chosen = self._settings(histories, steps)
         sizes = len(histories), len(histories.items)
         is_small = sum(sizes) <= _MOST_WIDE_VECTORS and training.size <= _MOST_WIDE_EVENTS
         if min(sizes) > _WIDE and is_small and held_out():

@@ -70,10 +70,9 @@ class ImportedScorer(VectorScorer, kind="imported-scorer"):
                 yield Contributions(vectors @ self._inverse_gram @ self.items[liked].T * weight)
 
     def extended(self, added: AddedItems) -> "ImportedScorer":
-        if self.content is None:
-            return ImportedScorer(added.catalogue, self.users, added.padded(self.items))
-        content = self.content.extended(added)
-        return ImportedScorer(added.catalogue, self.users, content.with_added(self.items), content)
+        content = self.content and self.content.extended(added)
+        items = content.with_added(self.items) if content else added.padded(self.items)
+        return ImportedScorer(added.catalogue, self.users, items, content)
 
     def _given(self, histories: Histories) -> Singles:
         row = histories.training_rows

@@ -30,7 +30,7 @@ class ItemKnnScorer(NeighbourScorer, kind="item-knn-scorer"):
     def chosen(self) -> dict[str, Any]:
         return {"discount": self.discount}
 
-    similar = FittedScorer.similar  # a row leans towards popular items, and a cosine does not
+    similar = FittedScorer.similar  # by the cosine of their users, whatever the discount
 
 
 class ItemKNN(ScorerModel, kind="itemknn"):
@@ -61,12 +61,11 @@ class ItemKNN(ScorerModel, kind="itemknn"):
         return cls(discount=_DISCOUNTS.usual) if is_sparse else None
 
     def train_scorer(self, training: TrainingSet) -> ItemKnnScorer:
-        discount = self.discount
-        if discount is None and (validation := Validation.of(training, most=2000)):
+        chosen = {"discount": _DISCOUNTS.usual if self.discount is None else self.discount}
+        if self.discount is None and (validation := Validation.of(training, most=2000)):
             chosen = validation.best({"discount": _DISCOUNTS}, self._scorer)
             note_choice(self.kind, chosen)
-            return self._scorer(training, **chosen)
-        return self._scorer(training, _DISCOUNTS.usual if discount is None else discount)
+        return self._scorer(training, **chosen)
 
     def _scorer(self, training: TrainingSet, discount: float) -> ItemKnnScorer:
         histories = training.histories

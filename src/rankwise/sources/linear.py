@@ -13,7 +13,7 @@ from rankwise.pipeline.contributions import Contributions, each_user
 from rankwise.pipeline.selection import Exclusions, offer_rows, select
 from rankwise.pipeline.source import FittedScorer, Source
 
-_ROWS_AT_ONCE, _SCORES_AT_ONCE = 16, 2**20  # so that they stay in the processor's cache
+_SCORES_AT_ONCE = 2**17  # so that they stay in the processor's cache
 
 
 class LinearSource(Source):
@@ -77,7 +77,7 @@ def top_of_rows(
     threads: int | None,
 ) -> Run:
     """Return each query's n best items. `rows(start, stop)` gives scores, which this changes."""
-    size = min(_SCORES_AT_ONCE // len(items) + 1, _ROWS_AT_ONCE)
+    size = _SCORES_AT_ONCE // len(items) + 1
 
     def fill(start: int, stop: int, best: Positions) -> None:
         for first in range(start, stop, size):

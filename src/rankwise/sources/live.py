@@ -1,6 +1,5 @@
 """Reading everyone's latest likes as they stood at each user's present."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,10 @@ from rankwise.core.types import Codes, Offsets, Positions, Singles
 from rankwise.data.log.crowd import MEMORY
 from rankwise.data.log.histories import Histories
 from rankwise.data.run import Run
-from rankwise.pipeline.selection import Exclusions, keep_best, key_of, select
+from rankwise.pipeline.recency import Recent
+from rankwise.pipeline.selection import Exclusions
+from rankwise.sources.linear import one_like_each
+from rankwise.sources.neighbours import Neighbours
 
 _LAST_ITEMS = 5  # of the user's, each of which counts for half as much as the next
 _REACH = 3  # likes so many apart in another's history are still a co-visit, at a half for each
@@ -40,8 +42,10 @@ class Glance(NamedTuple):
 
     def top(self, histories: Histories, scores: Singles, n: int, exclusions: Exclusions) -> Run:
         """Return each user's n best by a score for each entry."""
-        fill = partial(_offer, self.offsets, self.item, scores, exclusions)
-        return select(histories.users, histories.items, n, fill, 1)
+        by_user = Neighbours(self.offsets, self.item, scores)
+        offsets, row, weight = one_like_each(np.arange(len(histories)))
+        own_row = Recent(offsets, row, weight[:, None])
+        return by_user.top(histories.users, histories.items, own_row, n, exclusions, 1)
 
     def entries(self, offsets: Offsets, item: Codes, items: int) -> Positions:
         """Return the entry of each of some users' candidates, or -1."""
@@ -98,28 +102,6 @@ def _look_back(
             own[liked[like]] = 0
         offsets[user + 1] = count
     return offsets, found[:count].copy(), values[:count].copy()
-
-
-@kernel
-def _offer(
-    offsets: Offsets,
-    item: Codes,
-    scores: Singles,
-    exclusions: Exclusions,
-    start: int,
-    stop: int,
-    best: Positions,
-) -> None:
-    last_row = np.full(len(exclusions.allowed), -1, np.int32)
-    for row in range(stop - start):
-        user, count = start + row, 0
-        for entry in range(exclusions.offsets[user], exclusions.offsets[user + 1]):
-            last_row[exclusions.item[entry]] = row
-        keys = np.empty(offsets[user + 1] - offsets[user] + 1, np.int64)
-        for entry in range(offsets[user], offsets[user + 1]):
-            keys[count] = key_of(scores[entry], item[entry])
-            count += exclusions.allowed[item[entry]] and last_row[item[entry]] != row
-        keep_best(keys, count, best[row])
 
 
 @kernel

@@ -12,13 +12,13 @@ from rankwise.core.simd import LANES, load, store, zero
 from rankwise.core.stored import Stored, require, require_codes, require_finite, require_offsets
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, Singles
 from rankwise.data.ids import Ids
+from rankwise.data.log.activity import TIE_BREAK
 from rankwise.data.log.histories import Likes
 from rankwise.data.run import Run
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.recency import Recent
 from rankwise.pipeline.selection import Exclusions, keep_best, key_of, select
 from rankwise.sources.linear import LinearScorer
-from rankwise.sources.trends import tie_breaks
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +107,11 @@ class NeighbourScorer(LinearScorer):
     def verify(self) -> None:
         require(len(self.neighbours) == len(self.catalogue), "the neighbours do not fit")
         require_finite("the prior", self.prior, np.float32, len(self.catalogue))
+
+
+def tie_breaks(prior: Singles) -> Singles:
+    """Return scores in the prior's order that are too small to outweigh any real one."""
+    return prior * np.float32(TIE_BREAK / max(float(prior.max()), 1e-30))
 
 
 @kernel

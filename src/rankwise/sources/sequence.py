@@ -77,7 +77,7 @@ class SequenceScorer(NeighbourScorer, kind="sequence-scorer"):
 
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)
-        require(training.timeline is not None and isinstance(self.decays, Decays), "no events")
+        require(training.timeline is not None, "the events are missing")
         require_finite("the items' lifts", self.lift, np.float32, len(self.catalogue))
 
 

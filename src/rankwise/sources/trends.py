@@ -11,8 +11,7 @@ from rankwise.core.errors import SettingError
 from rankwise.core.progress import note
 from rankwise.core.sharing import shared
 from rankwise.core.threads import even_spans, map_spans
-from rankwise.core.types import Singles
-from rankwise.data.log.activity import TIE_BREAK, Activity, trend
+from rankwise.data.log.activity import Activity, trend
 from rankwise.data.log.clock import Clock, Horizon
 from rankwise.data.log.histories import Histories
 from rankwise.data.log.rhythm import FEWEST_USERS
@@ -90,11 +89,6 @@ def with_trend(training: TrainingSet) -> TrainingSet:
     key = with_trend, training.histories
     half_life = kept or shared(key, lambda: best_trend_half_life(training))
     return replace(training, trend=trend(training.histories, half_life), trend_half_life=half_life)
-
-
-def tie_breaks(prior: Singles) -> Singles:
-    """Return scores in the prior's order that are too small to outweigh any real one."""
-    return prior * np.float32(TIE_BREAK / max(float(prior.max()), 1e-30))
 
 
 def given_span(span: str | float, clock: Clock) -> float:

@@ -55,9 +55,7 @@ class Combiner(Stored, kind="combiner"):
         return f"{ranker} on {len(self.signals)} signals"
 
     def verify(self) -> None:
-        ranker = self.ranker
-        count = len(ranker.features_) if isinstance(ranker, Ranker) else int(ranker is None)
+        count = 1 if self.ranker is None else len(self.ranker.features_)
         require(count and count == len(self.signals), "the second stage does not fit the signals")
-        require(isinstance(self.scale, Calibration), "the chances have no scale")
         if self.rescaling is not None:
             require_finite("the signals' scales", self.rescaling, np.float32, 2, count)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from operator import ior
+from functools import partial
 
 import numpy as np
 
@@ -106,12 +105,11 @@ class FirstStage(Stored, kind="sources"):
         sizes = type(self.depth) is type(self.size) is int and 0 < self.depth <= self.size
         require(sizes and "ials" in self.sources.keys() - self.silent, "there are no candidates")
         for source in self.sources.values():
-            require(isinstance(source, Source), "a source is missing")
             source.require_fits(training)
 
 
 def joined(by_source: dict[str, Signals]) -> Signals:
-    return reduce(ior, by_source.values(), {})
+    return {name: values for own in by_source.values() for name, values in own.items()}
 
 
 def block_of(histories: Histories, start: int, stop: int) -> Histories:

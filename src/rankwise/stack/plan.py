@@ -32,7 +32,6 @@ from rankwise.stack.signals.related import (
 from rankwise.stack.signals.tags import TagSource, terms_of
 from rankwise.stack.signals.views import views_for
 from rankwise.tasks import RandomShare, TrainingFold, TrainingSet
-from rankwise.tasks.timed import TimedTask
 
 USERS_IN_A_FOLD = 25_000
 _STEPS_IN_A_FOLD, _ENOUGH_STEPS, _MOST_REPLAYED_FOLDS = 3000, 9000, 8
@@ -74,7 +73,7 @@ class StackPlan:
         candidates: int,
     ) -> "StackPlan":
         task, searched = training.task, training.starting_from(None)
-        if isinstance(task, TimedTask):
+        if task.is_timed:
             # Among so many sources, a search for the settings of iALS would not repay its time.
             ials = ials.clone(factors=ials.factors or 64, iterations=ials.iterations or 4)
             timeline, size = training.timeline, 2 * candidates

@@ -129,7 +129,7 @@ class Pointwise(Ranker, kind="pointwise"):
     def verify(self) -> None:
         super().verify()
         line, trees, count = self.line_, self.trees_, len(self.features_)
-        fits = line is None or (isinstance(line, Line) and len(line.weights) == count)
+        fits = line is None or len(line.weights) == count
         fits &= trees is None or (trees.columns, trees.outputs) == (count, 1)
         require(fits, "the second stage does not fit the signals")
 

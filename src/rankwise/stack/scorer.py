@@ -165,10 +165,7 @@ class StackScorer(FittedScorer, kind="combined-sources"):
 
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)
-        stages = isinstance(self.first, FirstStage) and isinstance(self.combiner, Combiner)
-        require(
-            stages and isinstance(self.first.sources["ials"], VectorScorer), "a stage is missing"
-        )
+        require(isinstance(self.first.sources["ials"], VectorScorer), "a stage is missing")
         require_finite("the prior", self.prior, np.float32, len(self.catalogue))
         require(self.half_life is None or self.half_life > 0, "there is no half-life")
         self.first.require_fits(training)

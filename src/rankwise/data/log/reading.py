@@ -308,7 +308,6 @@ class Reading(Stored, kind="reading"):
         require(all(isinstance(name, str) for name in names), "a column or an id has no name")
         meanings = [self.otherwise or UNUSED, *self.meanings.values()]
         require(all(meaning in MEANINGS for meaning in meanings), "a type has no known meaning")
-        require(isinstance(self.variants, Variants | None), "the variants are missing")
         sizes = [self.scale or 1, self.weight_limit or 1]
         require(all(isinstance(size, int | float) and size > 0 for size in sizes), "a bad scale")
 

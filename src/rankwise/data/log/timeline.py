@@ -138,9 +138,7 @@ class Timeline(Stored, kind="timeline"):
 
     def require_fits(self, users: int, items: int) -> None:
         events = len(self.item)
-        fits = self.crowd is None or (
-            isinstance(self.crowd, Crowd) and len(self.crowd.born) == items
-        )
+        fits = self.crowd is None or len(self.crowd.born) == items
         require(fits and self.moments is None, "the latest likes do not fit")
         require_offsets("the timeline's index", self.offsets, users, events)
         require_codes("an event", self.item, items)
@@ -150,7 +148,7 @@ class Timeline(Stored, kind="timeline"):
             require_finite("the events' weights as read", self.unlimited, np.float32, events)
         if self.hides is not None:
             require_array("the events' marks", self.hides, np.bool_, events)
-        require(isinstance(self.clock, Clock) and np.isfinite(self.end), "the clock is missing")
+        require(np.isfinite(self.end), "the events have no end")
 
 
 def _are_among(new: Rows, known: Rows) -> Mask:

@@ -87,6 +87,6 @@ class DemandSource(Source, kind="demand-source"):
         return DemandSource(self.trending.extended(added), self.names, values, self.scale)
 
     def require_fits(self, training: Histories) -> None:
-        require(isinstance(self.trending, SharedScorer) and self.scale > 0, "the trend is missing")
+        require(self.scale > 0, "the time scale is not positive")
         self.trending.require_fits(training)
         require_array("the demand", self.values, np.float32, len(self.names), len(training.items))

@@ -117,8 +117,7 @@ class DistanceSource(LikesSource, kind="distance-source"):
 
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)
-        fit = isinstance(self.items, Items) and len(self.items) == len(training.items)
-        require(fit, "the items do not fit")
+        require(len(self.items) == len(training.items), "the items do not fit")
 
     @cached_property
     def space(self) -> Space:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankwise.core.stored import require, require_finite
+from rankwise.core.stored import require_finite
 from rankwise.core.types import Codes, Doubles, Positions, Singles
 from rankwise.data.log.histories import Histories, Likes
 from rankwise.data.run import Run
@@ -65,7 +65,6 @@ class ContentSource(RecencySource, kind="content-source"):
 
     def require_fits(self, training: Histories) -> None:
         super().require_fits(training)
-        require(isinstance(self.scorer, ContentScorer), "the content scorer is missing")
         self.scorer.require_fits(training)
         require_finite("the demand", self.demand, np.float32, len(training.items), 1)
 

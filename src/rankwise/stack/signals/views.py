@@ -38,7 +38,7 @@ class RecencySource(LinearSource):
         return Likes(offsets, item, weight.sum(axis=1))
 
     def require_fits(self, training: Histories) -> None:
-        require(isinstance(self.views, Decays) and len(self.views) == len(VIEWS), "no decays")
+        require(len(self.views) == len(VIEWS), "no decays")
         require(training.timeline is not None, "the events are missing")
 
 
