@@ -43,12 +43,6 @@ def holds_clicks(paths: Paths, *, columns: Columns = None, encoding: str | None 
     return Files.of(paths, columns, encoding, part="ratings").holds_clicks()
 
 
-def holds_only_clicks(
-    paths: Paths, *, columns: Columns = None, encoding: str | None = None
-) -> bool:
-    return Files.of(paths, columns, encoding, part="ratings").holds_only_clicks()
-
-
 def log_in(files: Files, events: EventWeights) -> ClickLog:
     """Read logs for their clicks alone."""
     return _summed(_impressions(files, Reading.of(events=events).events))

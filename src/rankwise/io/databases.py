@@ -42,14 +42,12 @@ def database_source(location: Location, wants_log: bool) -> Source:
             events. For a search model, as for any other reader, it is the lists with their clicks.
     """
     from rankwise.store import frames
-    from rankwise.store.database import Database
-    from rankwise.store.store import Store, holds_store
+    from rankwise.store.store import Store
 
-    with Database(location) as database:
-        is_store = holds_store(database)
-    if not is_store or location.table not in (None, "events", "lists"):
+    store = Store.find(location.address) if location.table in (None, "events", "lists") else None
+    if store is None:
         return OwnTable(str(location), _own_rows(location, _SAMPLE_ROWS), location=location)
-    with Store(location.address) as store:
+    with store:
         by_default = "events" if wants_log and not frames.serves_search(store) else "lists"
         if (location.table or by_default) == "events":
             sample = _parquet(pl.DataFrame(schema=dict.fromkeys(_EVENT_COLUMNS, pl.String)))

@@ -29,7 +29,6 @@ from rankwise.data.segments import SEGMENTS, Segments, segments_of
 from rankwise.data.tables import columns as kinds
 from rankwise.data.tables.columns import Columns, Kind
 from rankwise.data.tables.documents import FeatureChoice, Names, document_fields
-from rankwise.data.tables.documents import names_documents as names_documents
 from rankwise.data.tables.interactions import build_events, new_events_kind, raw_events, with_weight
 from rankwise.data.tables.items import with_named
 from rankwise.data.tables.judgments import judgment_fields
@@ -193,10 +192,6 @@ def read_documents(
     return documents if log is None else log.to_documents(documents)
 
 
-def some_features(documents: Documents, features: Names, ignore: Names) -> Documents:
-    return documents.with_choice(FeatureChoice.of(features, ignore))
-
-
 def read_run(
     path: PathLike,
     *,
@@ -294,18 +289,6 @@ def read_segments(
     segments = segments_of(table)
     remarks.say([table], {"row": len(table), "segment": len(segments)})
     return segments
-
-
-def holds_documents(
-    path: PathLike, *, columns: Columns = None, encoding: str | None = None
-) -> bool:
-    return Files.of(path, columns, encoding, part="ratings").holds_documents()
-
-
-def holds_only_grades(
-    path: PathLike, *, columns: Columns = None, encoding: str | None = None
-) -> bool:
-    return Files.of(path, columns, encoding, part="ratings").holds_only_grades()
 
 
 def _has_lines(source: Source) -> bool:

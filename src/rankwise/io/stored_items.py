@@ -11,19 +11,17 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.catalogue.overlays import merged, with_more
 from rankwise.data.catalogue.posted import cleared, is_available, stored_items
 from rankwise.data.tables.table import counted
-from rankwise.store.location import Location, is_database, shown
+from rankwise.store.location import is_database, shown
 
 
 def with_posted_items(items: Items | None, paths: Sequence[PathLike]) -> Items | None:
     """Return the items with those of each store among these paths laid over them."""
     for path in filter(is_database, paths):
-        from rankwise.store.database import Database
-        from rankwise.store.store import Store, holds_store
+        from rankwise.store.store import Store
 
-        with Database(Location.of(path)) as database:
-            if not holds_store(database):
-                continue
-        with Store(path) as store:
+        if (store := Store.find(path)) is None:
+            continue
+        with store:
             said = store.items_after(0)
         if not said:
             continue

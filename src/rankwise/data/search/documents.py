@@ -165,9 +165,9 @@ class Documents(Lists):
         if len(kept) < len(self.features):
             chosen = replace(self, values=self.stored[:, kept], features=self.features.take(kept))
         new = [name for name in choice.categorical if name not in chosen.features.categories]
-        return chosen.with_categorical(new) if new else chosen
+        return chosen._with_categorical(new) if new else chosen
 
-    def with_categorical(self, names: Sequence[str]) -> "Documents":
+    def _with_categorical(self, names: Sequence[str]) -> "Documents":
         """Take the numbers in some features, given by name or LETOR number, for categories."""
         values, categories = self.values.copy(), dict(self.features.categories)
         for column in [self.features.column_of(name, "to make categorical") for name in names]:

@@ -13,7 +13,7 @@ from rankwise.data.ids import Ids, id_text
 from rankwise.data.log.events import Events
 from rankwise.data.log.pairs import pair_keys
 from rankwise.data.log.reading import MAX_WEIGHT, Reading
-from rankwise.data.log.survey import settled_by
+from rankwise.data.log.survey import inferred_reading
 from rankwise.data.log.vocabulary import SHOWN, TAKEN_BACK, UNDO, UNUSED, event_type
 from rankwise.data.tables.columns import INTERACTIONS, Columns, Kind, parse_columns
 from rankwise.data.tables.names import plain
@@ -52,7 +52,7 @@ def new_events_kind(reading: Reading) -> Kind:
 def build_events(tables: Sequence[Table], reading: Reading) -> Events:
     """Return a log to train on, which must have every column that the reading needs."""
     events, reading = surveyed_events(tables, reading)
-    reading = settled_by(events, reading)
+    reading = inferred_reading(events, reading)
     meant, kept = events.with_meaning(reading)
     if kept is not None:
         _drop_what_is_not_kept(tables, events, reading, kept)
