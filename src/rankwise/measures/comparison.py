@@ -150,11 +150,7 @@ class Comparison:
 
     def to_frame(self) -> pl.DataFrame:
         """Return the means, and with several runs their significance beside them."""
-        means = self.means()
-        if not self._others:
-            return means
-        keys = [*_labels(means), "measure"]
-        return means.join(self.significance(), keys, how="left", maintain_order="left")
+        return self._with_significance(self.means()) if self._others else self.means()
 
     def notes(self) -> list[str]:
         """Return the sentences that go with the table, such as which queries were left out."""
@@ -172,23 +168,26 @@ class Comparison:
         """Return a tabular with the best of each measure in bold, and significance starred."""
 
         def cell(mean: str, row: dict[str, Any]) -> str:
-            text = rf"\textbf{{{mean}}}" if row["is_best"] and self._others else mean
-            return text + _change(row, " (${:+.4f}{}$)", "^{*}")
+            text = rf"\textbf{{{mean}}}" if row["is_best"] else mean
+            if row["difference"] is None:
+                return text
+            return f"{text} (${row['difference']:+.4f}{'^{*}' * row['is_starred']}$)"
 
         notes = "".join(f"% {visible(line)}\n" for line in self._footnotes())
         return notes + tabular(self._rows(escape_latex, cell))
 
     def __repr__(self) -> str:
         def cell(mean: str, row: dict[str, Any]) -> str:
+            if row["difference"] is not None:
+                return f"{mean} ({row['difference']:+.4f}{'*' * row['is_starred']})"
             if self._others or row["value_low"] is None:
-                return mean + _change(row, " ({:+.4f}{})", "*")
+                return mean
             return f"{mean} ({row['value_low']:.4f} to {row['value_high']:.4f})"
 
         has_interval = not self._others and len(self.queries) > 1
         legend = ["(95% interval over queries.)"] * has_interval
-        return "\n".join(
-            [aligned(self._rows(str, cell)), *legend, *map(visible, self._footnotes())]
-        )
+        table = aligned(self._rows(str, cell))
+        return "\n".join([table, *legend, *map(visible, self._footnotes())])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
@@ -200,6 +199,10 @@ class Comparison:
     @property
     def _has_query_values(self) -> bool:
         return not all(measure.record.is_whole_run for measure in self.measures)
+
+    def _with_significance(self, means: pl.DataFrame) -> pl.DataFrame:
+        keys = [*_labels(means), "measure"]
+        return means.join(self.significance(), keys, how="left", maintain_order="left")
 
     def _merit(self, column: str) -> pl.Expr:
         """Return a table's column, negated in the rows of a measure for which lower is better."""
@@ -231,9 +234,12 @@ class Comparison:
         self, escape: Callable[[str], str], cell: Callable[[str, dict[str, Any]], str]
     ) -> list[list[str]]:
         """Return a header and a row for each run. `cell` gets a mean and its row of `to_frame`."""
-        frame, merit = Comparison.to_frame(self), self._merit("value")
+        frame, merit = self._with_significance(self.means()), self._merit("value")
         labels = _labels(frame)
-        frame = frame.with_columns(is_best=merit == merit.max().over("measure", *labels[:-1]))
+        frame = frame.with_columns(
+            is_best=(merit == merit.max().over("measure", *labels[:-1])) & bool(self._others),
+            is_starred=(pl.col("p_holm") < _ALPHA).fill_null(False),
+        )
         rows = [[escape(heading) for heading in [*labels, *map(str, self.measures)]]]
         for names, own in frame.group_by(labels, maintain_order=True):
             cells = [cell(_number(row["value"]), row) for row in own.iter_rows(named=True)]
@@ -252,11 +258,3 @@ def _labels(table: pl.DataFrame) -> list[str]:
 
 def _number(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.4f}"
-
-
-def _change(row: dict[str, Any], form: str, star: str) -> str:
-    if row.get("difference") is None:
-        return ""
-    return form.format(
-        row["difference"], star * (row["p_holm"] is not None and row["p_holm"] < _ALPHA)
-    )

@@ -85,20 +85,18 @@ class Judge:
         rows, remarks = [], list(comparison.remarks)
         for name, run in runs.items():
             row = queries.find(run.queries)
-            gains = ClickGains.of(run.take(np.flatnonzero(row >= 0)), truth)
+            own = np.flatnonzero(row >= 0)
+            gains = ClickGains.of(run.take(own), truth)
             for measure in self.measures:
                 counted = gains.counted(measure)
                 unshown = gains.unshown[counted].mean() if counted.any() else np.nan
                 rows.append({"unshown": unshown})
                 remark = f"{name}, {measure}: the log never showed {unshown:.1%} of its places."
                 if self.log is not None:
-                    clicks, low, high = gains.earned(
-                        measure.cutoff, self.log, queries, row[row >= 0]
-                    )
-                    rows[-1] |= {"clicks": clicks, "clicks_low": low, "clicks_high": high}
-                    remark += (
-                        f" It would earn {clicks:.3g} clicks a search ({low:.3g} to {high:.3g})."
-                    )
+                    mean, low, high = gains.earned(measure.cutoff, self.log, queries, row[own])
+                    rows[-1] |= {"clicks": mean, "clicks_low": low, "clicks_high": high}
+                    remark += f" It would earn {mean:.3g} clicks a search"
+                    remark += f" ({low:.3g} to {high:.3g})."
                 remarks.append(remark)
         return replace(comparison, estimates=pl.DataFrame(rows), remarks=remarks)
 

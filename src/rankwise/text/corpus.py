@@ -14,7 +14,7 @@ from rankwise.data.catalogue.items import Items, Tags, items_of
 from rankwise.data.ids import Ids, id_text
 from rankwise.data.search.categories import category_text
 from rankwise.data.tables.availability import availability
-from rankwise.data.tables.columns import ITEMS, Columns, column_called, some
+from rankwise.data.tables.columns import ITEMS, Columns, column_called
 from rankwise.data.tables.documents import Names, listed
 from rankwise.data.tables.items import with_named
 from rankwise.data.tables.names import plain
@@ -23,8 +23,8 @@ from rankwise.data.tables.table import Table
 from rankwise.data.tables.tags import tags_from_cells
 from rankwise.data.tables.times import AmbiguousDatesError, times
 
-CORPUS = replace(ITEMS, what="documents' text", unheaded=["item", "text"])
-CORPUS = replace(CORPUS, usual={**CORPUS.usual, "text": ["text", "contents", "body"]})
+_USUAL = {**ITEMS.usual, "text": ["text", "contents", "body"]}
+CORPUS = replace(ITEMS, what="documents' text", usual=_USUAL, unheaded=["item", "text"])
 
 # Columns that people search by, though they may hold only digits.
 _CODE = re.compile(r".*(sku|isbn|ean|upc|gtin|mpn|code)\d*|(part|model|serial)(no|number)?")
@@ -88,9 +88,8 @@ class Corpus:
     def of(table: Table, layout: Layout | Choices | None) -> "Corpus":
         """Build from a table. A model gives its `Layout`, of which any column may be absent."""
         if table["item"].is_duplicated().any():
-            table.drop(
-                ~table.frame.select(pl.struct(pl.all()).is_first_distinct())[:, 0], "repeated"
-            )
+            is_first = table.frame.to_struct().is_first_distinct()
+            table.drop(~is_first, "repeated")
         ids = table.ids("item")
         problem = "the document {} appears again, with other values. Give it one row."
         table.refuse(~ids.is_first_distinct(), ids, problem)
@@ -155,10 +154,7 @@ def _layout_of(table: Table, said: Choices) -> Layout:
     kinds = {name: _kind_of(table, name) for name in usable}
     fields = text or [name for name in usable if kinds[name] == "text"]
     if not fields:
-        raise InputError(
-            f"{table.source} has no column of text. Its columns are: {some(table.frame.columns)}. "
-            "Name the ones to search with --text."
-        )
+        raise table.lacks("column of text", "Name the ones to search with --text.")
     wanted = [name for name in features or usable if name not in categorical]
     counted = [name for name in wanted if kinds.get(name) == "number" and name not in fields]
     categories = [

@@ -10,17 +10,15 @@ import polars as pl
 from rankwise.core.errors import InputError
 from rankwise.core.progress import note
 from rankwise.core.types import PathLike
-from rankwise.data.tables.columns import Columns, match_roles, parse_columns
+from rankwise.data.tables.columns import Columns
 from rankwise.data.tables.items import with_named
 from rankwise.data.tables.names import plain
 from rankwise.data.tables.table import Table, counted
 from rankwise.io import remarks
 from rankwise.io.dialect import rows_among
-from rankwise.io.finding import Paths, sources_of
+from rankwise.io.files import Files
+from rankwise.io.finding import Paths
 from rankwise.io.source import Source
-from rankwise.io.style import Style
-from rankwise.io.tables import one_table
-from rankwise.io.typed import text_form
 from rankwise.text.corpus import CORPUS, Choices, Corpus, Layout
 from rankwise.text.queries import QUERIES, Queries
 
@@ -61,15 +59,14 @@ def read_corpus(
     encoding: str | None = None,
 ) -> Corpus:
     """Read a table with a row for each document."""
-    style, named = Style.of(encoding), with_named(columns, group=group)
-    sources = sources_of(paths, style.encoding)
-    table = one_table(sources, CORPUS, named, style, verbatim=True)
+    files = Files.of(paths, with_named(columns, group=group), encoding)
+    table = files.table(CORPUS, verbatim=True)
     corpus = Corpus.of(table, layout)
     if not isinstance(layout, Layout):
         for what, names in zip(("searching", "numbers", "categories"), corpus.layout, strict=True):
             if names:
                 table.note(f"{what} {', '.join(names)}")
-    remarks.say([table], {"document": len(corpus)}, {})
+    remarks.say([table], {"document": len(corpus)})
     return corpus
 
 
@@ -81,20 +78,20 @@ def read_queries(paths: Paths, *, columns: Columns = None, encoding: str | None 
     >>> queries.ids.to_list(), queries.texts
     ([7], ['red mugs'])
     """
-    style, named = Style.of(encoding), parse_columns(columns)
     given = [paths] if isinstance(paths, str | Path) else list(paths)  # type: ignore[arg-type]
-    files = [beir.queries if (beir := Beir.at(path)) else path for path in given]
-    sources = sources_of(files, style.encoding)
-    if sources[1:] or _is_table(sources[0], named):
-        table = one_table(sources, QUERIES, named, style)
+    given = [beir.queries if (beir := Beir.at(path)) else path for path in given]
+    files = Files.of(given, columns, encoding)
+    source, *others = files.sources
+    if others or _is_table(source, files.named):
+        table = files.table(QUERIES)
         queries = Queries.of_table(table)
-        remarks.say([table], {"query": len(queries)}, {})
+        remarks.say([table], {"query": len(queries)})
         return queries
-    text = b"".join(sources[0].blocks()).decode()
+    text = b"".join(source.blocks()).decode()
     is_topics = text.lstrip().startswith("<") and _TOPIC.search(text)
-    cells = _topics(sources[0], text) if is_topics else _lines(sources[0], text)
+    cells = _topics(source, text) if is_topics else _lines(source, text)
     frame = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
-    table = Table(frame, {name: name for name in cells}, sources[0].name, form="table")
+    table = Table(frame, {name: name for name in cells}, source.name, form="table")
     queries = Queries.of_table(table)
     how = "the titles of TREC topics" if is_topics else "one a line"
     note(f"Read {table.source}: {counted(len(queries), 'query')}, {how}.")
@@ -103,12 +100,12 @@ def read_queries(paths: Paths, *, columns: Columns = None, encoding: str | None 
 
 def _is_table(source: Source, named: dict[str, str]) -> bool:
     """Whether a file has a format of its own, or a header that names several columns."""
-    if source.is_blank or text_form(source) in (None, "JSON", "LETOR", "TREC run"):
+    if source.is_blank or source.is_binary or source.form in ("JSON", "LETOR", "TREC run"):
         return True
     lines = rows_among(source.head)[:_MOST_TITLE_LINES]
     for at, line in enumerate(lines):
         names = [name.strip('" ') for name in re.split(r"[,;\t|]", line)]
-        roles = match_roles(names, QUERIES, named)
+        roles = QUERIES.naming(named).roles_in(names)
         is_header = roles and (names[1:] or plain(names[0]) in ("queryid", "qid"))
         if names[0] == "sep=" or len(roles) > 1 or (is_header and not at):
             return True
@@ -149,7 +146,7 @@ def _lines(source: Source, text: str) -> dict[str, list[str]]:
         ids, texts = zip(*(pair.groups() for pair in pairs.values()), strict=True)
         return {"query": list(ids), "text": [_unquoted(each, is_table) for each in texts]}
     queries = list(lines.values())
-    is_headed = len(queries) > 1 and "text" in match_roles(queries[:1], QUERIES, {})
+    is_headed = len(queries) > 1 and "text" in QUERIES.roles_in(queries[:1])
     return {"text": [_unquoted(line, is_table) for line in queries[is_headed:]]}
 
 

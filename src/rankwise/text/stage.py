@@ -109,7 +109,13 @@ class TextStage:
         )
 
     def added(self, items: Corpus | Items | Frame) -> AddedDocuments:
-        corpus = self._corpus(items)
+        layout = self.retriever.index.layout
+        if isinstance(items, Corpus):
+            corpus = items
+        elif isinstance(items, Items):
+            corpus = Corpus.of_items(items, layout)
+        else:
+            corpus = Corpus.from_frame(items, layout, group=self.group)
         added = AddedItems.to(self.items.ids, self._described(corpus))
         return AddedDocuments(added.catalogue, added.given, added.listed, corpus=corpus)
 
@@ -130,16 +136,6 @@ class TextStage:
             titles = pl.Series([index.texts_of(code)[0] for code in range(len(hits))])
             items = replace(items, words=_words(titles, index.fields[:1]))
         return replace(self, retriever=replace(self.retriever, index=index), items=items)
-
-    def _corpus(self, given: Corpus | Items | Frame) -> Corpus:
-        layout = self.retriever.index.layout
-        if isinstance(given, Items):
-            return Corpus.of_items(given, layout)
-        return (
-            given
-            if isinstance(given, Corpus)
-            else Corpus.from_frame(given, layout, group=self.group)
-        )
 
     def _described(self, corpus: Corpus) -> Items:
         """Give new documents the words by which the others' distances are measured."""

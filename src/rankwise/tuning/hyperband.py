@@ -15,8 +15,7 @@ from rankwise.core.version import __version__
 from rankwise.model.settings import Count, Positive, check_setting
 from rankwise.model.spaces import Range
 from rankwise.rankers.base import Report
-from rankwise.tuning.journal import FinishedTrial, Journal
-from rankwise.tuning.journal import fingerprint as fingerprint
+from rankwise.tuning.journal import FinishedTrial, Journal, fingerprint
 
 if TYPE_CHECKING:
     from optuna import Study, Trial

@@ -13,7 +13,8 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.search.documents import Documents
 from rankwise.measures.measure import Measure
 from rankwise.model.base import Model
-from rankwise.tuning.hyperband import fingerprint, search
+from rankwise.tuning.hyperband import search
+from rankwise.tuning.journal import fingerprint
 from rankwise.tuning.objectives import OBJECTIVES
 
 M = TypeVar("M", bound=Model)
