@@ -1,1 +1,0 @@
-"""What a forecaster knows of one kind of list: users', or those of search queries."""
