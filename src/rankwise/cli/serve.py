@@ -74,9 +74,7 @@ def serve(
     from rankwise.core.extras import require_extra
 
     require_extra("serve", "Serving")
-    from rankwise.cli.inputs import Inputs
     from rankwise.experiments.assignment import CONTROL, parse_shares
-    from rankwise.pipeline.pipeline import pipeline_of
     from rankwise.serve.guards import checked_token
     from rankwise.serve.log import check_log
     from rankwise.serve.options import Options
@@ -97,6 +95,9 @@ def serve(
     def read_items(copy: Path) -> Any:
         if items is None:
             return None
+        from rankwise.cli.inputs import Inputs
+        from rankwise.pipeline.pipeline import pipeline_of
+
         pipeline = pipeline_of(rw.load(copy, mapped=True))
         return Inputs(columns, encoding).items_for(pipeline, items, distance, group)
 
