@@ -51,8 +51,8 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
     """Write the data, the models and report.html in `out`, and return the report's path."""
     check_folder(out, ["report.html"])
     folder = make_folder(out)
-    parts = [_shop, _recommend, experiment_section, text_section, _search]
-    sections = [_opening(), *(part(folder, seed, threads) for part in parts)]
+    sections = [part(folder, seed, threads) for part in (_shop, _recommend, text_section, _search)]
+    sections.insert(2, experiment_section(folder, seed, threads))
     commands = [
         f"rankwise backtest shop.csv --model stack --horizon {_DAYS}d --repeats --out backtest",
         "rankwise rank films.rw -n 10 --exclude-tag Horror",
@@ -68,7 +68,7 @@ def run_demo(out: PathLike, seed: int = 0, threads: int | None = None) -> Path:
         "two search engines. Their data is generated, so the figures say nothing about yours."
     )
     inputs = {"Data": f"generated from the seed {seed}", "Recipe": "defaults, unless named above"}
-    return write_report(folder, "rankwise demo", lead, sections, inputs)
+    return write_report(folder, "rankwise demo", lead, [_opening(), *sections], inputs)
 
 
 def _opening() -> Section:
