@@ -67,8 +67,8 @@ def evaluate(
     """Measure runs against the truth, and test their differences."""
     from rankwise.cli.output import emit
     from rankwise.io.atomic import check_output, write_text
-    from rankwise.io.clicks import holds_clicks
-    from rankwise.io.segments import read_segments
+    from rankwise.io.files import Files
+    from rankwise.io.readers import read_segments
     from rankwise.io.writers import check_table_output
     from rankwise.measures.evaluation import check_request
     from rankwise.measures.measure import parse_measures
@@ -92,7 +92,7 @@ def evaluate(
     text: dict[str, Any] = {"columns": columns, "encoding": encoding}
     as_log: dict[str, Any] = text | {"min_rating": min_rating}
     judged: rw.Judgments | rw.ClickLog
-    if holds_clicks(truth, **text):
+    if Files.of(truth, columns, encoding, part="ratings").holds_clicks():
         options.refuse_flags("for a click log", min_rating=min_rating, graded=graded)
         judged = rw.read_clicks(truth, events=events, **text)
     else:

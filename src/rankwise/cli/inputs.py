@@ -16,7 +16,6 @@ from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.formats.loading import load, ranking_model
 from rankwise.io import readers
-from rankwise.io.rules import read_rule
 from rankwise.pipeline.pipeline import Pipeline, pipeline_of
 
 
@@ -138,6 +137,6 @@ class RuleFlags:
         given = {name: value for name, value in vars(self).items() if value not in (None, [])}
         kinds = {"only": FILTER, "exclude": FILTER, "boost": BOOSTS, "pin": PINS}
         return {
-            name: read_rule(value, kinds[name], **inputs.text) if name in kinds else value
+            name: readers.read_rule(value, kinds[name], **inputs.text) if name in kinds else value
             for name, value in given.items()
         }
