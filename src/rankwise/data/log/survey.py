@@ -108,9 +108,6 @@ def inferred_reading(events: Events, reading: Reading) -> Reading:
     return Survey.of(events).completed(reading, events.users, rows)
 
 
-settled_by = inferred_reading
-
-
 def rating_scale(ratings: Doubles) -> float | None:
     """Return the top of the scale, or None for thumbs, ratings around 0, and counts.
 
