@@ -4,7 +4,7 @@ import pytest
 
 from rankwise.core.errors import InputError
 from rankwise.data.rule_table import BOOSTS, FILTER, PINS
-from rankwise.io.rules import read_rule
+from rankwise.io.readers import read_rule
 
 
 def lines_of(text, kind, **options):

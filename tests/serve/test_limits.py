@@ -80,11 +80,11 @@ def test_large_requests_wait_their_turn_while_probes_and_small_ones_are_answered
     app, started, release = rw.create_app(fitted("ials")), threading.Event(), threading.Event()
     recommend = Recommender.recommend
 
-    def slow_for_many(self, users, *others):
+    def slow_for_many(self, users, *others, **named):
         if len(users) > 1:
             started.set()
             assert release.wait(30)
-        return recommend(self, users, *others)
+        return recommend(self, users, *others, **named)
 
     monkeypatch.setattr(Recommender, "recommend", slow_for_many)
     app.state.site.backlog.most = 1

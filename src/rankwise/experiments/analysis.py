@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from rankwise.core.errors import SettingError, require_choice
 from rankwise.core.types import Frame, PathLike
-from rankwise.data.tables.columns import Columns, parse_columns, some
+from rankwise.data.tables.columns import Columns, some
 from rankwise.data.tables.table import Table
 from rankwise.experiments import checks
 from rankwise.experiments.assignment import CONTROL, all_shares
@@ -17,9 +17,7 @@ from rankwise.experiments.result import Experiment
 from rankwise.experiments.stored import Served, read_experiment
 from rankwise.experiments.verdict import MIN_LIFT, Goal, Verdict, decide
 from rankwise.io import remarks
-from rankwise.io.finding import sources_of
-from rankwise.io.style import Style
-from rankwise.io.tables import one_table
+from rankwise.io.files import Files
 from rankwise.model.settings import Count, NonNegative, check_setting
 from rankwise.reports.folders import check_folder
 from rankwise.store.location import Location, is_database
@@ -101,9 +99,8 @@ def experiment(
 def _table_of(data: Frame | PathLike, columns: Columns, encoding: str | None) -> Table:
     if not isinstance(data, str | os.PathLike):
         return Table.of(data, OUTCOMES, columns)
-    style = Style.of(encoding)
-    table = one_table(sources_of(data, style.encoding), OUTCOMES, parse_columns(columns), style)
-    remarks.say([table], {"row": len(table)}, {})
+    table = Files.of(data, columns, encoding).table(OUTCOMES)
+    remarks.say([table], {"row": len(table)})
     return table
 
 

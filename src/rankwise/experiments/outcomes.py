@@ -155,7 +155,7 @@ def _outcome(table: Table, name: str) -> Doubles:
             return (answers == "yes").cast(pl.Float64).to_numpy()
     values = numbers(table, name)
     problem = f"{{}} in the column {name} is too large. Correct it."
-    table.refuse(pl.Series(np.abs(values) > 1e100), cells, problem)
+    table.refuse(np.abs(values) > 1e100, cells, problem)
     return values
 
 

@@ -84,10 +84,11 @@ class Answer:
         >>> Answer([{"items": []}], many=True).body("m", [])
         b'{"queries":[{"items":[]}],"model":"m","warnings":[]}'
         """
+        if not self.many:
+            [one] = self.lists
+            return to_json(one | {"model": one.get("model", model), "warnings": warnings})
         models = {listed.get("model", model) for listed in self.lists}
         signature = {"model": models.pop() if len(models) == 1 else model, "warnings": warnings}
-        if not self.many:
-            return to_json(self.lists[0] | signature)
         if len(arms := {listed.get("arm") for listed in self.lists} - {None}) == 1:
             signature["arm"] = arms.pop()
         # One list at a time, so that the GIL is let go between them.

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from importlib.resources import files
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.routing import APIRoute
@@ -28,9 +28,7 @@ from rankwise.serve.releases import Release
 from rankwise.serve.service import Service, Slot
 from rankwise.serve.users import routes as users
 from rankwise.serve.users.service import UserService
-
-if TYPE_CHECKING:
-    from rankwise.store.store import Store
+from rankwise.store.store import Store
 
 # By what a model serves: its service, its routes, and those that it has only beside a store.
 _KINDS: dict[str, tuple[type[Service], APIRouter, list[APIRouter]]] = {
@@ -52,7 +50,7 @@ def service_for(
     items: Items | None,
     release: Release,
     options: Options,
-    store: "Store | None" = None,
+    store: Store | None = None,
 ) -> Service:
     """Return the `Service` of this model's kind."""
     with answering():

@@ -52,9 +52,7 @@ def answer_in_arms(control: Service, route: Route, asked: Any) -> Answer:
     """Return what the route gives in the asker's arm, or a draft of what it gives in both."""
     trial = control.options.trial
     if trial is None:
-        if asked.arm is not None:
-            raise SettingError("This server runs no experiment, so it has no arms.")
-        return route(control, asked)
+        raise SettingError("This server runs no experiment, so it has no arms.")
 
     def in_arm(arm: str, asked: Any) -> Answer:
         service = control.arms.get(arm, control)

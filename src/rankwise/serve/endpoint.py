@@ -157,7 +157,7 @@ class Endpoint(APIRoute):
 
     def _work(self, site: Site, service: Service, asked: Any, remarks: list[str]) -> bytes:
         with muted(), collected_warnings() as warnings:
-            if isinstance(asked, Controls):
+            if isinstance(asked, Controls) and (service.experiment or asked.arm is not None):
                 answer = answer_in_arms(service, self.endpoint, asked)
             else:
                 answer = self.endpoint(service, asked)

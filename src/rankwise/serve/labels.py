@@ -33,13 +33,13 @@ class Labels:
 
     def of(self, codes: Iterable[int]) -> list[Fields]:
         """Return the fields of a `Described` for each code."""
-        entries = []
+        entries, ids, titles, tags = [], self.ids, self.titles, self.tags
         for code in codes:
-            entry = {"item": self.ids[code]}
-            if self.titles is not None and self.titles[code] is not None:
-                entry["title"] = self.titles[code]
-            if self.tags is not None:
-                entry["tags"] = self.tags[code]
+            entry = {"item": ids[code]}
+            if titles is not None and (title := titles[code]) is not None:
+                entry["title"] = title
+            if tags is not None:
+                entry["tags"] = tags[code]
             entries.append(entry)
         return entries
 

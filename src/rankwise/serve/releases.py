@@ -1,4 +1,4 @@
-"""Versions of a model file: the private copy that is served, and when to look for another."""
+"""Versions of a model file: the copy that is served, when to look for another, and the swap."""
 
 import hashlib
 import math
@@ -11,8 +11,12 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rankwise.core.errors import ModelFileError
+
+if TYPE_CHECKING:
+    from rankwise.data.catalogue.items import Items
 
 RELOAD_MARK = "reload"
 
@@ -51,6 +55,35 @@ class Reloads:
     swapped: int = 0
     failed: int = 0
     error: str | None = None
+
+
+@dataclass(frozen=True)
+class Load:
+    """An order to load and warm a model beside the one in use. The reply is a `Loaded`.
+
+    `models` has the file and release of the control, and of each other arm that has its own. With
+    `refuses_collapse`, none may have been trained on far less than the one that it replaces.
+    """
+
+    models: dict[str, tuple[Path, Release]]
+    items: "Items | None"
+    refuses_collapse: bool
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """How a `Load` went."""
+
+    error: str | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Settle:
+    """An order to serve the model just loaded, or else to drop it."""
+
+    swap: bool
+    reloads: Reloads
 
 
 class PrivateCopy:

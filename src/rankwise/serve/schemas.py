@@ -157,8 +157,9 @@ class Controls(Listing):
 
     def rules(self) -> dict[str, Any]:
         """Return the rules that were given, as arguments of `Rules.of`."""
-        named = self.model_fields_set & _RULES
-        given = self.model_dump(include=named, exclude_none=True) if named else {}
+        if not (named := self.model_fields_set & _RULES):
+            return {}
+        given = self.model_dump(include=named, exclude_none=True)
         return {name: rule for name, rule in given.items() if rule or name in ("only", "budget")}
 
 

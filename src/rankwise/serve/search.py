@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -25,13 +25,11 @@ from rankwise.serve.live.schemas import ItemChange, ItemsStored, Writing
 from rankwise.serve.responses import OneList
 from rankwise.serve.schemas import Id, Many, SearchQuery, example
 from rankwise.serve.service import Service
+from rankwise.store.store import Store
 from rankwise.text.corpus import Corpus, unit_length
 from rankwise.text.index.index import require_width
 from rankwise.text.queries import Queries
 from rankwise.text.stage import TextStage
-
-if TYPE_CHECKING:
-    from rankwise.store.store import Store
 
 LongText = Annotated[StrictStr, Field(max_length=200_000)]
 
@@ -174,7 +172,7 @@ class TextService(Service):
         available = is_available(fields)
         return row if available is None else row | {"available": available}
 
-    def _follow(self, store: "Store") -> None:
+    def _follow(self, store: Store) -> None:
         self._store, self._catching_up = store, threading.Lock()
         self._said: dict[str, Fields] = {}
         self._items_position = 0
@@ -228,7 +226,7 @@ def change_documents(service: InUse[TextService], asked: DocumentsRequest) -> Fi
     numbers = as_series(range(len(changes)))  # for ids, since a request may change an item twice
     service.corpus_of(numbers, [fields for _, fields in changes])  # to refuse a bad one
     service.store.change_items(changes)
-    for each in service.with_arms:
+    for each in service.all_arms:
         each.catch_up()
     return {"stored": len(changes)}
 

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rankwise.core.errors import SettingError
 from rankwise.core.progress import muted
@@ -20,9 +20,7 @@ from rankwise.serve.live.times import StoreTimes
 from rankwise.serve.options import Options
 from rankwise.serve.releases import Release, Reloads
 from rankwise.serve.schemas import BatchRequest
-
-if TYPE_CHECKING:
-    from rankwise.store.store import Store
+from rankwise.store.store import Store
 
 # A list that takes no longer than this is made on the event loop. `/health` then stays within
 # 100 ms behind ten of them.
@@ -52,7 +50,7 @@ class Service:
         items: Items | None,
         release: Release,
         options: Options,
-        store: "Store | None" = None,
+        store: Store | None = None,
     ) -> None:
         self.model, self.card, self.release = model, model.card_, release
         self.options, self.limits, self.store = options, options.limits, store
@@ -85,7 +83,7 @@ class Service:
         """Return the fields of a request that works for each path, or the reason why none does."""
         raise NotImplementedError
 
-    def _follow(self, store: "Store") -> None:
+    def _follow(self, store: Store) -> None:
         """Start to read the store."""
 
     def catch_up(self) -> None:
@@ -114,13 +112,13 @@ class Service:
             require_at_most("The number of users to explain", users, MAX_EXPLAINED_LISTS)
 
     @property
-    def with_arms(self) -> list["Service"]:
+    def all_arms(self) -> list["Service"]:
         """This service, and those of the other models in its experiment."""
         return [self, *self.arms.values()]
 
     def behind(self, position: int) -> list["Service"]:
         """Return those of them that have more to read in a store that has come this far."""
-        return [each for each in self.with_arms if each.position < position]
+        return [each for each in self.all_arms if each.position < position]
 
 
 @dataclass

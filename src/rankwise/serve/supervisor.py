@@ -6,14 +6,18 @@ uvicorn's own way is to restart each, which closes its connections and takes man
 Each loads and warms the new model, and only then is each told to use it.
 """
 
+import os
 import signal
 import socket
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from multiprocessing.connection import Connection
+from functools import partial
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,12 +27,12 @@ from uvicorn.supervisors.multiprocess import SIGNALS, Multiprocess
 from rankwise.core.errors import ModelFileError, RankwiseError, warn
 from rankwise.core.progress import note
 from rankwise.experiments.assignment import CONTROL
+from rankwise.serve import releases
 from rankwise.serve.limits import STOP_SECONDS
 from rankwise.serve.options import Options
 from rankwise.serve.ports import url_of
 from rankwise.serve.protocol import Http
-from rankwise.serve.releases import RELOAD_MARK, PrivateCopy, Reloads, Watcher, locked
-from rankwise.serve.worker import Load, Loaded, Settle, Workers
+from rankwise.serve.releases import Load, Loaded, PrivateCopy, Reloads, Settle, Watcher
 
 if TYPE_CHECKING:
     from rankwise.data.catalogue.items import Items
@@ -37,6 +41,51 @@ Copies: TypeAlias = dict[str, PrivateCopy]  # by arm
 
 _DIED = Loaded("A worker died while it loaded the model, perhaps for lack of memory.", [])
 _HUNG_SECONDS = 120  # of silence, after which a worker is replaced. Loading can hold the GIL.
+
+
+class Workers:
+    """The supervisor's pipes to its workers.
+
+    Uvicorn pickles its application's factory for each process that it starts. This stands in for
+    the factory, and arrives there as `_worker_app` with a pipe of its own.
+
+    Args:
+        options: How they are to serve.
+        folder: A private folder, in which they keep their counts.
+    """
+
+    def __init__(self, options: Options, folder: Path) -> None:
+        self.options, self.folder = options, folder
+        self.pipes: list[Connection] = []
+        self._starting: list[tuple[Connection, Connection]] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        ours, theirs = Pipe()
+        self._starting.append((ours, theirs))
+        return partial, (_worker_app, theirs, self.options, self.folder)
+
+    def arrivals(self) -> list[Connection]:
+        """Return the pipes of the workers started since the last call, and drop the dead ones'."""
+        started, self._starting = self._starting, []
+        for _, theirs in started:
+            theirs.close()
+        new = [ours for ours, _ in started]
+        # Between orders, only the pipe of a dead worker has something to read.
+        self.pipes = [pipe for pipe in self.pipes if not (pipe.closed or wait([pipe], 0))] + new
+        return new
+
+
+def _worker_app(orders: Connection, options: Options, folder: Path) -> Any:
+    """Set up a new worker's process, before it has imported any library that computes."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it may be sent to the whole group
+    # These are read when their libraries are imported. A worker has one core.
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
+    for pool in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ[pool] = "1"
+    from rankwise.serve.worker import Worker
+
+    return Worker(orders, options).app()
 
 
 class Supervisor(Multiprocess):
@@ -112,7 +161,7 @@ class Supervisor(Multiprocess):
         super().keep_subprocess_alive()
         for pipe in self.workers.arrivals():
             self._brief(pipe)
-        mark = self.workers.folder / RELOAD_MARK
+        mark = self.workers.folder / releases.RELOAD_MARK
         if not self.should_exit.is_set() and (mark.exists() or self.watcher.is_due()):
             mark.unlink(missing_ok=True)
             self._swap(refuses_collapse=True)
@@ -157,7 +206,7 @@ class Supervisor(Multiprocess):
 
     def _new_folder(self) -> Path:
         folder = tempfile.TemporaryDirectory(prefix="rankwise-serve-", ignore_cleanup_errors=True)
-        return locked(Path(self.finish.enter_context(folder)))
+        return releases.locked(Path(self.finish.enter_context(folder)))
 
     def _brief(self, pipe: Connection) -> None:
         """Hand the model in use to a new worker. One that cannot load it is replaced in turn."""

@@ -9,15 +9,12 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
-from typing import TYPE_CHECKING
 
 from rankwise.core.errors import StoreError
 from rankwise.serve.metrics import Metrics
 from rankwise.serve.service import Service, Slot
 from rankwise.store.records import GUEST, ServedList
-
-if TYPE_CHECKING:
-    from rankwise.store.store import Store
+from rankwise.store.store import Store
 
 _FLUSH_SECONDS = 0.1  # between writes of the lists served
 _FLUSHES_PER_READ = 5  # an idle worker reads on, so that its next request has little to catch up
@@ -34,7 +31,7 @@ class Keeper:
         metrics: Counts the lists that were lost.
     """
 
-    def __init__(self, store: "Store", slot: Slot, metrics: Metrics) -> None:
+    def __init__(self, store: Store, slot: Slot, metrics: Metrics) -> None:
         self.store, self.slot, self.metrics = store, slot, metrics
         self._reader = ThreadPoolExecutor(1, "rankwise-store")
         self._overdue: Future[str | None] | None = None

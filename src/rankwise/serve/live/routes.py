@@ -64,9 +64,9 @@ def forget(service: InUse[Service], asked: schemas.ForgetRequest) -> Fields:
     assert store is not None
     people = [] if asked.user is None else [asked.user]
     erased = store.erase(people if asked.session is None else [*people, GUEST + asked.session])
-    for each in service.with_arms:
+    for each in service.all_arms:
         each.catch_up()
-    histories = sum(_forget_in_model(each, erased.people) for each in service.with_arms)
+    histories = sum(_forget_in_model(each, erased.people) for each in service.all_arms)
     if histories:
         service.release.ask_for_reload()
     store.scrub()

@@ -1,6 +1,7 @@
 """A recommender's routes."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Annotated, TypeAlias
 
@@ -50,10 +51,7 @@ def _list_for(service: Served, asked: schemas.UserQuery, history: list[Event] | 
         seen = [] if asked.keep_seen else recommender.seen_by(visitor)
         asked = asked.model_copy(update={"exclude": [*(asked.exclude or []), *seen, *asked.basket]})
         visitor = Visitor(None, [Event(item) for item in asked.basket])
-
-    def whole(asked: schemas.UserQuery) -> Answer:
-        return recommender.recommend([visitor], asked, service.explorer)
-
+    whole = partial(recommender.recommend, [visitor], explorer=service.explorer)
     answer = paged(whole, asked, asked.n or recommender.pipeline.n or longest, longest)
     if asked.user is not None:
         service.name(answer.lists[0], asked.user, known)

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,9 +25,7 @@ from rankwise.serve.users.exploring import STORED_LISTS, Explorer
 from rankwise.serve.users.lists import Recommender
 from rankwise.serve.users.recent import RecentEvents
 from rankwise.store.records import StoredEvents
-
-if TYPE_CHECKING:
-    from rankwise.store.store import Store
+from rankwise.store.store import Store
 
 
 class UserService(Service):
@@ -132,7 +129,7 @@ class UserService(Service):
         if (row < 0 or visitor.user is None) and visitor.stored is None:
             served["unknown_user"] = True
 
-    def _follow(self, store: "Store") -> None:
+    def _follow(self, store: Store) -> None:
         self._store, self._catching_up = store, threading.Lock()
         has_times = self.pipeline.stage.histories.timeline is not None
         self._live = Live.of(self.pipeline) if has_times else None
