@@ -78,7 +78,9 @@ class Store:
     def __init__(self, location: PathLike, *, create: bool = False) -> None:
         self.database = Database(Location.of(location), create=create)
         self.location = self.database.location
-        if not holds_store(self.database):
+        with self.database.reading() as connection:
+            exists = inspect(connection).has_table(head.name)
+        if not exists:
             if not create:
                 self.database.__exit__()
                 raise NoStoreError(f"{self.location} holds no store. Make one with serve --store.")
@@ -278,12 +280,6 @@ class Store:
             if connection.execute(select(head.c.name)).first() is None:
                 first = {"version": schema.VERSION, "name": secrets.token_hex(16)}
                 connection.execute(insert(head), first | Head(0, 0, 0)._asdict())
-
-
-def holds_store(database: Database) -> bool:
-    """Whether a database has a store's tables."""
-    with database.reading() as connection:
-        return inspect(connection).has_table(head.name)
 
 
 def _without_duplicates(connection: Connection, new: Sequence[NewEvent]) -> list[NewEvent]:
