@@ -39,10 +39,6 @@ def read_clicks(
     return log_in(Files.of(paths, columns, encoding, separator, decimal), events)
 
 
-def holds_clicks(paths: Paths, *, columns: Columns = None, encoding: str | None = None) -> bool:
-    return Files.of(paths, columns, encoding, part="ratings").holds_clicks()
-
-
 def log_in(files: Files, events: EventWeights) -> ClickLog:
     """Read logs for their clicks alone."""
     return _summed(_impressions(files, Reading.of(events=events).events))

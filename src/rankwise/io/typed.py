@@ -18,10 +18,6 @@ _POLARS_ERRORS: list[Any] = [pl.exceptions.PolarsError, pl.exceptions.PanicExcep
 _NEXT_VALUE = re.compile(r"\S")
 
 
-def text_form(source: Source) -> str | None:
-    return None if source.is_binary else source.form
-
-
 def typed_frame(source: Source, kind: Kind) -> pl.LazyFrame | None:
     """Return the contents of a format that keeps its columns' types, or else None."""
     if source.form == "JSON":

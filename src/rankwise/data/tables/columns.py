@@ -191,10 +191,6 @@ def item_columns(names: Sequence[str], first: str) -> list[str]:
     return sorted(family, key=lambda name: int(plain(name).removeprefix(stem)))
 
 
-def match_roles(names: Sequence[str], kind: Kind, named: Mapping[str, str]) -> dict[str, str]:
-    return kind.naming(named).roles_in(names)
-
-
 def some(names: Sequence[str], count: int = 20) -> str:
     """List the first few names, for a message."""
     more = f" and {len(names) - count:,} more" if len(names) > count else ""
