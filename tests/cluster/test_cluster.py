@@ -19,9 +19,9 @@ from rankwise.data.log.histories import Histories
 from rankwise.data.log.reading import Reading
 from rankwise.io.finding import files_of
 from rankwise.io.style import Style
-from rankwise.reports.cells import fingerprint
 from rankwise.synthetic.ratings import generate_ratings
 from rankwise.synthetic.shop import generate_shop
+from rankwise.tuning.journal import fingerprint
 from tests.logs import shoppers
 from tests.models import queries
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import rankwise as rw
-from rankwise.reports.cells import fingerprint
+from rankwise.tuning.journal import fingerprint
 from tests.logs import random_log
 
 READINGS = [{}, {"min_rating": 4, "weight": "rating"}, {"events": "view=1,cart=3,purchase=9"}]

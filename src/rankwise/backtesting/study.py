@@ -20,7 +20,7 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.data.run import Run
 from rankwise.io.writers import write_results
 from rankwise.measures.measure import MeasuresLike
-from rankwise.reports.commands import Files, train_command
+from rankwise.reports.commands import StudyFiles, train_command
 from rankwise.reports.folders import check_folder
 from rankwise.tasks.outer import outer_folds
 
@@ -97,7 +97,7 @@ def run_backtest(
     out: Path | None,
     threads: int | None = None,
     executor: Executor | None = None,
-    files: Files | None = None,
+    files: StudyFiles | None = None,
 ) -> Findings:
     """Fit and judge. With `out`, keep the fits there, and write the table and the report."""
     if plan.new_items and items is None:
@@ -125,7 +125,7 @@ def run_backtest(
     note(found.verdict())
     if out is not None:
         write_results(found.results, out / "results.csv")
-        files = files or Files(items=None if items is None else Files.items)
+        files = files or StudyFiles(items=None if items is None else StudyFiles.items)
         command = train_command(plan.models[found.ranked["model"][0]], data.reading, files)
         note(f"The report is {write_page(found, out, command)}.")
     return found

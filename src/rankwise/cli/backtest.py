@@ -62,7 +62,7 @@ def backtest(
     from rankwise.backtesting.study import FILES, run_backtest
     from rankwise.cli.output import emit
     from rankwise.cluster.connection import executor_on
-    from rankwise.reports.commands import Files
+    from rankwise.reports.commands import StudyFiles
     from rankwise.reports.folders import check_folder
 
     own = _settings_by_model(models or [], settings)
@@ -91,7 +91,7 @@ def backtest(
         check_folder(out, FILES, [*data, *filter(None, [items])])
     reading = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
     reading |= {"guests": guests, "drop_items": drop_items, "distance": distance}
-    files = Files(data, items, reading | {"columns": columns, "encoding": encoding})
+    files = StudyFiles(data, items, reading | {"columns": columns, "encoding": encoding})
     log, catalogue = files.read()
     with executor_on(cluster, threads) as executor:
         found = run_backtest(plan, log, catalogue, out, 1 if cluster else threads, executor, files)

@@ -53,7 +53,7 @@ def study_diversity(
     """Compare ways to make lists diverse, and write results.csv and report.html."""
     from rankwise.backtesting.study import FILES
     from rankwise.cluster.connection import executor_on
-    from rankwise.reports.commands import Files
+    from rankwise.reports.commands import StudyFiles
     from rankwise.reports.folders import check_folder
     from rankwise.research.diversity_study.plan import DiversityPlan
     from rankwise.research.diversity_study.study import run_study
@@ -75,7 +75,7 @@ def study_diversity(
     check_folder(out, FILES, [*data, items])
     reading = {"min_rating": min_rating, "weight": weight, "events": events, "hide": hide}
     reading |= {"guests": guests, "drop_items": drop_items, "distance": distance}
-    files = Files(data, items, reading | {"columns": columns, "encoding": encoding})
+    files = StudyFiles(data, items, reading | {"columns": columns, "encoding": encoding})
     log, catalogue = files.read()
     assert catalogue is not None
     with executor_on(cluster, threads) as executor:

@@ -60,7 +60,7 @@ def study_forecast(
     from rankwise.cli.inputs import Inputs
     from rankwise.cluster.connection import executor_on
     from rankwise.recipe.declaring import parse_settings
-    from rankwise.reports.commands import Files
+    from rankwise.reports.commands import StudyFiles
     from rankwise.reports.folders import check_folder
     from rankwise.research.forecast_study import study
     from rankwise.research.forecast_study.folds import letor_files
@@ -87,6 +87,6 @@ def study_forecast(
             seed=seed,
             threads=1 if cluster else threads,
             executor=executor,
-            files=Files(paths, settings=vars(inputs)),
+            files=StudyFiles(paths, settings=vars(inputs)),
         )
     terminal.show_table(found.overall.rename({"r2": "mean r2"}))

@@ -11,7 +11,6 @@ from rankwise.data.splits import sample_rows
 from rankwise.diversity.goal import DiversityGoal
 from rankwise.diversity.method import Setup
 from rankwise.diversity.methods import METHODS, method_named
-from rankwise.diversity.reranking import RerankStage
 from rankwise.pipeline.pipeline import AnyStage, Pipeline
 from rankwise.pipeline.users import USUAL_LENGTH, UserCandidates
 
@@ -53,8 +52,7 @@ class UnfittedDiversity:
 
     def adjusted(self, pipeline: Pipeline[AnyStage], strength: float) -> Pipeline[AnyStage]:
         varied = AdjustableDiversity(self.method, self.strength).adjusted(pipeline, strength)
-        assert isinstance(varied.reranker, RerankStage)
-        return replace(varied, reranker=replace(varied.reranker, scale=self.scale))
+        return varied.at_scale(self.scale)
 
     @cached_property
     def scale(self) -> float | None:

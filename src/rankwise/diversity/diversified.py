@@ -21,7 +21,6 @@ from rankwise.data.log.interactions import Interactions
 from rankwise.diversity.adjusting import AdjustableDiversity
 from rankwise.diversity.method import Setup
 from rankwise.diversity.ranker import DiversifiedRanker
-from rankwise.diversity.reranking import RerankStage
 from rankwise.diversity.search import (
     LISTS_FOR_A_GAIN,
     SearchResult,
@@ -29,7 +28,7 @@ from rankwise.diversity.search import (
     require_some_tagged,
 )
 from rankwise.diversity.wrapper import DiversityWrapper, required_items
-from rankwise.model.base import Model, learned
+from rankwise.model.base import learned
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.users import UserCandidates
 from rankwise.rankers import Ranker
@@ -133,8 +132,6 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
         training = self.prepared(data, items, previous)
         return self.fit_on(training, None if valid is None else as_judgments(valid))
 
-    plain = Model.plain  # type: ignore[assignment]
-
     def as_previous(self) -> Previous:
         plain = self.model_.as_previous()
         if not self.record.is_adjustable:  # its factors are not the plain model's
@@ -170,10 +167,7 @@ class Diversified(DiversityWrapper, Recommender, kind="diversified"):
 
     def _adjust(self) -> None:
         diversity = AdjustableDiversity(self.method, self.strength_)
-        pipeline = diversity.adjusted(self.pipeline_, self.strength_)
-        if isinstance(reranker := pipeline.reranker, RerankStage) and reranker.scale != self.scale_:
-            pipeline = replace(pipeline, reranker=replace(reranker, scale=self.scale_))
-        self.pipeline_ = pipeline
+        self.pipeline_ = diversity.adjusted(self.pipeline_, self.strength_).at_scale(self.scale_)
 
     def _wrap(self, model: Recommender, training: TrainingSet, valid: Judgments | None) -> Self:
         search = self._search(model, training, training.histories, valid)

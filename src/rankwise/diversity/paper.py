@@ -23,7 +23,7 @@ CANDIDATES_PER_PLACE = 2
 def as_in_the_paper(data: Interactions, items: Items | None) -> Interactions:
     """Five-star ratings are the likes, unless the caller chose otherwise. Untagged items go."""
     is_unmarked = data.liked is None or data.reading.scale is not None
-    if data.min_rating is None and data.rating is not None and is_unmarked:
+    if data.reading.min_rating is None and data.rating is not None and is_unmarked:
         note(f"The paper's preset takes ratings of {MIN_RATING:g} or more as the likes.")
         if not (data.rating >= MIN_RATING).any():
             raise InputError("No rating is 5 or more. Say which are likes with --min-rating.")

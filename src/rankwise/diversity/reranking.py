@@ -113,6 +113,9 @@ class RerankStage(Stored, kind="rerank-stage"):
         vars(other)["space"] = self.space
         return other
 
+    def scaled_by(self, scale: float | None) -> "RerankStage":
+        return self if scale == self.scale else replace(self, scale=scale)
+
     def extended(self, added: AddedItems) -> "RerankStage":
         if self.items is None or len(self.items) == len(added.catalogue):
             return self

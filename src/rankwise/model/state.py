@@ -142,11 +142,30 @@ def _restore(kind: str, values: Fields | Stored) -> Stored:
 
 
 def _checked(kind: str, part: Stored) -> Stored:
-    """Hold its parts to their annotations, so that `verify` need check only values and shapes."""
-    for name, hint in field_types(type(part)).items():
-        require(_is_a(getattr(part, name), hint), f"the {name} of a {kind} has the wrong type")
+    _require_parts(kind, part)
     part.verify()
     return part
+
+
+def _require_parts(kind: str, whole: Any) -> None:
+    """Hold parts to their annotations, so that `verify` need check only values and shapes.
+
+    It goes all the way down, since a migration builds parts that were never restored.
+    """
+    for name, hint in _part_types(whole.__class__).items():
+        if name not in vars(whole):  # not fitted
+            continue
+        value = getattr(whole, name)
+        require(_is_a(value, hint), f"the {name} of a {kind} has the wrong type")
+        inner = list(value.values()) if isinstance(value, dict) else value
+        for part in inner if isinstance(inner, list) else [inner]:
+            if isinstance(part, Stored):
+                _require_parts(kind, part)
+
+
+@cache
+def _part_types(cls: Any) -> dict[str, Any]:
+    return {name: hint for name, hint in field_types(cls).items() if not _is_a(object(), hint)}
 
 
 def _is_a(value: Any, hint: Any) -> bool:

@@ -25,6 +25,13 @@ AnyStage = TypeVar("AnyStage", bound=CandidateStage)
 class Reranker(Protocol):
     """Picks each list from its best candidates."""
 
+    @property
+    def scale(self) -> float | None:
+        """What it divides all lists' scores by, if it has one scale for them."""
+
+    def scaled_by(self, scale: float | None) -> "Reranker":
+        """Return this re-ranker with another scale."""
+
     def depth(self, n: int) -> int:
         """Return how many candidates a list of n needs."""
 
@@ -200,6 +207,10 @@ class Pipeline(Stored, Generic[Stage], kind="pipeline"):
         if strength == self.diversity.strength:
             return self
         return self.diversity.adjusted(self, strength)
+
+    def at_scale(self, scale: float | None) -> Self:
+        """Return this pipeline with another scale for any re-ranker."""
+        return replace(self, reranker=self.reranker and self.reranker.scaled_by(scale))
 
     def with_items(self, items: Items | Frame | None) -> Self:
         """Return a pipeline that knows these items. See `Recommender.with_items`."""

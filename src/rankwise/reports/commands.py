@@ -22,7 +22,7 @@ _OWN_FLAGS = ("seed", "horizon", "repeats", "new_items")
 
 
 @dataclass(frozen=True)
-class Files:
+class StudyFiles:
     """The files that a study read, and the settings by which it read them.
 
     A study that is called from Python has no files, so its commands have DATA and ITEMS instead.
@@ -38,7 +38,9 @@ class Files:
         return inputs.interactions(self.data), inputs.items()
 
 
-def train_command(model: Recommender, reading: Reading, files: Files, **more: Any) -> str | None:
+def train_command(
+    model: Recommender, reading: Reading, files: StudyFiles, **more: Any
+) -> str | None:
     """Return the command that trains this model, or None if only Python can say what it is.
 
     Args:
@@ -48,7 +50,7 @@ def train_command(model: Recommender, reading: Reading, files: Files, **more: An
         more: More of the recipe, such as its diversity.
 
     >>> import rankwise as rw
-    >>> model, files = rw.EASE(horizon="7d", regularisation=5), Files(["my log.csv"], None)
+    >>> model, files = rw.EASE(horizon="7d", regularisation=5), StudyFiles(["my log.csv"], None)
     >>> train_command(model, Reading(), files).partition(" --horizon")[0]
     "rankwise train 'my log.csv' --model ease --set regularisation=5"
     """
@@ -77,7 +79,7 @@ def changed_settings(model: Any) -> dict[str, Any]:
     }
 
 
-def command_for(files: Files, settings: Mapping[str, Any]) -> str | None:
+def command_for(files: StudyFiles, settings: Mapping[str, Any]) -> str | None:
     """Return the command for a recipe, or None if --set cannot spell one of its values."""
     if not all(isinstance(each, str | int | float | None) for each in settings["set"].values()):
         return None

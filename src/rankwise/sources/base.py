@@ -84,11 +84,6 @@ class Recommender(Model):
             )
         return previous.as_previous()
 
-    @property
-    def plain(self) -> "Recommender":
-        """This model, or the one that it makes diverse."""
-        return self
-
     def as_previous(self) -> Previous:
         """Return what this fit hands on to the next."""
         stage = self.pipeline_.stage

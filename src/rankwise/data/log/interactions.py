@@ -146,14 +146,6 @@ class Interactions(Events):
         """Every row of the log, repeats included."""
         return Events(**self.columns()) if self.merged_from is None else self.merged_from
 
-    @property
-    def min_rating(self) -> float | None:
-        return self.reading.min_rating
-
-    @property
-    def weighted_by(self) -> str | None:
-        return self.reading.weight
-
     def keep(self, rows: Mask) -> Self:
         """Keep the marked pairs with all their events, and the users and items in them."""
         log = self.merged_from

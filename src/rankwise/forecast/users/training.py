@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from rankwise.data.coerce import as_new_events
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.histories import Histories
 from rankwise.data.splits import sample_rows
-from rankwise.diversity import Diversified
 from rankwise.diversity.adjusting import adjustable
 from rankwise.diversity.scores import run_scale
 from rankwise.forecast.lists import FEWEST_QUERIES, JudgedLists, RankedLists, require_enough
@@ -115,7 +115,7 @@ class UserLists(ListSource):
         require_enough(total, "users with likes that the model has not seen")
         for asked, truth in parts:
             group = later.users.find(asked.users)
-            yield self._fold(self.model, asked, truth, group, len(asked) / total)
+            yield self._fold(self.model.pipeline_, asked, truth, group, len(asked) / total)
 
     def _of_copies(self) -> Iterator[ListFold]:
         training = self.stage.training_set(self.given.seed, self.model.threads)
@@ -132,18 +132,18 @@ class UserLists(ListSource):
                 copy = self.model.with_chosen_settings().fit_on(known)
             rows = sample_rows(np.arange(len(fold)), most, self.given.seed)
             asked, whole_rows = fold.asked.take(rows), fold.whole_rows[rows]
-            copy = self._rescaled(copy, asked, whole_rows)
-            yield self._fold(copy, asked, fold.truth, whole_rows, 1 / count)
+            pipeline = self._rescaled(copy.pipeline_, asked, whole_rows)
+            yield self._fold(pipeline, asked, fold.truth, whole_rows, 1 / count)
 
-    def _rescaled(self, copy: Recommender, asked: Histories, whole_rows: Array) -> Recommender:
+    def _rescaled(self, copy: Pipeline[Any], asked: Histories, whole_rows: Array) -> Pipeline[Any]:
         """Users with likes held out have smaller scores, which one scale would diversify more."""
-        if not isinstance(copy, Diversified) or copy.scale_ is None:
+        if copy.reranker is None or copy.reranker.scale is None or (n := copy.n) is None:
             return copy
         some = sample_rows(np.arange(len(asked)), _USERS_FOR_A_SCALE, self.given.seed)
-        own = copy.pipeline_.stage.top(asked.take(some), copy.n, copy.threads)
-        served = self.stage.top(self.stage.histories.take(whole_rows[some]), copy.n, copy.threads)
-        ratio = (run_scale(own, copy.n) or 1) / (run_scale(served, copy.n) or 1)
-        return copy.with_strength(copy.strength_, scale=copy.scale_ * ratio)
+        own = copy.stage.top(asked.take(some), n, self.model.threads)
+        served = self.stage.top(self.stage.histories.take(whole_rows[some]), n, self.model.threads)
+        ratio = (run_scale(own, n) or 1) / (run_scale(served, n) or 1)
+        return copy.at_scale(copy.reranker.scale * ratio)
 
     def _windows(self, training: TrainingSet, count: int, most: int) -> Iterator[TrainingFold]:
         """The log's last windows stop once enough users are judged, or one has too few."""
@@ -175,9 +175,9 @@ class UserLists(ListSource):
         return task.folds(training, given.most, count), count
 
     def _fold(
-        self, model: Recommender, asked: Histories, truth: Judgments, group: Array, share: float
+        self, plain: Pipeline[Any], asked: Histories, truth: Judgments, group: Array, share: float
     ) -> ListFold:
-        pipeline, threads = adjustable(model.pipeline_), model.threads
+        pipeline, threads = adjustable(plain), self.model.threads
         users = UserCandidates(pipeline.stage, asked, threads)
         is_random = not (self.is_timed or self.given.prefit)
         return ListFold(pipeline, users, truth, self.subject, group, share, is_random, threads)

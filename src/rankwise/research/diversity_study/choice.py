@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from rankwise.reports.commands import Files, next_step, train_command
+from rankwise.reports.commands import StudyFiles, next_step, train_command
 from rankwise.reports.provenance import provenance
 from rankwise.reports.report import Block, Card, Cards, Code, Plot, ReportTable, Section, signed
 from rankwise.reports.terms import INTERVAL, NDCG
@@ -36,7 +36,7 @@ def advice(found: DiversityFindings) -> str:
     return text
 
 
-def choice_section(found: DiversityFindings, files: Files, question: str) -> Section:
+def choice_section(found: DiversityFindings, files: StudyFiles, question: str) -> Section:
     names, plan = found.names, found.plan
     blocks: list[Block] = []
     if found.reached:
@@ -97,7 +97,7 @@ def _cards(found: DiversityFindings) -> list[Card]:
     return list(cards.values())
 
 
-def _command(found: DiversityFindings, point: Point, files: Files) -> str | None:
+def _command(found: DiversityFindings, point: Point, files: StudyFiles) -> str | None:
     plan, items = found.plan, found.baseline.items
     settings: dict[str, Any] = {"horizon": plan.task.horizon, "repeats": plan.task.repeats}
     settings["distance"] = "matrix" if items.matrix is not None else items.distance

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from rankwise.diversity import METHODS
-from rankwise.reports.commands import Files
+from rankwise.reports.commands import StudyFiles
 from rankwise.reports.report import (
     Block,
     Facts,
@@ -27,7 +27,7 @@ from rankwise.research.diversity_study.points import heading
 from rankwise.tuning.journal import fingerprint
 
 
-def write_page(found: DiversityFindings, folder: Path, files: Files) -> Path:
+def write_page(found: DiversityFindings, folder: Path, files: StudyFiles) -> Path:
     plan, train, truth = found.plan, found.baseline.train, found.baseline.truth
     question = (
         f"Which way to make lists of {plan.n} more varied costs the least accuracy? Models learned "
@@ -88,13 +88,13 @@ def _users(found: DiversityFindings) -> Section:
 
 def _record(found: DiversityFindings) -> Section:
     plan, baseline = found.plan, found.baseline
-    items, least = baseline.items, baseline.train.min_rating
+    items, least = baseline.items, baseline.train.reading.min_rating
     source = "words" if items.words else "vectors" if items.vectors is not None else "tags"
     distance = f"{items.distance} on {source}" if items.matrix is None else "a given matrix"
     settings: dict[str, Any] = {
         "Preset": plan.preset or "none",
         "Likes": "every row" if least is None else f"ratings of {least:g} or more",
-        "Weights": baseline.train.weighted_by or "none",
+        "Weights": baseline.train.reading.weight or "none",
         "Split": plan.held_out,
         "Users judged": "those with likes on both sides of the split",
         "Distance": distance,

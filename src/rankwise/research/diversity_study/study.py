@@ -17,7 +17,7 @@ from rankwise.data.coerce import as_interactions, as_items
 from rankwise.data.log.interactions import Interactions
 from rankwise.io.writers import write_results
 from rankwise.reports.cells import Cells
-from rankwise.reports.commands import Files
+from rankwise.reports.commands import StudyFiles
 from rankwise.reports.folders import check_folder
 from rankwise.research.diversity_study import trials
 from rankwise.research.diversity_study.analysis import analyse
@@ -83,7 +83,7 @@ def study_diversity(
     )
     check_folder(out, FILES)
     likes, catalogue = as_interactions(data), as_items(items)
-    return run_study(plan, likes, catalogue, Path(out), threads, executor, Files())
+    return run_study(plan, likes, catalogue, Path(out), threads, executor, StudyFiles())
 
 
 def run_study(
@@ -93,7 +93,7 @@ def run_study(
     out: Path,
     threads: int | None,
     executor: Executor | None,
-    files: Files,
+    files: StudyFiles,
 ) -> pl.DataFrame:
     train, truth = plan.split(data, items)
     items, folder = items.aligned(train.items), out / "cells"

@@ -10,7 +10,7 @@ from rankwise.data.search.documents import Documents
 from rankwise.forecast.methods import BASELINES
 from rankwise.forecast.predictors.predictor import SKILL_LEVEL
 from rankwise.forecast.skill import STATISTICS
-from rankwise.reports.commands import Files, changed_settings, command_for, next_step
+from rankwise.reports.commands import StudyFiles, changed_settings, command_for, next_step
 from rankwise.reports.report import (
     Block,
     Bullets,
@@ -41,7 +41,11 @@ _KEY = (
 
 
 def write_page(
-    folder: Path, plan: ForecastGrid, study: ForecastStudy, parts: Sequence[Documents], files: Files
+    folder: Path,
+    plan: ForecastGrid,
+    study: ForecastStudy,
+    parts: Sequence[Documents],
+    files: StudyFiles,
 ) -> Path:
     """Write the study's report.html into the folder, and return its path."""
     best = study.overall.filter(ranker=plan.ranker).row(0, named=True)
@@ -74,7 +78,7 @@ def write_page(
     return write_report(folder, "Forecasting study", lead, sections, inputs)
 
 
-def _command(plan: ForecastGrid, forecaster: str, files: Files) -> str | None:
+def _command(plan: ForecastGrid, forecaster: str, files: StudyFiles) -> str | None:
     ranker, method = plan.rankers[plan.ranker], plan.methods[forecaster]
     if plan.ranker not in THESIS_RANKERS and not plan.ranker.startswith("column:"):
         return None

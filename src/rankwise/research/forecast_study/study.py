@@ -18,7 +18,7 @@ from rankwise.measures.conventions import convention_named
 from rankwise.model.settings import Positive, Share, check_setting
 from rankwise.rankers.base import Ranker
 from rankwise.reports.cells import Cells
-from rankwise.reports.commands import Files
+from rankwise.reports.commands import StudyFiles
 from rankwise.reports.folders import check_folder
 from rankwise.research.forecast_study.analysis import ForecastStudy
 from rankwise.research.forecast_study.folds import chosen_folds, parts_of
@@ -55,7 +55,7 @@ def study_forecast(
     seed: int = 0,
     threads: int | None = None,
     executor: Executor | None = None,
-    files: Files | None = None,
+    files: StudyFiles | None = None,
 ) -> ForecastStudy:
     """Run rankers × forecasters × measures, and write the tables and report.html into `out`.
 
@@ -94,5 +94,5 @@ def study_forecast(
     study = ForecastStudy.of(plan, *run_grid(plan, Cells(folder / "cells", parts, executor)))
     for name, file in _TABLES.items():
         write_results(getattr(study, name), folder / file)
-    note(f"Wrote {write_page(folder, plan, study, parts, files or Files())}.")
+    note(f"Wrote {write_page(folder, plan, study, parts, files or StudyFiles())}.")
     return study
