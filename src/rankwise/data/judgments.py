@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Array, Doubles, Frame, Mask, Positions, Singles
+from rankwise.core.types import Array, Doubles, Frame, Mask, Singles
 from rankwise.data.lists import Lists
-from rankwise.data.log.pairs import pair_keys
 from rankwise.data.tables.columns import JUDGMENTS, Columns
 from rankwise.data.tables.judgments import Subtopics, judgment_fields
 from rankwise.data.tables.table import Table
@@ -97,14 +95,16 @@ class Judgments(Lists):
         """Return these without their clicks, so that each query is measured on its own grades."""
         return self if self.clicks is None else replace(self, clicks=None)
 
-    def entries_of(self, lists: Lists) -> Positions:
-        """Return the entry here of each listed item, or −1 if it is not judged for its query."""
-        query = self.queries.find(lists.queries)[row_of_each(lists.offsets)]
-        wanted = pair_keys(query, self.items.find(lists.items)[lists.item])
-        own = pair_keys(row_of_each(self.offsets), self.item)
-        order = np.argsort(own)
-        entry = order.take(np.searchsorted(own[order], wanted), mode="clip")
-        return np.where(own[entry] == wanted, entry, -1)
+    def grades_of(self, lists: Lists) -> Doubles:
+        """Return the grade of each listed item, which is 0 where nobody judged it.
+
+        >>> truth = Judgments.from_frame({"query": [1], "item": ["b"], "grade": [2]})
+        >>> from rankwise import Run
+        >>> run = Run.from_frame({"query": [1, 1], "item": ["a", "b"], "rank": [1, 2]})
+        >>> truth.grades_of(run).tolist()
+        [0.0, 2.0]
+        """
+        return np.asarray(np.append(self.grade, 0.0)[self.entries_of(lists)])
 
     def to_frame(self) -> pl.DataFrame:
         """Return the columns query, item and grade."""

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from rankwise.core.ragged import row_of_each
-from rankwise.core.types import Codes, Offsets
+from rankwise.core.types import Codes, Offsets, Positions
 from rankwise.data.ids import Ids
+from rankwise.data.log.pairs import pair_keys
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +29,17 @@ class Lists:
     @property
     def lengths(self) -> Offsets:
         return self.offsets[1:] - self.offsets[:-1]
+
+    def entries_of(self, others: "Lists") -> Positions:
+        """Return the entry here of each query and item pair of the others, or −1."""
+        if not len(self.item):
+            return np.full(len(others.item), -1)
+        query = self.queries.find(others.queries)[row_of_each(others.offsets)]
+        wanted = pair_keys(query, self.items.find(others.items)[others.item])
+        own = pair_keys(row_of_each(self.offsets), self.item)
+        order = np.argsort(own)
+        entry = order.take(np.searchsorted(own[order], wanted), mode="clip")
+        return np.where(own[entry] == wanted, entry, -1)
 
     def _frame(self, **columns: object) -> pl.DataFrame:
         """Return each entry's query and item, and those of these columns that are not None."""

@@ -22,7 +22,6 @@ from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.stage import Describer, Subject
 from rankwise.forecast.target import TargetMeasures
 from rankwise.forecast.users.future_likes import without_future_likes
-from rankwise.measures.entries import grades_of_entries
 from rankwise.pipeline.candidates import Candidates, in_blocks
 from rankwise.pipeline.pipeline import Pipeline, Response
 from rankwise.rankers.base import Ranker
@@ -119,7 +118,7 @@ class ListFold:
                 longer = pipeline.lists(response.candidates, n + max(n, 5), None, self.threads)
                 run = without_future_likes(response.run, longer, self.truth, rng)
                 response = replace(response, run=run)
-            grade = grades_of_entries(self.subject.entries(response), self.truth)
+            grade = self.truth.grades_of(self.subject.entries(response))
             target = measures.of_run(response.run, self.truth, route_to)
             parts.append(JudgedLists(lists, grade, target, group[at], measures))
         return JudgedLists.concat(parts)

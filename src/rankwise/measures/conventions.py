@@ -10,7 +10,6 @@ from rankwise.core.types import Array, Positions
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.ties import with_ties_by
-from rankwise.measures.entries import judgment_of_entries
 
 
 class Convention(NamedTuple):
@@ -71,7 +70,7 @@ def in_order_of(convention: Convention, run: Run, truth: Judgments | None) -> Ru
         if convention.ties == "item":
             return run.items.text.rank("ordinal", descending=True).to_numpy()[run.item[at]]
         # Unsigned, so that what nobody judged comes last.
-        return at if truth is None else judgment_of_entries(run, truth)[at].astype(np.uint64)
+        return at if truth is None else truth.entries_of(run)[at].astype(np.uint64)
 
     follows_tie = (score[1:] == score[:-1]) & (row[1:] == row[:-1])
     if not follows_tie.any():

@@ -14,7 +14,6 @@ from rankwise.core.errors import SettingError
 from rankwise.core.types import Doubles
 from rankwise.data.run import Run
 from rankwise.measures.conventions import Convention
-from rankwise.measures.entries import grades_of_entries
 from rankwise.measures.hits import WHOLE_LIST, Hits
 from rankwise.measures.record import Evidence, HitMeasure, Need, Option, Record
 from rankwise.measures.registry import register, require_free
@@ -136,7 +135,7 @@ class _OwnMeasure:
         values, wanted = np.full(len(run), np.nan), run.lengths > 0
         truth = evidence.truth if self.inputs & _OF_TRUTH else None
         if truth is not None:
-            grades, judged_row = grades_of_entries(run, truth), truth.queries.find(run.queries)
+            grades, judged_row = truth.grades_of(run), truth.queries.find(run.queries)
             wanted &= judged_row >= 0
         for row in np.flatnonzero(wanted):
             listed = slice(run.offsets[row], run.offsets[row + 1])

@@ -21,7 +21,6 @@ from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids, concat_ids
 from rankwise.data.run import Run
 from rankwise.measures import pair_sums
-from rankwise.measures.entries import grades_of_entries
 from rankwise.measures.record import Evidence
 
 MAX_PAIRWISE_LENGTH = 2000  # a list of this length takes about 10 ms pair by pair
@@ -140,7 +139,7 @@ def _entries(
     """Return a run's offsets and items, which of those are tagged, and which are relevant too."""
     tagged = counted = space.tagged[run.item]
     if rel is not None and evidence.truth is not None:
-        counted = tagged & (grades_of_entries(run, evidence.truth) >= rel)
+        counted = tagged & (evidence.truth.grades_of(run) >= rel)
     return for_kernel(run.offsets, np.int64), for_kernel(run.item, np.int32), tagged, counted
 
 

@@ -21,7 +21,6 @@ from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
 from rankwise.data.search.features import Features
 from rankwise.data.ties import Ties
-from rankwise.measures.entries import judgment_of_entries
 from rankwise.pipeline.added import AddedItems
 from rankwise.pipeline.candidates import Serves
 from rankwise.pipeline.explain import with_placements
@@ -135,7 +134,7 @@ class ListedCandidates(ListedSource):
     def reasons(self, run: Run) -> list[str]:
         if self.scorer is None or self.documents is None:
             raise SettingError("Only the system that made a run knows why. Leave out explain.")
-        by_score = self.scorer.reasons(self.documents, judgment_of_entries(run, self.documents))
+        by_score = self.scorer.reasons(self.documents, self.documents.entries_of(run))
         return with_placements(run, by_score, np.zeros(len(by_score), np.bool_))
 
 
@@ -216,7 +215,7 @@ class RunStage(_ListedStage):
 
 
 def _rows_among(documents: Documents, run: Run) -> Positions:
-    rows = judgment_of_entries(run, documents)
+    rows = documents.entries_of(run)
     missing = int(np.count_nonzero(rows < 0))
     if missing and missing == len(rows):
         raise InputError(

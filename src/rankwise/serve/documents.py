@@ -7,7 +7,6 @@ import numpy as np
 from rankwise.core.errors import warn
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
-from rankwise.measures.entries import judgment_of_entries
 from rankwise.serve.answers import Answer, Fields, request_of
 from rankwise.serve.endpoint import InUse, new_router
 from rankwise.serve.labels import Labels
@@ -70,5 +69,5 @@ def rank(service: InUse[DocumentService], asked: RankRequest) -> Answer:
         lists,
         many=True,
         unnamed_query="0" if posted and "0" not in named else None,
-        log_features=lambda: reader.named(documents, judgment_of_entries(run, documents)),
+        log_features=lambda: reader.named(documents, documents.entries_of(run)),
     ).with_forecasts(response, asked.level)

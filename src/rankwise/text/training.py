@@ -121,9 +121,7 @@ class TextTraining:
     def graded(self, judged: Judged, *, are_judged: bool = False) -> Documents:
         """Return some queries' candidates, with their grades."""
         found = self.retriever.documents(judged.queries, self.run, are_judged=are_judged)
-        return replace(
-            found, grade=np.append(judged.truth.grade, 0)[judged.truth.entries_of(found)]
-        )
+        return replace(found, grade=judged.truth.grades_of(found))
 
 
 def described(corpus: Corpus, index: TextIndex) -> Items:

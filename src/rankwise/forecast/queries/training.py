@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from rankwise.core.errors import InputError, SettingError, warn
-from rankwise.core.types import Array, Doubles
+from rankwise.core.types import Doubles
 from rankwise.data.coerce import as_documents, as_judgments, as_run
 from rankwise.data.judgments import Judgments
 from rankwise.data.log.interactions import Interactions
@@ -21,7 +21,6 @@ from rankwise.forecast.queries.served import Relevance
 from rankwise.forecast.queries.subject import QuerySubject, TextSubject
 from rankwise.forecast.signals.reference import Reference
 from rankwise.forecast.training import Given, ListFold, ListSource
-from rankwise.measures.entries import grades_of_entries
 from rankwise.pipeline.pipeline import Response
 from rankwise.pipeline.request import Request
 from rankwise.rankers.base import Ranker
@@ -171,9 +170,7 @@ def _parts_of(given: Given, truth: Judgments | None, categorical: Any) -> list[D
 
 
 def _graded(documents: Documents, truth: Judgments) -> Documents:
-    in_file_order = documents.queries, documents.items, documents.offsets, documents.item
-    grade: Array = grades_of_entries(Run(*in_file_order, np.zeros(len(documents.item))), truth)
-    return replace(documents, grade=np.maximum(grade, 0))
+    return replace(documents, grade=np.maximum(truth.grades_of(documents), 0))
 
 
 def _require_some_item_judged(listed: Run | Documents, truth: Judgments, what: str) -> None:

@@ -10,7 +10,6 @@ from rankwise.core.types import Array, Doubles, Offsets
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
 from rankwise.data.search.documents import Documents
-from rankwise.measures.entries import judgment_of_entries
 
 AGREEMENT = "agreement with the runs beside"
 
@@ -35,7 +34,7 @@ def agreement(run: Run, other: Run) -> Doubles:
     [1.0, 0.55]
     """
     run, other = run.top(_DEPTH), other.top(_DEPTH)
-    theirs = np.r_[PERSISTENCE ** place_in_row(other.offsets), 0][judgment_of_entries(run, other)]
+    theirs = np.r_[PERSISTENCE ** place_in_row(other.offsets), 0][other.entries_of(run)]
     listed = np.r_[other.lengths, 0][other.queries.find(run.queries)] > 0
     return np.where(listed, _overlap(run.offsets, theirs), np.nan)
 

@@ -13,7 +13,6 @@ from rankwise.core.ragged import offsets_of, place_in_row, row_of_each
 from rankwise.core.types import Array, Doubles, Mask
 from rankwise.data.judgments import Judgments
 from rankwise.data.run import Run
-from rankwise.measures.entries import grades_of_entries
 
 
 def share_to_hide(holdout: float) -> float:
@@ -33,7 +32,7 @@ def without_future_likes(run: Run, longer: Run, truth: Judgments, rng: np.random
     """
     both = _continued(run, longer)
     row, place = row_of_each(both.offsets), place_in_row(both.offsets)
-    hit = grades_of_entries(both, truth) > 0
+    hit = truth.grades_of(both) > 0
     weight = _expected_hits(row, place, hit)[row] * ~hit
     total, hits = np.bincount(place, weight)[place], np.bincount(place, hit)[place]
     goes = rng.random(len(row)) * total < weight * hits

@@ -7,7 +7,6 @@ from rankwise.core.jit import kernel
 from rankwise.core.ragged import offsets_of
 from rankwise.core.types import Codes, Doubles, Offsets, Positions, for_kernel
 from rankwise.data.run import Run
-from rankwise.measures.entries import judgment_of_entries
 from rankwise.measures.hits import WHOLE_LIST
 from rankwise.measures.record import Evidence
 
@@ -30,7 +29,7 @@ def alpha_ndcg(
     relevant = parts.grade >= rel
     return _ratios(
         for_kernel(run.offsets, np.int64),
-        judgment_of_entries(run, truth),
+        truth.entries_of(run),
         truth.queries.find(run.queries),
         for_kernel(truth.offsets, np.int64),
         truth.items.text.rank("ordinal").to_numpy().astype(np.int64)[truth.item],
