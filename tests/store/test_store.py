@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 import rankwise as rw
+from rankwise.store import schema
 from rankwise.store.location import shown
 from rankwise.store.records import NewEvent, ServedList, StoredEvents
 from rankwise.store.store import Store
@@ -169,6 +170,13 @@ def test_a_file_of_another_kind_is_left_as_it_was(tmp_path):
     with pytest.raises(rw.RankwiseError, match="holds no store"):
         Store(tmp_path / "own.db")
     assert Store.find(tmp_path / "own.db") is None
+
+
+def test_a_store_whose_tables_were_emptied_by_hand_is_a_clear_error(tmp_path):
+    with Store(tmp_path / "events.db", create=True) as store, store.database.writing() as writing:
+        writing.execute(schema.head.delete())
+    with pytest.raises(rw.RankwiseError, match=r"Cannot use .*events\.db"):
+        Store(tmp_path / "events.db")
 
 
 @pytest.mark.parametrize(

@@ -85,13 +85,14 @@ class Store:
                 self.database.__exit__()
                 raise NoStoreError(f"{self.location} holds no store. Make one with serve --store.")
             self._create()
-        [version] = self.database.cells(f"SELECT version FROM {head.name}")
-        if version != schema.VERSION:
-            raise StoreError(
-                f"{self.location} is a store of version {version}, and this release reads "
-                f"version {schema.VERSION}. Upgrade rankwise."
-            )
-        self.name: str = self.database.cells(f"SELECT name FROM {head.name}")[0]
+        with self.database.reading() as connection:
+            version = connection.execute(select(head.c.version)).scalar_one()
+            if version != schema.VERSION:
+                raise StoreError(
+                    f"{self.location} is a store of version {version}, and this release reads "
+                    f"version {schema.VERSION}. Upgrade rankwise."
+                )
+            self.name: str = connection.execute(select(head.c.name)).scalar_one()
 
     @classmethod
     def find(cls, location: PathLike) -> Self | None:
