@@ -125,7 +125,7 @@ def run_backtest(
     note(found.verdict())
     if out is not None:
         write_results(found.results, out / "results.csv")
-        files = files or StudyFiles(items=None if items is None else StudyFiles.items)
+        files = files or (StudyFiles(items=None) if items is None else StudyFiles())
         command = train_command(plan.models[found.ranked["model"][0]], data.reading, files)
         note(f"The report is {write_page(found, out, command)}.")
     return found
