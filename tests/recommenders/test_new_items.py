@@ -167,3 +167,11 @@ def test_an_earlier_window_knows_no_item_from_a_later_event():
     model = rw.Popular(horizon=5, new_items=True)
     rest = next(model.training_set(rw.Interactions.from_frame(log), items).folds()).known
     assert set(rest.histories.items.to_list()) == {"old", "listed", "unsold"}
+
+
+@pytest.mark.parametrize("column", [{"price": [1.0]}, {"stock": [1]}, {"vector": [[1.0, 2.0]]}])
+def test_a_table_of_items_with_no_rows_describes_none(column):
+    items = pl.DataFrame({"item": ["a"], "tags": ["mug"]} | column).clear()
+    log = {"user": [1, 2, 2], "item": list("aab")}
+    with pytest.warns(rw.RankwiseWarning, match="none of the items"):
+        assert rw.Popular().fit(log, items=items).rank(n=2)[1] == ["b"]

@@ -204,7 +204,7 @@ def taken(field: Any, rows: Codes) -> Any:
     if isinstance(field, pl.Series):
         return field.gather(pl.Series(rows).scatter(np.flatnonzero(rows < 0), None))
     if isinstance(field, np.ndarray):
-        cells = field[rows]
+        cells = field[rows] if len(field) else np.empty((len(rows), *field.shape[1:]), field.dtype)
         cells[rows < 0] = np.nan if cells.ndim == 1 else 0
         return cells
     return None if field is None else field.take(rows)
