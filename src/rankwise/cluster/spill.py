@@ -17,8 +17,8 @@ def joined_on_disk(
 
     The results are mapped from nameless files, which go when the arrays do.
     """
-    scratch, files, empty = f"scratch files in {folder or tempfile.gettempdir()}", {}, {}
-    with writing(scratch), ExitStack() as opened:
+    files, empty = {}, {}
+    with writing(f"scratch files in {folder or tempfile.gettempdir()}"), ExitStack() as opened:
         for name, array in (each for part in parts for each in part.items()):
             if array is None:
                 continue

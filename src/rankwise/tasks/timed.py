@@ -38,8 +38,7 @@ class TimedTask(Task):
         return self.cut(log.user, log.ticks(), log.like_weight > 0, log.clock, cut)
 
     def _cuts(self, histories: Histories, count: int) -> list[int]:
-        timeline = histories.timeline
-        assert timeline is not None
+        timeline = histories.events
         span = self.window_on(timeline.clock)
         if span is None:
             return list(range(count))
@@ -52,8 +51,7 @@ class TimedTask(Task):
         return busy
 
     def _fold(self, log: L, back: int, most: int) -> UserFold[L] | None:
-        timeline = log.histories.timeline
-        assert timeline is not None
+        timeline = log.histories.events
         user, liked = row_of_each(timeline.offsets), timeline.weight > 0
         train, test = self.cut(user, timeline.time, liked, timeline.clock, back)
         if not (train & liked).any() or not (test & liked).any():
@@ -135,9 +133,9 @@ class NextStep(TimedTask, kind="next-step"):
         return SplitRows(train, any_steps(user, time, later & liked))
 
     def _known(self, log: L, sides: SplitRows, back: int) -> tuple[L, Histories]:
-        whole, timeline = log.histories, log.histories.timeline
-        if self.window is None or timeline is None:
+        if self.window is None:
             return super()._known(log, sides, back)
+        whole, timeline = log.histories, log.histories.events
         rows, later = timeline.rows(), window(timeline.time, self.window, back).test
         # A server adds an item when it is first liked. Here it has no signal until then.
         known = log.before(sides.train, also=rows.item[later & (rows.weight > 0)])

@@ -63,8 +63,7 @@ class TrainingSet:
 
     @property
     def timeline(self) -> Timeline:
-        assert self.histories.timeline is not None
-        return self.histories.timeline
+        return self.histories.events
 
     @property
     def size(self) -> int:

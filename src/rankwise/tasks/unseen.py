@@ -41,8 +41,7 @@ class Unseen(Task):
     def _fold(self, log: L, cut: float | None, most: int) -> UserFold[L] | None:
         if cut is None:
             return self._lacking(log, most)
-        timeline = log.histories.timeline
-        assert timeline is not None
+        timeline = log.histories.events
         later, liked = timeline.time > cut, timeline.weight > 0
         if not (liked & ~later).any():
             return None
