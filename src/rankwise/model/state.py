@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from types import NoneType, UnionType
-from typing import Any, TypeAlias, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeAlias, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -165,7 +165,12 @@ def _require_parts(kind: str, whole: Any) -> None:
 
 @cache
 def _part_types(cls: Any) -> dict[str, Any]:
-    return {name: hint for name, hint in field_types(cls).items() if not _is_a(object(), hint)}
+    """Return the fields that hold parts. A generic one, as a pipeline's stage is, may hold any."""
+    return {
+        name: hint
+        for name, hint in field_types(cls).items()
+        if isinstance(hint, TypeVar) or not _is_a(object(), hint)
+    }
 
 
 def _is_a(value: Any, hint: Any) -> bool:

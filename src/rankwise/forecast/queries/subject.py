@@ -116,9 +116,6 @@ class QuerySubject(Subject, kind="forecast-query-subject"):
 
     def verify(self) -> None:
         require(self.depth is None or self.depth > 0, "the lists have no length")
-        # A migration builds this part from fields that the loader has not checked.
-        require(isinstance(self.features, Features | None), "the features are not named")
-        require(isinstance(self.bands, LengthBands | None), "the short lists are wrong")
 
 
 @dataclass(frozen=True, eq=False)
