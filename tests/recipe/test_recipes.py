@@ -256,3 +256,9 @@ def test_the_last_strength_printed_is_that_of_the_baseline_that_ships(monkeypatc
     printed = [line for line in caplog.messages if " at strength " in line]
     assert model.card_.instead is not None
     assert f"at strength {model.strength_:.6g} and scale {model.scale_:g}" in printed[-1]
+
+
+def test_a_search_model_passes_over_a_recommenders_flag_that_is_off():
+    rows = {"query": [1, 1], "item": ["a", "b"], "grade": [0, 1], "bm25": [7, 9]}
+    model = rw.train(rows, model="column:bm25", repeats=False, new_items=False, card=False)
+    assert model.rank(rows)[1] == ["b", "a"]

@@ -12,8 +12,6 @@ from rankwise.recipe.settings import SETTINGS, Recipe
 from rankwise.sources import Recommender
 
 FORECASTER = "forecaster."
-# The settings of a model that have flags of their own.
-FLAGGED = ("horizon", "repeats", "new_items", "monotone")
 
 
 def model_settings(recipe: Recipe) -> dict[str, Any]:
@@ -44,7 +42,10 @@ def ranking_model(recipe: Recipe) -> Any:
     if recipe.monotone and "monotone" not in model.setting_names():
         able = [name for name, ranker in RANKERS.items() if "monotone" in ranker.setting_names()]
         raise SettingError(f"{model.kind} cannot keep a feature monotone. Use {' or '.join(able)}.")
-    model.set_params(**recipe.pick(*FLAGGED))
+    if isinstance(model, Recommender):
+        model.set_params(**recipe.pick("horizon", "repeats", "new_items"))
+    else:
+        model.set_params(**recipe.pick("monotone"))
     if recipe.diversity is None:
         return model
     aim = recipe.pick(*(SETTINGS.keys() & Diversified.setting_names()) - {"model"})

@@ -16,11 +16,14 @@ from rankwise.model.base import Model
 from rankwise.pipeline.pipeline import pipeline_of
 from rankwise.rankers import Ranker
 from rankwise.rankers.imported import Imported
-from rankwise.recipe.building import FLAGGED, FORECASTER
+from rankwise.recipe.building import FORECASTER
 from rankwise.recipe.settings import SETTINGS, Recipe
 from rankwise.recipe.storing import Unrecorded, from_store, local_path, with_paths
 from rankwise.sources import Recommender
 from rankwise.text import TextSearch
+
+# The settings of a model that have flags of their own.
+_FLAGGED = ("horizon", "repeats", "new_items", "monotone")
 
 
 def recipe_of(model: Model) -> Recipe:
@@ -69,7 +72,7 @@ def _of_plain_model(model: Model, seed: int) -> dict[str, Any]:
     if isinstance(model, Imported):
         raise SettingError("This model was trained by another system, so it has no recipe.")
     settings = changed_settings(model) | ({} if model.seed == seed else {"seed": model.seed})
-    values: dict[str, Any] = {name: settings.pop(name, None) for name in FLAGGED}
+    values: dict[str, Any] = {name: settings.pop(name, None) for name in _FLAGGED}
     values["model"] = model.kind if MODELS.get(model.kind) is type(model) else model.clone()
     if model.argument is not None and model.argument[0] in settings:
         values["model"] = f"{model.kind}:{settings.pop(model.argument[0])}"
