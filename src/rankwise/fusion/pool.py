@@ -75,9 +75,10 @@ class PooledRuns:
             return
         shape = len(weights), len(self.queries)
         counts, best = np.empty(shape, np.int64), np.empty((*shape, n), np.int32)
+        voting = self.lengths * (weights != 0)  # a run with no weight lists nothing until raised
 
         def work(start: int, stop: int) -> None:
-            pool = self.starts, self.lengths, self.item, self.vote, len(self.items)
+            pool = self.starts, self.lengths, voting, self.item, self.vote, len(self.items)
             _rank_each_raised(*pool, weights, self._has_negative_votes, start, stop, counts, best)
 
         map_spans(work, self._spans, threads)
@@ -115,14 +116,16 @@ def _rank(
     """Items that tie stay in the order in which the runs, taken in turn, first list them."""
     widest = room = 0
     for query in range(len(lengths)):
-        listed = lengths[query].sum()
+        listed = 0
+        for run in range(len(weights)):
+            listed += lengths[query, run]
         widest, room = max(widest, listed), room + min(listed, most)
     counts, best, score = np.empty(len(lengths), np.int64), np.empty(room, np.int32), np.empty(room)
     slot_of, member = np.full(item_count, -1, np.int32), np.empty(widest, np.int32)
     total, order, spare = np.empty(widest), np.empty(widest, np.int32), np.empty(widest, np.int32)
     written = 0
     for query in range(len(lengths)):
-        members = _tally(starts[query], lengths[query], item, vote, weights, slot_of, member, total)
+        members = _tally(query, starts, lengths, item, vote, weights, slot_of, member, total)
         counts[query] = min(members, most)
         ranked = _best_first(total, members, counts[query], order, spare)
         for place in range(counts[query]):
@@ -137,6 +140,7 @@ def _rank(
 def _rank_each_raised(
     starts: Offsets,
     lengths: Offsets,
+    voting: Offsets,
     item: Codes,
     vote: Doubles,
     item_count: int,
@@ -156,8 +160,7 @@ def _rank_each_raised(
     total, score = np.empty(widest), np.empty(widest)
     order, spare = np.empty((2, widest), np.int32), np.empty((2, widest), np.int32)
     for query in range(start, stop):
-        voting = lengths[query] * (weights != 0)
-        members = _tally(starts[query], voting, item, vote, weights, slot_of, member, total)
+        members = _tally(query, starts, voting, item, vote, weights, slot_of, member, total)
         leaders = members if may_fall else min(members, most)
         ranked = _best_first(total, members, leaders, order[0], spare[0])
         total[members] = 0  # that of an item with no vote so far
@@ -185,6 +188,7 @@ def _rank_each_raised(
 
 @kernel
 def _tally(
+    query: int,
     starts: Offsets,
     lengths: Offsets,
     item: Codes,
@@ -197,7 +201,7 @@ def _tally(
     """Give each item of one query's lists a slot with its total, and return how many there are."""
     members = 0
     for run in range(len(weights)):
-        for entry in range(starts[run], starts[run] + lengths[run]):
+        for entry in range(starts[query, run], starts[query, run] + lengths[query, run]):
             if slot_of[item[entry]] < 0:
                 slot_of[item[entry]], member[members], total[members] = members, item[entry], 0
                 members += 1
