@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -192,9 +191,11 @@ def _read_options(record: Record, listed: str | None, text: str) -> dict[str, An
             takes = f"takes {' and '.join(keys)}, once" if keys else "takes no options"
             raise SettingError(f"Cannot use {typed!r} in {text}: {record.name} {takes}.")
         option = record.options[keys[typed]]
-        with suppress(ValueError, OverflowError):
-            if option.allows(converted := option.convert(value)):
-                given[keys[typed]] = converted
-                continue
-        raise SettingError(f"In {text}, {typed} must be {option.expects}.")
+        try:
+            given[keys[typed]] = option.convert(value)
+            is_allowed = option.allows(given[keys[typed]])
+        except (ValueError, OverflowError):
+            is_allowed = False
+        if not is_allowed:
+            raise SettingError(f"In {text}, {typed} must be {option.expects}.")
     return {key: given.get(key, option.default) for key, option in record.options.items()}

@@ -98,9 +98,8 @@ def _overall(r2s: _R2s) -> tuple[pl.DataFrame, pl.DataFrame]:
         keys, value, draws = {"ranker": ranker}, {}, {}
         for name, cells in forecasters.items():
             # A measure that is the same for every query has no R², and leaves the mean.
-            own, drawn = zip(
-                *[cell for cell in cells if not np.isnan(cell[0])] or cells, strict=True
-            )
+            defined = [(r2, resampled_r2) for r2, resampled_r2 in cells if not np.isnan(r2)]
+            own, drawn = zip(*(defined or cells), strict=True)
             value[name], draws[name] = float(np.mean(own)), np.mean(drawn, axis=0)
         for name in sorted(value, key=lambda name: np.nan_to_num(-value[name], nan=np.inf)):
             low, high = interval(draws[name])
