@@ -48,7 +48,8 @@ def spelt_otherwise(catalogue: Ids, names: list[Any]) -> list[int]:
     [0, 1, -1]
     """
     codes = _codes_by_bare_id(catalogue)
-    return [codes.get(folded(name).lstrip("0"), -1) for name in names]
+    found = {name: codes.get(folded(name).lstrip("0"), -1) for name in set(names)}
+    return [found[name] for name in names]
 
 
 @_once_for_each

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -102,8 +103,8 @@ def item_lines(
     is nearly the same, since a ban must not miss because a spreadsheet dropped its zeros.
     """
     code = catalogue.find(table.names) if len(table) else np.zeros(0, np.int32)
-    if loosely and len(absent := np.flatnonzero(code < 0)):
-        code[absent] = spelt_otherwise(catalogue, [table.names[at] for at in absent.tolist()])
+    if loosely and (absent := code < 0).any():
+        code[absent] = spelt_otherwise(catalogue, _names_on(table, absent))
     is_item = np.ones(len(code), np.bool_) if table.is_tag is None else ~table.is_tag
     is_item = is_item if holding is None else is_item & holding
     unknown = distinct_names(table, is_item & (code < 0))
@@ -117,11 +118,13 @@ def item_lines(
 
 def distinct_names(table: RuleTable, lines: Mask) -> list[Any]:
     """Return what the marked lines name, each once."""
-    if not lines.any():
-        return []
+    return list(dict.fromkeys(_names_on(table, lines))) if lines.any() else []
+
+
+def _names_on(table: RuleTable, lines: Mask) -> list[Any]:
     if isinstance(table.names, pl.Series):
-        return table.names.filter(lines).unique(maintain_order=True).to_list()
-    return list(dict.fromkeys(table.names[line] for line in np.flatnonzero(lines)))
+        return table.names.filter(lines).to_list()
+    return list(compress(table.names, lines))
 
 
 def first_of(names: list[Any]) -> str:

@@ -73,7 +73,7 @@ VOCABULARY = {
 }
 # What was acted on may come before or after the act: Product Viewed, view_item.
 _THING = "(products?|items?|articles?|content|video|track|song|post|page|(search)?result|event)?"
-_PATTERNS = {kind: re.compile(f"{_THING}({words}){_THING}") for kind, words in VOCABULARY.items()}
+_PATTERNS = {kind: f"{_THING}({words}){_THING}" for kind, words in VOCABULARY.items()}
 _UNKNOWN = EventType("", UNUSED, 0)
 _LONGEST = 60
 
@@ -90,4 +90,5 @@ def event_type(name: str) -> EventType:
 @lru_cache(maxsize=1024)
 def _looked_up(name: str) -> EventType:
     letters = re.sub(r"[\W_]", "", name.casefold())
-    return next((kind for kind, words in _PATTERNS.items() if words.fullmatch(letters)), _UNKNOWN)
+    spelt = (kind for kind, pattern in _PATTERNS.items() if re.fullmatch(pattern, letters))
+    return next(spelt, _UNKNOWN)
