@@ -53,9 +53,10 @@ class Pools(NamedTuple):
         table = self.values[rows], Features(names), self.hit[rows].astype(np.float64)
         return Documents(users, places, offsets, place, *table, weight / weight.mean())
 
-    def ndcg(self, scores: Array) -> float:
+    def ndcg(self, scores: Array) -> Array:
+        """Return each user's nDCG@20."""
         ideal = np.cumsum(_DISCOUNT)[np.minimum(self.relevant, _DEPTH) - 1]
-        return float(np.mean(dcg(offsets_of(self.lengths), scores, self.hit) / ideal))
+        return np.asarray(dcg(offsets_of(self.lengths), scores, self.hit) / ideal)
 
 
 def dcg(offsets: Offsets, scores: Array, gains: Array) -> Array:
