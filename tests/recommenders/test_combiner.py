@@ -8,6 +8,8 @@ from rankwise.stack.learning import learned_combiner
 
 
 class SecondColumn(Ranker):
+    kind = "second column"
+
     def _fit(self, data, valid, report):
         pass
 
