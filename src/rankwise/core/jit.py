@@ -24,8 +24,10 @@ _REORDERING = {"reassoc", "contract", "nsz"}
 @cache
 def _source_digest() -> int:
     digest = 0
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest = zlib.crc32(path.read_bytes(), digest)
+    for folder, inner, names in os.walk(Path(__file__).parents[1]):
+        inner[:] = sorted(set(inner) - {"__pycache__"})  # which holds most of the files
+        for name in sorted(name for name in names if name.endswith(".py")):
+            digest = zlib.crc32(Path(folder, name).read_bytes(), digest)
     return digest
 
 

@@ -9,12 +9,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from functools import lru_cache
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -116,7 +116,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 @lru_cache(maxsize=1)
 def _blas_libraries(modules_loaded: int) -> Any:
     # The search takes milliseconds, and only an import can change its answer.
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _SharedBlasLimit:
@@ -124,7 +124,7 @@ class _SharedBlasLimit:
 
     lock = threading.Lock()
     holders = 0
-    undo = ExitStack()
+    before: ClassVar[list[tuple[Any, int]]] = []
 
 
 @contextmanager
@@ -133,7 +133,10 @@ def serial_blas() -> Iterator[None]:
     shared = _SharedBlasLimit
     with shared.lock:
         if not shared.holders:
-            shared.undo.enter_context(_blas_libraries(len(sys.modules)).limit(limits=1))
+            # The controller's own `limit` first describes every library, which one list would feel.
+            shared.before = [(each, each.num_threads) for each in _blas_libraries(len(sys.modules))]
+            for library, _ in shared.before:
+                library.set_num_threads(1)
         shared.holders += 1
     try:
         yield
@@ -141,4 +144,5 @@ def serial_blas() -> Iterator[None]:
         with shared.lock:
             shared.holders -= 1
             if not shared.holders:
-                shared.undo.close()
+                for library, count in shared.before:
+                    library.set_num_threads(count)

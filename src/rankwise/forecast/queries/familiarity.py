@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from rankwise.core.jit import summing_kernel
 from rankwise.core.stored import Stored, require, require_finite
 from rankwise.core.threads import serial_blas
-from rankwise.core.types import Array, Doubles, Mask, Singles
+from rankwise.core.types import Array, Doubles, Mask, Singles, for_kernel
 from rankwise.forecast.forecasts import Forecasts
 from rankwise.forecast.lists import RankedLists
 from rankwise.forecast.predictors.predictor import Predictor
@@ -81,16 +82,13 @@ class Familiarity(Stored, kind="forecast-familiarity"):
 
     def distances(self, lists: RankedLists) -> Doubles:
         """Return each list's squared distance."""
-        rows = _rows(lists, self.reads_features)
-        standard = ((rows - self.scale.center) * self.scale.factor).clip(-1e6, 1e6)
-        standard = np.where(np.isnan(standard), self.missing, standard)
-        each = (standard**2).sum(axis=2) / self.variances[-1]
-        each += (standard @ self.axes) ** 2 @ self._extra_weights
-        return np.sort(each, axis=1)[:, each.shape[1] // 2]
+        rows = for_kernel(_rows(lists, self.reads_features), np.float64)
+        scale = self.scale.center, self.scale.factor
+        return _middle_distances(rows, *scale, self.missing, self._axes_by_row, self.variances)
 
     @cached_property
-    def _extra_weights(self) -> Singles:
-        return np.asarray(1 / self.variances[:-1] - 1 / self.variances[-1])
+    def _axes_by_row(self) -> Doubles:
+        return np.ascontiguousarray(self.axes.T, np.float64)
 
     def verify(self) -> None:
         require(self.limit > 0, "the usual input is missing")
@@ -109,10 +107,9 @@ def with_unfamiliar(
     """
     lists = found.lists
     marks: Mask = np.zeros(len(lists), np.bool_)
-    with serial_blas(), np.errstate(invalid="ignore"):
-        for view in views:
-            if lists.feature_names or not view.reads_features:
-                marks |= lists.in_blocks(view.distances) > view.limit
+    for view in views:
+        if lists.feature_names or not view.reads_features:
+            marks |= lists.in_blocks(view.distances) > view.limit
     if not marks.any():
         return found
     truths = [usual.stated(calibration.truths) for calibration in usual.calibrations]
@@ -138,3 +135,35 @@ def _rows(lists: RankedLists, reads_features: bool) -> Array:
         return lists.signals[:, None, _STEADY]
     place = np.arange(_DOCUMENTS) % lists.lengths[:, None]
     return lists.features_of(lists.offsets[:-1, None] + place)
+
+
+@summing_kernel
+def _middle_distances(
+    rows: Doubles,
+    center: Doubles,
+    factor: Doubles,
+    missing: Singles,
+    axes: Doubles,
+    variances: Singles,
+) -> Doubles:
+    """With z in standard scores, d² = ‖z‖²/v + Σₖ (z·axisₖ)²·(1/vₖ − 1/v), where v is the rest."""
+    middle, ordered = np.empty(len(rows)), np.empty(rows.shape[1])
+    standard, rest = np.empty(rows.shape[2]), variances[-1]
+    for own in range(len(rows)):
+        for count, row in enumerate(rows[own]):
+            distance = 0.0
+            for column in range(len(row)):
+                score = (row[column] - center[column]) * factor[column]
+                standard[column] = min(max(score, -1e6), 1e6) if score == score else missing[column]
+                distance += standard[column] ** 2 / rest
+            for axis in range(len(axes)):
+                along = 0.0
+                for column in range(len(row)):
+                    along += standard[column] * axes[axis, column]
+                distance += along * along * (1 / variances[axis] - 1 / rest)
+            at = count
+            while at > 0 and ordered[at - 1] > distance:
+                ordered[at], at = ordered[at - 1], at - 1
+            ordered[at] = distance
+        middle[own] = ordered[len(ordered) // 2]
+    return middle
