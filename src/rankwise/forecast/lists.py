@@ -62,14 +62,17 @@ class RankedLists:
             return parts[0]
         names = list(dict.fromkeys(name for part in parts for name in part.signal_names))
         parts = [part.with_signals(names) for part in parts]
-        starts = offsets_of(np.array([len(part.values) for part in parts]))
+        matrices = {id(part.values): part.values for part in parts}  # blocks of a run share one
+        values = list(matrices.values())
+        start = dict(zip(matrices, offsets_of(np.array(list(map(len, values)))), strict=False))
+        rows = [np.where(part.rows < 0, -1, part.rows + start[id(part.values)]) for part in parts]
         return replace(
             parts[0],
             offsets=offsets_of(np.concatenate([part.lengths for part in parts])),
             score=np.concatenate([part.score for part in parts]),
             signals=np.concatenate([part.signals for part in parts]),
-            rows=np.concatenate([p.rows + start for p, start in zip(parts, starts, strict=False)]),
-            values=np.concatenate([part.values for part in parts]),
+            rows=np.concatenate(rows),
+            values=np.concatenate(values) if values[1:] else values[0],
         )
 
     def __len__(self) -> int:

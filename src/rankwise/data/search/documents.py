@@ -179,6 +179,8 @@ class Documents(Lists):
 
     def with_features(self, wanted: Features) -> "Documents":
         """Return these documents with exactly the columns that a model was trained on."""
+        if wanted is self.features:  # a copy of sparse ones would be made dense again
+            return self
         return replace(self, values=self.features.arrange(self.stored, wanted), features=wanted)
 
     def with_left_out_as_missing(self) -> "Documents":
