@@ -36,11 +36,12 @@ def top_20(data, model):
 
 
 def reranking(run, items, vectors, described):
-    """pyversity is given each list's vectors already gathered, and scores on rankwise's scale."""
+    """pyversity is given each list's vectors already gathered, and both get the same scores."""
     import pyversity
 
     members, scores = run.item.reshape(-1, 100), run.score.reshape(-1, 100)
     scores = (scores / scores[:, :20].mean(axis=1, keepdims=True)).astype(np.float32)
+    run = replace(run, score=scores.ravel().astype(np.float64))
     lists = [(vectors[own], score) for own, score in zip(members, scores, strict=True)]
 
     def with_pyversity(strategy, strength):
@@ -54,9 +55,9 @@ def reranking(run, items, vectors, described):
         ("msd", "msd", 0.1),
         ("dpp", "dpp", 0.5),
     ]:
-        own = strength / (1 - strength) if method == "msd" else strength
+        own = {"strength": strength / (1 - strength), "scale": 1} if method == "msd" else {}
         ours, theirs = alternately(
-            partial(rw.diversify, run, items, method=method, strength=own),
+            partial(rw.diversify, run, items, method=method, **{"strength": strength} | own),
             partial(with_pyversity, strategy, strength),
         )
         picked = np.take_along_axis(members, np.array(theirs.result), axis=1).ravel()
