@@ -55,9 +55,11 @@ def reranking(run, items, vectors, described):
         ("msd", "msd", 0.1),
         ("dpp", "dpp", 0.5),
     ]:
-        own = {"strength": strength / (1 - strength), "scale": 1} if method == "msd" else {}
+        settings = {"strength": strength}
+        if method == "msd":
+            settings = {"strength": strength / (1 - strength), "scale": 1}
         ours, theirs = alternately(
-            partial(rw.diversify, run, items, method=method, **{"strength": strength} | own),
+            partial(rw.diversify, run, items, method=method, **settings),
             partial(with_pyversity, strategy, strength),
         )
         picked = np.take_along_axis(members, np.array(theirs.result), axis=1).ravel()

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from rankwise.core.errors import warn
 from rankwise.data.catalogue.items import Items
 from rankwise.data.ids import Ids
@@ -53,7 +51,7 @@ def rank(service: InUse[DocumentService], asked: RankRequest) -> Answer:
     request = request_of(asked, data=documents)
     if request.rules or asked.strength is not None or pipeline.reranker is not None:
         items = described(posted, documents.items)
-        n = asked.n or pipeline.n or int(np.diff(documents.offsets).max())
+        n = asked.n or pipeline.n or int(documents.lengths.max())
         if n > longest:
             warn(f"Only the best {longest:,} documents are listed, which is this server's --max-n.")
         request = replace(request, n=min(n, longest), items=items)
